@@ -1,0 +1,29 @@
+"""One client's session with us."""
+
+import os
+from collections import deque
+
+
+class Caller:
+    def __init__(self, client: str, session_id: str = "") -> None:
+        self.client = client
+        self.session_id = session_id or _new_uuid()
+        self.can_ask = False
+        """Whether there is a way to put a question to a person."""
+        self.command_env: dict[str, str] = {}
+        """What `SessionStart` hooks exported for later commands."""
+        self.held: deque[tuple[str, str]] = deque(maxlen=100)
+        """Text that arrived between calls, each under the name of the `Trace` list that it belongs in."""
+        self.told: set[str] = set()
+        """The notices that it has been given."""
+        self.last_checked: dict[str, float] = {}
+        """When each after-edit check last ran, by `time.monotonic()`."""
+        self.has_edited = False
+        self.has_left = False
+        """Set when the session is over, so that hooks still running in the background are ended."""
+
+
+def _new_uuid() -> str:
+    # `uuid` is slow to import.
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"

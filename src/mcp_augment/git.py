@@ -1,0 +1,133 @@
+"""Read-only questions to git. They take no locks, and run none of the repository's configured programs."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from mcp_augment.errors import GitError, describe
+from mcp_augment.text import one_line
+
+BUDGET_SECONDS = 3.0
+_MAX_OUTPUT_BYTES = 16 << 20
+_SETTINGS = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "protocol.allow": "never",
+    "status.submoduleSummary": "false",
+    "log.showSignature": "false",
+}
+_ENV = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+
+
+class Status(NamedTuple):
+    """Absolute paths, by their state. A file that was only deleted is in none of them."""
+
+    staged: list[str]
+    modified: list[str]
+    conflicted: list[str]
+    untracked: list[str]
+    ignored: list[str]
+    """An ignored folder stands for all that is in it."""
+    repositories: list[str]
+    """Submodules and other repositories inside this one. Their own state is not looked at."""
+
+    def uncommitted(self) -> list[str]:
+        return [*self.modified, *self.staged, *self.conflicted]
+
+
+def find_top(folder: str) -> str | None:
+    """The top of the working tree that holds a folder."""
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == "/":
+            return None
+        folder = os.path.dirname(folder)
+    return folder
+
+
+class Git:
+    """Questions that share one time budget. Each raises GitError when it has no sure answer."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._env = {k: v for k, v in env.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES} | _ENV
+        self._deadline = time.monotonic() + BUDGET_SECONDS
+        self._filters: dict[str, dict[str, str]] = {}
+
+    def ask(self, cwd: str, *arguments: str, settings: Mapping[str, str] = {}, may_fail: bool = False) -> str:
+        """What git prints. With `may_fail`, exit status 1 is an answer too."""
+        # Most verdicts need no process, and `subprocess` is slow to import.
+        from mcp_augment.process import run
+
+        env = dict(self._env)
+        for index, (key, value) in enumerate((_SETTINGS | dict(settings)).items()):
+            env |= {
+                f"GIT_CONFIG_KEY_{index}": key,
+                f"GIT_CONFIG_VALUE_{index}": value,
+                "GIT_CONFIG_COUNT": str(index + 1),
+            }
+        remaining_seconds = self._deadline - time.monotonic()
+        try:
+            done = run(
+                ["git", *arguments], cwd=cwd, env=env, timeout_seconds=remaining_seconds, keep_bytes=_MAX_OUTPUT_BYTES
+            )
+        except OSError as error:
+            raise GitError(f"git could not be run in {cwd}: {describe(error)}") from error
+        if done.ending != "exited" or done.stdout.cut_bytes:
+            raise GitError(f"git did not answer within {BUDGET_SECONDS:g} s")
+        if done.exit_code > may_fail:
+            raise GitError(f"git said: {one_line(done.stderr.text().partition(chr(10))[0])}")
+        return os.fsdecode(done.stdout.data())
+
+    def items(self, cwd: str, *arguments: str) -> list[str]:
+        """The items of a query that is given `-z`."""
+        return [item for item in self.ask(cwd, *arguments).split("\0") if item]
+
+    def commit(self, cwd: str, name: str) -> str | None:
+        """The commit that a name stands for, if there is one."""
+        query = ("rev-parse", "--quiet", "--verify", "--end-of-options", name + "^{commit}")
+        return self.ask(cwd, *query, may_fail=True).strip() or None
+
+    def status(self, cwd: str, pathspecs: Sequence[str] = ()) -> Status:
+        top = find_top(cwd)
+        if top is None:
+            raise GitError(f"{cwd} is not in a git repository")
+        status = Status([], [], [], [], [], [])
+        flags = ("--porcelain=v1", "-z", "-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=dirty")
+        report = self.ask(cwd, "status", *flags, "--", *pathspecs, settings=self._without_filters(top))
+        for entry in filter(None, report.split("\0")):
+            code, path = entry[:2], os.path.join(top, entry[3:].rstrip("/"))
+            if code == "??":
+                (status.repositories if entry.endswith("/") else status.untracked).append(path)
+            elif code == "!!":
+                status.ignored.append(path)
+            elif "U" in code or code in ("AA", "DD"):
+                status.conflicted.append(path)
+            else:
+                status.staged.extend([path] * (code[0] not in " D"))
+                status.modified.extend([path] * (code[1] not in " D"))
+        self._add_hidden_changes(status, cwd, top, pathspecs)
+        return status
+
+    def _add_hidden_changes(self, status: Status, cwd: str, top: str, pathspecs: Sequence[str]) -> None:
+        """Add submodules, and changes to files marked assume-unchanged or skip-worktree, which `status` passes over."""
+        marked = {}
+        for entry in self.items(cwd, "ls-files", "-z", "-v", "--stage", "--full-name", "--", *(pathspecs or [":/"])):
+            details, _, name = entry.partition("\t")
+            tag, mode, blob, _ = details.split()
+            if mode == "160000":
+                status.repositories.append(os.path.join(top, name))
+            elif (tag.islower() or tag == "S") and os.path.isfile(path := os.path.join(top, name)):
+                marked[path] = blob
+        if marked:
+            actual = self.ask(top, "hash-object", "--no-filters", "--", *marked).split()
+            status.modified.extend(path for path, blob in zip(marked, actual, strict=True) if marked[path] != blob)
+
+    def _without_filters(self, top: str) -> dict[str, str]:
+        """Settings that blank each clean filter, which `git status` would run on a file whose timestamp changed."""
+        if top not in self._filters:
+            keys = self.ask(top, "config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
+            drivers = {key.rpartition(".")[0] for key in keys.split("\0") if key}
+            blanks = {"clean": "", "process": "", "required": "false"}
+            self._filters[top] = {f"{driver}.{key}": value for driver in drivers for key, value in blanks.items()}
+        return self._filters[top]

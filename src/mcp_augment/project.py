@@ -1,0 +1,76 @@
+"""The project being guarded, and where the user's files lie around it."""
+
+import os
+import zlib
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from mcp_augment.errors import UsageError
+from mcp_augment.paths import absolute, is_within
+
+CONFIG_NAMES = (".mcp-augment/config.yaml", ".kilo/hooks/config.yaml")
+AGENT_VARIABLE = "MCP_AUGMENT_AGENT"
+TOKEN_VARIABLE = "MCP_AUGMENT_TOKEN"
+
+
+class Project(NamedTuple):
+    root: str
+    home: str
+    env: Mapping[str, str]
+
+    def _xdg_folder(self, variable: str, default: str) -> str:
+        # The XDG specification says to ignore a relative path.
+        value = self.env.get(variable, "")
+        return os.path.join(value if os.path.isabs(value) else os.path.join(self.home, default), "mcp-augment")
+
+    @property
+    def user_config(self) -> str:
+        return os.path.join(self._xdg_folder("XDG_CONFIG_HOME", ".config"), "config.yaml")
+
+    @property
+    def state_folder(self) -> str:
+        """What all of the user's projects share."""
+        return self._xdg_folder("XDG_STATE_HOME", ".local/state")
+
+    @property
+    def own_state_folder(self) -> str:
+        """What belongs to this project alone."""
+        raw = os.fsencode(self.root)
+        name = f"{os.path.basename(self.root)[:40]}-{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"
+        return os.path.join(self.state_folder, "projects", name)
+
+    def config_file(self) -> str:
+        """The project's config file, or where a new one belongs."""
+        candidates = [os.path.join(self.root, name) for name in CONFIG_NAMES]
+        return next((path for path in candidates if os.path.lexists(path)), candidates[0])
+
+    def show(self, path: str) -> str:
+        """A path as short as it can be said: from the project root, else from home."""
+        if is_within(path, self.root):
+            return os.path.relpath(path, self.root)
+        return "~" + path[len(self.home) :] if self.home != "/" and is_within(path, self.home) else path
+
+    def child_env(self) -> dict[str, str]:
+        """The environment for hooks and commands: ours, without the token, and with the project root."""
+        env = {name: value for name, value in self.env.items() if name != TOKEN_VARIABLE}
+        return env | {"PROJECT_DIR": self.root, "CLAUDE_PROJECT_DIR": self.root}
+
+
+def find_project(given: str | None, env: Mapping[str, str], cwd: str) -> Project:
+    """The project named by `--project` or `PROJECT_DIR`, else the one around `cwd`. Raises UsageError."""
+    home = os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
+    named = given or env.get("PROJECT_DIR")
+    if named:
+        root = os.path.realpath(absolute(named, cwd, home))
+        if not os.path.isdir(root):
+            source = "--project" if given else "PROJECT_DIR"
+            raise UsageError(f"{source} names {root}, which is not a folder; give the project's root")
+        return Project(root, home, env)
+    folder = start = os.path.realpath(cwd)
+    while folder not in ("/", home):
+        if any(os.path.lexists(os.path.join(folder, name)) for name in (*CONFIG_NAMES, ".git")):
+            return Project(folder, home, env)
+        folder = os.path.dirname(folder)
+    if start in ("/", home):
+        raise UsageError(f"{start} is too broad to be taken for a project; run this in one, or pass --project DIR")
+    return Project(start, home, env)

@@ -1,0 +1,91 @@
+"""Which files hold credentials. The word "secret" or "password" in a name is not enough."""
+
+import os
+import re
+from collections.abc import Sequence
+
+_NAMES = frozenset(
+    """.env .envrc .flaskenv .dev.vars .npmrc .netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-credentials
+    .htpasswd .vault-token .vault_pass .vault-password .s3cfg .boto .dockercfg .terraformrc .secrets kubeconfig
+    auth.json credentials credentials.json .credentials.json credentials.toml credentials.tfrc.json rclone.conf
+    secrets.json secrets.yaml secrets.yml secrets.toml application_default_credentials.json
+    keystore.properties""".split()
+)
+_SUFFIXES = (".env", ".pem", ".key", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab")
+_PREFIXES = (".env.", ".env-", ".env_", ".dev.vars.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+_JSON_MARKS = ("service-account", "service_account", "serviceaccount", "client_secret", "adminsdk", "-key.json")
+_TEMPLATE_WORDS = frozenset("example examples sample template tmpl tpl dist defaults default schema".split())
+_PUBLIC_WORDS = frozenset("pub public pubkey cert certificate certs ca cacert chain fullchain crt csr".split())
+_HARMLESS_ENDINGS = tuple(".pub .md .rst .html .py .js .mjs .cjs .ts .go .rs .rb .j2 .enc .gpg .age .vault".split())
+_TRANSLATION_FOLDERS = frozenset("locale locales i18n l10n lang langs messages translations".split())
+# Matched against the end of a path, so that they hold for any user's home and inside containers.
+_FOLDERS = tuple(
+    f"/{name}/"
+    for name in """.ssh .gnupg .aws .azure .kube .password-store .config/gcloud .config/gh .config/op .config/sops
+    .config/doctl .oci .local/share/keyrings library/keychains run/secrets etc/ssl/private""".split()
+)
+_HARMLESS_IN_FOLDERS = ("/known_hosts", "/known_hosts.old", "/.ssh/config", "/.aws/config", "/gh/config.yml", ".conf")
+_PATHS = ("/.docker/config.json", "/.gemini/oauth_creds.json", "/huggingface/token", "/etc/shadow", "/etc/gshadow")
+_BACKUP_ENDINGS = (".bak", ".backup", ".old", ".orig", "~")
+
+
+def is_template(path: str) -> bool:
+    """Whether a name marks a file as a stand-in for a secret one, like `.env.example`."""
+    return not _TEMPLATE_WORDS.isdisjoint(_words(os.path.basename(path).lower()))
+
+
+def is_secret(path: str, extra_patterns: Sequence[str] = ()) -> bool:
+    """Whether an absolute path, existing or not, is a secret file or a folder of them."""
+    if any(re.search(pattern, path, re.IGNORECASE) for pattern in extra_patterns):
+        return True
+    folded = path.lower().rstrip("/")
+    for ending in _BACKUP_ENDINGS:
+        folded = folded.removesuffix(ending)
+    name = os.path.basename(folded)
+    if name.endswith(_HARMLESS_ENDINGS):
+        return False
+    if any(folder in folded + "/" for folder in _FOLDERS):
+        return not folded.endswith(_HARMLESS_IN_FOLDERS)
+    if folded.endswith(_PATHS) or (name == "environ" and folded.startswith("/proc/")):
+        return True
+    is_named_so = (
+        name in _NAMES
+        or name.endswith(_SUFFIXES)
+        or name.startswith(_PREFIXES)
+        or (name.endswith(".json") and any(mark in name for mark in _JSON_MARKS))
+        or (name.startswith("ssh_host_") and name.endswith("_key"))
+    )
+    # A folder with such a name is usually a virtual environment called `.env`, or source code.
+    return is_named_so and not is_template(name) and not os.path.isdir(path) and not _is_lookalike(path, name)
+
+
+def _words(name: str) -> list[str]:
+    return name.replace("-", ".").replace("_", ".").split(".")
+
+
+def _is_lookalike(path: str, name: str) -> bool:
+    if name == "auth.json":
+        return not _TRANSLATION_FOLDERS.isdisjoint(path.lower().split("/")[-4:])
+    if name.endswith((".pem", ".key")):
+        start = _start_of(path)
+        if "PRIVATE KEY" in start:
+            return False
+        words = _words(name)
+        is_named_public = not _PUBLIC_WORDS.isdisjoint(words) and ("key" not in words or "pub" in name)
+        return is_named_public or "BEGIN CERTIFICATE" in start or "PUBLIC KEY-----" in start
+    if name == ".npmrc":
+        settings = [line for line in _start_of(path).lower().splitlines() if line.strip() and line[0] not in "#;"]
+        return bool(settings) and all(
+            "=" in s and not re.search(r"auth|token|pass|secret|key|//.*@", s) for s in settings
+        )
+    return False
+
+
+def _start_of(path: str) -> str:
+    try:
+        if not os.path.isfile(path):
+            return ""
+        with open(path, encoding="latin-1") as file:
+            return file.read(1 << 16)
+    except OSError:
+        return ""

@@ -1,0 +1,38 @@
+"""Small things kept in the state directory."""
+
+import os
+from contextlib import suppress
+
+from mcp_augment.errors import StateError, describe
+from mcp_augment.project import TOKEN_VARIABLE, Project
+from mcp_augment.storage import locked, make_private_folder, replace_file
+
+
+def http_token(project: Project) -> str:
+    """The bearer token: from the environment, else the user's own, which is made on first use. Raises StateError."""
+    if token := project.env.get(TOKEN_VARIABLE, "").strip():
+        return token
+    path = os.path.join(project.state_folder, "token")
+    try:
+        make_private_folder(project.state_folder)
+        with locked(project.state_folder):
+            with suppress(FileNotFoundError), open(path, encoding="utf-8", errors="replace") as file:
+                token = file.read().strip()
+            if not token:
+                token = os.urandom(32).hex()
+                replace_file(path, token.encode() + b"\n")
+    except OSError as error:
+        raise StateError(f"cannot keep a token in {path}: {describe(error)}; set {TOKEN_VARIABLE}") from error
+    return token
+
+
+def empty_transcript(project: Project) -> str:
+    """A file for hooks' `transcript_path`. A server never sees the conversation, but hooks expect the file to exist."""
+    path = os.path.join(project.state_folder, "empty-transcript.jsonl")
+    try:
+        if not os.path.exists(path):
+            make_private_folder(project.state_folder)
+            replace_file(path, b"", 0o400)
+    except OSError:
+        return os.devnull
+    return path

@@ -1,0 +1,43 @@
+"""Making text from an agent or a file fit to send, store or show."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_SURROGATES = "[\ud800-\udfff]"
+# Control characters, and those that hide or reorder text. Tab and newline are left alone.
+_INVISIBLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
+
+
+def encodable(value: Any) -> Any:
+    """A JSON value with each lone surrogate replaced. One of them in a result would end a stdio server."""
+    if isinstance(value, str):
+        return value if value.isascii() else re.sub(_SURROGATES, "\ufffd", value)
+    if isinstance(value, dict):
+        return {encodable(key): encodable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [encodable(item) for item in value]
+    return value
+
+
+def visible(text: str) -> str:
+    """Text that cannot drive a terminal or disguise itself: such characters become escapes."""
+    return re.sub(_INVISIBLE, lambda match: ascii(match.group())[1:-1], text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most about `limit` characters, saying how many were left out."""
+    return text if len(text) <= limit else f"{text[:limit]}[... {len(text) - limit:,} more characters]"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """The start of a text, on one line."""
+    flat = " ".join(text[: limit * 4].split())
+    return flat if len(flat) <= limit else flat[: limit - 3] + "..."
+
+
+def name_some(names: Iterable[str], limit: int = 5) -> str:
+    """`a, b, c and 7 more`."""
+    unique = list(dict.fromkeys(names))
+    listed = ", ".join(unique[:limit])
+    return listed if len(unique) <= limit else f"{listed} and {len(unique) - limit} more"
