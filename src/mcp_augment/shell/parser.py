@@ -1,0 +1,332 @@
+"""A recursive-descent parser for bash. Time is linear in the input, which is bounded in size and depth."""
+
+import re
+from typing import NoReturn
+
+from mcp_augment.errors import ShellError
+from mcp_augment.shell import syntax
+from mcp_augment.shell.syntax import Literal, Node, Redirection, Sequence, Word
+from mcp_augment.shell.words import WORD_ENDS, Budget, WordParser
+
+MAX_CHARACTERS = 1_000_000
+
+_BLANKS = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
+_KEYWORD = re.compile(r"(?:[a-z]{2,8}|[{}!]|\[\[|\]\])(?![^ \t\n;&|()<>])")
+_REDIRECTION = re.compile(r"(\d{1,9}|\{\w{1,99}\}|)(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())|&>>?")
+_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*+)(\[(?:[^][\n]|\[[^][\n]{0,99}\]){0,200}\])?(\+?)=")
+_CLOSERS = frozenset(("then", "elif", "else", "fi", "do", "done", "esac", "}"))
+_OPENERS = frozenset(("if", "while", "until", "for", "select", "case", "{", "[["))
+_DECLARATIONS = frozenset(("declare", "typeset", "local", "export", "readonly"))
+
+
+def parse(text: str, budget: Budget | None = None) -> Sequence:
+    """Read a bash script. Raises ShellError if it is not valid, or is past a limit."""
+    if len(text) > MAX_CHARACTERS:
+        raise ShellError(f"it is longer than {MAX_CHARACTERS:,} characters")
+    if "\0" in text:
+        raise ShellError("it holds a NUL character")
+    return Parser(text, budget or Budget()).script()
+
+
+class Parser(WordParser):
+    def __init__(self, text: str, budget: Budget) -> None:
+        super().__init__(text, budget)
+        self._pending_heredocs: list[tuple[Redirection, str, bool]] = []
+        self._in_substitution = False
+
+    def script(self) -> Sequence:
+        body = self._sequence()
+        return self._unexpected() if self.peek() else body
+
+    def substitution_body(self, closer: str) -> Sequence:
+        outer = self._pending_heredocs, self._in_substitution
+        self._pending_heredocs, self._in_substitution = [], True
+        body = self._sequence(closer)
+        if not self.take(closer):
+            self._unexpected(closer)
+        self._pending_heredocs, self._in_substitution = outer[0] + self._pending_heredocs, outer[1]
+        return body
+
+    def _unexpected(self, wanted: str = "") -> NoReturn:
+        found = self.peek(20).split("\n")[0].split(" ")[0]
+        what = f"'{found}'" if found else "end of line" if self.peek() else "end of input"
+        self.fail(f"unexpected {what}" + (f" where '{wanted}' belongs" if wanted else ""))
+
+    def _skip_blanks(self) -> None:
+        match = _BLANKS.match(self.text, self.position)
+        assert match is not None
+        self.position = match.end()
+
+    def _skip_lines(self) -> None:
+        self._skip_blanks()
+        while self.take("\n"):
+            self._read_heredocs()
+            self._skip_blanks()
+
+    def _keyword(self) -> str:
+        match = _KEYWORD.match(self.text, self.position)
+        return match.group() if match else ""
+
+    def _take_keyword(self, keyword: str) -> bool:
+        self._skip_blanks()
+        return self._keyword() == keyword and self.take(keyword)
+
+    def _expect(self, keyword: str) -> None:
+        if not self._take_keyword(keyword):
+            self._unexpected(keyword)
+
+    def _required_word(self) -> Word:
+        self._skip_blanks()
+        return self.word() or self._unexpected()
+
+    def _sequence(self, closer: str = ")") -> Sequence:
+        commands: list[Node] = []
+        self.descend()
+        while True:
+            self._skip_lines()
+            if self.peek() in ("", ")", closer) or self.peek(2) in (";;", ";&") or self._keyword() in _CLOSERS:
+                break
+            command = self._and_or()
+            in_background = self.take("&")
+            commands.append(syntax.Subshell(command, in_background=True) if in_background else command)
+            if not (in_background or self.peek() == "\n" or (self.peek(2) not in (";;", ";&") and self.take(";"))):
+                break
+        self.ascend()
+        return Sequence(commands)
+
+    def _body(self, closer: str = "") -> Sequence:
+        body = self._sequence()
+        if not body.commands:
+            self._unexpected()
+        if closer:
+            self._expect(closer)
+        return body
+
+    def _and_or(self) -> Node:
+        first = self._pipeline()
+        rest = []
+        while (operator := self.peek(2)) in ("&&", "||"):
+            self.position += 2
+            self._skip_lines()
+            rest.append((operator, self._pipeline()))
+        return syntax.AndOr(first, rest) if rest else first
+
+    def _pipeline(self) -> Node:
+        negated = False
+        while (keyword := self._keyword()) in ("!", "time"):
+            self.spend()
+            self.take(keyword)
+            negated ^= keyword == "!"
+            if keyword == "time":
+                self.scan(r"([ \t]+-p(?![^ \t\n;]))?([ \t]+--(?![^ \t\n;]))?")
+            self._skip_blanks()
+            if self.peek() in ("", "\n", ";"):
+                return Sequence([])
+        commands = [self._command()]
+        while self.peek(2) != "||" and (self.take("|&") or self.take("|")):
+            self._skip_lines()
+            commands.append(self._command())
+        return syntax.Pipeline(commands, negated) if negated or len(commands) > 1 else commands[0]
+
+    def _command(self) -> Node:
+        keyword = self._keyword()
+        if keyword in _OPENERS or self.peek() == "(":
+            return self._redirected_compound()
+        if keyword in _CLOSERS or keyword in ("in", "]]", "!"):
+            self._unexpected()
+        if keyword == "function" and self.take(keyword):
+            name = self._required_word()
+            self.scan(r"[ \t]*\([ \t]*\)")
+            return self._function(name)
+        if keyword == "coproc" and self.take(keyword):
+            self.scan(r"[ \t]+\w+(?=[ \t]+(?:\(|(?:\{|\[\[|if|while|until|for|case)[ \t\n]))")
+            self._skip_blanks()
+            is_compound = self._keyword() in _OPENERS or self.peek() == "("
+            return syntax.Subshell(self._redirected_compound() if is_compound else self._simple(), in_background=True)
+        return self._simple()
+
+    def _function(self, name: Word) -> Node:
+        self._skip_lines()
+        return syntax.Function(syntax.literal_text(name) or "", self._redirected_compound())
+
+    def _simple(self) -> Node:
+        command = syntax.Simple()
+        start = end = self.position
+        declares = False
+        while True:
+            if redirection := self._redirection():
+                command.redirections.append(redirection)
+            elif (declares or not command.words) and (assignment := self._assignment()):
+                (command.declared if declares else command.assignments).append(assignment)
+            elif word := self.word():
+                declares = declares or (not command.words and syntax.literal_text(word) in _DECLARATIONS)
+                command.words.append(word)
+            else:
+                break
+            end = self.position
+            self._skip_blanks()
+        if end == start:
+            self._unexpected()
+        is_bare_name = len(command.words) == 1 and not (command.assignments or command.redirections)
+        if is_bare_name and self.peek() == "(" and self.scan(r"\([ \t]*\)"):
+            return self._function(command.words[0])
+        command.source = self.text[start:end]
+        return command
+
+    def _assignment(self) -> syntax.Assignment | None:
+        match = _ASSIGNMENT.match(self.text, self.position)
+        if not match:
+            return None
+        subscript = self.nested(match[2][1:]).enclosed("]", True) if match[2] else None
+        self.position = match.end()
+        if not self.take("("):
+            return syntax.Assignment(match[1], subscript, bool(match[3]), False, [self.word()])
+        words = []
+        self._skip_lines()
+        while not self.take(")"):
+            words.append(self._required_word())
+            self._skip_lines()
+        return syntax.Assignment(match[1], subscript, bool(match[3]), True, [*words, *filter(None, [self.word()])])
+
+    def _redirection(self) -> Redirection | None:
+        match = _REDIRECTION.match(self.text, self.position)
+        if not match:
+            return None
+        self.position = match.end()
+        self._skip_blanks()
+        start = self.position
+        redirection = Redirection(match[1] or "", match[2] or match.group(), self._required_word())
+        if redirection.operator in ("<<", "<<-"):
+            spelling = self.text[start : self.position].replace("\\\n", "")
+            delimiter = syntax.literal_text(redirection.target)
+            if delimiter is None:
+                delimiter = re.sub(r"""\\(.)|['"]""", r"\1", spelling)
+            self._pending_heredocs.append((redirection, delimiter, any(c in spelling for c in "'\"\\")))
+            redirection.target = []
+        return redirection
+
+    def _read_heredocs(self) -> None:
+        pending, self._pending_heredocs = self._pending_heredocs, []
+        for redirection, delimiter, is_quoted in pending:
+            body = self._heredoc_body(delimiter, is_quoted, strips_tabs=redirection.operator == "<<-")
+            redirection.target = (
+                [Literal(body, True)] if is_quoted else self.nested(body).double_quoted(is_heredoc=True)
+            )
+
+    def _heredoc_body(self, delimiter: str, is_quoted: bool, strips_tabs: bool) -> str:
+        pattern = re.compile(r"([^\n]*)\n?" if is_quoted else r"(?s)((?:[^\n\\]++|\\.?)*+)\n?")
+        lines = []
+        while self.position < len(self.text):
+            match = pattern.match(self.text, self.position)
+            assert match is not None
+            written = match[1].lstrip("\t") if strips_tabs else match[1]
+            line = written if is_quoted else written.replace("\\\n", "")
+            if self._in_substitution and written.startswith(delimiter) and ")" in written[len(delimiter) :]:
+                # Inside `$(...)`, bash 5.2 takes any such line for the end and reads the rest of it as commands.
+                self.position = match.end(1) - len(written) + len(delimiter)
+                break
+            self.position = match.end()
+            if line == delimiter:
+                break
+            lines.append(written + "\n")
+        return "".join(lines)
+
+    def _redirected_compound(self) -> Node:
+        body = self._compound()
+        self._skip_blanks()
+        start = self.position
+        redirections = []
+        while redirection := self._redirection():
+            redirections.append(redirection)
+            self._skip_blanks()
+        return syntax.Redirected(body, redirections, self.text[start : self.position]) if redirections else body
+
+    def _compound(self) -> Node:
+        self.spend()
+        if (expression := self.arithmetic()) is not None:
+            return syntax.Test([expression])
+        if self.take("("):
+            body = self._body()
+            return syntax.Subshell(body) if self.take(")") else self._unexpected(")")
+        keyword = self._keyword()
+        if keyword not in _OPENERS:
+            self._unexpected()
+        self.take(keyword)
+        if keyword == "{":
+            return self._body("}")
+        if keyword in ("while", "until"):
+            return syntax.While(self._body("do"), self._body("done"))
+        return {"if": self._if, "case": self._case, "[[": self._test}.get(keyword, self._for)()
+
+    def _if(self) -> Node:
+        branches = [(self._body("then"), self._body())]
+        while self._take_keyword("elif"):
+            branches.append((self._body("then"), self._body()))
+        otherwise = self._body() if self._take_keyword("else") else None
+        self._expect("fi")
+        return syntax.If(branches, otherwise)
+
+    def _for(self) -> Node:
+        self._skip_blanks()
+        if (expression := self.arithmetic()) is not None:
+            return syntax.While(syntax.Test([expression]), self._loop_body())
+        name = syntax.literal_text(self._required_word()) or ""
+        self._skip_lines()
+        if not self._take_keyword("in"):
+            return syntax.For(name, [[syntax.Parameter("@", True)]], self._loop_body())
+        words = []
+        self._skip_blanks()
+        while word := self.word():
+            words.append(word)
+            self._skip_blanks()
+        return syntax.For(name, words, self._loop_body())
+
+    def _loop_body(self) -> Node:
+        self._skip_blanks()
+        self.take(";")
+        self._skip_lines()
+        if self._take_keyword("{"):
+            return self._body("}")
+        self._expect("do")
+        return self._body("done")
+
+    def _case(self) -> Node:
+        subject = self._required_word()
+        self._skip_lines()
+        self._expect("in")
+        arms = []
+        self._skip_lines()
+        while not self._take_keyword("esac"):
+            self.take("(")
+            patterns = [self._required_word()]
+            while self.scan(r"(?:[ \t]|\\\n)*+\|"):
+                patterns.append(self._required_word())
+            self._skip_blanks()
+            if not self.take(")"):
+                self._unexpected(")")
+            arms.append((patterns, self._sequence()))
+            if not self.scan(r";;&?|;&") and self._keyword() != "esac":
+                self._unexpected("esac")
+            self._skip_lines()
+        return syntax.Case(subject, arms)
+
+    def _test(self) -> Node:
+        """Read `[[ ... ]]` for its words. Whether its operators make sense is left to bash."""
+        words: list[Word] = []
+        self._skip_lines()
+        while not self._take_keyword("]]"):
+            self.spend()
+            if not self.scan(r"&&|\|\||[()]|[<>](?!\()|!(?=\()"):
+                words.append(self._required_word())
+                if syntax.literal_text(words[-1]) == "=~":
+                    words.append(self._regular_expression())
+            self._skip_lines()
+        return syntax.Test(words)
+
+    def _regular_expression(self) -> Word:
+        self._skip_blanks()
+        parts: Word = []
+        while (character := self.peek()) and (character in "(|" or character not in WORD_ENDS):
+            self.spend()
+            parts += self.enclosed(")", False) if self.take("(") else [] if self.take("|") else self.word()
+        return parts

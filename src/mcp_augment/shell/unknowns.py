@@ -1,0 +1,90 @@
+"""Stand-ins for text that is only known when the command runs.
+
+An unknown is one character from Unicode's last private-use plane. So it travels inside ordinary strings, through
+variables, concatenation, pipes and a nested `bash -c`, and its origin can be looked up wherever it lands.
+"""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from mcp_augment.errors import ShellError
+
+if TYPE_CHECKING:
+    from mcp_augment.shell.search import Search
+    from mcp_augment.shell.step import Step
+
+_FIRST = "\U00100000"
+# From here up, an unknown is a plain name with no slash in it, such as a date or a process id.
+_FIRST_NAME = "\U00108000"
+_MAX_UNKNOWNS = 0x7FF0
+_ANY = "[\U00100000-\U0010ffff]"
+
+
+def is_known(text: str) -> bool:
+    return text.isascii() or max(text) < _FIRST
+
+
+def could_be_anywhere(path: str) -> bool:
+    """Whether a path starts with an unknown that may be absolute."""
+    return _FIRST <= path[:1] < _FIRST_NAME
+
+
+def blank_out(text: str, replacement: str) -> str:
+    """The text with `replacement` for each unknown."""
+    return text if is_known(text) else re.sub(_ANY, replacement, text)
+
+
+def locate(path: str, cwd: str) -> str:
+    """An operand as a path from the root, or from an unknown. `..` is kept, since a symlink may precede it."""
+    return path if could_be_anywhere(path) else os.path.join(cwd, path)
+
+
+class Origin:
+    """Where an unknown comes from."""
+
+    __slots__ = ("label", "search", "steps")
+
+    def __init__(self, label: str, steps: "tuple[Step, ...]", search: "Search | None") -> None:
+        self.label = label
+        self.steps = steps
+        """The steps whose output it is, or is made from."""
+        self.search = search
+        """Set when it is a list of files found by a search."""
+
+
+class Unknowns:
+    """The unknowns of one command."""
+
+    def __init__(self) -> None:
+        self._origins: dict[str, Origin] = {}
+
+    def new(
+        self, label: str, steps: "tuple[Step, ...]" = (), *, is_name: bool = False, search: "Search | None" = None
+    ) -> str:
+        if len(self._origins) >= _MAX_UNKNOWNS:
+            raise ShellError(f"it has more than {_MAX_UNKNOWNS:,} values that cannot be known")
+        unknown = chr(ord(_FIRST_NAME if is_name else _FIRST) + len(self._origins))
+        self._origins[unknown] = Origin(label, steps, search)
+        return unknown
+
+    def made_from(self, label: str, text: str, *, is_name: bool = False) -> str:
+        """A new unknown that carries whatever flowed into `text`."""
+        return self.new(label, tuple(dict.fromkeys(self.producers(text))), is_name=is_name)
+
+    def origins(self, text: str) -> list[Origin]:
+        return [] if is_known(text) else [self._origins[c] for c in re.findall(_ANY, text) if c in self._origins]
+
+    def producers(self, text: str) -> "list[Step]":
+        return [step for origin in self.origins(text) for step in origin.steps]
+
+    def search_in(self, text: str) -> "Search | None":
+        """The search whose results `text` is, if it is nothing else."""
+        origin = self._origins.get(text.strip())
+        return origin.search if origin else None
+
+    def show(self, text: str) -> str:
+        """The text with each unknown spelt as its origin, for a person."""
+        if is_known(text):
+            return text
+        return "".join(self._origins[c].label if c in self._origins else c for c in text)

@@ -1,0 +1,238 @@
+"""The half of the parser that reads words: quoting, parameters and substitutions."""
+
+import re
+from abc import ABC, abstractmethod
+from typing import NoReturn, Self
+
+from mcp_augment.errors import ShellError
+from mcp_augment.shell.escapes import unescape
+from mcp_augment.shell.syntax import Arithmetic, Literal, Parameter, Sequence, Substitution, Word
+
+MAX_DEPTH = 40
+MAX_TOKENS = 100_000
+WORD_ENDS = " \t\n;&|()<>"
+
+_UNQUOTED = re.compile(r"[^ \t\n;&|()<>'\"\\$`]+")
+_QUOTED = re.compile(r'[^"\\$`]+')
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
+# Patterns for rarer syntax are compiled when first used.
+_ENCLOSED = r"[^'\"\\$`()\[\]}<>]+"
+_BRACED_NAME = r"([#!](?=[A-Za-z0-9_@*]))?([A-Za-z_][A-Za-z0-9_]*|[0-9]+|[@*#?$!-])?"
+_OPERATOR = r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|[@:]|"
+_ANSI_C = r"(?s)(?:[^'\\]|\\.)*+'"
+_BACKTICKS = r"(?s)(?:[^`\\]|\\.)*+`"
+_PARENTHESES = r"""(?s)[()]|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+\""""
+
+
+class Budget:
+    """What a parser and the parsers nested in it may still use."""
+
+    def __init__(self) -> None:
+        self.tokens = MAX_TOKENS
+        self.depth = MAX_DEPTH
+
+
+class WordParser(ABC):
+    def __init__(self, text: str, budget: Budget) -> None:
+        self.text = text
+        self.position = 0
+        self.budget = budget
+
+    @abstractmethod
+    def script(self) -> Sequence:
+        """Read all of the text as commands."""
+
+    @abstractmethod
+    def substitution_body(self, closer: str) -> Sequence:
+        """Read commands up to and including `closer`."""
+
+    def fail(self, problem: str) -> NoReturn:
+        line = self.text.count("\n", 0, self.position) + 1
+        raise ShellError(f"{problem} on line {line}")
+
+    def spend(self) -> None:
+        self.budget.tokens -= 1
+        if self.budget.tokens < 0:
+            raise ShellError(f"it has more than {MAX_TOKENS:,} words and expansions")
+
+    def descend(self) -> None:
+        self.budget.depth -= 1
+        if self.budget.depth < 0:
+            raise ShellError(f"it nests more than {MAX_DEPTH} levels deep")
+
+    def ascend(self) -> None:
+        self.budget.depth += 1
+
+    def nested(self, text: str) -> Self:
+        return type(self)(text, self.budget)
+
+    def peek(self, length: int = 1) -> str:
+        return self.text[self.position : self.position + length]
+
+    def take(self, token: str) -> bool:
+        found = self.text.startswith(token, self.position)
+        self.position += len(token) * found
+        return found
+
+    def scan(self, pattern: str) -> re.Match[str] | None:
+        match = re.compile(pattern).match(self.text, self.position)
+        if match:
+            self.position = match.end()
+        return match
+
+    def word(self) -> Word:
+        """Read an unquoted word. It is empty if none starts here."""
+        parts: Word = []
+        while True:
+            self.spend()
+            if match := _UNQUOTED.match(self.text, self.position):
+                parts.append(Literal(match.group(), False))
+                self.position = match.end()
+            character = self.peek()
+            if character == "(" and match and match.group()[-1] in "?*+@!":
+                self.position += 1
+                parts += [Literal("(", False), *self.enclosed(")", False), Literal(")", False)]
+            elif not (self._process_substitution(parts) or self._special(parts, character, False)):
+                return parts
+
+    def double_quoted(self, *, is_heredoc: bool = False) -> Word:
+        """Read up to the closing quote; or, for the body of a here-document, to the end."""
+        parts: Word = [Literal("", True)]
+        while True:
+            self.spend()
+            if match := _QUOTED.match(self.text, self.position):
+                parts.append(Literal(match.group(), True))
+                self.position = match.end()
+            character = self.peek()
+            if not character:
+                return parts if is_heredoc else self.fail("a double quote is never closed")
+            if character == "\\":
+                self._backslash(parts, "$`\\" if is_heredoc else '$`\\"')
+            elif character != '"':
+                self._special(parts, character, True)
+            else:
+                self.position += 1
+                if not is_heredoc:
+                    return parts
+                parts.append(Literal('"', True))
+
+    def enclosed(self, closer: str, quoted: bool) -> Word:
+        """Read up to and including an unmatched `closer`. Blanks and operators are text here."""
+        opener = {")": "(", "]": "["}.get(closer)
+        parts: Word = []
+        level = 0
+        self.descend()
+        while True:
+            self.spend()
+            if match := self.scan(_ENCLOSED):
+                parts.append(Literal(match.group(), quoted))
+            character = self.peek()
+            if not character:
+                self.fail(f"a '{closer}' is missing")
+            if character == "'" and quoted:
+                # These quotes hide a closer, yet bash still expands what is between them.
+                inside = self.nested(self._single_quoted()).double_quoted(is_heredoc=True)
+                parts += [Literal("'", True), *inside, Literal("'", True)]
+            elif not ((not quoted and self._process_substitution(parts)) or self._special(parts, character, quoted)):
+                self.position += 1
+                level += (character == opener) - (character == closer)
+                if level < 0:
+                    self.ascend()
+                    return parts
+                parts.append(Literal(character, quoted))
+
+    def arithmetic(self) -> Word | None:
+        """Read `((...))` if that is what starts here, and not two nested subshells."""
+        if self.peek(2) != "((":
+            return None
+        level = 1
+        for match in re.compile(_PARENTHESES).finditer(self.text, self.position + 2):
+            self.spend()
+            level += (match.group() == "(") - (match.group() == ")")
+            if level == 0:
+                if not self.text.startswith(")", match.end()):
+                    return None
+                self.position += 2
+                parts = self.enclosed(")", True)
+                return parts if self.take(")") else self.fail("a ')' is missing")
+        return None
+
+    def _special(self, parts: Word, character: str, quoted: bool) -> bool:
+        if character == "$":
+            self._dollar(parts, quoted)
+        elif character == '"':
+            self.position += 1
+            parts += self.double_quoted()
+        elif character == "'":
+            parts.append(Literal(self._single_quoted(), True))
+        elif character == "\\":
+            self._backslash(parts, None)
+        elif character == "`":
+            parts.append(self._backticks(quoted))
+        else:
+            return False
+        return True
+
+    def _single_quoted(self) -> str:
+        start = self.position + 1
+        end = self.text.find("'", start)
+        if end < 0:
+            self.fail("a single quote is never closed")
+        self.position = end + 1
+        return self.text[start:end]
+
+    def _backslash(self, parts: Word, escapable: str | None) -> None:
+        pair = self.peek(2)
+        self.position += len(pair)
+        if pair != "\\\n":
+            escapes = len(pair) == 2 and (escapable is None or pair[1] in escapable)
+            parts.append(Literal(pair[1] if escapes else pair, True))
+
+    def _backticks(self, quoted: bool) -> Substitution:
+        self.position += 1
+        match = self.scan(_BACKTICKS) or self.fail("a backtick is never closed")
+        source = re.sub(r'\\([$`\\"])' if quoted else r"\\([$`\\])", r"\1", match.group()[:-1])
+        return Substitution("$", self.nested(source).script(), quoted)
+
+    def _process_substitution(self, parts: Word) -> bool:
+        opening = self.peek(2)
+        if opening not in ("<(", ">("):
+            return False
+        self.position += 2
+        parts.append(Substitution(opening[0], self.substitution_body(")"), True))
+        return True
+
+    def _dollar(self, parts: Word, quoted: bool) -> None:
+        self.position += 1
+        while self.take("\\\n"):
+            pass
+        if match := _NAME.match(self.text, self.position):
+            self.position = match.end()
+            parts.append(Parameter(match.group(), quoted))
+        elif self.take("{"):
+            parts.append(self._braced(quoted))
+        elif (expression := self.arithmetic()) is not None:
+            parts.append(Arithmetic(expression))
+        elif self.take("("):
+            parts.append(Substitution("$", self.substitution_body(")"), quoted))
+        elif self.take("["):
+            parts.append(Arithmetic(self.enclosed("]", True)))
+        elif not quoted and self.take("'"):
+            match = self.scan(_ANSI_C) or self.fail("a single quote is never closed")
+            parts.append(Literal(unescape(match.group()[:-1]).partition("\0")[0], True))
+        elif quoted or self.peek() != '"':
+            parts.append(Literal("$", quoted))
+
+    def _braced(self, quoted: bool) -> Parameter | Substitution:
+        if self.scan(r"[ \t\n|]"):
+            # Since bash 5.3, `${ command; }` is a substitution.
+            return Substitution("$", self.substitution_body("}"), quoted)
+        name = self.scan(_BRACED_NAME)
+        assert name is not None
+        parameter = Parameter(name[2] or "", quoted, name[1] or "")
+        if name[2] and self.take("["):
+            parameter.subscript = self.enclosed("]", True)
+        operator = self.scan(_OPERATOR)
+        parameter.operator = operator.group() if operator else ""
+        parameter.operand = self.enclosed("}", quoted)
+        return parameter

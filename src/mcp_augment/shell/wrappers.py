@@ -1,0 +1,215 @@
+"""Looks through a step that starts other programs, to what it starts."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from mcp_augment.shell.options import LEADING_VALUES, find_subcommand, read_options
+from mcp_augment.shell.outputs import Outputs
+from mcp_augment.shell.search import read_fd, read_find
+from mcp_augment.shell.step import Step
+from mcp_augment.shell.unknowns import Unknowns, is_known
+from mcp_augment.shell.wrapper_table import INTERPRETERS, PACKAGE_PROGRAMS, WRAPPERS, Interpreter
+
+_WRAPPER_PROGRAMS = frozenset(path.partition(" ")[0] for path in WRAPPERS)
+_STDIN_NAMES = ("-", "/dev/stdin", "/dev/fd/0")
+_XARGS_VALUES = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -S -s --max-chars"
+_PARALLEL_VALUES = "-j --jobs -P -n -N -I -a --arg-file -d -S --sshlogin --joblog --results --colsep --halt --timeout"
+_PLACEHOLDER = r"\{\d?[./]{0,2}\}"
+
+
+class Launch(NamedTuple):
+    """Something that a step starts: `argv`, or shell text with `argv` as its `$0`, `$1` and so on."""
+
+    argv: Sequence[str] = ()
+    script: str | None = None
+    chdir: str | None = None
+    env: Mapping[str, str] = {}
+    remote: bool = False
+    same_shell: bool = False
+    keeps_stdin: bool = True
+
+
+class Unwrapper:
+    def __init__(self, unknowns: Unknowns, outputs: Outputs) -> None:
+        self._unknowns = unknowns
+        self._outputs = outputs
+
+    def launches(self, step: Step) -> list[Launch]:
+        """What the step starts. This also fills in its `code`, `script` and `only_wraps`."""
+        launches = self._find_launches(step)
+        runs_other_code = step.code and not any(launch.script is step.code for launch in launches)
+        step.only_wraps = bool(launches) and not runs_other_code and step.program not in ("find", "fd", "git")
+        return launches
+
+    def _find_launches(self, step: Step) -> list[Launch]:
+        if special := _SPECIAL.get(step.program):
+            return special(self, step)
+        if len(step.argv) > 1 and len(step.argv[0]) == 1 and not is_known(step.argv[0]):
+            # As in `$SUDO rm ...`, the first word may well be empty or a wrapper.
+            return [Launch(step.arguments)]
+        if step.program in _WRAPPER_PROGRAMS and (found := self._wrapped(step)):
+            return found
+        if interpreter := INTERPRETERS.get(step.program):
+            return self._interpreted(step, interpreter)
+        if step.argv and "/" in step.argv[0] and (text := self._outputs.contents(step.argv[0], step.cwd)):
+            first_line = text.partition("\n")[0]
+            language = next((i.language for name, i in INTERPRETERS.items() if name in first_line), "shell")
+            is_script = is_known(first_line) or step.argv[0].endswith(".sh")
+            return self._code(step, language, text, step.argv) if is_script else []
+        return []
+
+    def _wrapped(self, step: Step) -> list[Launch]:
+        found = find_subcommand(step.program, step.arguments, WRAPPERS)
+        if not found:
+            return self._package_program(step) if step.program in ("yarn", "pnpm", "bun") else []
+        wrapper, arguments = WRAPPERS[found[0]], found[1]
+        valued = " ".join((wrapper.values, wrapper.chdir, wrapper.script, wrapper.env))
+        rest_from = None if wrapper.form in ("none", "each") else wrapper.skip
+        options = read_options(arguments, valued, operands_before_rest=rest_from)
+        if options.has(wrapper.inert):
+            return []
+        command = options.operands[wrapper.skip :] if wrapper.form != "none" else []
+        settings = options.values(wrapper.env)
+        if step.program in ("mise", "dotenv") and "--" in command:
+            command = command[command.index("--") + 1 :]
+        while wrapper.form == "argv" and command and (re.match(r"\w+=", command[0]) or command[0] == "-"):
+            settings.append(command.pop(0))
+        env = {name: value for name, equals, value in (s.partition("=") for s in settings) if equals}
+        base = Launch(chdir=options.value(wrapper.chdir), env=env, remote=wrapper.remote)
+        scripts = options.values(wrapper.script)
+        if wrapper.form == "each":
+            scripts += command
+        elif command and (wrapper.form == "joined" or (scripts and step.program == "env")):
+            scripts = [" ".join(scripts + [word for word in command if word not in ("Enter", "C-m")])]
+        elif command and not scripts:
+            return [base._replace(argv=command, same_shell=step.program in ("command", "builtin"))]
+        elif not scripts and step.stdin and step.program in ("ssh", "su", "sudo"):
+            scripts, step.code, base = [step.stdin], step.stdin, base._replace(keeps_stdin=False)
+        return [base._replace(script=script) for script in scripts]
+
+    def _package_program(self, step: Step) -> list[Launch]:
+        command = read_options(step.arguments, LEADING_VALUES.get(step.program, ""), operands_before_rest=0).operands
+        command = command[command[:1] == ["run"] :]
+        return [Launch(command)] if command and command[0] in PACKAGE_PROGRAMS else []
+
+    def _interpreted(self, step: Step, interpreter: Interpreter) -> list[Launch]:
+        arguments, language = step.arguments, interpreter.language
+        if language == "shell":
+            arguments = tuple("-o" if a == "+o" else "-e" if re.fullmatch(r"\+\w+", a) else a for a in arguments)
+        options = read_options(arguments, f"{interpreter.code} {interpreter.values}", operands_before_rest=0)
+        operands = options.operands
+        if language == "python" and (module := options.value("-m")):
+            after = next(i for i, word in enumerate(arguments) if word.endswith(module)) + 1
+            step.script = module.replace(".", "/") + ".py"
+            return [Launch((module, *arguments[after:]))]
+        if options.has(interpreter.inert):
+            return []
+        if language == "shell" and options.has("-c --command"):
+            return self._code(step, language, operands[0], operands[1:]) if operands else []
+        if code := options.values(interpreter.code):
+            return self._code(step, language, "\n".join(code), ["-c", *operands])
+        if language == "shell" and options.has("-s"):
+            operands = ["-", *operands]
+        if not operands or operands[0] in _STDIN_NAMES:
+            return [each._replace(keeps_stdin=False) for each in self._code(step, language, step.stdin, operands)]
+        step.script = operands[0]
+        text = self._outputs.contents(operands[0], step.cwd)
+        return [Launch(operands)] if text is None else self._code(step, language, text, operands)
+
+    def _code(self, step: Step, language: str, code: str, argv: Sequence[str]) -> list[Launch]:
+        step.code = code
+        if language == "shell":
+            return [Launch(argv, code)]
+        from mcp_augment.shell.inline import read_inline
+
+        found = read_inline(language, code, argv, self._unknowns, self._outputs.home)
+        return [Launch(script=each) if isinstance(each, str) else Launch(each) for each in found]
+
+    def _eval(self, step: Step) -> list[Launch]:
+        step.code = " ".join(step.arguments[step.arguments[:1] == ("--",) :])
+        return [Launch(script=step.code, same_shell=True)]
+
+    def _source(self, step: Step) -> list[Launch]:
+        step.script = step.arguments[0] if step.arguments else ""
+        text = step.stdin if step.script in _STDIN_NAMES else self._outputs.contents(step.script, step.cwd)
+        step.code = text or ""
+        return [Launch(script=text, same_shell=True, keeps_stdin=False)] if text else []
+
+    def _awk(self, step: Step) -> list[Launch]:
+        options = read_options(step.arguments, "-F -v -f -e -i --source --file", operands_before_rest=0)
+        step.script = options.value("-f --file") or ""
+        code = options.values("-e --source") or ([] if step.script else options.operands[:1])
+        return self._code(step, "awk", "\n".join(code), ())
+
+    def _deno(self, step: Step) -> list[Launch]:
+        verb, *operands = read_options(step.arguments).operands or [""]
+        if verb == "run" and operands:
+            step.script = operands[0]
+            return self._code(step, "javascript", step.stdin, ()) if step.script == "-" else []
+        return self._code(step, "javascript", operands[0], ()) if verb == "eval" and operands else []
+
+    def _find(self, step: Step) -> list[Launch]:
+        launches = []
+        for search in (read_find if step.program == "find" else read_fd)(step.arguments, step.cwd):
+            if search.action.name.startswith(("-exec", "-ok")) and search.action.arguments:
+                found = self._unknowns.new("{}", (step,), search=search)
+                argv = [re.sub(_PLACEHOLDER, found, word) for word in search.action.arguments]
+                beside = self._unknowns.new("(the folder of {})") if search.action.name.endswith("dir") else None
+                launches.append(Launch(argv, chdir=beside))
+        return launches
+
+    def _items(self, step: Step, list_file: str | None) -> str:
+        text = self._outputs.contents(list_file, step.cwd) if list_file else step.stdin
+        return text or self._unknowns.new("(its input)")
+
+    def _xargs(self, step: Step) -> list[Launch]:
+        arguments = [re.sub(r"^(-i|--replace)$", "-I{}", word) for word in step.arguments]
+        options = read_options(arguments, _XARGS_VALUES + " -i", operands_before_rest=0)
+        command, items = options.operands or ["echo"], self._items(step, options.value("-a --arg-file"))
+        if placeholder := options.value("-I -J -i --replace"):
+            lines = [line.strip() for line in items.splitlines() if line.strip()]
+            return [Launch([word.replace(placeholder, line) for word in command], keeps_stdin=False) for line in lines]
+        return [Launch([*command, *(item.strip("'\"") for item in items.split())], keeps_stdin=False)]
+
+    def _parallel(self, step: Step) -> list[Launch]:
+        options = read_options(step.arguments, _PARALLEL_VALUES, operands_before_rest=0)
+        if options.has("--dry-run --dryrun"):
+            return []
+        words = options.operands
+        cut = next((i for i, word in enumerate(words) if word.startswith(":::")), len(words))
+        items = [word for word in words[cut:] if not word.startswith(":::")]
+        if "::::" in words or not items:
+            items = self._items(step, items[-1] if items else options.value("-a --arg-file")).splitlines()
+        if not cut:
+            return [Launch(script=item, keeps_stdin=False) for item in items]
+        script, placeholder = " ".join(words[:cut]), re.escape(options.value("-I") or "") or _PLACEHOLDER
+        script, count = re.subn(placeholder, '"$1"', script)
+        return [Launch(("parallel", item), script + ' "$1"' * (not count), keeps_stdin=False) for item in items]
+
+    def _git(self, step: Step) -> list[Launch]:
+        options = read_options(step.arguments, LEADING_VALUES["git"], operands_before_rest=0)
+        verb, *rest = options.operands or [""]
+        folders = options.values("-C")
+        chdir = os.path.join(*folders) if folders else None
+        for setting in options.values("-c"):
+            name, _, expansion = setting.partition("=")
+            if name.lower() == f"alias.{verb}":
+                script = expansion[1:] if expansion.startswith("!") else f"git {expansion}"
+                return [Launch(("git", *rest), script + ' "$@"', chdir)]
+        return self._wrapped(step) if verb in ("submodule", "bisect", "rebase") else []
+
+
+_SPECIAL: dict[str, Callable[[Unwrapper, Step], list[Launch]]] = {
+    "eval": Unwrapper._eval,
+    "source": Unwrapper._source,
+    ".": Unwrapper._source,
+    "awk": Unwrapper._awk,
+    "deno": Unwrapper._deno,
+    "find": Unwrapper._find,
+    "fd": Unwrapper._find,
+    "xargs": Unwrapper._xargs,
+    "parallel": Unwrapper._parallel,
+    "git": Unwrapper._git,
+}
