@@ -1,0 +1,86 @@
+"""Reads config files, and compiles them through a cache so that a short-lived process needs no YAML parser."""
+
+import codecs
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from mcp_augment import __version__
+from mcp_augment.config.policy import GuardSpec
+from mcp_augment.errors import ConfigError, StateError, describe
+from mcp_augment.model import Json
+from mcp_augment.project import Project
+from mcp_augment.storage import read_record, write_record
+
+CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+_MAX_BYTES = 2_000_000
+_CLAUDE_KEYS = ("hooks", "env", "disableAllHooks")
+
+Sources = dict[str, str]
+"""The text of each file, by the name under which it is shown."""
+
+
+def read_text(path: str, name: str) -> str | None:
+    """A file's text as editors save it, with plain newlines; None if there is no file. Raises ConfigError."""
+    if not os.path.lexists(path):
+        return None
+    try:
+        if not os.path.isfile(path) or os.path.getsize(path) > _MAX_BYTES:
+            raise ConfigError(f"{name}: not an ordinary file of at most 2 MB; replace it with one")
+        with open(path, "rb") as file:
+            data = file.read()
+    except OSError as error:
+        raise ConfigError(f"{name}: {describe(error)}; make it readable") from error
+    try:
+        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if is_wide else "utf-8")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", "replace")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def user_claude_settings(project: Project) -> str:
+    return os.path.join(project.env.get("CLAUDE_CONFIG_DIR") or os.path.join(project.home, ".claude"), "settings.json")
+
+
+def read_sources(project: Project, paths: Sequence[str]) -> Sources:
+    """The files that exist. Of Claude Code's settings only the hooks count, since the rest changes all day."""
+    sources = {}
+    for path in paths:
+        name = project.show(path)
+        text = read_text(path, name)
+        if text is not None and path.endswith(".json"):
+            with suppress(ValueError, AttributeError, RecursionError):
+                kept = {key: value for key, value in json.loads(text or "{}").items() if key in _CLAUDE_KEYS}
+                text = json.dumps(kept, indent=2, ensure_ascii=False) + "\n" if kept else None
+        if text is not None:
+            sources[name] = text
+    return sources
+
+
+def compile_sources(sources: Mapping[str, str], guards: Sequence[GuardSpec], cache_path: str = "") -> dict[str, Json]:
+    """Each file's `config`, `errors` and `warnings`."""
+    if not sources:
+        return {}
+    # The compiler's own timestamp tells a changed checkout from the same version.
+    compiler = f"{__version__} {os.stat(os.path.join(os.path.dirname(__file__), 'schema.py')).st_mtime_ns}"
+    with suppress(StateError, KeyError):
+        cached = read_record(cache_path, 1) if cache_path else None
+        if cached and cached["compiler"] == compiler and cached["sources"] == sources:
+            return dict(cached["compiled"])
+    from mcp_augment.config.schema import compile_claude_settings, compile_config
+
+    compiled = {
+        name: compile_claude_settings(text, name) if name.endswith(".json") else compile_config(text, name, guards)
+        for name, text in sources.items()
+    }
+    if cache_path:
+        with suppress(StateError):
+            write_record(cache_path, 1, {"compiler": compiler, "sources": sources, "compiled": compiled})
+    return compiled
+
+
+def gather(compiled: Mapping[str, Json], kind: str) -> list[str]:
+    """All the files' `errors`, or all their `warnings`."""
+    return [line for file in compiled.values() for line in file[kind]]

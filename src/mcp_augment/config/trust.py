@@ -1,0 +1,68 @@
+"""Puts a project's config in force."""
+
+import difflib
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mcp_augment.config.loading import TRUST_FORMAT, Loader, imports_claude_hooks, read_trusted, trust_path
+from mcp_augment.config.policy import GuardSpec, Pins, commands_in, pin_key
+from mcp_augment.config.scripts import pin_scripts
+from mcp_augment.config.sources import Sources, gather
+from mcp_augment.errors import ConfigError, StateError
+from mcp_augment.project import Project
+from mcp_augment.storage import write_record
+
+
+class Proposal(NamedTuple):
+    """The project's config and its scripts as they were at one moment. What is shown is what gets trusted."""
+
+    sources: Sources
+    pins: dict[str, Pins]
+    warnings: Sequence[str] = ()
+
+    def scripts(self) -> dict[str, str | None]:
+        return {path: digest for pins in self.pins.values() for path, digest in pins.items()}
+
+
+def read_proposal(project: Project, guards: Sequence[GuardSpec]) -> Proposal:
+    """Raises ConfigError for a config that has any error."""
+    loader = Loader(project, guards)
+    sources, compiled = loader.proposal(imports_claude_hooks(loader.user_layers()))
+    if errors := gather(compiled, "errors"):
+        raise ConfigError(errors[0] + (f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""))
+    pins: dict[str, Pins] = {}
+    for entry in (entry for file in compiled.values() for entry in commands_in(file["config"])):
+        pins[pin_key(entry)] = {**pins.get(pin_key(entry), {}), **pin_scripts(entry, project)}
+    return Proposal(sources, pins, gather(compiled, "warnings"))
+
+
+def in_force(project: Project) -> Proposal | None:
+    """What is trusted now. None if the record is damaged."""
+    try:
+        record = read_trusted(project)
+    except StateError:
+        return None
+    return Proposal(record["sources"], record["pins"]) if record else Proposal({}, {})
+
+
+def describe_changes(old: Proposal, new: Proposal, project: Project) -> Iterator[str]:
+    """The lines that tell a person what trusting would change."""
+    for name in {**old.sources, **new.sources}:
+        before, after = (each.sources.get(name, "").splitlines() for each in (old, new))
+        yield from difflib.unified_diff(before, after, f"{name} (trusted)", name, lineterm="")
+        if (name in old.sources) != (name in new.sources) and before == after:
+            yield f"{name}: an empty file, {'new' if name in new.sources else 'deleted'}"
+    trusted = old.scripts()
+    for path, digest in new.scripts().items():
+        if digest and digest != trusted.get(path):
+            yield f"{'changed' if trusted.get(path) else 'new'} script: {project.show(path)} (sha256 {digest[:12]})"
+        elif digest is None and trusted.get(path, "") is not None and not path.endswith(".py"):
+            yield f"missing script: {project.show(path)}"
+
+
+def store(project: Project, proposal: Proposal) -> None:
+    """Raises StateError."""
+    when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    record = {"project": project.root, "time": when, "sources": proposal.sources, "pins": proposal.pins}
+    write_record(trust_path(project), TRUST_FORMAT, record)
