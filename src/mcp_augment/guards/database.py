@@ -1,0 +1,149 @@
+"""data.database"""
+
+import re
+from collections.abc import Iterator
+
+from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.places import is_temporary
+from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.verbs import Verb, first_match
+from mcp_augment.model import Json
+from mcp_augment.paths import normalise
+from mcp_augment.shell.options import names, read_options
+from mcp_augment.shell.step import Step
+from mcp_augment.shell.unknowns import locate
+from mcp_augment.text import one_line
+
+_DROP, _RESET = "drops a database", "empties the database"
+_ROWS = (
+    Verb("dropdb pg_dropcluster", "", _DROP),
+    Verb("pg_restore", "", "drops the objects that it restores", needs="-c --clean", unless="-l --list -f"),
+    Verb("mysqladmin", "... drop", _DROP),
+    Verb("mongorestore mongoimport", "", "drops the collections that it restores", needs="--drop", unless="--dryRun"),
+    Verb("redis-cli", "... flushall|flushdb", _RESET),
+    Verb("etcdctl", "del", "deletes a range of keys", needs="--prefix --from-key"),
+    Verb("influx", "... delete", "deletes stored series"),
+    Verb("kafka-topics kafka-topics.sh", "", "deletes a topic", needs="--delete"),
+    Verb("rabbitmqctl", "reset|force_reset|delete_vhost|delete_queue|purge_queue", "deletes queued messages"),
+    Verb("prisma", "migrate reset", _RESET),
+    Verb("prisma", "db push", _RESET, needs="--force-reset --accept-data-loss"),
+    Verb("drizzle-kit", "push", "accepts the loss of data", needs="--force"),
+    Verb(
+        "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm mikro-orm",
+        "schema:drop|schema:fresh|migration:fresh",
+        _RESET,
+    ),
+    Verb("sequelize sequelize-cli", "db:drop|db:migrate:undo:all", _RESET),
+    Verb("knex", "migrate:rollback", _RESET, needs="--all"),
+    Verb("supabase", "db reset", _RESET),
+    Verb(
+        "rails rake",
+        "... db:drop*|db:reset*|db:purge*|db:truncate_all|db:migrate:reset|db:seed:replant",
+        _RESET,
+    ),
+    Verb("manage.py django-admin django", "flush|reset_db|reset_schema", _RESET),
+    Verb("manage.py django-admin django", "migrate * zero", "undoes every migration of an app"),
+    Verb("alembic", "downgrade base", _RESET, unless="--sql"),
+    Verb("flask", "db downgrade base", _RESET),
+    Verb("artisan", "migrate:fresh|migrate:reset|migrate:refresh|db:wipe", _RESET),
+    Verb("ace", "migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate", _RESET),
+    Verb("console symfony", "... doctrine:database:drop|doctrine:schema:drop|d:d:d", _DROP),
+    Verb("wp", "db drop|reset|clean", _RESET),
+    Verb("drush", "sql-drop|sql:drop", _RESET),
+    Verb("mix", "ecto.drop|ecto.reset", _RESET),
+    Verb("dotnet", "ef database drop", _DROP),
+    Verb("dotnet", "ef database update 0", _RESET),
+    Verb("flyway", "clean", _RESET),
+    Verb("mvn mvnw gradle gradlew", "... flyway:clean|flywayClean|liquibase:dropAll", _RESET),
+    Verb("liquibase", "drop-all|dropAll", _RESET),
+    Verb("diesel sqlx", "database|db drop|reset", _RESET),
+    Verb("dbmate migrate", "drop", _DROP),
+    Verb("goose", "... reset", _RESET),
+    Verb("atlas", "schema clean", _RESET),
+    Verb("heroku", "pg:reset", _RESET),
+)
+# Clients that take statements in their arguments or on stdin.
+_SQL_CLIENTS = names(
+    """psql mysql mysqlsh sqlite3 sqlite litecli duckdb sqlcmd sqlplus usql cqlsh clickhouse clickhouse-client cockroach
+    snowsql bq trino presto beeline spark-sql turso wrangler prisma"""
+)
+_NOT_CODE = r"(?s)'(?:[^']++|'')*+'|--[^\n]*|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
+_DROPPING = (
+    r"(?i)(?:drop\s+(?:table|database|schema|keyspace|index|owned|materialized|tablespace|user|role)"
+    r"|truncate\s|alter\s+table\s.{0,200}?\sdrop\s+(?!constraint|default|not\s))"
+)
+_MONGO = r"\.(?:dropDatabase|drop)\s*\(|\.(?:deleteMany|remove)\s*\(\s*(?:\{\s*\})?\s*\)"
+_INSTEAD = "Delete only the rows concerned, with a condition, or ask the user to run it after taking a backup."
+
+
+def _check(scene: Scene, options: Json) -> Iterator[Objection]:
+    for step in scene.steps:
+        row = first_match(step, _ROWS)
+        if loss := (row.loses if row and not _is_test_database(step) else _loss_by_text(step, scene)):
+            yield Objection("ask", step, f"This {loss}.", _INSTEAD)
+
+
+def _is_test_database(step: Step) -> bool:
+    """Whether a framework is told to use its test environment, whose database it rebuilds for every run."""
+    settings = [*step.arguments, *(f"{name}={value}" for name, value in step.env.items())]
+    return any(each in ("RAILS_ENV=test", "MIX_ENV=test", "--env=test", "--env=testing") for each in settings)
+
+
+def _loss_by_text(step: Step, scene: Scene) -> str:
+    program = step.program
+    if program == "mongosh" and (match := re.search(_MONGO, re.sub(r"""'[^'\n]*'|"[^"\n]*\"""", "''", step.inputs()))):
+        return f"runs {match.group().strip('.(')}, which drops data"
+    if program == "redis-cli" and re.search(r"(?im)^[ \t]*flush(all|db)\b", step.stdin):
+        return _RESET
+    if (
+        program == "redis-cli"
+        and step.parent
+        and step.parent.program == "xargs"
+        and {"del", "unlink"} & {a.lower() for a in step.arguments}
+    ):
+        return "deletes every key that it is handed"
+    if program not in _SQL_CLIENTS or _is_scratch_database(step, scene):
+        return ""
+    texts = [re.sub(r"^(--[\w-]+=|-[ce](?=\w))", "", word) for word in step.arguments]
+    for text in (*texts, step.stdin, step.file_input):
+        for statement in re.split(r"(?im);|^[.\\].*$|\bbegin\b", re.sub(_NOT_CODE, " ", text)):
+            if _loses_data(statement.strip()):
+                return f"runs {one_line(scene.command.unknowns.show(statement), 80)}, which loses data"
+    return ""
+
+
+def _loses_data(statement: str) -> bool:
+    if re.match(r"(?i)delete\s+from\s|update\s+\S+\s+set\s", statement):
+        return not re.search(r"(?i)\swhere\s(?!\s*(1\s*=\s*1|1|true)\s*$)", statement)
+    return re.match(_DROPPING, statement) is not None
+
+
+def _is_scratch_database(step: Step, scene: Scene) -> bool:
+    if step.program not in ("sqlite3", "duckdb") or step.remote:
+        return False
+    operands = read_options(step.arguments, "-cmd -c -init -separator", one_dash=True).operands
+    return (
+        not operands
+        or operands[0] == ":memory:"
+        or is_temporary(normalise(locate(operands[0], step.cwd)), scene.project)
+    )
+
+
+DATABASE = Guard(
+    "data.database",
+    "Dropping or emptying a database, through its client or a framework's reset command. `DELETE` and `UPDATE` count "
+    "when they have no condition.",
+    _check,
+    "ask",
+    stops=(
+        "psql -c 'DROP TABLE users'",
+        "echo 'DELETE FROM users;' | mysql shop",
+        "redis-cli FLUSHALL",
+        "npx prisma migrate reset",
+    ),
+    passes=(
+        "psql -c 'DELETE FROM users WHERE id = 7'",
+        "psql -c \"SELECT 'DROP TABLE users'\"",
+        "RAILS_ENV=test bin/rails db:reset",
+    ),
+)

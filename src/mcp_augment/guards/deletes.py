@@ -1,0 +1,190 @@
+"""shell.destructive_delete"""
+
+import os
+from collections.abc import Iterator
+
+from mcp_augment import globs
+from mcp_augment.errors import GitError
+from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.places import is_ours_to_change, is_temporary, vital_name
+from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.unsaved import is_disposable, unsaved_under
+from mcp_augment.model import Json
+from mcp_augment.paths import is_within, normalise, resolve_parent
+from mcp_augment.shell.effects import Effect
+from mcp_augment.shell.search import Search
+from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
+from mcp_augment.text import name_some
+
+_EVERYTHING = ("*", "**", ".*", "*.*", ".[!.]*", ".[^.]*", "..?*")
+_GIT_SAMPLES = (
+    ".git/HEAD",
+    ".git/index",
+    ".git/objects/pack/pack-1.pack",
+    ".git/objects/1a/2b",
+    ".git/refs/heads/main",
+)
+_STARTUP_FILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv", ".gitconfig", "config.fish")
+_NAME_THE_TARGET = "Name just the folder that should go, as in `rm -rf build`."
+_SAVE_FIRST = "Commit the work, or set it aside with `git stash push --include-untracked`, in a call of its own."
+_LOOK_FIRST = "Look with `ls -la` first, then spell the path out, as in `rm -rf build`."
+
+
+def _check(scene: Scene, options: Json) -> Iterator[Objection]:
+    for effect in scene.effects:
+        if effect.step is None:
+            continue
+        if effect.action == "truncate" and not effect.step.remote:
+            yield from _truncation(effect, scene)
+        elif effect.action in ("delete", "move"):
+            try:
+                yield from _removal(effect, scene)
+            except GitError as error:
+                reason = f"Cannot tell whether deleting {scene.show(effect.path)} would lose unsaved work: {error}."
+                yield Objection("ask", effect.step, reason, "Check with `git status`, and delete the files by name.")
+
+
+def _removal(effect: Effect, scene: Scene) -> Iterator[Objection]:
+    assert effect.step is not None
+    if effect.search:
+        for root, folder in zip(effect.search.roots, effect.search.folders(), strict=True):
+            yield from _searched(effect, effect.search, root, folder, scene)
+    elif effect.step.remote:
+        yield from _remote(effect, normalise(effect.path), scene)
+    elif could_be_anywhere(effect.path):
+        name = os.path.basename(effect.path)
+        is_named_file = not effect.recursive and blank_out(name, "") and not globs.has_wildcard(name)
+        if effect.action == "delete" and not is_named_file and not (is_known(name) and is_disposable(name, "")):
+            yield _unknown(effect, scene)
+    else:
+        yield from _local(effect, scene)
+
+
+def _local(effect: Effect, scene: Scene) -> Iterator[Objection]:
+    project, pattern = scene.project, blank_out(effect.path, "*")
+    # The project's own path may hold brackets, and those are no wildcards.
+    is_pattern = globs.has_wildcard(pattern.removeprefix(project.root)) and not os.path.lexists(pattern)
+    targets = [resolve_parent(match) for match in (globs.expand(pattern) if is_pattern else []) or [pattern]]
+    folder, name = os.path.split(normalise(pattern))
+    emptied = [os.path.realpath(folder)] if name in _EVERYTHING and effect.action == "delete" else []
+    for target in (*emptied, *targets) if effect.recursive else ():
+        if vital := vital_name(target, project):
+            if is_known(effect.path):
+                yield _disaster(effect, f"everything in {vital}" if target in emptied else vital)
+            elif effect.action == "delete":
+                yield _unknown(effect, scene)
+            return
+    if effect.action == "move":
+        return
+    if outside := [target for target in targets if not is_ours_to_change(target, project)]:
+        yield _outside(effect, name_some(map(scene.show, outside)))
+    elif effect.recursive or is_pattern:
+        # `rm -rf` of one named file is as plain as `rm`.
+        doomed = [t for t in targets if os.path.isdir(t) == effect.recursive or (is_pattern and os.path.isfile(t))]
+        doomed = [path for path in doomed if is_pattern or os.path.isdir(path)] + _moved_into(targets, effect, scene)
+        yield from _losing(effect, unsaved_under([p for p in doomed if is_within(p, project.root)], scene), scene)
+
+
+def _moved_into(targets: list[str], effect: Effect, scene: Scene) -> list[str]:
+    """What earlier steps move into the targets, and so is not there yet."""
+    earlier = scene.all_effects[: scene.all_effects.index(effect)]
+    movers = {each.step for each in earlier if each.action == "move"}
+    moved: list[str] = []
+    for each in reversed(earlier):
+        if each.step in movers and each.source and is_known(each.source):
+            arrival = resolve_parent(each.path)
+            if any(is_within(arrival, target) or is_within(target, arrival) for target in (*targets, *moved)):
+                moved.append(resolve_parent(each.source))
+    return moved
+
+
+def _searched(effect: Effect, search: Search, root: str, folder: str, scene: Scene) -> Iterator[Objection]:
+    assert effect.step is not None
+    if effect.action == "move":
+        return
+    if effect.step.remote or could_be_anywhere(folder):
+        yield from _remote(effect, normalise(folder), scene) if effect.step.remote else [_unknown(effect, scene)]
+        return
+
+    def takes(relative: str) -> bool:
+        selected = search.selected_along(root, relative, is_folder=False)
+        return bool(selected) if effect.recursive else relative in selected
+
+    pattern = blank_out(folder, "*")
+    for start in map(os.path.realpath, globs.expand(pattern) or [pattern]):
+        vital = vital_name(start, scene.project)
+        takes_anything = takes("a") and takes("b/c.d") and not search.narrowed and is_known(folder)
+        if vital and takes_anything and not is_temporary(os.path.join(start, "a"), scene.project):
+            yield _disaster(effect, f"files throughout {vital}")
+        elif os.path.isdir(os.path.join(start, ".git")) and not search.narrowed and any(map(takes, _GIT_SAMPLES)):
+            yield _disaster(effect, "part of the repository's history (.git)")
+        elif is_within(start, scene.project.root):
+            lost = unsaved_under([start], scene)
+            yield from _losing(effect, [path for path in lost if takes(path[len(start) + 1 :])], scene)
+        elif not is_ours_to_change(start, scene.project) and (
+            takes_anything or not is_temporary(start + "/a", scene.project)
+        ):
+            yield _outside(effect, f"files under {scene.show(start)}")
+
+
+def _remote(effect: Effect, path: str, scene: Scene) -> Iterator[Objection]:
+    """Nothing is known of the disk in a container or on another machine, so names must do."""
+    assert effect.step is not None
+    if effect.action == "move" or not (effect.recursive or effect.search or globs.has_wildcard(path)):
+        return
+    if is_within(os.path.dirname(path), "/tmp") or is_disposable(path, "", by_name_alone=True) or "/cache" in path:
+        return
+    emptied = os.path.dirname(path) if os.path.basename(path) in _EVERYTHING else path
+    if is_known(path) and not effect.search and (vital := vital_name(emptied, None)):
+        yield _disaster(effect, f"{vital} (through {effect.step.remote})")
+    else:
+        reason = f"This deletes {path} through {effect.step.remote}, where nothing shows what would be lost."
+        yield Objection("ask", effect.step, reason, "List it there first, and let the user delete it.")
+
+
+def _truncation(effect: Effect, scene: Scene) -> Iterator[Objection]:
+    if not is_known(effect.path) or is_ours_to_change(path := os.path.realpath(effect.path), scene.project):
+        return
+    is_startup_file = os.path.basename(effect.path) in _STARTUP_FILES
+    has_content = os.path.isfile(path) and os.path.getsize(path) > 0 and not is_disposable(path, "")
+    if is_startup_file or has_content:
+        reason = f"This replaces all of {scene.show(path)}, which is outside the project."
+        yield Objection("ask", effect.step, reason, "To add to the file, append with >> in place of >.")
+
+
+def _disaster(effect: Effect, what: str) -> Objection:
+    verb = "delete" if effect.action == "delete" else "move away"
+    return Objection("deny", effect.step, f"Destructive command: it would {verb} {what}.", _NAME_THE_TARGET)
+
+
+def _unknown(effect: Effect, scene: Scene) -> Objection:
+    reason = f"This deletes {scene.show(effect.path)}, and what that names is only known when it runs."
+    return Objection("ask", effect.step, reason, _LOOK_FIRST)
+
+
+def _outside(effect: Effect, what: str) -> Objection:
+    reason = f"This deletes {what}, outside the project."
+    return Objection("ask", effect.step, reason, "Leave it, and tell the user what should be removed and why.")
+
+
+def _losing(effect: Effect, lost: list[str], scene: Scene) -> Iterator[Objection]:
+    if lost:
+        reason = f"This deletes work that is saved nowhere else: {name_some(map(scene.show, lost))}."
+        yield Objection("ask", effect.step, reason, _SAVE_FIRST)
+
+
+DESTRUCTIVE_DELETE = Guard(
+    "shell.destructive_delete",
+    "Deleting the root, home, a system folder, the project or `.git`: deny. Deleting outside the project, unsaved work "
+    "or an unknown target: ask.",
+    _check,
+    "graded",
+    stops=("rm -rf /", "rm -rf src", "cd build; cd ..; rm -rf ./*", 'rm -rf "$OUT"/', "find . -name '*.py' -delete"),
+    passes=(
+        "rm -rf build",
+        "rm -rf docs",
+        "rm src/new.py",
+        'd=$(mktemp -d); rm -rf "$d"',
+        "find . -name '*.pyc' -delete",
+    ),
+)

@@ -1,0 +1,90 @@
+"""files.protected and files.outside_project"""
+
+import os
+from collections.abc import Iterator
+
+from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.places import is_ours_to_change, is_temporary
+from mcp_augment.guards.scene import Scene
+from mcp_augment.model import Json
+from mcp_augment.paths import normalise
+from mcp_augment.secret_files import is_template
+from mcp_augment.shell.effects import CHANGES, Effect
+
+_VERBS = ("delete", "move")
+_USE_A_TEMPLATE = "Name the setting in a template, as in `echo 'NAME=' >> .env.example`, and let the user fill it in."
+
+
+def _check_protected(scene: Scene, options: Json) -> Iterator[Objection]:
+    for effect in scene.effects:
+        if effect.action not in CHANGES:
+            continue
+        for path in scene.paths(effect):
+            verb = effect.action if effect.action in _VERBS else "change"
+            if _is_git_internal(path, effect, scene):
+                reason = f"Protected file: {scene.show(path)} is part of git's own data, and this would {verb} it."
+                yield Objection(
+                    "deny", effect.step, reason, "Let git make the change, as in `git config user.name Ada`."
+                )
+                break
+            if scene.is_secret(path) and not _is_harmless_to_secret(path, effect):
+                reason = f"Protected file: {scene.show(path)} is for secrets, and only the user may {verb} it."
+                instead = "Ask the user to remove it." if effect.action in _VERBS else _USE_A_TEMPLATE
+                yield Objection("deny", effect.step, reason, instead)
+                break
+
+
+def _is_git_internal(path: str, effect: Effect, scene: Scene) -> bool:
+    _, git, inside = (path.lower() + "/").partition("/.git/")
+    if not git or inside == "info/exclude/":
+        return False
+    if effect.action in ("delete", "move"):
+        patterns = effect.search.name_patterns() if effect.search else [inside.rstrip("/")]
+        is_lock = bool(patterns) and all(pattern.endswith(".lock") for pattern in patterns)
+        return not is_lock and not (effect.step and is_temporary(path, scene.project))
+    return True
+
+
+def _is_harmless_to_secret(path: str, effect: Effect) -> bool:
+    """Whether this only makes a missing secret file from its template, or only deletes what a pattern did not match."""
+    if effect.action in ("delete", "move"):
+        return (
+            "*" in os.path.basename(path)
+            and not os.path.basename(path).startswith((".env", "id_"))
+            and "/.ssh/" not in path
+        )
+    is_new = (
+        effect.keeps_existing
+        or not os.path.lexists(path)
+        or (effect.step and normalise(effect.path) in effect.step.absent)
+    )
+    return bool(is_new) and is_template(effect.source)
+
+
+def _check_outside(scene: Scene, options: Json) -> Iterator[Objection]:
+    for effect in scene.effects:
+        if effect.step is None and effect.action in CHANGES:
+            # The resolved path comes last, and it is the one that changes.
+            path = scene.paths(effect)[-1]
+            if not is_ours_to_change(path, scene.project):
+                reason = f"{scene.show(path)} is outside the project ({scene.project.root})."
+                yield Objection("ask", None, reason, "Keep the file in the project or in a temp folder.")
+
+
+PROTECTED = Guard(
+    "files.protected",
+    "Overwriting or deleting a secret file or `.git` internals, or writing a new secret file, by tool or by shell. "
+    "Copying a template to a missing file, removing a stale lock and editing `.git/info/exclude` pass.",
+    _check_protected,
+    "deny",
+    stops=("echo KEY=1 > .env", "rm .env", "cp .env.example .env", "rm -rf .git/objects", "tee deploy.pem < /dev/null"),
+    passes=("cp -n .env.example .env", "cp .env.example .env.test", "rm .git/index.lock", "echo x > password_reset.py"),
+)
+OUTSIDE_PROJECT = Guard(
+    "files.outside_project",
+    "A file tool writing or deleting outside the project, temp folders and the client's own working folders.",
+    _check_outside,
+    "ask",
+    stops=("--write ~/notes.txt", "--delete ../other/main.py"),
+    passes=("--write /tmp/scratch/notes.txt", "--write ~/.claude/plans/plan.md", "--read ~/notes.txt"),
+)

@@ -1,0 +1,113 @@
+"""git.push_without_verify and git.gate_bypass_env"""
+
+from collections.abc import Iterator
+
+from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.verbs import Verb, first_match
+from mcp_augment.model import Json
+from mcp_augment.shell.git_command import GitCommand
+from mcp_augment.shell.options import names
+from mcp_augment.shell.step import Step
+
+_OFF = ("0", "false")
+# Hook managers' variables: those that bypass when off, and those that bypass when set to anything else.
+_BYPASS_WHEN_OFF = names("HUSKY LEFTHOOK GIT_HOOKS")
+_BYPASS_WHEN_SET = names(
+    """SKIP PREK_SKIP HUSKY_SKIP_HOOKS LEFTHOOK_EXCLUDE OVERCOMMIT_DISABLE OVERCOMMIT_DISABLED SKIP_SIMPLE_GIT_HOOKS
+    HK_SKIP_HOOK HK_SKIP_HOOKS HK_SKIP_STEPS GITHOOKS_DISABLE CAPTAINHOOK_SKIP_HOOKS SKIP_HOOKS NO_VERIFY"""
+)
+_HOOKED_VERBS = names("commit push merge rebase am cherry-pick revert pull")
+_UNINSTALLERS = (
+    Verb("pre-commit pre_commit prek lefthook husky", "uninstall"),
+    Verb("overcommit", "", needs="--uninstall"),
+)
+_FIX_IT = "Fix what the hooks report, then run it plainly, as in `git commit -m 'Fix lint'`."
+
+
+def _skips_hooks(command: GitCommand) -> bool:
+    flags = [flag for flag, _ in command.options.flags]
+    is_long = any(len(flag) >= len("--no-veri") and "--no-verify".startswith(flag) for flag in flags)
+    return is_long or (command.verb == "commit" and "-n" in flags)
+
+
+def _check_push(scene: Scene, options: Json) -> Iterator[Objection]:
+    for command in scene.git_commands():
+        if command.verb == "push" and _skips_hooks(command):
+            instead = "Fix what the pre-push hook reports, then `git push`."
+            yield Objection("deny", command.step, "--no-verify skips the checks that guard the remote.", instead)
+
+
+def _check_bypass(scene: Scene, options: Json) -> Iterator[Objection]:
+    for command in scene.git_commands():
+        if how := _bypass(command, options.get("no_verify", True)):
+            yield Objection("deny", command.step, f"{how} switches the repository's git hooks off.", _FIX_IT)
+    for step in scene.steps:
+        listed = [
+            name
+            for name in options.get("names", [])
+            if name in step.env and step.argv and step.program not in ("echo", "printf")
+        ]
+        # With nothing after it, an export is meant for a later command in a shell that lives on.
+        is_lasting = step.program == "export" and step is scene.command.all[-1]
+        if name := next(iter(listed), "") or (_bypassing_variable(step) if is_lasting else ""):
+            yield Objection("deny", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
+        elif first_match(step, _UNINSTALLERS):
+            yield Objection("deny", step, "This removes the repository's git hooks.", _FIX_IT)
+    for effect in scene.effects:
+        if (
+            effect.action == "permit"
+            and "/.git/hooks/" in effect.path
+            and effect.step
+            and any("-x" in word for word in effect.step.arguments)
+        ):
+            yield Objection("deny", effect.step, "This switches a git hook off.", _FIX_IT)
+
+
+def _bypass(command: GitCommand, counts_no_verify: bool) -> str:
+    operands = [operand.lower() for operand in command.operands]
+    if command.verb == "config" and "core.hookspath" in operands and operands[-1] in ("/dev/null", ""):
+        return "This setting of core.hooksPath"
+    if command.verb not in _HOOKED_VERBS:
+        return ""
+    if counts_no_verify and command.verb != "push" and _skips_hooks(command):
+        return "--no-verify"
+    by_variable = (value for name, value in command.step.env.items() if name.startswith("GIT_CONFIG_"))
+    if any("core.hookspath" in setting.lower() for setting in (*command.settings, *by_variable)):
+        return "Overriding core.hooksPath"
+    name = _bypassing_variable(command.step)
+    return name and f"Setting {name}"
+
+
+def _bypassing_variable(step: Step) -> str:
+    for name, value in step.env.items():
+        if (name in _BYPASS_WHEN_OFF and value in _OFF) or (name in _BYPASS_WHEN_SET and value not in ("", *_OFF)):
+            return name
+    return ""
+
+
+PUSH_WITHOUT_VERIFY = Guard(
+    "git.push_without_verify",
+    "`git push --no-verify`.",
+    _check_push,
+    "deny",
+    stops=("git push --no-verify", "git -C . push origin main --no-verify"),
+    passes=("git push origin main", "git push -n"),
+)
+GATE_BYPASS_ENV = Guard(
+    "git.gate_bypass_env",
+    "Getting round git hooks: `--no-verify`, a hook manager's off switch, or another `core.hooksPath`.",
+    _check_bypass,
+    "deny",
+    stops=(
+        "git commit -nm wip",
+        "HUSKY=0 git commit -m wip",
+        "export SKIP=ruff; git commit",
+        "git -c core.hooksPath=/dev/null commit",
+    ),
+    passes=("HUSKY=0 npm ci", "git commit -m 'Ban --no-verify'", "git config core.hooksPath .githooks", "git log -n 3"),
+    options={
+        "names": ("names", "More variables that must not be set for any command."),
+        "no_verify": ("flag", "Whether `--no-verify` counts. True unless set."),
+    },
+)

@@ -1,0 +1,93 @@
+"""git.history and git.forced_branch_move"""
+
+import os
+from collections.abc import Iterator
+
+from mcp_augment.errors import GitError
+from mcp_augment.git import find_top
+from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.scene import Scene
+from mcp_augment.model import Json
+from mcp_augment.shell.git_command import GitCommand
+from mcp_augment.shell.unknowns import is_known
+
+_WITH_LEASE = "Use `git push --force-with-lease`, which stops if someone else has pushed."
+_REVERT = "Undo with a new commit, as in `git revert HEAD`, or let the user do the rewrite."
+
+
+def _check_history(scene: Scene, options: Json) -> Iterator[Objection]:
+    for command in scene.git_commands():
+        if command.verb == "push":
+            yield from _push(command)
+        elif what := _rewrite(command):
+            yield Objection("ask", command.step, f"This {what}.", _REVERT)
+    for step in scene.steps:
+        if step.program in ("bfg", "git-filter-repo") and not {"--help", "--analyze", "--dry-run"} & set(
+            step.arguments
+        ):
+            yield Objection("ask", step, "This rewrites the repository's history.", _REVERT)
+
+
+def _push(command: GitCommand) -> Iterator[Objection]:
+    options, refspecs = command.options, command.operands[1:]
+    if options.has("-f --force --mirror") or any(refspec.startswith("+") for refspec in refspecs):
+        yield Objection(
+            "deny", command.step, "A force push overwrites commits on the remote, other people's too.", _WITH_LEASE
+        )
+    elif options.has("-d --delete --prune") or any(len(refspec) > 1 and refspec[0] == ":" for refspec in refspecs):
+        yield Objection(
+            "ask", command.step, "This deletes a branch or a tag on the remote.", "Leave it for the user to delete."
+        )
+
+
+def _rewrite(command: GitCommand) -> str:
+    verb, options, first = command.verb, command.options, next(iter(command.operands), "")
+    if (verb in ("filter-branch", "filter-repo") and not options.has("--analyze")) or (
+        verb == "lfs"
+        and command.operands[:2] in (["migrate", "import"], ["migrate", "export"])
+        and not options.has("--no-rewrite")
+    ):
+        return "rewrites the repository's history"
+    if verb == "reflog" and first in ("expire", "delete", "drop"):
+        return "erases the reflog, which is how lost commits are found again"
+    if verb == "prune" or (verb == "gc" and options.value("--prune") in ("now", "all")):
+        return "deletes unreachable commits at once, so that they cannot be recovered"
+    return ""
+
+
+def _check_branch_move(scene: Scene, options: Json) -> Iterator[Objection]:
+    for command in scene.git_commands():
+        moved = command.forced_move()
+        if not moved or command.step.remote or not is_known(command.cwd) or not os.path.isdir(command.cwd):
+            continue
+        top = find_top(os.path.realpath(command.cwd))
+        try:
+            lines = scene.git.ask(command.cwd, "worktree", "list", "--porcelain").splitlines() if top else []
+        except GitError as error:
+            reason = f"Cannot tell whether another worktree has {moved[0]} checked out: {error}."
+            yield Objection("ask", command.step, reason, "Check with `git worktree list`.")
+            continue
+        worktree = ""
+        for key, _, value in (line.partition(" ") for line in lines):
+            worktree = value if key == "worktree" else worktree
+            if (key, value) == ("branch", f"refs/heads/{moved[0]}") and os.path.realpath(worktree) != top:
+                reason = f"This moves {moved[0]} from under the worktree at {scene.show(worktree)}."
+                yield Objection("deny", command.step, reason, "Work on a branch of your own: `git switch -c topic`.")
+
+
+HISTORY = Guard(
+    "git.history",
+    "A force push: deny. Rewriting or pruning history, or deleting a remote branch: ask.",
+    _check_history,
+    "graded",
+    stops=("git push --force", "git push origin +main", "git push origin :old", "git reflog expire --expire=now --all"),
+    passes=("git push --force-with-lease", "git push -f --dry-run", "git rebase main", "git commit --amend", "git gc"),
+)
+FORCED_BRANCH_MOVE = Guard(
+    "git.forced_branch_move",
+    "Force-moving a branch that another worktree has checked out (here, `review`).",
+    _check_branch_move,
+    "deny",
+    stops=("git checkout -B review", "git update-ref refs/heads/review HEAD", "git branch -f review"),
+    passes=("git checkout -B topic", "git branch -M main"),
+)

@@ -1,0 +1,32 @@
+"""What a guard is."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from mcp_augment.guards.scene import Scene
+from mcp_augment.model import Json, Verdict
+from mcp_augment.shell.step import Step
+
+
+class Objection(NamedTuple):
+    """A guard's finding, before the configured mode is applied."""
+
+    verdict: Verdict
+    step: Step | None
+    reason: str
+    instead: str
+
+
+class Guard(NamedTuple):
+    name: str
+    summary: str
+    check: Callable[[Scene, Json], Iterable[Objection]]
+    """Is given the guard's options."""
+    recommended: str
+    stops: tuple[str, ...]
+    """Examples. They assume a git project with unsaved work in `src/`, an ignored `build/` and secrets in `.env`."""
+    passes: tuple[str, ...]
+    strict: str = ""
+    """Its mode in the strict preset, if that differs."""
+    options: Mapping[str, tuple[str, str]] = {}
+    """The kind of each option, as `config.schema` names it, and what it means."""

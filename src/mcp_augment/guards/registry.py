@@ -1,0 +1,35 @@
+"""Every built-in guard. Among findings that are equally strict, the earlier guard's is shown first."""
+
+from mcp_augment.guards import (
+    database,
+    deletes,
+    files,
+    git_discard,
+    git_gates,
+    git_history,
+    house_style,
+    infra,
+    secrets,
+    self_protect,
+    system,
+)
+
+GUARDS = (
+    deletes.DESTRUCTIVE_DELETE,
+    files.PROTECTED,
+    self_protect.SELF_PROTECT,
+    files.OUTSIDE_PROJECT,
+    secrets.SECRET_EXFILTRATION,
+    system.SYSTEM,
+    system.PIPE_TO_SHELL,
+    system.PRIVILEGE,
+    git_discard.DISCARD,
+    git_history.HISTORY,
+    git_history.FORCED_BRANCH_MOVE,
+    git_gates.PUSH_WITHOUT_VERIFY,
+    git_gates.GATE_BYPASS_ENV,
+    database.DATABASE,
+    infra.CONTAINERS,
+    infra.CLOUD,
+    *house_style.GUARDS,
+)

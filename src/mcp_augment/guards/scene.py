@@ -1,0 +1,82 @@
+"""One call, as the guards see it. A file tool and a shell step that do the same thing look the same here."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from mcp_augment import globs
+from mcp_augment.git import Git
+from mcp_augment.model import Call
+from mcp_augment.paths import normalise, resolve_parent
+from mcp_augment.project import Project
+from mcp_augment.secret_files import is_secret
+from mcp_augment.shell.effects import Action, Effect, effects_of
+from mcp_augment.shell.git_command import GitCommand
+from mcp_augment.shell.step import Step, Steps
+from mcp_augment.shell.steps import find_steps
+from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
+
+_TOOL_ACTIONS: dict[str, Action] = {"Read": "read", "Write": "write", "Edit": "write", "delete_file": "delete"}
+
+
+class Scene:
+    def __init__(
+        self, call: Call, project: Project, extra_secret_paths: Sequence[str], command_env: Mapping[str, str]
+    ) -> None:
+        self.call = call
+        self.project = project
+        self._extra_secret_paths = extra_secret_paths
+        self._paths: dict[tuple[str, bool], list[str]] = {}
+        self.command = Steps()
+        self.all_effects: list[Effect] = []
+        if call.tool == "Bash":
+            env = {"HOME": project.home, **project.child_env(), **command_env}
+            self.command = find_steps(call.input["command"], call.cwd, env)
+            self.all_effects = [e for step in self.command.all for e in effects_of(step, self.command.unknowns)]
+        elif call.tool in _TOOL_ACTIONS:
+            self.all_effects = [Effect(_TOOL_ACTIONS[call.tool], call.input["file_path"])]
+        self.steps = self.command.all
+        """The steps to judge: all, less those that a rule allows."""
+        self.effects = self.all_effects
+        """The effects to judge, likewise."""
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(self.project.env)
+
+    @cached_property
+    def own_folders(self) -> tuple[str, str]:
+        """Where the state directory and the folder of the user's config really are."""
+        return os.path.realpath(self.project.state_folder), os.path.realpath(os.path.dirname(self.project.user_config))
+
+    def git_commands(self) -> Iterator[GitCommand]:
+        """The git steps that would do something."""
+        commands = (GitCommand(step) for step in self.steps if step.program == "git")
+        return (command for command in commands if not command.does_nothing)
+
+    def steps_before(self, step: Step) -> list[Step]:
+        return self.command.all[: self.command.all.index(step)]
+
+    def is_secret(self, path: str) -> bool:
+        return is_secret(path, self._extra_secret_paths)
+
+    def show(self, path: str) -> str:
+        return self.command.unknowns.show(self.project.show(path))
+
+    def paths(self, effect: Effect) -> list[str]:
+        """Every name for what an effect touches: as given, as its wildcards match, and with symlinks followed."""
+        if effect.search:
+            patterns = [pattern.replace("*", "") for pattern in effect.search.name_patterns()]
+            folders = [normalise(folder) for folder in effect.search.folders()]
+            return folders + [os.path.join(f, name) for f in folders for name in patterns if effect.action == "read"]
+        given = normalise(effect.path)
+        if could_be_anywhere(given) or (effect.step and effect.step.remote):
+            return [given]
+        key = (effect.path, effect.action in ("delete", "move"))
+        if key not in self._paths:
+            matches = [effect.path]
+            if effect.step and globs.has_wildcard(effect.path):
+                matches += globs.expand(effect.path if is_known(effect.path) else blank_out(effect.path, "?"))
+            resolve = resolve_parent if key[1] else os.path.realpath
+            self._paths[key] = list(dict.fromkeys(n for match in matches for n in (normalise(match), resolve(match))))
+        return self._paths[key]

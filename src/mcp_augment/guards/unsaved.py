@@ -1,0 +1,98 @@
+"""Finds the work that deleting something would lose for good."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from mcp_augment.errors import GitError
+from mcp_augment.git import Git, find_top
+from mcp_augment.guards.scene import Scene
+from mcp_augment.paths import is_within
+
+_CACHE_NAMES = frozenset(
+    """node_modules __pycache__ .venv venv .tox .nox .pytest_cache .mypy_cache .ruff_cache .hypothesis .eggs htmlcov
+    .next .nuxt .svelte-kit .turbo .parcel-cache .vite .angular .gradle .dart_tool .cache .nyc_output .coverage
+    .eslintcache .DS_Store Thumbs.db CMakeFiles""".split()
+)
+_CACHE_ENDINGS = tuple(".pyc .pyo .o .class .egg-info .tsbuildinfo .swp .swo .tmp .log .orig .rej ~".split())
+# Without git there is no .gitignore to say so, and these are taken on their names.
+_OUTPUT_NAMES = frozenset("build dist target out coverage obj tmp temp".split())
+_MAX_FILES_WALKED = 20_000
+_MAX_PATHSPECS = 200
+
+
+def is_disposable(path: str, root: str, *, by_name_alone: bool = False) -> bool:
+    """Whether a path under `root` is a cache or a temporary file, or lies in one."""
+    parts = path[len(root) :].split("/")
+    if by_name_alone and not _OUTPUT_NAMES.isdisjoint(parts):
+        return True
+    return any(part in _CACHE_NAMES or part.endswith(".egg-info") for part in parts) or path.endswith(_CACHE_ENDINGS)
+
+
+def unsaved_under(targets: Sequence[str], scene: Scene) -> list[str]:
+    """The files at or under resolved paths in the project that exist nowhere else. Raises GitError if unsure.
+
+    Ignored files do not count, except for secrets, which nothing can build again.
+    """
+    root = scene.project.root
+    by_top: dict[str | None, list[str]] = {}
+    for target in targets:
+        if os.path.lexists(target) and not os.path.islink(target) and not is_disposable(target, root):
+            by_top.setdefault(find_top(target if target == root else os.path.dirname(target)), []).append(target)
+    lost = list(_walk(by_top.pop(None, []), root))
+    for top, paths in by_top.items():
+        assert top is not None
+        lost += _unsaved_in_repository(top, paths, scene)
+    return list(dict.fromkeys(lost))
+
+
+def _unsaved_in_repository(top: str, paths: list[str], scene: Scene) -> Iterator[str]:
+    asked = paths if len(paths) <= _MAX_PATHSPECS else [os.path.commonpath(paths)]
+    # A disk that ignores case finds `SRC` for `src`, and so must git.
+    status = scene.git.status(top, [f":(literal,icase){os.path.relpath(path, top)}" for path in asked if path != top])
+    folded = {path.lower() for path in paths}
+    untracked = (path for path in status.untracked if not is_disposable(path, top) and not os.path.islink(path))
+    for path in (*status.uncommitted(), *untracked, *filter(scene.is_secret, status.ignored)):
+        if _is_under_any(path.lower(), folded):
+            yield path
+    # Worktrees and clones are often kept in an ignored folder.
+    ignored = [path for path in paths if any(is_within(path, each) for each in status.ignored)] + status.ignored
+    nearby = (
+        each for path in dict.fromkeys(ignored) if not is_disposable(path, top) for each in _self_and_children(path)
+    )
+    for inner in dict.fromkeys((*status.repositories, *nearby)):
+        if _is_under_any(inner.lower(), folded) and os.path.lexists(os.path.join(inner, ".git")):
+            yield from _unsaved_in_repository(inner, [inner], scene)
+            if os.path.isdir(os.path.join(inner, ".git")) and _has_unpushed_commits(scene.git, inner):
+                yield os.path.join(inner, ".git")
+
+
+def _is_under_any(path: str, folders: set[str]) -> bool:
+    while path not in folders and path != "/":
+        path = os.path.dirname(path)
+    return path in folders
+
+
+def _self_and_children(folder: str) -> list[str]:
+    try:
+        return [folder, *(os.path.join(folder, name) for name in os.listdir(folder)[:_MAX_PATHSPECS])]
+    except OSError:
+        return []
+
+
+def _has_unpushed_commits(git: Git, top: str) -> bool:
+    return bool(git.ask(top, "rev-list", "--max-count=1", "--branches", "--glob=refs/stas[h]", "--not", "--remotes"))
+
+
+def _walk(targets: list[str], root: str) -> Iterator[str]:
+    pending, count = list(targets), 0
+    while pending:
+        path = pending.pop()
+        count += 1
+        if count > _MAX_FILES_WALKED:
+            raise GitError(f"there is no git repository, and more than {_MAX_FILES_WALKED:,} files to look at")
+        if os.path.islink(path) or is_disposable(path, root, by_name_alone=True):
+            continue
+        if os.path.isdir(path):
+            pending += (os.path.join(path, name) for name in os.listdir(path))
+        else:
+            yield path
