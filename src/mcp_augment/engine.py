@@ -1,0 +1,181 @@
+"""The order in which a call is judged and its result shaped. Every door leads here."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from mcp_augment.caller import Caller
+from mcp_augment.calls import amended, arguments_of
+from mcp_augment.config.policy import Policy
+from mcp_augment.errors import CallError
+from mcp_augment.guards.judge import judge
+from mcp_augment.model import Answer, Asking, Call, Decision, Finding, Question, Result, Trace, in_force
+from mcp_augment.project import Project
+
+if TYPE_CHECKING:
+    from mcp_augment.hooks.before import Before, Proposal
+    from mcp_augment.hooks.runner import Runner
+
+SKIP_REVIEW_VARIABLE = "MCP_AUGMENT_SKIP_REVIEW"
+_MAX_ROUNDS = 10
+_MANUAL = Finding("settings.mode", "ask", "Manual mode is on, so a person approves each call.")
+_NOBODY = "It needs a person's approval, and there is nobody to ask."
+_NOBODY_FOR_PROPOSAL = f"there is nobody to ask. The user can accept proposals unseen with {SKIP_REVIEW_VARIABLE}=1."
+
+
+class Engine:
+    """Judges one call. The hooks package is imported only when the policy has some, since it is slow to load."""
+
+    def __init__(
+        self, project: Project, policy: Policy, caller: Caller, trace: Trace, cancelled: Callable[[], bool]
+    ) -> None:
+        self.project = project
+        self.policy = policy
+        self.caller = caller
+        self.trace = trace
+        self.cancelled = cancelled
+
+    @cached_property
+    def runner(self) -> "Runner":
+        from mcp_augment.hooks.runner import Runner
+
+        return Runner(self.project, self.policy, self.caller, self.trace, lambda: self.cancelled())
+
+    def has_hooks(self, *events: str) -> bool:
+        return any(handler.event in events for handler in self.policy.hooks)
+
+    def guard_findings(self, call: Call) -> list[Finding]:
+        """What the rules and the built-in guards say. This runs nothing of the user's."""
+        return judge(call, self.project, self.policy, self.caller.command_env).findings
+
+    def examine(self, call: Call, *, takes_proposals: bool = True) -> tuple[Call, list[Finding], "Proposal | None"]:
+        """Hooks first, then rules and guards on the final input. Nobody is asked."""
+        findings: list[Finding] = []
+        proposal = None
+        if self.has_hooks("PreToolUse"):
+            from mcp_augment.hooks.before import before_tool
+
+            call, findings, proposal, _ = before_tool(self.runner, call, takes_proposals=takes_proposals)
+        return call, self.guard_findings(call) + findings, proposal
+
+    def admit(self, call: Call) -> Asking[Decision]:
+        """Decide whether a call may run, asking a person at most once for each input."""
+        approved: set[Finding] = set()
+        for attempt in range(_MAX_ROUNDS):
+            call, findings, proposal = self.examine(call, takes_proposals=not attempt)
+            findings += [_MANUAL] if self.policy.settings["mode"] == "manual" else []
+            outcome = yield from self._settle(call, findings, proposal, approved)
+            if isinstance(outcome, Decision):
+                return outcome
+            call = outcome
+        return Decision(call, (), f"The call was changed {_MAX_ROUNDS} times and never settled.")
+
+    def _settle(
+        self, call: Call, findings: list[Finding], proposal: "Proposal | None", approved: set[Finding]
+    ) -> Asking[Decision | Call]:
+        """The decision on one input; or a changed call, which must be judged again."""
+        is_negotiable = self.policy.settings["mode"] != "auto"
+        objections = [f for f in in_force(findings) if f.verdict != "warn" and f not in approved]
+        if refusals := [f for f in objections if f.verdict == "deny" and (f.final or not is_negotiable)]:
+            return Decision(call, (*refusals, *(f for f in findings if f not in refusals)), refusals[0].reason)
+        if proposal and self.project.env.get(SKIP_REVIEW_VARIABLE) == "1":
+            proposal = None
+        if not objections and not proposal:
+            return Decision(call, tuple(findings))
+        if stand_in := self._ask_hooks(call, objections, proposal):
+            if stand_in.findings:
+                return Decision(call, (*stand_in.findings, *findings), stand_in.findings[0].reason)
+            approved.update(objections)
+            return Decision(call, tuple(findings)) if stand_in.call == call else stand_in.call
+        original = arguments_of(call._replace(input=proposal.original) if proposal else call)
+        texts = (proposal.title, proposal.instructions) if proposal else ()
+        answer = yield from self.ask(
+            Question("input", call, tuple(in_force(findings)), original, arguments_of(call), *texts)
+        )
+        if answer.action == "edit":
+            try:
+                edited = amended(call, answer.fields or {}, self.project)
+            except CallError as error:
+                if objections:
+                    return Decision(
+                        call, tuple(findings), f"A person edited the call into one that is not valid: {error}."
+                    )
+                self.trace.note(
+                    "warnings", f"A person's edit was not valid ({error}), so the hook's proposal was used."
+                )
+                edited = call
+            if edited != call:
+                approved.update(objections)
+                self.trace.rewrites.append({"by": "a person", "from": call})
+                return edited
+        elif refusal := self._refusal(answer, objections):
+            return Decision(call, tuple(findings), refusal)
+        approved.update(objections)
+        # The person may have taken long, and files may have changed meanwhile.
+        since = [finding for finding in self.guard_findings(call) if finding not in findings]
+        return (yield from self._settle(call, findings + since, None, approved))
+
+    def _ask_hooks(self, call: Call, objections: Sequence[Finding], proposal: "Proposal | None") -> "Before | None":
+        """The answer of the `PermissionRequest` hooks, if they give one. They cannot overrule a block."""
+        if not self.has_hooks("PermissionRequest"):
+            return None
+        from mcp_augment.hooks.before import HOOK_PREFIX, permission_request
+
+        # As in Claude Code, a hook's own ask with nobody to answer it is refused without them.
+        if not self.caller.can_ask and any(finding.guard.startswith(HOOK_PREFIX) for finding in objections):
+            return None
+        answer = permission_request(self.runner, call)
+        may_approve = not proposal and all(finding.verdict == "ask" for finding in objections)
+        if not answer.findings and not (answer.is_approved and may_approve):
+            return None
+        self.trace.answers.append(
+            {"phase": "input", "action": "accept" if answer.is_approved else "decline", "by": "hook"}
+        )
+        return answer
+
+    def _refusal(self, answer: Answer, objections: Sequence[Finding]) -> str:
+        first = objections[0].reason if objections else "A hook proposed a change to this call."
+        if answer.action == "decline":
+            return f"{first} A person declined it. {answer.note}".strip()
+        if answer.action == "timeout" and objections:
+            return f"{first} It needs a person's approval, and nobody answered in time."
+        if answer.action != "nobody":
+            return ""
+        if not objections:
+            return f"A hook proposed a change for a person to review, and {_NOBODY_FOR_PROPOSAL}"
+        if self.policy.settings["ask_fallback"] != "warn" or any(f.verdict == "deny" or f.final for f in objections):
+            return f"{first} {_NOBODY}"
+        for finding in objections:
+            self.trace.note("warnings", f"This ran with nobody to approve it. {finding.explain()}")
+        return ""
+
+    def ask(self, question: Question) -> Asking[Answer]:
+        answer = yield question
+        self.trace.answers.append({"phase": question.phase, "action": answer.action})
+        return answer
+
+    def shape(self, call: Call, result: Result, duration_ms: int) -> Asking[Result]:
+        """Let hooks, and a person if they propose it, change what the agent is shown."""
+        if not self.has_hooks("PostToolUse", "PostToolUseFailure"):
+            return result
+        from mcp_augment.hooks import payloads
+        from mcp_augment.hooks.after import after_tool
+
+        result, proposal = after_tool(self.runner, call, result, duration_ms)
+        if proposal is None or self.project.env.get(SKIP_REVIEW_VARIABLE) == "1":
+            return result
+        question = Question("output", call, (), proposal.original, result.data, proposal.title, proposal.instructions)
+        answer = yield from self.ask(question)
+        if answer.action == "decline":
+            return payloads.withheld(result, f"A person declined to pass it on. {answer.note}".strip())
+        if answer.action == "nobody":
+            return payloads.withheld(result, f"A hook wants a person to review it, and {_NOBODY_FOR_PROPOSAL}")
+        return payloads.with_modified_output(result, answer.fields or {})
+
+    def fire(self, event: str, fields: dict[str, object]) -> list[Finding]:
+        """Run the hooks of an event that is not one of our own tool calls, and give their objections."""
+        if not self.has_hooks(event):
+            return []
+        from mcp_augment.hooks.other_events import fire
+
+        return fire(self.runner, event, fields)

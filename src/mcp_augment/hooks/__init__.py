@@ -1,0 +1,1 @@
+"""The user's hooks, custom guards and checks."""

@@ -1,0 +1,55 @@
+"""`PostToolUse` and `PostToolUseFailure`: hooks that see a result, and may change it."""
+
+from typing import NamedTuple
+
+from mcp_augment.config.policy import Handler
+from mcp_augment.hooks import payloads
+from mcp_augment.hooks.before import Proposal, call_fields
+from mcp_augment.hooks.reply import NOT_GIVEN, Reply
+from mcp_augment.hooks.runner import Runner
+from mcp_augment.model import Call, Result
+
+
+class After(NamedTuple):
+    result: Result
+    proposal: Proposal | None = None
+
+
+def after_tool(runner: Runner, call: Call, result: Result, duration_ms: int) -> After:
+    failed = payloads.has_failed(call, result, runner.project)
+    views, proposal = payloads.views_of(call), None
+    done: set[str] = set()
+    for batch in runner.batches("PostToolUseFailure" if failed else "PostToolUse"):
+        selected = runner.select(batch, [call_fields(view) for view in views], done)
+        fields = {i: call_fields(views[i]) | payloads.result_fields(views[i], result, failed) for _, i in selected}
+        replies = runner.run_all([(handler, fields[i] | {"duration_ms": duration_ms}) for handler, i in selected])
+        shown = result
+        for (handler, index), reply in zip(selected, replies, strict=True):
+            if reply.decision == "deny" and reply.reason and not reply.must_block:
+                runner.trace.note("context", reply.reason)
+            if reply.review_output is not None:
+                original = proposal.original if proposal else shown.data
+                proposal = Proposal(original, reply.review_title, reply.review_instructions)
+            # Another hook's later reply to the same output must not bring back what was withheld.
+            if "withheld" not in result.data:
+                result = _apply(runner, handler, reply, views[index], result)
+    return After(result, None if "withheld" in result.data else proposal)
+
+
+def _apply(runner: Runner, handler: Handler, reply: Reply, view: Call, result: Result) -> Result:
+    if reply.must_block or reply.lost_a_redaction:
+        return payloads.withheld(
+            result, reply.reason if reply.must_block else "A hook meant to change it, and its answer could not be read."
+        )
+    if reply.updated_output is not NOT_GIVEN:
+        updated = payloads.with_updated_output(view, result, reply.updated_output)
+        if updated is None:
+            runner.trace.note(
+                "warnings",
+                f"The {handler.event} hook `{runner.name(handler)}` gave an updatedToolOutput "
+                f"that is not in the shape of {view.tool}'s response.",
+            )
+            return payloads.withheld(result, "A hook meant to replace it, and its answer could not be used.")
+        result = updated
+    changes = reply.modified_output if reply.review_output is None else reply.review_output
+    return result if changes is None else payloads.with_modified_output(result, changes)

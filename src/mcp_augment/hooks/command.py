@@ -1,0 +1,102 @@
+"""`type: command` hooks."""
+
+import os
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from mcp_augment import process
+from mcp_augment.caller import Caller
+from mcp_augment.config.policy import Handler
+from mcp_augment.config.scripts import with_project_root
+from mcp_augment.errors import describe
+from mcp_augment.hooks.reply import Reply, read_reply
+from mcp_augment.project import Project
+
+MAX_REPLY_BYTES = 24_000_000
+_ENV_FILE_EVENTS = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
+_ASYNC_LINE = rb'\s*\{\s*"async"\s*:\s*true\s*(?:,\s*"asyncTimeout"\s*:\s*(\d{1,9})\s*)?\}'
+_QUOTING_HINT = (
+    'Hooks run from the project root; quote a path that may hold spaces, as in "$CLAUDE_PROJECT_DIR"/hook.sh'
+)
+
+
+def hook_env(handler: Handler, project: Project, caller: Caller) -> dict[str, str]:
+    # A profile that prints a greeting would spoil the hook's JSON.
+    env = {k: v for k, v in project.child_env().items() if k not in ("BASH_ENV", "ENV") and not k.startswith("OTEL_")}
+    ours = {"CLAUDE_CODE_SESSION_ID": caller.session_id, "MCP_AUGMENT_PYTHON": sys.executable, "PWD": project.root}
+    return {**env, **handler.spec.get("env", {}), **ours}
+
+
+def run_command(
+    handler: Handler, stdin: bytes, project: Project, caller: Caller, cancelled: Callable[[], bool]
+) -> Reply | Callable[[], Reply]:
+    """The hook's reply; or, if it declares itself async, a function that waits for the rest of it."""
+    spec, env = handler.spec, hook_env(handler, project, caller)
+    argv = [spec.get("shell", "/bin/sh"), "-c", spec["command"]]
+    if "args" in spec:
+        argv = [with_project_root(word, project) for word in (spec["command"], *spec["args"])]
+    env_file = ""
+    try:
+        if handler.event in _ENV_FILE_EVENTS:
+            descriptor, env_file = tempfile.mkstemp(prefix="mcp-augment-env-")
+            os.close(descriptor)
+            env["CLAUDE_ENV_FILE"] = env_file
+        child = process.Child(argv, cwd=project.root, env=env, stdin=stdin, keep_bytes=MAX_REPLY_BYTES)
+    except (OSError, ValueError) as error:
+        _apply_env_file(env_file, project, caller)
+        return Reply(f"could not be started: {describe(error)}. {_QUOTING_HINT}")
+
+    def announcement() -> re.Match[bytes] | None:
+        return re.match(_ASYNC_LINE, bytes(child.stdout.head[:200]))
+
+    def finish(ending: process.Ending) -> Reply:
+        done = child.finish(ending)
+        _apply_env_file(env_file, project, caller)
+        if announced := announcement():
+            del done.stdout.head[: announced.end()]
+        return _reply_from(done, handler)
+
+    deadline = time.monotonic() + spec["timeout"]
+    ending = child.wait(deadline, lambda: cancelled() or announcement() is not None)
+    if (announced := announcement()) and not cancelled():
+        later = time.monotonic() + int(announced[1]) / 1000 if announced[1] else deadline
+        return lambda: finish(child.wait(later, lambda: caller.has_left))
+    return finish(ending)
+
+
+def _reply_from(done: process.Finished, handler: Handler) -> Reply:
+    if done.ending != "exited":
+        return Reply(f"timed out after {handler.spec['timeout']:g} s" if done.ending == "timeout" else "was cancelled")
+    if done.stdout.cut_bytes and done.exit_code != 2:
+        return Reply(f"printed more than {MAX_REPLY_BYTES:,} bytes")
+    stderr = done.stderr.text()
+    reply = read_reply(handler.event, done.exit_code, done.stdout.text(), stderr)
+    if done.exit_code in (126, 127):
+        reply.failure += f". {_QUOTING_HINT}"
+    elif done.exit_code == 2 and re.search(r"can't open file|cannot open .*No such file", stderr[:1000]):
+        reply.reason += f". {_QUOTING_HINT}"
+    return reply
+
+
+def _apply_env_file(path: str, project: Project, caller: Caller) -> None:
+    """Take what the hook exported into the environment of later commands, and remove the file."""
+    if not path:
+        return
+    with suppress(OSError):
+        if os.path.getsize(path):
+            env = project.child_env() | caller.command_env
+            script = '. "$1" >&2; for name in $(compgen -e); do printf "%s=%s\\0" "$name" "${!name}"; done'
+            done = process.run(["bash", "-c", script, "bash", path], cwd=project.root, env=env, timeout_seconds=10)
+            exported = dict(
+                entry.split("=", 1) for entry in os.fsdecode(done.stdout.data()).split("\0") if "=" in entry
+            )
+            changed = {
+                k: v for k, v in exported.items() if env.get(k) != v and k not in ("_", "SHLVL", "PWD", "OLDPWD")
+            }
+            caller.command_env = caller.command_env | changed
+    with suppress(OSError):
+        os.unlink(path)

@@ -1,0 +1,62 @@
+"""Which hooks an event reaches."""
+
+import os
+
+from mcp_augment.caller import Caller
+from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
+from mcp_augment.config.matchers import matcher_fits
+from mcp_augment.config.policy import Handler
+from mcp_augment.config.rules import Pattern
+from mcp_augment.model import Json
+from mcp_augment.project import Project
+from mcp_augment.shell.steps import find_steps
+from mcp_augment.shell.unknowns import is_known
+
+_OUR_TOOL = {
+    "Bash": "safe_bash",
+    "Read": "safe_read",
+    "Write": "safe_write",
+    "Edit": "safe_edit",
+    "delete_file": "safe_delete",
+}
+
+
+def reaches(handler: Handler, fields: Json, project: Project, caller: Caller) -> bool:
+    """Whether a handler is to run on an event with these fields."""
+    if handler.is_imported and caller.client == "claude-code" and _claude_code_runs_it(handler, fields):
+        return False
+    if name := MATCHED_FIELD[handler.event]:
+        value = str(fields.get(name, ""))
+        if not matcher_fits(handler.matcher, os.path.basename(value) if handler.event == "FileChanged" else value):
+            return False
+    if "if" not in handler.spec:
+        return True
+    return handler.event in TOOL_EVENTS and _condition_holds(Pattern(*handler.spec["if"]), fields, project)
+
+
+def _claude_code_runs_it(handler: Handler, fields: Json) -> bool:
+    """Claude Code fires its own session events, and tool events under the MCP name, which `Bash` does not match."""
+    if handler.event not in TOOL_EVENTS:
+        return True
+    name = f"mcp__mcp-augment__{_OUR_TOOL.get(fields.get('tool_name', ''), '')}"
+    return "if" not in handler.spec and matcher_fits(handler.matcher, name)
+
+
+def _condition_holds(pattern: Pattern, fields: Json, project: Project) -> bool:
+    tool_input = fields.get("tool_input", {})
+    if pattern.tool != fields.get("tool_name"):
+        return False
+    if pattern.tool != "Bash":
+        return pattern.matches_path(str(tool_input.get("file_path", "")), project)
+    command = find_steps(str(tool_input.get("command", "")), fields.get("cwd", project.root), {"HOME": project.home})
+    if command.problem or not pattern.specifier:
+        return True
+    program = Pattern("", "Bash", pattern.specifier.replace(":*", " *").split()[0] + " *")
+    for step in command.all:
+        # In doubt the hook runs: an unknown word may turn out to be what the rule names.
+        is_in_doubt = not is_known("".join(step.argv)) and (
+            program.matches_command(step.argv) or not is_known(step.argv[0])
+        )
+        if is_in_doubt or pattern.matches_command(step.argv) or pattern.matches_command(step.source.split()):
+            return True
+    return False

@@ -1,0 +1,150 @@
+"""A call and its result in the shapes that Claude Code's hooks expect, and the way back from those shapes."""
+
+import shlex
+from typing import Any
+
+from mcp_augment import diffs
+from mcp_augment.model import Call, Json, Result
+from mcp_augment.project import Project
+from mcp_augment.shell.steps import find_steps
+
+# For these, exit status 1 is an answer and not a failure.
+_ANSWERING_PROGRAMS = ("grep", "rg", "diff", "test", "[", "find")
+_BOOKKEEPING = ("blocked", "file_path", "command", "exit_code", "wrote", "edited", "deleted", "bytes", "replacements")
+
+
+def views_of(call: Call) -> list[Call]:
+    """The ways that hooks may know a call. Claude Code has no delete tool, so its hooks look for `rm`."""
+    if call.tool != "delete_file":
+        return [call]
+    return [call, Call("Bash", {"command": shlex.join(("rm", call.input["file_path"]))}, call.cwd)]
+
+
+def has_failed(call: Call, result: Result, project: Project) -> bool:
+    """Whether Claude Code would fire `PostToolUseFailure`."""
+    exit_code = result.data.get("exit_code", 0)
+    if "error" in result.data or exit_code != 1:
+        return "error" in result.data or exit_code != 0
+    steps = find_steps(call.input["command"], call.cwd, {"HOME": project.home}).all
+    return not steps or steps[-1].program not in _ANSWERING_PROGRAMS
+
+
+def _merged_output(data: Json) -> str:
+    return "\n".join(filter(None, (str(data.get(name, "")).removesuffix("\n") for name in ("stdout", "stderr"))))
+
+
+def result_fields(view: Call, result: Result, failed: bool) -> Json:
+    """The fields that a hook gets after a tool. `tool_output` is the original mcp-augment's."""
+    data = result.data
+    fields: Json = {"tool_output": {"blocked": False, **data}}
+    if not failed or view.tool == "Bash":
+        fields["tool_response"] = _tool_response(view, result)
+    if failed:
+        lines = (data.get("error") or f"Exit code {data.get('exit_code')}", _merged_output(data))
+        fields |= {
+            "error": "\n".join(filter(None, map(str, lines))),
+            "is_interrupt": data.get("error") == "Command cancelled",
+        }
+    return fields
+
+
+def _tool_response(view: Call, result: Result) -> Json:
+    data, given, previous = result.data, view.input, result.previous
+    if view.tool == "Bash":
+        return {
+            "stdout": _merged_output(data),
+            "stderr": "",
+            "interrupted": "error" in data,
+            "isImage": False,
+            "noOutputExpected": False,
+        }
+    path = given["file_path"]
+    if view.tool == "Read":
+        content = str(data.get("content", ""))
+        if result.image:
+            return {"type": "image", "file": {"type": result.image[0], "originalSize": len(result.image[1])}}
+        # Claude Code counts a final newline as one more line.
+        count = content.count("\n") + 1
+        is_whole = data.get("start_line") == 1 and "note" not in data
+        lines = {
+            "numLines": count,
+            "startLine": data.get("start_line", 1),
+            "totalLines": count if is_whole else data.get("total_lines", count),
+        }
+        return {"type": "text", "file": {"filePath": path, "content": content, **lines}}
+    if view.tool == "Write":
+        patch = [] if previous is None else diffs.hunks(previous, given["content"])
+        kind = "create" if previous is None else "update"
+        return {
+            "type": kind,
+            "filePath": path,
+            "content": given["content"],
+            "structuredPatch": patch,
+            "originalFile": previous,
+            "userModified": False,
+        }
+    if view.tool == "Edit":
+        before, old, new = (
+            text.replace("\r\n", "\n") for text in (previous or "", given["old_string"], given["new_string"])
+        )
+        return {
+            "filePath": path,
+            "oldString": given["old_string"],
+            "newString": given["new_string"],
+            "originalFile": before,
+            "structuredPatch": diffs.hunks(before, before.replace(old, new)),
+            "userModified": False,
+            "replaceAll": given["replace_all"],
+        }
+    return {"filePath": path}
+
+
+def _replaced(result: Result, fields: Json) -> Result:
+    """The result with `fields` in place of everything that it said, so that nothing of that survives."""
+    kept = {key: value for key, value in result.data.items() if key in _BOOKKEEPING}
+    if "error" in result.data:
+        kept["error"] = "The tool failed"
+    emptied = {key: "" for key in ("stdout", "stderr", "content") if key in result.data}
+    return Result(kept | emptied | fields)
+
+
+def withheld(result: Result, why: str) -> Result:
+    return _replaced(result, {"withheld": why})
+
+
+def with_updated_output(view: Call, result: Result, value: Any) -> Result | None:
+    """The result after `updatedToolOutput`, or None if the value has no shape that can be used."""
+    if isinstance(value, str):
+        key = (
+            "error"
+            if "error" in result.data and view.tool != "Bash"
+            else {"Bash": "stdout", "Read": "content"}.get(view.tool, "output")
+        )
+        return _replaced(result, {key: value})
+    if not isinstance(value, dict):
+        return None
+    if view.tool == "Bash":
+        streams = {name: value.get(name, "") for name in ("stdout", "stderr")}
+        return (
+            _replaced(result, streams)
+            if "stdout" in value and all(isinstance(s, str) for s in streams.values())
+            else None
+        )
+    if view.tool != "Read":
+        return _replaced(result, {})
+    file = value.get("file")
+    if not isinstance(file, dict) or not isinstance(file.get("content"), str):
+        return None
+    paging: Json = {
+        key: result.data[key] for key in ("start_line", "total_lines", "next_offset", "note") if key in result.data
+    }
+    return _replaced(result, {"content": file["content"], **paging})
+
+
+def with_modified_output(result: Result, changes: Json) -> Result:
+    """The result with `modifiedOutput` merged in."""
+    data = result.data | {key: value for key, value in changes.items() if key != "blocked"}
+    if "error" in changes and changes["error"] != result.data.get("error") and "stdout" in data:
+        # The `error` that the hook was shown held the command's output, so replacing it replaces that too.
+        data |= {name: changes.get(name, "") for name in ("stdout", "stderr")}
+    return Result(data, None if "content" in changes else result.image, result.previous)

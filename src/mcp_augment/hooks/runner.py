@@ -1,0 +1,205 @@
+"""Runs the hooks of one event, and makes every failure visible."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from mcp_augment.caller import Caller
+from mcp_augment.config.events import TOOL_EVENTS
+from mcp_augment.config.policy import Handler, Pins, Policy
+from mcp_augment.config.scripts import changed_scripts
+from mcp_augment.errors import describe
+from mcp_augment.hooks.command import run_command
+from mcp_augment.hooks.matching import reaches
+from mcp_augment.hooks.reply import Reply
+from mcp_augment.masking import mask
+from mcp_augment.model import Json, Trace
+from mcp_augment.paths import absolute
+from mcp_augment.project import Project
+from mcp_augment.state import empty_transcript
+from mcp_augment.text import encodable, name_some, one_line, shorten
+
+MAX_TEXT_CHARACTERS = 10_000
+# Blocking these would keep the agent working for ever.
+_FAILURE_NEVER_BLOCKS = ("Stop", "SubagentStop", "TaskCompleted", "TeammateIdle")
+
+
+class Runner:
+    """Runs hooks for one call, noting what happens in its trace."""
+
+    def __init__(
+        self, project: Project, policy: Policy, caller: Caller, trace: Trace, cancelled: Callable[[], bool]
+    ) -> None:
+        self.project = project
+        self.policy = policy
+        self.caller = caller
+        self.trace = trace
+        self.cancelled = cancelled
+        self.background: list[threading.Thread] = []
+
+    def name(self, handler: Handler) -> str:
+        return one_line(mask(handler.label[:1000], self.project.env), 80)
+
+    def batches(self, event: str) -> Iterator[list[Handler]]:
+        """Our own config's hooks form a chain. Imported ones all start at once on the same input, as in Claude Code."""
+        handlers = [handler for handler in self.policy.hooks if handler.event == event]
+        yield from ([handler] for handler in handlers if not handler.is_imported)
+        yield [handler for handler in handlers if handler.is_imported]
+
+    def select(self, batch: Sequence[Handler], views: Sequence[Json], done: set[str]) -> list[tuple[Handler, int]]:
+        """Each handler that is reached and not yet in `done`, with the index of the first view that reaches it."""
+        selected = []
+        for handler in batch:
+            index = next((i for i, view in enumerate(views) if reaches(handler, view, self.project, self.caller)), None)
+            if index is not None and identity(handler) not in done:
+                done.add(identity(handler))
+                selected.append((handler, index))
+        return selected
+
+    def run_all(self, jobs: Sequence[tuple[Handler, Json]]) -> list[Reply]:
+        """Run handlers at the same time. Their replies come back in file order."""
+        replies = [Reply("did not finish")] * len(jobs)
+
+        def run_one(index: int) -> None:
+            replies[index] = self._run(*jobs[index])
+
+        threads = [threading.Thread(target=run_one, args=(index,)) for index in range(1, len(jobs))]
+        for thread in threads:
+            thread.start()
+        if jobs:
+            run_one(0)
+        for thread in threads:
+            thread.join()
+        for (handler, _), reply in zip(jobs, replies, strict=True):
+            self._settle(handler, reply)
+        return replies
+
+    def untrusted(self, pins: Pins) -> str:
+        """Why scripts must not run, or nothing."""
+        changed = name_some(map(self.project.show, changed_scripts(pins)))
+        return (
+            changed
+            and f"did not run, because {changed} changed since it was trusted; "
+            "the user can accept it with `mcp-augment trust`"
+        )
+
+    def record(self, handler: Handler, outcome: str, started: float) -> None:
+        run = {
+            "event": handler.event,
+            "hook": self.name(handler),
+            "outcome": outcome,
+            "ms": round((time.monotonic() - started) * 1000, 1),
+        }
+        self.trace.hooks.append(run)
+        if log_file := self.policy.settings.get("log_file"):
+            path = absolute(log_file, self.project.root, self.project.home)
+            try:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                with open(path, "a", encoding="utf-8", errors="replace") as file:
+                    file.write(
+                        "{} {event} {hook}: {outcome} ({ms} ms)\n".format(time.strftime("%Y-%m-%dT%H:%M:%S%z"), **run)
+                    )
+            except OSError as error:
+                self.trace.warnings.append(f"Cannot write settings.log_file {log_file}: {describe(error)}.")
+
+    def _stdin(self, event: str, fields: Json) -> bytes:
+        common: Json = {
+            "session_id": self.caller.session_id,
+            "transcript_path": empty_transcript(self.project),
+            "cwd": self.project.root,
+        }
+        if event in TOOL_EVENTS:
+            common |= {"prompt_id": self.caller.session_id, "permission_mode": "default"}
+        payload = common | {"hook_event_name": event} | fields
+        if event in TOOL_EVENTS and event != "PermissionRequest":
+            payload.setdefault("tool_use_id", f"toolu_{self.trace.call_id}")
+        # Hooks in the wild search these bytes, so they are as Claude Code writes them: compact, UTF-8, one line.
+        return json.dumps(encodable(payload), ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+
+    def _run(self, handler: Handler, fields: Json) -> Reply:
+        started = time.monotonic()
+        is_async = handler.spec.get("async") or handler.spec.get("asyncRewake")
+        model_pins = (
+            self.policy.settings.get("model", {}).get("pins", {}) if handler.spec["type"] in ("prompt", "agent") else {}
+        )
+        outcome: Reply | Callable[[], Reply]
+        if why := self.untrusted({**handler.pins, **model_pins}):
+            outcome = Reply(why)
+            outcome.must_block = handler.event in ("PreToolUse", "PermissionRequest")
+        elif is_async:
+            stdin = self._stdin(handler.event, fields)
+            outcome = lambda: _finished(self._dispatch(handler, stdin, lambda: self.caller.has_left))  # noqa: E731
+        else:
+            outcome = self._dispatch(handler, self._stdin(handler.event, fields), self.cancelled)
+        if isinstance(outcome, Reply):
+            self.record(handler, "failed" if outcome.failure else outcome.decision or "ok", started)
+            return outcome
+        thread = threading.Thread(target=self._hold, args=(handler, outcome))
+        thread.start()
+        self.background.append(thread)
+        self.record(handler, "started", started)
+        return Reply()
+
+    def _dispatch(self, handler: Handler, stdin: bytes, cancelled: Callable[[], bool]) -> Reply | Callable[[], Reply]:
+        try:
+            if handler.spec["type"] == "command":
+                return run_command(handler, stdin, self.project, self.caller, cancelled)
+            if handler.spec["type"] == "http":
+                from mcp_augment.hooks.web import run_http
+
+                return run_http(handler, stdin, self.project)
+            from mcp_augment.hooks.model_hooks import run_model_hook
+
+            return run_model_hook(handler, stdin, self.project, self.policy, cancelled)
+        except Exception as error:
+            reply = Reply(f"could not be run ({describe(error)})")
+            reply.must_block = True
+            return reply
+
+    def _hold(self, handler: Handler, wait: Callable[[], Reply]) -> None:
+        """Wait for an async hook, and keep what it has to say for the next result."""
+        reply = wait()
+        if handler.spec.get("asyncRewake") and reply.decision == "deny":
+            reply.context = reply.context or reply.reason
+        self.caller.held.extend(self._remarks(handler, reply))
+
+    def _remarks(self, handler: Handler, reply: Reply) -> Iterator[tuple[str, str]]:
+        subject = f"The {handler.event} hook `{self.name(handler)}`"
+        if reply.context:
+            yield "context", shorten(reply.context, MAX_TEXT_CHARACTERS)
+        if reply.message:
+            yield "messages", shorten(reply.message, MAX_TEXT_CHARACTERS)
+        if reply.failure:
+            yield "warnings", f"{subject} {mask(reply.failure, self.project.env).rstrip('.')}."
+        elif reply.problems:
+            yield "warnings", f"{subject} needs attention: {'; '.join(reply.problems)}."
+
+    def _settle(self, handler: Handler, reply: Reply) -> None:
+        """Pass on a reply's remarks, and apply the failure policy."""
+        blocks = handler.spec["onFailure"] == "block" and handler.event not in _FAILURE_NEVER_BLOCKS
+        remarks = list(self._remarks(handler, reply))
+        if reply.failure and (blocks or reply.must_block) and reply.decision != "deny":
+            reply.must_block, reply.decision, reply.reason = True, "deny", remarks.pop()[1]
+        reply.reason = shorten(reply.reason, MAX_TEXT_CHARACTERS)
+        for kind, text in remarks:
+            self.trace.note(kind, text)
+        if reply.stop_reason is not None:
+            self.trace.stop_reason = shorten(reply.stop_reason, MAX_TEXT_CHARACTERS)
+
+    def wait_for_background(self, timeout_seconds: float) -> None:
+        deadline = time.monotonic() + timeout_seconds
+        for thread in self.background:
+            with suppress(RuntimeError):
+                thread.join(max(deadline - time.monotonic(), 0))
+
+
+def identity(handler: Handler) -> str:
+    """What makes two entries the same hook, which runs once for an event."""
+    return json.dumps([handler.spec.get(key) for key in ("type", "command", "args", "url", "prompt", "if")])
+
+
+def _finished(outcome: Reply | Callable[[], Reply]) -> Reply:
+    return outcome if isinstance(outcome, Reply) else outcome()

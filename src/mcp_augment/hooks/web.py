@@ -1,0 +1,70 @@
+"""`type: http` hooks, and the POST that model hooks share."""
+
+import re
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Mapping
+from http.client import HTTPException
+from urllib.parse import urlsplit
+
+from mcp_augment.config.policy import Handler
+from mcp_augment.errors import AugmentError
+from mcp_augment.hooks.reply import Reply, read_reply
+from mcp_augment.project import Project
+
+_MAX_BODY_BYTES = 24_000_000
+
+
+class PostError(AugmentError):
+    """A request that got no good answer."""
+
+
+def post(url: str, body: bytes, headers: Mapping[str, str], deadline: float) -> str:
+    """The body of a 2xx answer. Redirects are not followed, since the headers may hold a key. Raises PostError."""
+    opener = urllib.request.OpenerDirector()
+    chunks: list[bytes] = []
+    try:
+        proxies: dict[str, str] | None = {} if urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1") else None
+        for part in (urllib.request.ProxyHandler(proxies), urllib.request.HTTPHandler(), urllib.request.HTTPSHandler()):
+            opener.add_handler(part)
+        request = urllib.request.Request(url, body, {"Content-Type": "application/json", **headers})
+        with opener.open(request, timeout=max(deadline - time.monotonic(), 0.001)) as response:
+            if not 200 <= response.status < 300:
+                raise PostError(f"got HTTP status {response.status}")
+            size = 0
+            while chunk := response.read1(1 << 16):
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > _MAX_BODY_BYTES:
+                    raise PostError(f"got an answer of more than {_MAX_BODY_BYTES:,} bytes")
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+    except (OSError, HTTPException) as error:
+        cause = error.reason if isinstance(error, urllib.error.URLError) else error
+        raise PostError("timed out" if isinstance(cause, TimeoutError) else f"could not be reached: {cause}") from error
+    except ValueError as error:
+        # The error's own text would quote the header, and so the key.
+        raise PostError("has a url or a header that is not valid") from error
+    return b"".join(chunks).decode("utf-8", "replace")
+
+
+def run_http(handler: Handler, stdin: bytes, project: Project) -> Reply:
+    spec = handler.spec
+    env = {**project.env, **spec.get("env", {})}
+    allowed = {name: env.get(name, "") for name in spec.get("allowedEnvVars", [])}
+    headers = {
+        name: re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda match: allowed.get(match[1] or match[2], ""), value).strip()
+        for name, value in spec.get("headers", {}).items()
+    }
+    try:
+        body = post(spec["url"], stdin.rstrip(b"\n"), headers, time.monotonic() + spec["timeout"]).strip()
+    except PostError as error:
+        return Reply(str(error))
+    if body and not body.startswith("{"):
+        return Reply("answered with something other than a JSON object")
+    reply = read_reply(handler.event, 0, body, "")
+    if reply.decision == "deny":
+        # `{"decision": "deny"}` is how the original mcp-augment's HTTP hooks refuse.
+        reply.problems = [problem for problem in reply.problems if not problem.startswith("decision ")]
+    return reply

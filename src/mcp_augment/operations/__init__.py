@@ -1,0 +1,1 @@
+"""What the tools do once a call has been let through. Nothing here judges."""

@@ -1,0 +1,135 @@
+"""Runs a tool by name, under the policy in force, and leaves one audit record whatever happens."""
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+
+from mcp_augment import audit
+from mcp_augment.caller import Caller
+from mcp_augment.calls import check_arguments
+from mcp_augment.config.loading import LivePolicy
+from mcp_augment.config.policy import Policy
+from mcp_augment.engine import Engine
+from mcp_augment.errors import AugmentError, CallError, StateError, describe
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.masking import mask
+from mcp_augment.model import Asking, Call, Decision, Json, Trace
+from mcp_augment.project import Project
+from mcp_augment.spelling import suggest
+from mcp_augment.text import one_line, visible
+from mcp_augment.tools import guarded, responses
+from mcp_augment.tools.tool import Job, Response, Tool
+
+_ASYNC_GRACE_SECONDS = 2
+
+
+class Toolbox:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.tools: dict[str, Tool] = {tool.name: tool for tool in guarded.TOOLS}
+        self._live = LivePolicy(project, GUARDS)
+        self._reported: set[str] = set()
+
+    def policy(self) -> Policy:
+        """The policy in force. Each of its notices goes to stderr once."""
+        policy = self._live.current()
+        for notice in policy.notices:
+            if notice not in self._reported:
+                self._reported.add(notice)
+                self._report(notice)
+        return policy
+
+    def _report(self, text: str) -> None:
+        print(f"mcp-augment: {visible(mask(text, self.project.env))}", file=sys.stderr, flush=True)
+
+    def _engine(self, caller: Caller, cancelled: Callable[[], bool]) -> Engine:
+        return Engine(self.project, self.policy(), caller, Trace(os.urandom(8).hex()), cancelled)
+
+    def start_session(self, caller: Caller) -> None:
+        """Fire `SessionStart`, and hold what its hooks say for the first result."""
+        trace = self._session_event(caller, "SessionStart", {"source": "startup"})
+        for kind, texts in (("context", trace.context), ("messages", trace.messages), ("warnings", trace.warnings)):
+            caller.held.extend((kind, text) for text in texts)
+
+    def end_session(self, caller: Caller) -> None:
+        for warning in self._session_event(caller, "SessionEnd", {"reason": "other"}).warnings:
+            self._report(warning)
+        caller.has_left = True
+
+    def _session_event(self, caller: Caller, event: str, fields: Json) -> Trace:
+        engine = self._engine(caller, lambda: caller.has_left)
+        engine.fire(event, fields)
+        if engine.trace.hooks:
+            engine.runner.wait_for_background(_ASYNC_GRACE_SECONDS)
+        return engine.trace
+
+    def call(self, name: str, arguments: Json, caller: Caller, cancelled: Callable[[], bool]) -> Asking[Response]:
+        """Run a tool. Closing the generator while it waits on a question abandons the call."""
+        started = time.monotonic()
+        engine = self._engine(caller, cancelled)
+        job = Job(engine, Decision(Call(name, arguments, self.project.root)))
+        _take_held(caller, engine.trace)
+        response = None
+        try:
+            response = yield from self._run(name, job)
+        finally:
+            self._audit(name, job, response, cancelled(), started)
+        self._add_remarks(engine)
+        return responses.with_remarks(response, engine.trace)
+
+    def _run(self, name: str, job: Job) -> Asking[Response]:
+        try:
+            if name not in self.tools:
+                raise CallError(f"there is no tool '{one_line(name, 40)}'; {suggest(name, self.tools)}")
+            tool = self.tools[name]
+            if unknown := [key for key in job.arguments if key not in tool.parameters]:
+                hint = suggest(unknown[0], tool.parameters) if tool.parameters else "it takes none"
+                raise CallError(f"{name} has no argument '{one_line(unknown[0], 40)}'; {hint}")
+            job.arguments = check_arguments(tool.parameters, job.arguments)
+            outcome = tool.run(job)
+            return outcome if isinstance(outcome, Response) else (yield from outcome)
+        except AugmentError as error:
+            return responses.failure(str(error), job.arguments)
+        except Exception as error:
+            self._report(traceback.format_exc())
+            return responses.failure(f"mcp-augment failed ({describe(error)}); tell the user", job.arguments)
+
+    def _add_remarks(self, engine: Engine) -> None:
+        trace, told = engine.trace, engine.caller.told
+        for notice in engine.policy.notices:
+            if notice not in told:
+                trace.note("warnings", mask(notice, self.project.env))
+        # A notice that went away and comes back is news again.
+        engine.caller.told = set(engine.policy.notices)
+        if engine.policy.settings["verbose"]:
+            ran = ", ".join("{event} `{hook}` ({outcome}, {ms} ms)".format(**run) for run in trace.hooks)
+            trace.note("messages", f"Hooks that ran: {ran or 'none'}.")
+
+    def _audit(self, name: str, job: Job, response: Response | None, was_cancelled: bool, started: float) -> None:
+        engine, data = job.engine, response.data if response else {}
+        ending = "refused" if job.decision.refusal else "cancelled" if was_cancelled or not response else "done"
+        outcome: Json = {"outcome": "failed" if ending == "done" and response and response.is_error else ending}
+        if job.decision.refusal:
+            outcome["reason"] = job.decision.refusal
+        elif data.get("error"):
+            # Later lines may quote the file.
+            outcome["error"] = str(data["error"]).partition("\n")[0]
+        if isinstance(data.get("exit_code"), int):
+            outcome["exit_code"] = data["exit_code"]
+        outcome["ms"] = round((time.monotonic() - started) * 1000, 1)
+        record = audit.make_record(one_line(name, 60), job.decision, engine.trace, engine.caller, self.project, outcome)
+        try:
+            audit.append(self.project, record, **engine.policy.logging)
+        except StateError as error:
+            engine.trace.note("warnings", f"This call was not logged: {error}.")
+            self._report(str(error))
+
+
+def _take_held(caller: Caller, trace: Trace) -> None:
+    while True:
+        try:
+            trace.note(*caller.held.popleft())
+        except IndexError:
+            return

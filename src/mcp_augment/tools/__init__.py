@@ -1,0 +1,1 @@
+"""The tools that the server offers, free of any transport."""

@@ -1,0 +1,89 @@
+"""The text and the keys that the agent gets. Some clients show it only one of the two, so each says everything."""
+
+import json
+
+from mcp_augment.model import Call, Decision, Json, Result, Trace, in_force
+from mcp_augment.project import Project
+from mcp_augment.text import shorten
+from mcp_augment.tools.tool import Response
+
+# The TypeScript SDK drops a connection at 10 MiB, and a text is sent twice.
+_MAX_FIELD_CHARACTERS = 500_000
+
+
+def subject_of(arguments: Json) -> Json:
+    """The argument that says which call a refusal or an error is about."""
+    return {
+        key: shorten(arguments[key], 10_000) for key in ("file_path", "command") if isinstance(arguments.get(key), str)
+    }
+
+
+def verdict_fields(decision: Decision) -> Json:
+    findings = in_force(decision.findings)
+    details = [{k: v for k, v in f._asdict().items() if v and k not in ("observed", "final")} for f in findings]
+    return {**details[0], "findings": details} if details else {}
+
+
+def refusal(decision: Decision) -> Response:
+    findings = in_force(decision.findings)
+    lines = [f"BLOCKED: {findings[0]._replace(reason=decision.refusal).explain() if findings else decision.refusal}"]
+    lines += [f"Also: {finding.explain()}" for finding in findings[1:]]
+    data = {"blocked": True, **verdict_fields(decision), "reason": decision.refusal, **subject_of(decision.call.input)}
+    return Response("\n".join(lines), data, is_error=True)
+
+
+def failure(message: str, arguments: Json) -> Response:
+    return Response(f"Error: {message}", {"blocked": False, "error": message, **subject_of(arguments)}, is_error=True)
+
+
+def success(call: Call, result: Result, project: Project) -> Response:
+    """The response for a call that ran, well or not. It is made from the result alone, as hooks have left it."""
+    data = {key: shorten(v, _MAX_FIELD_CHARACTERS) if isinstance(v, str) else v for key, v in result.data.items()}
+    lines = _describe(call, data, project)
+    lines += [f"Error: {data['error']}"] if data.get("error") else []
+    lines += [f"[The tool ran, and its output is withheld. {data['withheld']}]"] if "withheld" in data else []
+    is_error = bool(data.get("error")) or "withheld" in data
+    subject = subject_of(call.input) if is_error else {}
+    return Response(_joined(lines) or "(no output)", {"blocked": False, **subject, **data}, is_error, result.image)
+
+
+def _describe(call: Call, data: Json, project: Project) -> list[str]:
+    if "wrote" in data:
+        lines = [f"wrote {project.show(str(data['wrote']))} ({data.get('bytes')} bytes)"]
+    elif "edited" in data:
+        count = data.get("replacements")
+        lines = [f"edited {project.show(str(data['edited']))} ({count} replacement{'s' * (count != 1)})"]
+    elif "deleted" in data:
+        lines = [f"deleted {project.show(str(data['deleted']))}"]
+    else:
+        lines = ["(empty file)"] if data.get("content") == "" and data.get("lines") == 0 else []
+    lines += [_as_text(data[key]) for key in ("content", "diff", "output", "stdout") if data.get(key)]
+    lines += [f"[stderr]\n{_as_text(data['stderr'])}"] if data.get("stderr") else []
+    lines += [f"[exit code {data['exit_code']}]"] if data.get("exit_code") and "error" not in data else []
+    return lines + ([f"[{data['note']}]"] if data.get("note") else [])
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _joined(parts: list[str]) -> str:
+    return "".join(part if part.endswith("\n") else part + "\n" for part in parts[:-1]) + "".join(parts[-1:])
+
+
+def with_remarks(response: Response, trace: Trace) -> Response:
+    """The response with all that hooks, guards and the config had to say beside it."""
+    lines = [*trace.context, *(f"Message for the user: {text}" for text in trace.messages)]
+    lines += [f"Warning: {text}" for text in trace.warnings]
+    data = dict(response.data)
+    for key, value in (
+        ("additionalContext", "\n\n".join(trace.context)),
+        ("systemMessage", "\n".join(trace.messages)),
+        ("warnings", trace.warnings),
+    ):
+        data |= {key: value} if value else {}
+    if trace.stop_reason is not None:
+        lines.append(f"A hook asks you to stop now and hand back to the user. {trace.stop_reason}".strip())
+        data["stopReason"] = trace.stop_reason
+    text = _joined([response.text, *(f"\n[mcp-augment] {line}" for line in lines)])
+    return response._replace(text=text, data=data)
