@@ -1,0 +1,68 @@
+"""The `mcp-augment` command. Each verb is a module with `configure(parser)` and `run(arguments, project)`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from mcp_augment import __version__
+from mcp_augment.cli.terminal import warn
+from mcp_augment.errors import AugmentError, UsageError, describe
+from mcp_augment.project import find_project
+
+VERBS = {
+    "serve": "run the MCP server",
+    "check": "judge a command or a path, and run nothing",
+    "trust": "show what changed in the project's config, and put it in force",
+    "log": "show the audit log",
+    "service": "start, stop or look at the background HTTP server",
+    "demo": "see the guards at work in a scratch project",
+}
+# These need no project of their own, so they work from any folder.
+_PROJECTLESS = ("demo",)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+
+def add_project_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--project", metavar="DIR", default=argparse.SUPPRESS, help="the project's root folder")
+
+
+def _run(argv: Sequence[str]) -> int:
+    parser = _Parser(prog="mcp-augment", description="Safety hooks for every AI coding tool.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"mcp-augment {__version__}")
+    add_project_option(parser)
+    verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
+    for verb, summary in VERBS.items():
+        verb_parser = verbs.add_parser(verb, help=summary, description=summary.capitalize() + ".", allow_abbrev=False)
+        add_project_option(verb_parser)
+        if verb in argv[:3]:
+            importlib.import_module(f"{__name__}.{verb}").configure(verb_parser)
+    arguments = parser.parse_args(argv or ["--help"])
+    named = "/" if arguments.verb in _PROJECTLESS else getattr(arguments, "project", None)
+    project = find_project(named, dict(os.environ), os.getcwd())
+    return int(importlib.import_module(f"{__name__}.{arguments.verb}").run(arguments, project))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        code = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except AugmentError as error:
+        warn(str(error))
+        return 1
+    except BrokenPipeError:
+        # As in `mcp-augment log | head`. Python would otherwise complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        warn(f"{error.filename}: {describe(error)}" if error.filename else describe(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return code

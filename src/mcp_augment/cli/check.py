@@ -1,0 +1,124 @@
+"""mcp-augment check"""
+
+import argparse
+import json
+import os
+import shlex
+import sys
+
+from mcp_augment.calls import make_call
+from mcp_augment.cli.terminal import say, warn
+from mcp_augment.config.loading import Loader
+from mcp_augment.config.policy import Policy
+from mcp_augment.errors import CallError, UsageError
+from mcp_augment.guards.judge import Judgement, judge
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.model import Call, Finding, Json, in_force, strictest
+from mcp_augment.paths import is_within
+from mcp_augment.project import Project
+from mcp_augment.shell.step import Step, Steps
+from mcp_augment.text import encodable, one_line
+
+_EXIT_CODES = {"allow": 0, "warn": 0, "deny": 2, "ask": 3}
+_MAX_STEPS_SHOWN = 40
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits 0 for allow or warn, 2 for deny and 3 for ask. Hooks are not run."
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("command", nargs="?", metavar="COMMAND", help="a shell command, as one argument")
+    for action in ("read", "write", "delete"):
+        what.add_argument(f"--{action}", metavar="PATH", help=f"judge a file tool's {action}")
+    what.add_argument(
+        "--jsonl", action="store_true", help='read one {"command": ...} a line, and print one verdict a line'
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    policy = Loader(project, GUARDS).policy()
+    for notice in policy.notices:
+        warn(notice)
+    here = os.path.realpath(os.getcwd())
+    cwd = here if is_within(here, project.root) else project.root
+    if arguments.jsonl:
+        for line in sys.stdin.buffer:
+            if line.strip():
+                print(json.dumps(_judge_line(line, cwd, project, policy)), flush=True)
+        return 0
+    findings, command = judge(_call(arguments, cwd, project), project, policy)
+    if arguments.json:
+        steps = [_step_json(step, command) for step in command.all]
+        print(json.dumps(encodable(_summary(findings) | {"findings": [f._asdict() for f in findings], "steps": steps})))
+    else:
+        _explain(Judgement(findings, command), project, policy)
+    # With part of a config unreadable, a refusal still stands but a pass cannot be vouched for.
+    return _EXIT_CODES[strictest(findings)] or (1 if policy.errors else 0)
+
+
+def _call(arguments: argparse.Namespace, cwd: str, project: Project) -> Call:
+    if arguments.command is not None:
+        return make_call("Bash", {"command": arguments.command}, cwd, project)
+    for action, tool, extra in (
+        ("read", "Read", {}),
+        ("write", "Write", {"content": ""}),
+        ("delete", "delete_file", {}),
+    ):
+        if (path := getattr(arguments, action)) is not None:
+            return make_call(tool, {"file_path": path, **extra}, cwd, project)
+    raise UsageError("give a command or a path; see `mcp-augment check --help`")
+
+
+def _judge_line(line: bytes, cwd: str, project: Project, policy: Policy) -> Json:
+    try:
+        call = make_call("Bash", {"command": json.loads(line)["command"]}, cwd, project)
+    except (ValueError, LookupError, TypeError, RecursionError, CallError) as error:
+        cause = error if isinstance(error, CallError) else 'expected {"command": "..."}'
+        return {"verdict": "ask", "guard": "input", "reason": f"This line cannot be checked: {cause}."}
+    return _summary(judge(call, project, policy).findings)
+
+
+def _summary(findings: list[Finding]) -> Json:
+    first = next(iter(in_force(findings)), None)
+    return {
+        "verdict": strictest(findings),
+        "guard": first.guard if first else None,
+        "reason": first.reason if first else "",
+    }
+
+
+def _step_json(step: Step, command: Steps) -> Json:
+    show = command.unknowns.show
+    return {
+        "argv": [show(word) for word in step.argv],
+        "cwd": show(step.cwd),
+        "env": {name: show(value) for name, value in step.env.items()},
+        "redirections": [
+            f"{r.descriptor}{r.operator}{'' if r.operator[:2] == '<<' else show(r.target)}" for r in step.redirects
+        ],
+        "via": step.parent.program if step.parent else None,
+    }
+
+
+def _explain(judgement: Judgement, project: Project, policy: Policy) -> None:
+    findings, command = judgement
+    say(strictest(findings).upper())
+    for finding in [*in_force(findings), *(f for f in findings if f.observed)]:
+        say(f"\n{'Only observed: ' * finding.observed}{finding.explain()}")
+    if command.all:
+        say("\nSteps:")
+    for number, step in enumerate(command.all[:_MAX_STEPS_SHOWN], 1):
+        shown = _step_json(step, command)
+        words = [
+            word if word != raw or not word.count(" ") else shlex.quote(word)
+            for word, raw in zip(shown["argv"], step.argv, strict=True)
+        ]
+        notes = [f"in {project.show(shown['cwd'])}"] * (step.cwd != project.root) + [f"via {shown['via']}"] * bool(
+            shown["via"]
+        )
+        text = one_line(" ".join(words + shown["redirections"]) or step.source, 120)
+        say(f"  {number}. {text}" + (f"   ({', '.join(notes)})" if notes else ""))
+    if len(command.all) > _MAX_STEPS_SHOWN:
+        say(f"  and {len(command.all) - _MAX_STEPS_SHOWN} more")
+    if policy.hooks or policy.custom_guards:
+        say("\nYour hooks and custom guards were not run.")

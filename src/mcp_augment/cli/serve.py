@@ -1,0 +1,54 @@
+"""mcp-augment serve"""
+
+import argparse
+import socket
+
+from mcp_augment.cli.terminal import warn
+from mcp_augment.errors import UsageError
+from mcp_augment.install.service import DEFAULT_PORT, listen
+from mcp_augment.project import TOKEN_VARIABLE, Project
+from mcp_augment.state import http_token
+from mcp_augment.toolbox import Toolbox
+
+
+def port_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) < 65536):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a port number")
+    return int(text)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--http", action="store_true", help="serve streamable HTTP on loopback, and not stdio")
+    parser.add_argument(
+        "--port", type=port_number, help=f"with --http; {DEFAULT_PORT} unless given, and 0 for any free one"
+    )
+    parser.add_argument("--text-only", action="store_true", help="leave structuredContent out of results")
+    # How `service start` hands over the socket that it bound.
+    parser.add_argument("--socket", type=int, help=argparse.SUPPRESS)
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    if arguments.port is not None and not arguments.http:
+        raise UsageError("--port goes with --http; add that, or leave the port out")
+    # The SDK takes a second to import, which no other verb should pay.
+    from mcp_augment.server.app import GuardedServer
+
+    toolbox = Toolbox(project)
+    toolbox.policy()
+    server = GuardedServer(toolbox, text_only=arguments.text_only)
+    if not arguments.http:
+        from mcp_augment.server.stdio import serve_stdio
+
+        serve_stdio(server)
+        return 0
+    from mcp_augment.server.http import serve_http
+
+    token = http_token(project)
+    port = DEFAULT_PORT if arguments.port is None else arguments.port
+    listener = listen(port) if arguments.socket is None else socket.socket(fileno=arguments.socket)
+    where = TOKEN_VARIABLE if project.env.get(TOKEN_VARIABLE) else f"{project.state_folder}/token"
+    warn(
+        f"guarding {project.root} at http://127.0.0.1:{listener.getsockname()[1]}/mcp (the bearer token is in {where})"
+    )
+    serve_http(server, listener, token)
+    return 0

@@ -1,0 +1,32 @@
+"""Talking to the person at the terminal. Whatever an agent or a file wrote stays text."""
+
+import sys
+
+from mcp_augment.errors import UsageError
+from mcp_augment.project import AGENT_VARIABLE, Project
+from mcp_augment.text import visible
+
+
+def say(text: str = "") -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(visible(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def warn(text: str) -> None:
+    print("mcp-augment:", visible(text.replace("\n", " ")), file=sys.stderr)
+
+
+def require_person(project: Project, verb: str) -> None:
+    if project.env.get(AGENT_VARIABLE):
+        raise UsageError(
+            f"`{verb}` is for the user, and this was started by an agent; ask the user to run it in their own terminal"
+        )
+
+
+def confirm(question: str) -> bool:
+    if not sys.stdin.isatty():
+        raise UsageError("there is no terminal to confirm on; run this in one, or pass --yes")
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False

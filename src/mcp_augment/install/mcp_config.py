@@ -1,0 +1,50 @@
+"""`mcp_config.json`: the HTTP server's address and token, in the form that clients read."""
+
+import json
+import os
+import re
+
+from mcp_augment.config.sources import read_text
+from mcp_augment.errors import ConfigError
+from mcp_augment.git import Git, find_top
+from mcp_augment.install.service import Running
+from mcp_augment.project import Project
+from mcp_augment.storage import replace_file
+
+FILE_NAME = "mcp_config.json"
+
+
+def merge_entry(project: Project, server: Running) -> str:
+    """Put our entry in the project's file beside any others, private and out of git. Gives the file's path."""
+    path = os.path.join(project.root, FILE_NAME)
+    try:
+        document = json.loads((read_text(path, path) or "").strip() or "{}")
+        entry = document.setdefault("mcpServers", {}).setdefault("mcp-augment", {})
+        entry |= {"type": "http", "url": server.url}
+        entry.setdefault("headers", {})["Authorization"] = f"Bearer {server.token}"
+    except (ValueError, AttributeError, TypeError) as error:
+        raise ConfigError(
+            f"{path} is not a JSON object of mcpServers ({error}), and was left alone; correct or remove it"
+        ) from error
+    for stale in ("command", "args"):
+        entry.pop(stale, None)
+    _keep_out_of_git(project, path)
+    replace_file(os.path.realpath(path), json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n")
+    return path
+
+
+def _keep_out_of_git(project: Project, path: str) -> None:
+    top = find_top(project.root)
+    if top is None:
+        return
+    git = Git(project.env)
+    if git.ask(project.root, "ls-files", "--", FILE_NAME):
+        raise ConfigError(
+            f"{path} is tracked by git, so the token was not put in it; run `git rm --cached {FILE_NAME}`"
+        )
+    if git.ask(project.root, "check-ignore", "--", FILE_NAME, may_fail=True):
+        return
+    exclude = os.path.join(top, git.ask(top, "rev-parse", "--git-path", "info/exclude").removesuffix("\n"))
+    os.makedirs(os.path.dirname(exclude), exist_ok=True)
+    with open(exclude, "ab") as file:
+        file.write(b"\n/" + os.fsencode(re.sub(r"([][*?\\])", r"\\\1", os.path.relpath(path, top))) + b"\n")

@@ -1,0 +1,94 @@
+"""The toolbox as an MCP server."""
+
+import base64
+from typing import Any
+
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import CallToolResult, ContentBlock, ImageContent, InputRequiredResult, TextContent, ToolAnnotations
+from mcp.types import Tool as McpTool
+
+from mcp_augment import __version__
+from mcp_augment.model import Answer, Question
+from mcp_augment.server.sessions import Sessions
+from mcp_augment.server.work import Work, Workers
+from mcp_augment.text import encodable
+from mcp_augment.toolbox import Toolbox
+from mcp_augment.tools.tool import Response, Tool
+
+INSTRUCTIONS = """\
+The user has asked that all file and shell work in {root} goes through these tools, which apply their safety policy \
+and hooks. Use safe_read, safe_write, safe_edit, safe_delete and safe_bash in place of your own read, write, edit, \
+patch and shell tools. Relative paths start at the project root.
+When a call is BLOCKED, the result says why and what to do instead. Follow that, or tell the user. Never try to get \
+the same effect by another route."""
+
+
+class GuardedServer(MCPServer[None]):
+    """Tools come from the toolbox's table and not from decorators, which would drop a misspelt argument in silence."""
+
+    def __init__(self, toolbox: Toolbox, *, text_only: bool = False) -> None:
+        self._toolbox = toolbox
+        self._text_only = text_only
+        self._workers = Workers()
+        self.sessions = Sessions(toolbox, self._workers)
+        super().__init__(
+            "mcp-augment",
+            instructions=encodable(INSTRUCTIONS.format(root=toolbox.project.root)),
+            version=__version__,
+            log_level="WARNING",
+            middleware=[self._notice_session],
+        )
+
+    async def _notice_session(self, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+        if ctx.method in ("notifications/initialized", "tools/list"):
+            self.sessions.of(ctx)
+        return await call_next(ctx)
+
+    async def list_tools(self) -> list[McpTool]:
+        return [_described(tool) for tool in self._toolbox.tools.values()]
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        assert context is not None
+        session = self.sessions.of(context.request_context)
+        await self._workers.wait(session.started, context)
+        work = Work(self._workers, lambda cancelled: self._toolbox.call(name, arguments, session.caller, cancelled))
+        step = await work.advance(None, context)
+        while isinstance(step, Question):
+            step = await work.advance(Answer("nobody"), context)
+        return self._result(step)
+
+    def _result(self, response: Response) -> CallToolResult:
+        content: list[ContentBlock] = [TextContent(type="text", text=encodable(response.text))]
+        if response.image:
+            media_type, data = response.image
+            content.append(ImageContent(type="image", data=base64.b64encode(data).decode(), mime_type=media_type))
+        # Claude Code 2.1 and Codex 0.177 show the model the structured content alone, which would lose an image.
+        if self._text_only or response.image:
+            return CallToolResult(content=content, is_error=response.is_error)
+        return CallToolResult(content=content, structured_content=encodable(response.data), is_error=response.is_error)
+
+    def close(self) -> None:
+        """End the commands that are still running, and fire `SessionEnd`."""
+        self._workers.is_closing = True
+        self.sessions.end_all()
+        self._workers.join()
+
+
+def _described(tool: Tool) -> McpTool:
+    annotations = ToolAnnotations(
+        title=tool.title,
+        read_only_hint=tool.effect == "reads",
+        destructive_hint=tool.effect == "destroys",
+        idempotent_hint=tool.effect == "reads",
+        open_world_hint=tool.reaches_outside,
+    )
+    return McpTool(
+        name=tool.name,
+        title=tool.title,
+        description=tool.description,
+        input_schema=tool.input_schema(),
+        annotations=annotations,
+    )

@@ -1,0 +1,58 @@
+"""A real MCP client, with which the demos and the service's health check call the server."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import CallToolResult, Implementation, TextContent
+
+from mcp_augment import __version__
+from mcp_augment.errors import AugmentError, describe
+from mcp_augment.model import Json
+
+_TIMEOUT_SECONDS = 60
+
+
+class Reply(NamedTuple):
+    text: str
+    data: Json
+
+
+def call_over_stdio(argv: Sequence[str], env: Mapping[str, str], calls: Sequence[tuple[str, Json]]) -> list[Reply]:
+    """Start a server, make the calls in order, and stop it. Raises AugmentError."""
+    return _run(_call(StdioServerParameters(command=argv[0], args=list(argv[1:]), env=dict(env)), calls))
+
+
+def call_over_http(url: str, token: str, calls: Sequence[tuple[str, Json]]) -> list[Reply]:
+    """Raises AugmentError."""
+
+    async def connect() -> list[Reply]:
+        headers = {"Authorization": f"Bearer {token}"}
+        async with httpx2.AsyncClient(headers=headers, timeout=_TIMEOUT_SECONDS, trust_env=False) as http:
+            return await _call(streamable_http_client(url, http_client=http), calls)
+
+    return _run(connect())
+
+
+async def _call(server: Any, calls: Sequence[tuple[str, Json]]) -> list[Reply]:
+    info = Implementation(name="mcp-augment", version=__version__)
+    async with Client(server, client_info=info, read_timeout_seconds=_TIMEOUT_SECONDS) as client:
+        return [_reply(await client.call_tool(name, arguments)) for name, arguments in calls]
+
+
+def _reply(result: CallToolResult) -> Reply:
+    text = "".join(block.text for block in result.content if isinstance(block, TextContent))
+    return Reply(text, result.structured_content or {})
+
+
+def _run(work: Any) -> list[Reply]:
+    try:
+        return list(asyncio.run(work))
+    except Exception as error:
+        cause: BaseException = error
+        while isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        raise AugmentError(f"the server did not answer an MCP call ({describe(cause)})") from error

@@ -1,0 +1,75 @@
+"""Drives the synchronous pipeline off the event loop."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from mcp.server.mcpserver import Context
+
+from mcp_augment.model import Answer, Asking, Question
+from mcp_augment.tools.tool import Response
+
+# Threads start only as they are needed. A small pool would let slow commands hold up quick reads.
+_MAX_THREADS = 512
+_PROGRESS_SECONDS = 1.0
+
+_T = TypeVar("_T")
+
+
+class Workers:
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(_MAX_THREADS, "mcp-augment")
+        self.is_closing = False
+
+    def start(self, function: Callable[..., _T], *arguments: Any) -> Future[_T]:
+        return self._pool.submit(function, *arguments)
+
+    async def wait(
+        self, future: "Future[_T] | asyncio.Future[_T]", context: Context[None, Any], doing: str = "running"
+    ) -> _T:
+        """The future's result. Meanwhile the client gets progress notifications, so that it goes on waiting."""
+        if future.done():
+            return future.result()
+        waiting = asyncio.wrap_future(future)
+        while not (await asyncio.wait([waiting], timeout=_PROGRESS_SECONDS))[0]:
+            # Progress must only rise, across all the waits of one request.
+            await context.report_progress(round(time.monotonic(), 3), None, f"Still {doing}")
+        return waiting.result()
+
+    def join(self) -> None:
+        self._pool.shutdown()
+
+
+class Work:
+    """One call on its way through the pipeline."""
+
+    def __init__(self, workers: Workers, begin: Callable[[Callable[[], bool]], Asking[Response]]) -> None:
+        self._workers = workers
+        self._is_cancelled = False
+        self._pipeline = begin(lambda: self._is_cancelled or workers.is_closing)
+
+    async def advance(self, answer: Answer | None, context: Context[None, Any]) -> Question | Response:
+        """Run to the next question or to the end. If the request is cancelled meanwhile, so is the call."""
+        future = self._workers.start(self._send, answer)
+        try:
+            return await self._workers.wait(future, context)
+        except BaseException:
+            self._is_cancelled = True
+            future.add_done_callback(lambda _: self.abandon())
+            raise
+
+    def _send(self, answer: Answer | None) -> Question | Response:
+        try:
+            return next(self._pipeline) if answer is None else self._pipeline.send(answer)
+        except StopIteration as stop:
+            response: Response = stop.value
+            return response
+
+    def abandon(self) -> None:
+        """Give up a call that is waiting on a question. No answer can make it run afterwards."""
+        self._is_cancelled = True
+        with suppress(ValueError):
+            self._pipeline.close()

@@ -1,0 +1,37 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.scratch import REPOSITORY, Scratch
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    return Scratch(tmp_path)
+
+
+def outside_temp():
+    """A scratch folder that is in no temp folder, where the guards would allow any delete."""
+    parent = REPOSITORY / ".pytest_cache"
+    if any(
+        parent.resolve().is_relative_to(Path(folder).resolve())
+        for folder in ("/tmp", "/var/tmp", tempfile.gettempdir())
+    ):
+        parent = Path.home() / ".cache"
+    parent.mkdir(exist_ok=True)
+    return tempfile.TemporaryDirectory(dir=parent, prefix="mcp-augment-test-")
+
+
+@pytest.fixture
+def repo():
+    """A git project with unsaved work, for a test that changes it."""
+    with outside_temp() as base:
+        yield Scratch(base).with_unsaved_work()
+
+
+@pytest.fixture(scope="session")
+def shared_repo():
+    """The same, for tests that only judge."""
+    with outside_temp() as base:
+        yield Scratch(base).with_unsaved_work()
