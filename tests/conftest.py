@@ -3,12 +3,18 @@ from pathlib import Path
 
 import pytest
 
+from tests.agent import Agent
 from tests.scratch import REPOSITORY, Scratch
 
 
 @pytest.fixture
 def scratch(tmp_path):
     return Scratch(tmp_path)
+
+
+@pytest.fixture
+def agent(scratch):
+    return Agent(scratch)
 
 
 def outside_temp():

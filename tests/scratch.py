@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from mcp_augment.calls import make_call
 from mcp_augment.config.loading import Loader
+from mcp_augment.config.trust import read_proposal, store
 from mcp_augment.guards.judge import judge
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.model import in_force, strictest
@@ -27,6 +29,15 @@ def wait_until(condition, seconds=20):
         assert time.monotonic() < deadline, "waited too long"
         time.sleep(0.02)
     return value
+
+
+def prints(reply):
+    """A hook command that prints this JSON."""
+    return f"printf %s {shlex.quote(json.dumps(reply))}"
+
+
+def specific(event, **fields):
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}}
 
 
 def is_alive(pid):
@@ -116,8 +127,15 @@ class Scratch:
         """Write the project's config, from YAML text or from data."""
         self.write(CONFIG, textwrap.dedent(config) if isinstance(config, str) else json.dumps(config, indent=1))
         if trust:
-            done = self.cli("trust", "--yes")
-            assert done.returncode == 0, done.stderr
+            self.trust()
+
+    def trust(self):
+        store(self.project(), read_proposal(self.project(), GUARDS))
+
+    def hook(self, event, *commands, matcher="", settings=None, **fields):
+        """Trust a config that has just these command hooks."""
+        handlers = [{"type": "command", "command": command, **fields} for command in commands]
+        self.configure({"hooks": {event: [{"matcher": matcher, "hooks": handlers}]}, "settings": settings})
 
     def configure_user(self, config):
         path = self.home / ".config/mcp-augment/config.yaml"

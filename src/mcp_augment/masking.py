@@ -10,7 +10,8 @@ _SECRET_WORDS = (
     r"(?:secret|token|passw(?:or)?d|passphrase|pgpass|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)"
 )
 _TOKEN_FORMATS = (
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?!-----END)[\s\S]){0,20000}+(?:-----END [A-Z ]{0,50}-----)?",
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?!-----END)[\s\S]){0,20000}+"
+    r"(?:-----END [A-Z ]{0,50}-----)?",
     r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|xox[abeprs]-|dop_v1_|shpat_)[\w.-]{16,}",
     r"\b(?:AIza|ya29\.|SG\.)[\w.-]{30,}",
     r"\b(?:sk|rk)[-_](?=[\w-]{0,200}\d)[\w-]{16,}",

@@ -4,6 +4,7 @@ Scalars stay text until the schema says what they are, so a bare `off` and a quo
 """
 
 import json
+import re
 from typing import Any, NamedTuple
 
 import yaml
@@ -12,6 +13,7 @@ from mcp_augment.errors import ConfigError
 
 _MAX_NODES = 200_000
 _MAX_DEPTH = 30
+_HINTS = {"'\\t'": "indent with spaces, not tabs", "'`'": "remove the Markdown fence, or quote the value"}
 
 
 class Node(NamedTuple):
@@ -22,11 +24,15 @@ class Node(NamedTuple):
 
 def read_yaml(text: str, name: str) -> Node:
     """Raises ConfigError, naming the line."""
+    # Text copied from a web page has no-break spaces where YAML needs plain ones.
+    text = re.sub(r"(?m)^[ \xa0-]+|:\xa0+", lambda match: match.group().replace("\xa0", " "), text)
     try:
         root = yaml.compose(text, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        hint = "indent with spaces, not tabs" if "\\t" in str(error.problem) else "check the indentation and the quotes"
+        hint = next(
+            (hint for sign, hint in _HINTS.items() if sign in str(error.problem)), "check indentation and quotes"
+        )
         raise ConfigError(f"{name}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}; {hint}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfigError(f"{name}:1: not valid YAML: {str(error).splitlines()[0]}; save it as plain UTF-8") from error

@@ -1,0 +1,32 @@
+"""Calls the tools in this process, for tests that are not about a transport."""
+
+from mcp_augment.caller import Caller
+from mcp_augment.model import Answer
+from mcp_augment.toolbox import Toolbox
+
+
+class Agent:
+    def __init__(self, scratch, *, person=None, client="test", **env):
+        """`person` is given each question, and returns an Answer."""
+        self.toolbox = Toolbox(scratch.project(**env))
+        self.caller = Caller(client)
+        self.caller.can_ask = person is not None
+        self.questions = []
+        self._person = person or (lambda _: Answer("nobody"))
+        self.toolbox.start_session(self.caller)
+
+    def call(self, tool, /, **arguments):
+        pipeline = self.toolbox.call(tool, arguments, self.caller, lambda: False)
+        try:
+            question = next(pipeline)
+            while True:
+                self.questions.append(question)
+                question = pipeline.send(self._person(question))
+        except StopIteration as stop:
+            return stop.value
+
+    def bash(self, command, **arguments):
+        return self.call("safe_bash", command=command, **arguments)
+
+    def edit(self, file_path, old_string, new_string, **arguments):
+        return self.call("safe_edit", file_path=file_path, old_string=old_string, new_string=new_string, **arguments)
