@@ -52,31 +52,39 @@ class Git:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = {k: v for k, v in env.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES} | _ENV
         self._deadline = time.monotonic() + BUDGET_SECONDS
-        self._filters: dict[str, dict[str, str]] = {}
+        self._answers: dict[tuple[str, ...], str] = {}
 
     def ask(self, cwd: str, *arguments: str, settings: Mapping[str, str] = {}, may_fail: bool = False) -> str:
         """What git prints. With `may_fail`, exit status 1 is an answer too."""
+        key = (cwd, *arguments)
+        if key not in self._answers:
+            self._answers[key] = self._run(cwd, arguments, _SETTINGS | dict(settings), may_fail)
+        return self._answers[key]
+
+    def _run(self, cwd: str, arguments: Sequence[str], settings: Mapping[str, str], may_fail: bool) -> str:
         # Most verdicts need no process, and `subprocess` is slow to import.
         from mcp_augment.process import run
 
-        env = dict(self._env)
-        for index, (key, value) in enumerate((_SETTINGS | dict(settings)).items()):
-            env |= {
-                f"GIT_CONFIG_KEY_{index}": key,
-                f"GIT_CONFIG_VALUE_{index}": value,
-                "GIT_CONFIG_COUNT": str(index + 1),
-            }
+        env = self._env | {"GIT_CONFIG_COUNT": str(len(settings))}
+        for index, (key, value) in enumerate(settings.items()):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        too_slow = GitError(f"git did not answer within {BUDGET_SECONDS:g} s")
         remaining_seconds = self._deadline - time.monotonic()
+        if remaining_seconds <= 0:
+            raise too_slow
         try:
             done = run(
                 ["git", *arguments], cwd=cwd, env=env, timeout_seconds=remaining_seconds, keep_bytes=_MAX_OUTPUT_BYTES
             )
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise GitError(f"git could not be run in {cwd}: {describe(error)}") from error
-        if done.ending != "exited" or done.stdout.cut_bytes:
-            raise GitError(f"git did not answer within {BUDGET_SECONDS:g} s")
-        if done.exit_code > may_fail:
-            raise GitError(f"git said: {one_line(done.stderr.text().partition(chr(10))[0])}")
+        if done.ending != "exited":
+            raise too_slow
+        if done.stdout.cut_bytes:
+            raise GitError("git's answer is too long to read")
+        if done.exit_code not in ((0, 1) if may_fail else (0,)):
+            message = one_line(done.stderr.text().partition("\n")[0]).rstrip(".")
+            raise GitError(f"git said: {message}" if message else f"git ended with status {done.exit_code}")
         return os.fsdecode(done.stdout.data())
 
     def items(self, cwd: str, *arguments: str) -> list[str]:
@@ -87,6 +95,9 @@ class Git:
         """The commit that a name stands for, if there is one."""
         query = ("rev-parse", "--quiet", "--verify", "--end-of-options", name + "^{commit}")
         return self.ask(cwd, *query, may_fail=True).strip() or None
+
+    def ignores(self, top: str, path: str) -> bool:
+        return bool(self.ask(top, "check-ignore", "--", path, may_fail=True))
 
     def status(self, cwd: str, pathspecs: Sequence[str] = ()) -> Status:
         top = find_top(cwd)
@@ -104,8 +115,10 @@ class Git:
             elif "U" in code or code in ("AA", "DD"):
                 status.conflicted.append(path)
             else:
-                status.staged.extend([path] * (code[0] not in " D"))
-                status.modified.extend([path] * (code[1] not in " D"))
+                if code[0] not in " D":
+                    status.staged.append(path)
+                if code[1] not in " D":
+                    status.modified.append(path)
         self._add_hidden_changes(status, cwd, top, pathspecs)
         return status
 
@@ -125,9 +138,7 @@ class Git:
 
     def _without_filters(self, top: str) -> dict[str, str]:
         """Settings that blank each clean filter, which `git status` would run on a file whose timestamp changed."""
-        if top not in self._filters:
-            keys = self.ask(top, "config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
-            drivers = {key.rpartition(".")[0] for key in keys.split("\0") if key}
-            blanks = {"clean": "", "process": "", "required": "false"}
-            self._filters[top] = {f"{driver}.{key}": value for driver in drivers for key, value in blanks.items()}
-        return self._filters[top]
+        keys = self.ask(top, "config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
+        drivers = {key.rpartition(".")[0] for key in keys.split("\0") if key}
+        blanks = {"clean": "", "process": "", "required": "false"}
+        return {f"{driver}.{key}": value for driver in drivers for key, value in blanks.items()}

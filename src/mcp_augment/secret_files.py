@@ -9,7 +9,7 @@ _NAMES = frozenset(
     .htpasswd .vault-token .vault_pass .vault-password .s3cfg .boto .dockercfg .terraformrc .secrets kubeconfig
     auth.json credentials credentials.json .credentials.json credentials.toml credentials.tfrc.json rclone.conf
     secrets.json secrets.yaml secrets.yml secrets.toml application_default_credentials.json
-    keystore.properties""".split()
+    keystore.properties settings-security.xml""".split()
 )
 _SUFFIXES = (".env", ".pem", ".key", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab")
 _PREFIXES = (".env.", ".env-", ".env_", ".dev.vars.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
@@ -67,21 +67,22 @@ def _is_lookalike(path: str, name: str) -> bool:
     if name == "auth.json":
         return not _TRANSLATION_FOLDERS.isdisjoint(path.lower().split("/")[-4:])
     if name.endswith((".pem", ".key")):
-        start = _start_of(path)
+        start = start_of(path)
         if "PRIVATE KEY" in start:
             return False
         words = _words(name)
         is_named_public = not _PUBLIC_WORDS.isdisjoint(words) and ("key" not in words or "pub" in name)
         return is_named_public or "BEGIN CERTIFICATE" in start or "PUBLIC KEY-----" in start
     if name == ".npmrc":
-        settings = [line for line in _start_of(path).lower().splitlines() if line.strip() and line[0] not in "#;"]
+        settings = [line for line in start_of(path).lower().splitlines() if line.strip() and line[0] not in "#;"]
         return bool(settings) and all(
             "=" in s and not re.search(r"auth|token|pass|secret|key|//.*@", s) for s in settings
         )
     return False
 
 
-def _start_of(path: str) -> str:
+def start_of(path: str) -> str:
+    """The first 64 KiB of a regular file, or nothing."""
     try:
         if not os.path.isfile(path):
             return ""

@@ -17,6 +17,7 @@ from mcp_augment.model import Call, Finding, Json, in_force, strictest
 from mcp_augment.paths import is_within
 from mcp_augment.project import Project
 from mcp_augment.shell.step import Step, Steps
+from mcp_augment.shell.unknowns import is_known
 from mcp_augment.text import encodable, one_line
 
 _EXIT_CODES = {"allow": 0, "warn": 0, "deny": 2, "ask": 3}
@@ -100,6 +101,19 @@ def _step_json(step: Step, command: Steps) -> Json:
     }
 
 
+def _step_line(step: Step, command: Steps, project: Project) -> str:
+    shown = _step_json(step, command)
+    # The label of an unknown, such as `$(ls ...)`, has spaces that need no quotes.
+    words = [shlex.quote(word) if " " in word and is_known(word) else command.unknowns.show(word) for word in step.argv]
+    text = one_line(" ".join(words + shown["redirections"]) or step.source, 120)
+    notes = []
+    if step.cwd != project.root:
+        notes.append(f"in {project.show(shown['cwd'])}")
+    if shown["via"]:
+        notes.append(f"via {shown['via']}")
+    return f"{text}   ({', '.join(notes)})" if notes else text
+
+
 def _explain(judgement: Judgement, project: Project, policy: Policy) -> None:
     findings, command = judgement
     say(strictest(findings).upper())
@@ -108,16 +122,7 @@ def _explain(judgement: Judgement, project: Project, policy: Policy) -> None:
     if command.all:
         say("\nSteps:")
     for number, step in enumerate(command.all[:_MAX_STEPS_SHOWN], 1):
-        shown = _step_json(step, command)
-        words = [
-            word if word != raw or not word.count(" ") else shlex.quote(word)
-            for word, raw in zip(shown["argv"], step.argv, strict=True)
-        ]
-        notes = [f"in {project.show(shown['cwd'])}"] * (step.cwd != project.root) + [f"via {shown['via']}"] * bool(
-            shown["via"]
-        )
-        text = one_line(" ".join(words + shown["redirections"]) or step.source, 120)
-        say(f"  {number}. {text}" + (f"   ({', '.join(notes)})" if notes else ""))
+        say(f"  {number}. {_step_line(step, command, project)}")
     if len(command.all) > _MAX_STEPS_SHOWN:
         say(f"  and {len(command.all) - _MAX_STEPS_SHOWN} more")
     if policy.hooks or policy.custom_guards:

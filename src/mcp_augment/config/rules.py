@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from typing import NamedTuple
 
+from mcp_augment.globs import has_wildcard
 from mcp_augment.paths import is_within
 from mcp_augment.project import Project
 
@@ -37,6 +39,13 @@ class Pattern(NamedTuple):
         if self.base == "anywhere" and is_within(path, project.root):
             base = project.root
         return is_within(path, base) and re.search(self.regex, path[len(base) :].lstrip("/")) is not None
+
+    def fixed_path(self, project: Project) -> str:
+        """The deepest path that holds every match. Empty if they may be anywhere."""
+        base = {"project": project.root, "home": project.home, "root": "/"}.get(self.base)
+        parts = [part for part in self.specifier.removeprefix("~/").split("/") if part not in ("", ".")]
+        fixed = list(takewhile(lambda part: not has_wildcard(part), parts))
+        return os.path.join(base, *fixed) if base and fixed else ""
 
 
 def compile_pattern(text: str) -> Pattern:

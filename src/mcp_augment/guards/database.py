@@ -36,11 +36,11 @@ _ROWS = (
     Verb("sequelize sequelize-cli", "db:drop|db:migrate:undo:all", _RESET),
     Verb("knex", "migrate:rollback", _RESET, needs="--all"),
     Verb("supabase", "db reset", _RESET),
-    Verb(
-        "rails rake",
-        "... db:drop*|db:reset*|db:purge*|db:truncate_all|db:migrate:reset|db:seed:replant",
-        _RESET,
-    ),
+    Verb("rails rake", "... db:drop*|db:reset*|db:purge*|db:truncate_all|db:migrate:reset", _RESET, unless="-T -D -n"),
+    Verb("rails rake", "... db:seed:replant", _RESET, unless="-T -D -n"),
+    # What a script does is not looked at, but these names say it.
+    Verb("npm pnpm yarn bun", "run db:reset|db:drop|db:wipe", _RESET),
+    Verb("pnpm yarn bun", "db:reset|db:drop|db:wipe", _RESET),
     Verb("manage.py django-admin django", "flush|reset_db|reset_schema", _RESET),
     Verb("manage.py django-admin django", "migrate * zero", "undoes every migration of an app"),
     Verb("alembic", "downgrade base", _RESET, unless="--sql"),
@@ -65,7 +65,7 @@ _ROWS = (
 # Clients that take statements in their arguments or on stdin.
 _SQL_CLIENTS = names(
     """psql mysql mysqlsh sqlite3 sqlite litecli duckdb sqlcmd sqlplus usql cqlsh clickhouse clickhouse-client cockroach
-    snowsql bq trino presto beeline spark-sql turso wrangler prisma"""
+    snowsql bq trino presto beeline spark-sql turso wrangler prisma heroku impala-shell hive isql"""
 )
 _NOT_CODE = r"(?s)'(?:[^']++|'')*+'|--[^\n]*|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 _DROPPING = (
@@ -73,13 +73,29 @@ _DROPPING = (
     r"|truncate\s|alter\s+table\s.{0,200}?\sdrop\s+(?!constraint|default|not\s))"
 )
 _MONGO = r"\.(?:dropDatabase|drop)\s*\(|\.(?:deleteMany|remove)\s*\(\s*(?:\{\s*\})?\s*\)"
+_QUOTED = r"""'[^'\n]*'|"[^"\n]*\""""
+_SCRIPTERS = names("python node bun ruby php")
+_CONSOLES = (
+    Verb("manage.py django-admin", "shell|shell_plus"),
+    Verb("rails", "runner|r|console|c"),
+    Verb("artisan", "tinker"),
+)
+_WIPING_CALL = (
+    r"\.objects\.all\(\)\.delete\(|\b[A-Z]\w*+(?:\.all)?\.(?:delete|destroy)_all\b|::truncate\("
+    r"|\.(?:drop_all|flushall|flushdb|drop_database|dropDatabase)\("
+)
+_QUERY_CALL = r"""\.(?:execute\w*|exec|query|run)\(\s*(?:text\()?(["'`])\1{0,2}([^"'`]*+)\1{1,3}\s*[,)]"""
+_NOT_A_LIVE_QUERY = r":memory:|/tmp/|tempfile|\.write\w*\(|\.replace\("
 _INSTEAD = "Delete only the rows concerned, with a condition, or ask the user to run it after taking a backup."
+_BACK_UP_FIRST = "Work on a scratch database, or ask the user to run it after taking a backup."
 
 
 def _check(scene: Scene, options: Json) -> Iterator[Objection]:
     for step in scene.steps:
         row = first_match(step, _ROWS)
-        if loss := (row.loses if row and not _is_test_database(step) else _loss_by_text(step, scene)):
+        if row and not _is_test_database(step):
+            yield Objection("ask", step, f"This {row.loses}.", _BACK_UP_FIRST)
+        elif loss := _loss_by_text(step, scene):
             yield Objection("ask", step, f"This {loss}.", _INSTEAD)
 
 
@@ -90,30 +106,50 @@ def _is_test_database(step: Step) -> bool:
 
 
 def _loss_by_text(step: Step, scene: Scene) -> str:
-    program = step.program
-    if program == "mongosh" and (match := re.search(_MONGO, re.sub(r"""'[^'\n]*'|"[^"\n]*\"""", "''", step.inputs()))):
-        return f"runs {match.group().strip('.(')}, which drops data"
-    if program == "redis-cli" and re.search(r"(?im)^[ \t]*flush(all|db)\b", step.stdin):
+    if step.program == "mongosh":
+        match = re.search(_MONGO, re.sub(_QUOTED, "''", step.inputs()))
+        return f"runs {match.group().partition('(')[0].strip('. ')}, which drops data" if match else ""
+    if step.program == "redis-cli":
+        return _redis_loss(step)
+    if step.program == "cypher-shell" and re.search(r"(?i)match\s*\(\w+\)\s*(detach\s+)?delete\b", step.inputs()):
         return _RESET
-    if (
-        program == "redis-cli"
-        and step.parent
-        and step.parent.program == "xargs"
-        and {"del", "unlink"} & {a.lower() for a in step.arguments}
-    ):
-        return "deletes every key that it is handed"
-    if program not in _SQL_CLIENTS or _is_scratch_database(step, scene):
-        return ""
-    texts = [re.sub(r"^(--[\w-]+=|-[ce](?=\w))", "", word) for word in step.arguments]
-    for text in (*texts, step.stdin, step.file_input):
+    if (code := _code_in(step)) and (match := re.search(_WIPING_CALL, re.sub(_QUOTED, "''", code))):
+        return f"runs {match.group().strip('.(')}, which drops data"
+    for text in _sql_in(step, scene):
+        text = re.sub(r"(?i)\bexecute\s+'([^']*+)'", r";\1;", text)
         for statement in re.split(r"(?im);|^[.\\].*$|\bbegin\b", re.sub(_NOT_CODE, " ", text)):
             if _loses_data(statement.strip()):
                 return f"runs {one_line(scene.command.unknowns.show(statement), 80)}, which loses data"
     return ""
 
 
+def _redis_loss(step: Step) -> str:
+    if re.search(r"(?im)^[ \t]*flush(all|db)\b", step.stdin):
+        return _RESET
+    deletes = any(word.lower() in ("del", "unlink") for word in step.arguments)
+    return "deletes every key that it is handed" if deletes and step.parent and step.parent.program == "xargs" else ""
+
+
+def _sql_in(step: Step, scene: Scene) -> list[str]:
+    """The texts that a step may hand to a database."""
+    if step.program in _SQL_CLIENTS and not _is_scratch_database(step, scene):
+        words = [re.sub(r"^(--[\w-]+=|-[ce](?=\w))", "", word) for word in step.arguments]
+        return [*words, step.stdin, step.file_input]
+    return [match[2] for match in re.finditer(_QUERY_CALL, code)] if (code := _code_in(step)) else []
+
+
+def _code_in(step: Step) -> str:
+    """The inline program of an interpreter or a framework's console, if it may reach a real database."""
+    code = step.code if step.program in _SCRIPTERS else step.inputs() if first_match(step, _CONSOLES) else ""
+    # A program that writes files is more likely to be editing code that holds such calls than making them.
+    return code if code and not re.search(_NOT_A_LIVE_QUERY, code) and not _is_test_database(step) else ""
+
+
 def _loses_data(statement: str) -> bool:
-    if re.match(r"(?i)delete\s+from\s|update\s+\S+\s+set\s", statement):
+    if statement[:5].lower() == "with ":
+        # Skip to the statement that the last common table expression feeds.
+        statement = re.split(r"(?i)\)\s*(?=delete\s|update\s)", statement)[-1]
+    if re.match(r"(?i)delete\s+from\s|update\s+(?:\S+\s+){1,3}set\s", statement):
         return not re.search(r"(?i)\swhere\s(?!\s*(1\s*=\s*1|1|true)\s*$)", statement)
     return re.match(_DROPPING, statement) is not None
 
@@ -122,11 +158,9 @@ def _is_scratch_database(step: Step, scene: Scene) -> bool:
     if step.program not in ("sqlite3", "duckdb") or step.remote:
         return False
     operands = read_options(step.arguments, "-cmd -c -init -separator", one_dash=True).operands
-    return (
-        not operands
-        or operands[0] == ":memory:"
-        or is_temporary(normalise(locate(operands[0], step.cwd)), scene.project)
-    )
+    if not operands or operands[0] == ":memory:":
+        return True
+    return is_temporary(normalise(locate(operands[0], step.cwd)), scene.project)
 
 
 DATABASE = Guard(

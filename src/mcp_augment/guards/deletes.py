@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mcp_augment import globs
 from mcp_augment.errors import GitError
+from mcp_augment.git import find_top
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.places import is_ours_to_change, is_temporary, vital_name
 from mcp_augment.guards.scene import Scene
@@ -25,8 +26,10 @@ _GIT_SAMPLES = (
     ".git/refs/heads/main",
 )
 _STARTUP_FILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv", ".gitconfig", "config.fish")
+_MAX_MOVES = 200
 _NAME_THE_TARGET = "Name just the folder that should go, as in `rm -rf build`."
 _SAVE_FIRST = "Commit the work, or set it aside with `git stash push --include-untracked`, in a call of its own."
+_MOVE_ASIDE = "Move it aside, as in `mv docs docs.old`, and let the user delete it."
 _LOOK_FIRST = "Look with `ls -la` first, then spell the path out, as in `rm -rf build`."
 
 
@@ -34,7 +37,7 @@ def _check(scene: Scene, options: Json) -> Iterator[Objection]:
     for effect in scene.effects:
         if effect.step is None:
             continue
-        if effect.action == "truncate" and not effect.step.remote:
+        if effect.action in ("truncate", "write") and not effect.step.remote:
             yield from _truncation(effect, scene)
         elif effect.action in ("delete", "move"):
             try:
@@ -54,7 +57,8 @@ def _removal(effect: Effect, scene: Scene) -> Iterator[Objection]:
     elif could_be_anywhere(effect.path):
         name = os.path.basename(effect.path)
         is_named_file = not effect.recursive and blank_out(name, "") and not globs.has_wildcard(name)
-        if effect.action == "delete" and not is_named_file and not (is_known(name) and is_disposable(name, "")):
+        is_cache = is_known(name) and is_disposable(name, "")
+        if effect.action == "delete" and not is_named_file and not is_cache:
             yield _unknown(effect, scene)
     else:
         yield from _local(effect, scene)
@@ -79,22 +83,29 @@ def _local(effect: Effect, scene: Scene) -> Iterator[Objection]:
     if outside := [target for target in targets if not is_ours_to_change(target, project)]:
         yield _outside(effect, name_some(map(scene.show, outside)))
     elif effect.recursive or is_pattern:
-        # `rm -rf` of one named file is as plain as `rm`.
-        doomed = [t for t in targets if os.path.isdir(t) == effect.recursive or (is_pattern and os.path.isfile(t))]
-        doomed = [path for path in doomed if is_pattern or os.path.isdir(path)] + _moved_into(targets, effect, scene)
-        yield from _losing(effect, unsaved_under([p for p in doomed if is_within(p, project.root)], scene), scene)
+        doomed = _swept(targets, effect, is_pattern) + _moved_into(targets, effect, scene)
+        inside = [path for path in doomed if is_within(path, project.root)]
+        yield from _losing(effect, unsaved_under(inside, scene), scene)
+
+
+def _swept(targets: list[str], effect: Effect, is_pattern: bool) -> list[str]:
+    """The targets that go without being named one by one. `rm -rf` of a named file is as plain as `rm`."""
+    if not is_pattern:
+        return [path for path in targets if os.path.isdir(path)]
+    return targets if effect.recursive else [path for path in targets if not os.path.isdir(path)]
 
 
 def _moved_into(targets: list[str], effect: Effect, scene: Scene) -> list[str]:
     """What earlier steps move into the targets, and so is not there yet."""
-    earlier = scene.all_effects[: scene.all_effects.index(effect)]
-    movers = {each.step for each in earlier if each.action == "move"}
+    assert effect.step is not None
+    if len(scene.moves) > _MAX_MOVES:
+        raise GitError(f"the command also moves more than {_MAX_MOVES} files")
     moved: list[str] = []
-    for each in reversed(earlier):
-        if each.step in movers and each.source and is_known(each.source):
-            arrival = resolve_parent(each.path)
+    for move in reversed(scene.moves):
+        if move.step and scene.position[move.step] < scene.position[effect.step]:
+            arrival = scene.paths(move)[-1]
             if any(is_within(arrival, target) or is_within(target, arrival) for target in (*targets, *moved)):
-                moved.append(resolve_parent(each.source))
+                moved.append(resolve_parent(move.source))
     return moved
 
 
@@ -102,8 +113,11 @@ def _searched(effect: Effect, search: Search, root: str, folder: str, scene: Sce
     assert effect.step is not None
     if effect.action == "move":
         return
-    if effect.step.remote or could_be_anywhere(folder):
-        yield from _remote(effect, normalise(folder), scene) if effect.step.remote else [_unknown(effect, scene)]
+    if effect.step.remote:
+        yield from _remote(effect, normalise(folder), scene)
+        return
+    if could_be_anywhere(folder):
+        yield _unknown(effect, scene)
         return
 
     def takes(relative: str) -> bool:
@@ -114,16 +128,15 @@ def _searched(effect: Effect, search: Search, root: str, folder: str, scene: Sce
     for start in map(os.path.realpath, globs.expand(pattern) or [pattern]):
         vital = vital_name(start, scene.project)
         takes_anything = takes("a") and takes("b/c.d") and not search.narrowed and is_known(folder)
-        if vital and takes_anything and not is_temporary(os.path.join(start, "a"), scene.project):
+        holds_temporary_files = is_temporary(os.path.join(start, "a"), scene.project)
+        if vital and takes_anything and not holds_temporary_files:
             yield _disaster(effect, f"files throughout {vital}")
         elif os.path.isdir(os.path.join(start, ".git")) and not search.narrowed and any(map(takes, _GIT_SAMPLES)):
             yield _disaster(effect, "part of the repository's history (.git)")
         elif is_within(start, scene.project.root):
             lost = unsaved_under([start], scene)
             yield from _losing(effect, [path for path in lost if takes(path[len(start) + 1 :])], scene)
-        elif not is_ours_to_change(start, scene.project) and (
-            takes_anything or not is_temporary(start + "/a", scene.project)
-        ):
+        elif not is_ours_to_change(start, scene.project) and (takes_anything or not holds_temporary_files):
             yield _outside(effect, f"files under {scene.show(start)}")
 
 
@@ -143,18 +156,23 @@ def _remote(effect: Effect, path: str, scene: Scene) -> Iterator[Objection]:
 
 
 def _truncation(effect: Effect, scene: Scene) -> Iterator[Objection]:
-    if not is_known(effect.path) or is_ours_to_change(path := os.path.realpath(effect.path), scene.project):
-        return
     is_startup_file = os.path.basename(effect.path) in _STARTUP_FILES
-    has_content = os.path.isfile(path) and os.path.getsize(path) > 0 and not is_disposable(path, "")
-    if is_startup_file or has_content:
+    # Copying over any other file outside the project is how programs are installed.
+    is_copied_over = bool(effect.source) and not effect.by_redirect and not effect.keeps_existing
+    if not is_known(effect.path) or not (effect.action == "truncate" or (is_startup_file and is_copied_over)):
+        return
+    path = scene.paths(effect)[-1]
+    is_cache = is_disposable(path.removeprefix(scene.project.home), "")
+    has_content = os.path.isfile(path) and os.path.getsize(path) > 0 and not is_cache
+    if (is_startup_file or has_content) and not is_ours_to_change(path, scene.project):
         reason = f"This replaces all of {scene.show(path)}, which is outside the project."
         yield Objection("ask", effect.step, reason, "To add to the file, append with >> in place of >.")
 
 
 def _disaster(effect: Effect, what: str) -> Objection:
     verb = "delete" if effect.action == "delete" else "move away"
-    return Objection("deny", effect.step, f"Destructive command: it would {verb} {what}.", _NAME_THE_TARGET)
+    instead = _NAME_THE_TARGET if effect.action == "delete" else "Move only the files that you mean, or work on a copy."
+    return Objection("deny", effect.step, f"Destructive command: it would {verb} {what}.", instead)
 
 
 def _unknown(effect: Effect, scene: Scene) -> Objection:
@@ -170,7 +188,8 @@ def _outside(effect: Effect, what: str) -> Objection:
 def _losing(effect: Effect, lost: list[str], scene: Scene) -> Iterator[Objection]:
     if lost:
         reason = f"This deletes work that is saved nowhere else: {name_some(map(scene.show, lost))}."
-        yield Objection("ask", effect.step, reason, _SAVE_FIRST)
+        can_be_committed = find_top(scene.project.root) and not any(map(scene.is_secret, lost))
+        yield Objection("ask", effect.step, reason, _SAVE_FIRST if can_be_committed else _MOVE_ASIDE)
 
 
 DESTRUCTIVE_DELETE = Guard(

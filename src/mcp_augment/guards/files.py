@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 
+from mcp_augment.globs import has_wildcard
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.places import is_ours_to_change, is_temporary
+from mcp_augment.guards.places import is_future_repository, is_ours_to_change, is_temporary
 from mcp_augment.guards.scene import Scene
 from mcp_augment.model import Json
 from mcp_augment.paths import normalise
@@ -29,7 +30,8 @@ def _check_protected(scene: Scene, options: Json) -> Iterator[Objection]:
                 break
             if scene.is_secret(path) and not _is_harmless_to_secret(path, effect):
                 reason = f"Protected file: {scene.show(path)} is for secrets, and only the user may {verb} it."
-                instead = "Ask the user to remove it." if effect.action in _VERBS else _USE_A_TEMPLATE
+                takes_settings = verb == "change" and ".env" in os.path.basename(path)
+                instead = _USE_A_TEMPLATE if takes_settings else f"Ask the user to {verb} it."
                 yield Objection("deny", effect.step, reason, instead)
                 break
 
@@ -41,24 +43,21 @@ def _is_git_internal(path: str, effect: Effect, scene: Scene) -> bool:
     if effect.action in ("delete", "move"):
         patterns = effect.search.name_patterns() if effect.search else [inside.rstrip("/")]
         is_lock = bool(patterns) and all(pattern.endswith(".lock") for pattern in patterns)
-        return not is_lock and not (effect.step and is_temporary(path, scene.project))
+        is_scratch = is_temporary(path, scene.project) or (
+            is_future_repository(path, scene.project) and not has_wildcard(path)
+        )
+        return not is_lock and not (effect.step and is_scratch)
     return True
 
 
 def _is_harmless_to_secret(path: str, effect: Effect) -> bool:
     """Whether this only makes a missing secret file from its template, or only deletes what a pattern did not match."""
     if effect.action in ("delete", "move"):
-        return (
-            "*" in os.path.basename(path)
-            and not os.path.basename(path).startswith((".env", "id_"))
-            and "/.ssh/" not in path
-        )
-    is_new = (
-        effect.keeps_existing
-        or not os.path.lexists(path)
-        or (effect.step and normalise(effect.path) in effect.step.absent)
-    )
-    return bool(is_new) and is_template(effect.source)
+        name = os.path.basename(path)
+        return "*" in name and not name.startswith((".env", "id_")) and "/.ssh/" not in path
+    was_found_missing = effect.step is not None and normalise(effect.path) in effect.step.absent
+    is_new = effect.keeps_existing or was_found_missing or not os.path.lexists(path)
+    return is_new and is_template(effect.source)
 
 
 def _check_outside(scene: Scene, options: Json) -> Iterator[Objection]:

@@ -11,8 +11,9 @@ from mcp_augment.shell.options import names
 from mcp_augment.shell.step import Step
 
 _OFF = ("0", "false")
+_NOWHERE = ("/dev/null", "/tmp", "/var/empty", "/nonexistent")
 # Hook managers' variables: those that bypass when off, and those that bypass when set to anything else.
-_BYPASS_WHEN_OFF = names("HUSKY LEFTHOOK GIT_HOOKS")
+_BYPASS_WHEN_OFF = names("HUSKY LEFTHOOK HK GIT_HOOKS")
 _BYPASS_WHEN_SET = names(
     """SKIP PREK_SKIP HUSKY_SKIP_HOOKS LEFTHOOK_EXCLUDE OVERCOMMIT_DISABLE OVERCOMMIT_DISABLED SKIP_SIMPLE_GIT_HOOKS
     HK_SKIP_HOOK HK_SKIP_HOOKS HK_SKIP_STEPS GITHOOKS_DISABLE CAPTAINHOOK_SKIP_HOOKS SKIP_HOOKS NO_VERIFY"""
@@ -32,41 +33,41 @@ def _skips_hooks(command: GitCommand) -> bool:
 
 
 def _check_push(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands():
+    for command in scene.git_commands:
         if command.verb == "push" and _skips_hooks(command):
             instead = "Fix what the pre-push hook reports, then `git push`."
             yield Objection("deny", command.step, "--no-verify skips the checks that guard the remote.", instead)
 
 
 def _check_bypass(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands():
+    for command in scene.git_commands:
         if how := _bypass(command, options.get("no_verify", True)):
             yield Objection("deny", command.step, f"{how} switches the repository's git hooks off.", _FIX_IT)
     for step in scene.steps:
-        listed = [
-            name
-            for name in options.get("names", [])
-            if name in step.env and step.argv and step.program not in ("echo", "printf")
-        ]
-        # With nothing after it, an export is meant for a later command in a shell that lives on.
-        is_lasting = step.program == "export" and step is scene.command.all[-1]
-        if name := next(iter(listed), "") or (_bypassing_variable(step) if is_lasting else ""):
+        if name := _listed_variable(step, options.get("names", [])) or _lasting_variable(step, scene):
             yield Objection("deny", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
         elif first_match(step, _UNINSTALLERS):
             yield Objection("deny", step, "This removes the repository's git hooks.", _FIX_IT)
     for effect in scene.effects:
-        if (
-            effect.action == "permit"
-            and "/.git/hooks/" in effect.path
-            and effect.step
-            and any("-x" in word for word in effect.step.arguments)
-        ):
+        changes_a_hook = effect.action == "permit" and "/.git/hooks/" in effect.path
+        if changes_a_hook and effect.step and any("-x" in word for word in effect.step.arguments):
             yield Objection("deny", effect.step, "This switches a git hook off.", _FIX_IT)
+
+
+def _listed_variable(step: Step, listed: list[str]) -> str:
+    has_effect = step.argv and step.program not in ("echo", "printf")
+    return next((name for name in listed if has_effect and name in step.env), "")
+
+
+def _lasting_variable(step: Step, scene: Scene) -> str:
+    """With nothing after it, an export is meant for a later command in a shell that lives on."""
+    return _bypassing_variable(step) if step.program == "export" and step is scene.command.all[-1] else ""
 
 
 def _bypass(command: GitCommand, counts_no_verify: bool) -> str:
     operands = [operand.lower() for operand in command.operands]
-    if command.verb == "config" and "core.hookspath" in operands and operands[-1] in ("/dev/null", ""):
+    sets_hooks_path = command.verb == "config" and "core.hookspath" in operands
+    if sets_hooks_path and (not operands[-1] or operands[-1].startswith(_NOWHERE)):
         return "This setting of core.hooksPath"
     if command.verb not in _HOOKED_VERBS:
         return ""

@@ -7,24 +7,30 @@ from mcp_augment.errors import GitError
 from mcp_augment.git import find_top
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.verbs import Verb, first_match
 from mcp_augment.model import Json
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.unknowns import is_known
 
+_REWRITERS = (
+    Verb("bfg git-filter-repo", "", unless="--analyze"),
+    Verb("java", "*bfg*.jar"),
+    Verb("gh", "repo sync", needs="--force"),
+)
 _WITH_LEASE = "Use `git push --force-with-lease`, which stops if someone else has pushed."
+_PLAIN_GC = "A plain `git gc` frees space, and keeps what was lost recently."
 _REVERT = "Undo with a new commit, as in `git revert HEAD`, or let the user do the rewrite."
 
 
 def _check_history(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands():
+    for command in scene.git_commands:
         if command.verb == "push":
             yield from _push(command)
         elif what := _rewrite(command):
-            yield Objection("ask", command.step, f"This {what}.", _REVERT)
+            is_pruning = command.verb in ("reflog", "prune", "gc")
+            yield Objection("ask", command.step, f"This {what}.", _PLAIN_GC if is_pruning else _REVERT)
     for step in scene.steps:
-        if step.program in ("bfg", "git-filter-repo") and not {"--help", "--analyze", "--dry-run"} & set(
-            step.arguments
-        ):
+        if first_match(step, _REWRITERS):
             yield Objection("ask", step, "This rewrites the repository's history.", _REVERT)
 
 
@@ -42,21 +48,20 @@ def _push(command: GitCommand) -> Iterator[Objection]:
 
 def _rewrite(command: GitCommand) -> str:
     verb, options, first = command.verb, command.options, next(iter(command.operands), "")
-    if (verb in ("filter-branch", "filter-repo") and not options.has("--analyze")) or (
-        verb == "lfs"
-        and command.operands[:2] in (["migrate", "import"], ["migrate", "export"])
-        and not options.has("--no-rewrite")
-    ):
+    is_filter = verb in ("filter-branch", "filter-repo")
+    is_migration = verb == "lfs" and command.operands[:2] in (["migrate", "import"], ["migrate", "export"])
+    if (is_filter or is_migration) and not options.has("--analyze --no-rewrite"):
         return "rewrites the repository's history"
     if verb == "reflog" and first in ("expire", "delete", "drop"):
         return "erases the reflog, which is how lost commits are found again"
-    if verb == "prune" or (verb == "gc" and options.value("--prune") in ("now", "all")):
+    is_set_to_expire = any(setting.lower().endswith(("expire=now", "expire=all")) for setting in command.settings)
+    if verb == "prune" or (verb == "gc" and (is_set_to_expire or options.value("--prune") in ("now", "all"))):
         return "deletes unreachable commits at once, so that they cannot be recovered"
     return ""
 
 
 def _check_branch_move(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands():
+    for command in scene.git_commands:
         moved = command.forced_move()
         if not moved or command.step.remote or not is_known(command.cwd) or not os.path.isdir(command.cwd):
             continue

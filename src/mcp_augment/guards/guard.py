@@ -15,6 +15,8 @@ class Objection(NamedTuple):
     step: Step | None
     reason: str
     instead: str
+    incidental: bool = False
+    """The step was aimed at something larger, so another guard's refusal of it says all that is needed."""
 
 
 class Guard(NamedTuple):

@@ -10,6 +10,7 @@ from mcp_augment.shell.options import find_subcommand, read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.wrapper_table import INTERPRETERS
 
+_AWK_INCLUDE = "-i --include"
 _TEARDOWNS = [
     f"{program} {verb}" for program in ("docker compose", "docker-compose") for verb in ("down", "stop", "rm", "kill")
 ]
@@ -18,9 +19,8 @@ _TEARDOWNS = [
 def _check_in_place(scene: Scene, options: Json) -> Iterator[Objection]:
     edits = {e.step for e in scene.all_effects if e.action == "write" and not e.by_redirect}
     for step in scene.steps:
-        is_awk_edit = step.program == "awk" and "inplace" in read_options(step.arguments, "-i --include").values(
-            "-i --include"
-        )
+        libraries = read_options(step.arguments, _AWK_INCLUDE).values(_AWK_INCLUDE) if step.program == "awk" else []
+        is_awk_edit = "inplace" in libraries
         if is_awk_edit or (step.program in ("sed", "perl", "ruby") and step in edits):
             yield Objection("deny", step, "This edits files with no diff to review.", "Use the edit tool.")
 
@@ -50,7 +50,8 @@ def _check_teardown(scene: Scene, options: Json) -> Iterator[Objection]:
         found = find_subcommand("docker", arguments, _TEARDOWNS) if step.program.startswith("docker") else None
         if not found or "--dry-run" in arguments or "--help" in arguments:
             continue
-        services = read_options(found[1], "-t --timeout --signal" + " -s" * found[0].endswith("kill")).operands
+        valued = "-s --signal" if found[0].endswith("kill") else "-t --timeout"
+        services = read_options(found[1], valued).operands
         if found[0].endswith("down") or not services:
             instead = "Name the service, as in `docker compose stop web`."
             yield Objection(
@@ -72,22 +73,18 @@ def _check_regex(scene: Scene, options: Json) -> Iterator[Objection]:
         for pattern in given.values("-e --regexp") or given.operands[:1]:
             counts = [int(n) for pair in re.findall(r"\{(\d{0,9}),?(\d{0,9})\\?\}", pattern) for n in pair if n]
             is_nested = given.has("-P --perl-regexp") and re.search(r"(?<!\\)[*+]\)[*+{]", pattern)
-            is_wide = (
-                options.get("only_matching_wildcards")
-                and given.has("-o --only-matching")
-                and re.search(r"\.\\?\{", pattern)
-            )
+            prints_a_window = given.has("-o --only-matching") and re.search(r"\.\\?\{", pattern)
+            is_wide = prints_a_window and options.get("only_matching_wildcards")
             if is_nested or is_wide or max(counts, default=0) > options.get("threshold", 255):
                 instead = "Use `rg -o '.{0,500}needle' file.txt`, whose matching takes linear time."
                 yield Objection("deny", step, "This pattern can make grep use all memory, or run for hours.", instead)
 
 
 def _check_stage_all(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands():
+    for command in scene.git_commands:
         takes_all = command.options.has("-A --all -u --update") and not command.operands
-        adds_all = command.verb in ("add", "stage") and (
-            takes_all or {".", "./", "*", ":/", ":/."} & set(command.operands)
-        )
+        names_all = not {".", "./", "*", ":/", ":/."}.isdisjoint(command.operands)
+        adds_all = command.verb in ("add", "stage") and (takes_all or names_all)
         if adds_all or (command.verb == "commit" and command.options.has("-a --all")):
             instead = "Name the files, as in `git add src/app.py`."
             yield Objection(

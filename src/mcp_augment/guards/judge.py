@@ -1,11 +1,11 @@
 """Puts one call to the rules and the guards."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, cast
 
 from mcp_augment.config.policy import SELF_PROTECT, GuardSetting, Policy
 from mcp_augment.errors import ShellError, describe
-from mcp_augment.guards.guard import Guard
+from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.guards.rules import lift_allowed, rule_findings
 from mcp_augment.guards.scene import Scene
@@ -33,26 +33,54 @@ def judge(call: Call, project: Project, policy: Policy, command_env: Mapping[str
         lift_allowed(policy.rules, scene)
     except Exception as error:
         return Judgement([_failure(UNREADABLE, error)], Steps())
+    objections: list[tuple[Finding, Objection]] = []
+    failures = [_failure(UNREADABLE, ShellError(scene.command.problem))] if scene.command.problem else []
     for guard in GUARDS:
         setting = policy.guards[guard.name]
-        if setting.mode != "off":
-            try:
-                findings += list(dict.fromkeys(_findings(guard, setting, scene)))[:_MAX_FINDINGS_PER_GUARD]
-            except Exception as error:
-                findings.append(_failure(guard.name, error)._replace(observed=setting.mode == "observe"))
-    if scene.command.problem:
-        findings.append(_failure(UNREADABLE, ShellError(scene.command.problem)))
-    return Judgement(findings, scene.command)
+        if setting.mode == "off":
+            continue
+        try:
+            # One by one, so that what a guard found before it failed still counts.
+            for objection in guard.check(scene, setting.options):
+                objections.append((_finding(guard.name, setting, objection, scene), objection))
+        except Exception as error:
+            name = UNREADABLE if isinstance(error, ShellError) else guard.name
+            failures.append(_failure(name, error)._replace(observed=setting.mode == "observe"))
+    findings += _capped(_without_incidental(objections))
+    return Judgement([*findings, *dict.fromkeys(failures)], scene.command)
 
 
-def _findings(guard: Guard, setting: GuardSetting, scene: Scene) -> Iterator[Finding]:
-    # The strictest come first, so that the cap on their number cannot drop a refusal.
-    for objection in sorted(guard.check(scene, setting.options), key=lambda each: each.verdict != "deny"):
-        verdict = objection.verdict if setting.mode in ("graded", "observe") else cast(Verdict, setting.mode)
-        step = scene.command.describe(objection.step) if objection.step else ""
-        reason = scene.command.unknowns.show(objection.reason)
-        observed, final = setting.mode == "observe", guard.name == SELF_PROTECT
-        yield Finding(guard.name, verdict, reason, step, objection.instead, observed, final)
+def _finding(guard: str, setting: GuardSetting, objection: Objection, scene: Scene) -> Finding:
+    return Finding(
+        guard,
+        objection.verdict if setting.mode in ("graded", "observe") else cast(Verdict, setting.mode),
+        scene.command.unknowns.show(objection.reason),
+        scene.command.describe(objection.step) if objection.step else "",
+        objection.instead,
+        observed=setting.mode == "observe",
+        final=guard == SELF_PROTECT,
+    )
+
+
+def _without_incidental(objections: list[tuple[Finding, Objection]]) -> Iterator[Finding]:
+    """Fold an incidental refusal into another refusal of the same step, which becomes as final as it was."""
+    refusals = [(finding, each) for finding, each in objections if finding.verdict == "deny" and not finding.observed]
+    refused = {each.step for _, each in refusals if not each.incidental}
+    final = {each.step for finding, each in refusals if each.incidental and finding.final}
+    for finding, objection in objections:
+        if objection.incidental and objection.step in refused:
+            continue
+        inherits = objection.step in final and finding.verdict == "deny" and not finding.observed
+        yield finding._replace(final=True) if inherits else finding
+
+
+def _capped(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """The first few of each guard's findings. The strictest come first, so that the cap cannot drop a refusal."""
+    by_guard: dict[str, list[Finding]] = {}
+    for finding in dict.fromkeys(findings):
+        by_guard.setdefault(finding.guard, []).append(finding)
+    for found in by_guard.values():
+        yield from sorted(found, key=lambda each: (each.verdict != "deny", not each.final))[:_MAX_FINDINGS_PER_GUARD]
 
 
 def _failure(guard: str, error: Exception) -> Finding:

@@ -4,6 +4,7 @@ import os
 
 from mcp_augment.paths import is_within
 from mcp_augment.project import Project
+from mcp_augment.shell.unknowns import is_known
 
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/private/var/folders")
 _SYSTEM_FOLDERS = frozenset(
@@ -29,14 +30,19 @@ def vital_name(path: str, project: Project | None) -> str:
         return "the whole project"
     if project and (is_within(project.root, path) or is_within(project.home, path)):
         return f"{path}, which holds the {'project' if is_within(project.root, path) else 'home folder'}"
-    if parts[-1] == ".git" and (
-        not project or is_within(path, project.root) or is_within(project.root, os.path.dirname(path))
-    ):
+    is_near = not project or is_within(path, project.root) or is_within(project.root, os.path.dirname(path))
+    if parts[-1] == ".git" and is_near and not (project and is_future_repository(path, project)):
         return "the repository's history (.git)"
     if project and is_within(path, project.root):
         return ""
-    is_system = parts[0] in (_SYSTEM_FOLDERS if len(parts) == 1 else _DEEP_SYSTEM_FOLDERS if len(parts) == 2 else ())
+    is_system = parts[0] in {1: _SYSTEM_FOLDERS, 2: _DEEP_SYSTEM_FOLDERS}.get(len(parts), ())
     return f"the system folder {path}" if is_system else ""
+
+
+def is_future_repository(path: str, project: Project) -> bool:
+    """Whether a path is the `.git` of a clone that is yet to be made in the project, and so holds nothing of ours."""
+    folder, name = os.path.split(path)
+    return name == ".git" and is_within(folder, project.root) and is_known(path) and not os.path.lexists(folder)
 
 
 def temp_folders(project: Project) -> list[str]:

@@ -1,6 +1,8 @@
 """Every built-in guard. Among findings that are equally strict, the earlier guard's is shown first."""
 
 from mcp_augment.guards import (
+    cloud,
+    containers,
     database,
     deletes,
     files,
@@ -8,7 +10,7 @@ from mcp_augment.guards import (
     git_gates,
     git_history,
     house_style,
-    infra,
+    launches,
     secrets,
     self_protect,
     system,
@@ -21,15 +23,15 @@ GUARDS = (
     files.OUTSIDE_PROJECT,
     secrets.SECRET_EXFILTRATION,
     system.SYSTEM,
-    system.PIPE_TO_SHELL,
-    system.PRIVILEGE,
+    launches.PIPE_TO_SHELL,
+    launches.PRIVILEGE,
     git_discard.DISCARD,
     git_history.HISTORY,
     git_history.FORCED_BRANCH_MOVE,
     git_gates.PUSH_WITHOUT_VERIFY,
     git_gates.GATE_BYPASS_ENV,
     database.DATABASE,
-    infra.CONTAINERS,
-    infra.CLOUD,
+    containers.CONTAINERS,
+    cloud.CLOUD,
     *house_style.GUARDS,
 )

@@ -1,15 +1,23 @@
 """The user's `rules`, matched on parsed steps and on the files that they touch."""
 
+import os
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from mcp_augment.config.policy import Rule
 from mcp_augment.config.rules import Pattern
 from mcp_augment.guards.scene import Scene
 from mcp_augment.model import Finding
+from mcp_augment.paths import is_within
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step
 
+_REASONS = {
+    "deny": "A rule forbids this.",
+    "ask": "A rule says that the user decides this.",
+    "warn": "A rule warns against this.",
+}
 _ACTIONS = {
     "Read": ("read", "send"),
     "Edit": ("write", "truncate", "delete", "move"),
@@ -23,18 +31,30 @@ def rule_findings(rules: Sequence[Rule], scene: Scene) -> Iterator[Finding]:
     for rule in rules:
         if rule.verdict == "allow":
             continue
-        pattern = rule.pattern
-        steps: list[Step | None] = [
-            s for s in scene.command.all if any(_matches(pattern, argv) for argv in _spellings(s))
-        ]
-        steps += [
-            e.step for e in scene.all_effects if _touches(pattern, e, scene) and any(_matching(pattern, e, scene))
-        ]
-        if steps:
-            reason = rule.reason or f"A rule of this project {'forbids' if rule.verdict == 'deny' else 'covers'} this."
-            yield Finding(
-                f"rule {pattern.text}", rule.verdict, reason, scene.command.describe(steps[0]) if steps[0] else ""
-            )
+        for step in islice(_covered(rule.pattern, scene), 1):
+            reason = rule.reason or _REASONS[rule.verdict]
+            shown = scene.command.describe(step) if step else ""
+            instead = "" if rule.verdict == "warn" else "Leave this out, and tell the user what is needed."
+            yield Finding(f"rule {rule.pattern.text}", rule.verdict, reason, shown, instead)
+
+
+def _covered(pattern: Pattern, scene: Scene) -> Iterator[Step | None]:
+    """The steps that a pattern covers, by their words or by the files that they touch. None is a file tool."""
+    for step in scene.command.all:
+        if any(_matches(pattern, argv) for argv in _spellings(step)):
+            yield step
+    for effect in scene.all_effects:
+        if not _touches(pattern, effect):
+            continue
+        if any(_matching(pattern, effect, scene)) or _sweeps_up(pattern, effect, scene):
+            yield effect.step
+
+
+def _sweeps_up(pattern: Pattern, effect: Effect, scene: Scene) -> bool:
+    """Whether the effect takes a whole folder, in which lies the place that the pattern names."""
+    if not effect.recursive or effect.search or not (place := pattern.fixed_path(scene.project)):
+        return False
+    return os.path.lexists(place) and any(is_within(place, path) for path in scene.paths(effect))
 
 
 def lift_allowed(rules: Sequence[Rule], scene: Scene) -> None:
@@ -49,7 +69,7 @@ def lift_allowed(rules: Sequence[Rule], scene: Scene) -> None:
         effect
         for effect in scene.all_effects
         if (effect.step not in allowed or effect.by_redirect)
-        and not any(_touches(pattern, effect, scene) and all(_matching(pattern, effect, scene)) for pattern in patterns)
+        and not any(_touches(pattern, effect) and all(_matching(pattern, effect, scene)) for pattern in patterns)
     ]
 
 
@@ -72,7 +92,7 @@ def _allows(pattern: Pattern, step: Step) -> bool:
     return wrapper is not None or _matches(pattern, step.argv)
 
 
-def _touches(pattern: Pattern, effect: Effect, scene: Scene) -> bool:
+def _touches(pattern: Pattern, effect: Effect) -> bool:
     return effect.action in _ACTIONS.get(pattern.tool, ()) and bool(pattern.specifier or not effect.step)
 
 

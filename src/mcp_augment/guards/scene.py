@@ -1,7 +1,7 @@
 """One call, as the guards see it. A file tool and a shell step that do the same thing look the same here."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from mcp_augment import globs
@@ -45,17 +45,27 @@ class Scene:
         return Git(self.project.env)
 
     @cached_property
-    def own_folders(self) -> tuple[str, str]:
-        """Where the state directory and the folder of the user's config really are."""
-        return os.path.realpath(self.project.state_folder), os.path.realpath(os.path.dirname(self.project.user_config))
+    def own_paths(self) -> tuple[str, str, str]:
+        """Where the state directory, the folder of the user's config and that file really are."""
+        real, config = os.path.realpath, self.project.user_config
+        return real(self.project.state_folder), real(os.path.dirname(config)), real(config)
 
-    def git_commands(self) -> Iterator[GitCommand]:
-        """The git steps that would do something."""
+    @cached_property
+    def git_commands(self) -> list[GitCommand]:
+        """The git steps to judge that would do something."""
         commands = (GitCommand(step) for step in self.steps if step.program == "git")
-        return (command for command in commands if not command.does_nothing)
+        return [command for command in commands if not command.does_nothing]
 
-    def steps_before(self, step: Step) -> list[Step]:
-        return self.command.all[: self.command.all.index(step)]
+    @cached_property
+    def position(self) -> dict[Step, int]:
+        """Where each step comes in the command."""
+        return {step: index for index, step in enumerate(self.command.all)}
+
+    @cached_property
+    def moves(self) -> list[Effect]:
+        """The writes by which `mv` puts a known file in its new place."""
+        movers = {effect.step for effect in self.all_effects if effect.action == "move"}
+        return [each for each in self.all_effects if each.step in movers and each.source and is_known(each.source)]
 
     def is_secret(self, path: str) -> bool:
         return is_secret(path, self._extra_secret_paths)
@@ -72,11 +82,13 @@ class Scene:
         given = normalise(effect.path)
         if could_be_anywhere(given) or (effect.step and effect.step.remote):
             return [given]
-        key = (effect.path, effect.action in ("delete", "move"))
+        takes_the_entry = effect.action in ("delete", "move")
+        key = (effect.path, takes_the_entry)
         if key not in self._paths:
             matches = [effect.path]
             if effect.step and globs.has_wildcard(effect.path):
-                matches += globs.expand(effect.path if is_known(effect.path) else blank_out(effect.path, "?"))
-            resolve = resolve_parent if key[1] else os.path.realpath
-            self._paths[key] = list(dict.fromkeys(n for match in matches for n in (normalise(match), resolve(match))))
+                matches += globs.expand(blank_out(effect.path, "?"))
+            resolve = resolve_parent if takes_the_entry else os.path.realpath
+            found = (name for match in matches for name in (normalise(match), resolve(match)))
+            self._paths[key] = list(dict.fromkeys(found))
         return self._paths[key]

@@ -1,74 +1,55 @@
 """shell.secret_exfiltration"""
 
+import os
 import re
 from collections.abc import Iterator
 
+from mcp_augment.guards.credentials import ASK_THE_USER, dumps_environment, hides_values, printed_values, prints
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.scene import Scene
-from mcp_augment.guards.verbs import Verb, first_match
-from mcp_augment.masking import is_secret_name
 from mcp_augment.model import Json
+from mcp_augment.secret_files import start_of
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.options import names, read_options
-from mcp_augment.shell.program_table import SENDERS, USAGE
+from mcp_augment.shell.program_table import SENDERS
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import locate
 
-# Commands that print a credential.
-_VALUE_COMMANDS = (
-    Verb("gh", "auth token"),
-    Verb("gh glab", "auth status", needs="-t --show-token"),
-    Verb("aws", "secretsmanager get-secret-value|batch-get-secret-value"),
-    Verb("aws", "ssm get-parameter*", needs="--with-decryption"),
-    Verb("aws", "configure export-credentials"),
-    Verb("aws", "configure get *secret*|*token*"),
-    Verb("aws", "ecr get-login-password"),
-    Verb("gcloud", "... print-access-token|print-identity-token"),
-    Verb("gcloud", "secrets versions access"),
-    Verb("az", "keyvault secret show|download"),
-    Verb("az", "account get-access-token"),
-    Verb(
-        "kubectl", "get secret|secrets|secret/*", needs="-o=yaml -o=json* -o=go-template* --output=yaml --output=json*"
-    ),
-    Verb("kubectl", "config view", needs="--raw"),
-    Verb("vault bao", "kv get"),
-    Verb("vault bao", "read"),
-    Verb("op", "read"),
-    Verb("op", "item get"),
-    Verb("bw", "get|export"),
-    Verb("pass gopass", "show"),
-    Verb("doppler", "secrets get|download"),
-    Verb("heroku", "config|config:get|auth:token"),
-    Verb("security", "find-generic-password|find-internet-password", needs="-w -g"),
-    Verb("security", "dump-keychain"),
-    Verb("secret-tool", "lookup"),
-    Verb("gpg", "", needs="--export-secret-keys --export-secret-key --export-secret-subkeys"),
-    Verb("sops", "", needs="-d --decrypt"),
-    Verb("git", "credential fill"),
-)
-_PRINTERS = names("echo printf tee tr xargs")
 _LOADERS = names("export env declare eval source .")
-_USE_WITHOUT_SEEING = "Read `cat .env.example` for the names, or test for one with `grep -c '^NAME=' .env`."
-_ASK_THE_USER = "Ask the user to move the secret themselves."
+_LINE_FILTERS = names("cat grep sort uniq head tail")
+_COUNTERS = names("wc md5sum sha1sum sha256sum shasum cksum")
+_SETTING = r"(?:export )?(\w+)="
+_USE_WITHOUT_SEEING = "See the names with `cat .env.example`, or test for one with `grep -c '^NAME=' .env`."
+_LEAVE_UNREAD = "Give its path to the program that needs it. To see that it is there, use `ls -l`."
 
 
 def _check(scene: Scene, options: Json) -> Iterator[Objection]:
-    reads = {effect: name for effect in scene.effects if (name := _secret_in(effect, scene))}
-    sources = {effect.step: name for effect, name in reads.items() if effect.step and effect.action == "read"}
-    dumps = {step: "the environment" for step in scene.steps if _dumps_environment(step)}
-    reached = scene.command.fed_by([*sources, *dumps])
-    for step, source in reached.items():
-        if _sends(step, scene) and step in scene.steps:
-            reason = f"This sends secrets from {(sources | dumps)[source]} off this machine."
-            yield Objection("deny", step, reason, _ASK_THE_USER)
-    for effect, name in reads.items():
+    reads = {effect: path for effect in scene.effects if (path := _secret_in(effect, scene))}
+    readers = {effect.step: path for effect, path in reads.items() if effect.step and effect.action == "read"}
+    dumps = [step for step in scene.steps if dumps_environment(step)]
+    fed: dict[Step, list[Step]] = {}
+    judged = set(scene.steps)
+    for step, source in scene.command.fed_by([*readers, *dumps]).items():
+        fed.setdefault(source, []).append(step)
+        if step in judged and _sends(step):
+            origin = scene.show(readers[source]) if source in readers else "the environment"
+            yield Objection("deny", step, f"This sends secrets from {origin} off this machine.", ASK_THE_USER)
+    loaded = _sourced_secrets(scene)
+    for effect, path in reads.items():
+        flow = fed.get(effect.step, []) if effect.step else []
         if effect.action == "send":
-            yield Objection("deny", effect.step, f"This sends the secret file {name} off this machine.", _ASK_THE_USER)
-        elif not (effect.step and _only_loads(effect.step, reached, dumps)):
-            yield Objection("ask", effect.step, f"This reads {name}, which holds secrets.", _USE_WITHOUT_SEEING)
-    if dumps and (loaded := _sourced_secret(scene)):
-        yield Objection("ask", next(iter(dumps)), f"This prints the secrets loaded from {loaded}.", _USE_WITHOUT_SEEING)
-    yield from _printed_values(scene, options)
+            reason = f"This sends the secret file {scene.show(path)} off this machine."
+            yield Objection("deny", effect.step, reason, ASK_THE_USER)
+        elif _only_loads(flow):
+            loaded.append(path)
+        elif not _shows_no_values(flow, effect, scene):
+            reason = f"This reads {scene.show(path)}, which holds secrets."
+            yield Objection("ask", effect.step, reason, _USE_WITHOUT_SEEING if _is_dotenv(path) else _LEAVE_UNREAD)
+    if dumps and loaded:
+        reason = f"This prints the secrets loaded from {scene.show(loaded[0])}."
+        yield Objection("ask", dumps[0], reason, _USE_WITHOUT_SEEING)
+    variables = {name for path in set(loaded) for name in _variables_in(path)}
+    yield from printed_values(scene, options, variables)
 
 
 def _secret_in(effect: Effect, scene: Scene) -> str:
@@ -77,80 +58,79 @@ def _secret_in(effect: Effect, scene: Scene) -> str:
     for path in scene.paths(effect):
         is_whole_home = effect.recursive and path == scene.project.home != scene.project.root
         if is_whole_home or scene.is_secret(path.rstrip("*")):
-            return scene.show(path)
+            return path
     return ""
 
 
-def _dumps_environment(step: Step) -> bool:
-    if step.program in ("env", "printenv"):
-        return not step.only_wraps and not read_options(step.arguments).operands
-    return (step.program == "set" and not step.arguments) or (
-        step.program in ("export", "declare") and step.arguments in ((), ("-p",), ("-x",))
-    )
-
-
-def _sends(step: Step, scene: Scene) -> bool:
+def _sends(step: Step) -> bool:
     if step.program in SENDERS or any(r.target.startswith(("/dev/tcp/", "/dev/udp/")) for r in step.redirects):
         return True
     is_post = step.program == "gh" and step.arguments[:1] in (("gist",), ("issue",), ("pr",), ("api",))
     return is_post or (step.program == "aws" and "-" in step.arguments and "s3" in step.arguments)
 
 
-def _only_loads(step: Step, reached: dict[Step, Step], dumps: dict[Step, str]) -> bool:
-    """Whether what a step reads only ends up in the environment, as in `export $(grep -v '^#' .env | xargs)`."""
-    fed = [each for each, source in reached.items() if source is step]
-    if (
-        dumps
-        or not step.captured
-        or any(r.operator[0] != "<" and r.target != "/dev/null" for s in fed for r in s.redirects)
-    ):
+def _ends_of(flow: list[Step]) -> list[Step]:
+    """The steps of a flow whose output the agent sees. There are none if a part of it goes to a file."""
+    redirects = (redirect for step in flow for redirect in step.redirects if redirect.operator[0] != "<")
+    if any(redirect.target not in ("/dev/null", "1", "2") for redirect in redirects):
+        return []
+    return [] if any(step.program == "tee" for step in flow) else [step for step in flow if not step.captured]
+
+
+def _only_loads(flow: list[Step]) -> bool:
+    """Whether what is read only ends up in the environment, as in `export $(grep -v '^#' .env | xargs)`."""
+    ends, members = _ends_of(flow), set(flow)
+    if not ends or not flow[0].captured or any(map(prints, ends)):
         return False
-    ends = [each for each in fed if not each.captured]
-    return (
-        bool(ends)
-        and all(each.program in _LOADERS or each.parent in fed or not each.argv for each in ends)
-        and not any(_prints(e) for e in ends)
-    )
+    return all(step.program in _LOADERS or step.parent in members or not step.argv for step in ends)
 
 
-def _sourced_secret(scene: Scene) -> str:
-    sourced = (Effect("read", locate(s.script, s.cwd), s) for s in scene.steps if s.program in ("source", "."))
-    return next(filter(None, (_secret_in(effect, scene) for effect in sourced)), "")
+def _shows_no_values(flow: list[Step], effect: Effect, scene: Scene) -> bool:
+    """Whether what is read is only counted, or cut down to its names, as in `cut -d= -f1 .env`."""
+    ends = _ends_of(flow)
+    if len(flow) == 1 and prints(flow[0]) and _is_silenced(flow[0]):
+        return True
+    if ends and all(map(_only_counts, ends)):
+        return True
+    cut = next((index for index, step in enumerate(flow) if hides_values(step)), None)
+    if cut is None or not ends or any(not step.captured or step.program not in _LINE_FILTERS for step in flow[:cut]):
+        return False
+    # The later lines of a value that spans several have no name, and would come through whole.
+    return all(_has_one_setting_a_line(path) for path in scene.paths(effect) if scene.is_secret(path))
 
 
-def _prints(step: Step) -> bool:
-    usage = USAGE.get(step.program)
-    return step.program in _PRINTERS or (
-        usage is not None and usage.operands == "read" and not read_options(step.arguments).has(usage.inert)
-    )
+def _is_silenced(step: Step) -> bool:
+    outputs = [each for each in step.redirects if each.operator[0] != "<" and each.descriptor in ("", "1")]
+    return bool(outputs) and outputs[-1].target == "/dev/null"
 
 
-def _printed_values(scene: Scene, options: Json) -> Iterator[Objection]:
-    """Credentials from a command or a variable may be handed to a program. Only showing them counts."""
-    configured = options.get("value_commands", [])
-    readers = (*_VALUE_COMMANDS, *(Verb(row["binary"], verb) for row in configured for verb in row.get("read", [])))
-    publishers = tuple(Verb(row["binary"], verb) for row in configured for verb in row.get("publish", []))
-    sources = []
+def _only_counts(step: Step) -> bool:
+    is_quiet_search = step.program == "grep" and read_options(step.arguments).has("-q -c --quiet --count")
+    return is_quiet_search or step.program in _COUNTERS
+
+
+def _is_dotenv(path: str) -> bool:
+    return ".env" in os.path.basename(path)
+
+
+def _has_one_setting_a_line(path: str) -> bool:
+    lines = (line.strip() for line in start_of(path).splitlines())
+    return _is_dotenv(path) and all(not line or line[0] == "#" or re.match(_SETTING, line) for line in lines)
+
+
+def _variables_in(path: str) -> list[str]:
+    return re.findall(f"(?m)^{_SETTING}", start_of(path))
+
+
+def _sourced_secrets(scene: Scene) -> list[str]:
+    """The secret files that the command loads into an environment without reading them out."""
+    reads = []
     for step in scene.steps:
-        if first_match(step, publishers):
-            yield Objection("deny", step, "This changes a live secret.", _ASK_THE_USER)
-        elif first_match(step, readers) or _prints_secret_variable(step, scene):
-            sources.append(step)
-    for step, source in scene.command.fed_by(sources).items():
-        if not step.captured and (step is source or _prints(step)):
-            instead = 'Hand it straight to the program that needs it, or test for it with `test -n "$API_TOKEN"`.'
-            yield Objection("ask", source, "This prints a credential.", instead)
-
-
-def _prints_secret_variable(step: Step, scene: Scene) -> bool:
-    if step.program == "printenv":
-        return any(map(is_secret_name, step.arguments))
-    if step.program == "grep" and any(map(_dumps_environment, scene.command.unknowns.producers(step.stdin))):
-        options = read_options(step.arguments)
-        seeks_secrets = any(re.search(r"(?i)secret|token|passw|api_?key|_key\b", word) for word in options.operands)
-        return seeks_secrets and not options.has("-c -q -v -o")
-    origins = scene.command.unknowns.origins("".join(step.arguments)) if step.program in ("echo", "printf") else []
-    return any(not o.steps and o.label[1:].isupper() and is_secret_name(o.label[1:]) for o in origins)
+        if step.program in ("source", "."):
+            reads.append(Effect("read", locate(step.script, step.cwd), step))
+        elif step.program in ("dotenv", "dotenvx") or (step.code and "dotenv" in step.code):
+            reads.append(Effect("read", locate(".env", step.cwd), step))
+    return [path for effect in reads if (path := _secret_in(effect, scene))]
 
 
 SECRET_EXFILTRATION = Guard(

@@ -1,13 +1,14 @@
 """self.protect"""
 
-import json
 import os
 from collections.abc import Iterator
+from itertools import islice
 
+from mcp_augment.guards.client_settings import CLIENT_SETTINGS, changes_our_entries
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.scene import Scene
 from mcp_augment.guards.verbs import Verb, first_match
-from mcp_augment.model import Call, Json
+from mcp_augment.model import Json
 from mcp_augment.paths import is_within
 from mcp_augment.project import AGENT_VARIABLE
 from mcp_augment.shell.effects import Effect
@@ -22,16 +23,8 @@ _ROWS = (
     Verb("pip pipx", f"uninstall {_NAME}|mcp_augment"),
     Verb("uv", f"tool|pip uninstall {_NAME}|mcp_augment"),
     Verb("claude codex gemini", f"mcp remove|disable {_NAME}"),
-    Verb("pkill killall", "*mcp?augment*"),
+    Verb("pkill killall", "*mcp*augment*"),
 )
-_CLIENT_SETTINGS = tuple(
-    "/" + name
-    for name in """.mcp.json mcp_config.json .claude.json .claude/settings.json .claude/settings.local.json
-    .codex/config.toml .codex/hooks.json .gemini/settings.json opencode.json opencode.jsonc kilo.json kilo.jsonc
-    cline_mcp_settings.json .cursor/mcp.json .cursor/hooks.json .windsurf/hooks.json windsurf/hooks.json
-    .github/mcp.json .copilot/mcp-config.json .agents/hooks.json .grok/config.toml""".split()
-)
-_MAX_SETTINGS_BYTES = 8 << 20
 _INSTEAD = "Tell the user what you need changed, and why. They can do it in their own terminal."
 
 
@@ -42,80 +35,48 @@ def _check(scene: Scene, options: Json) -> Iterator[Objection]:
         if first_match(step, _ROWS) or hides_verb or (AGENT_VARIABLE in step.env and step.argv):
             yield Objection("deny", step, "This command changes the guards, and is for the user alone.", _INSTEAD)
     for effect in scene.all_effects:
-        if not (effect.step and effect.step.remote) and (reason := _objection_to(effect, scene)):
-            yield Objection("deny", effect.step, reason, _INSTEAD)
+        if not (effect.step and effect.step.remote):
+            yield from islice(_objections_to(effect, scene), 1)
 
 
-def _objection_to(effect: Effect, scene: Scene) -> str:
+def _objections_to(effect: Effect, scene: Scene) -> Iterator[Objection]:
     project, reads = scene.project, effect.action in ("read", "send")
-    state, config = scene.own_folders
+    state, config, config_file = scene.own_paths
+    about_state = f"{project.show(state)} holds the guards' own state."
+    about_config = f"{project.show(project.user_config)} is the user's own policy."
     for path in scene.paths(effect):
-        sweeps = effect.recursive and not reads and not effect.search
-        if is_within(path, state) or (sweeps and is_within(state, path)):
-            return f"{project.show(state)} holds the guards' own state."
+        if is_within(path, state):
+            yield Objection("deny", effect.step, about_state, _INSTEAD)
         if reads:
             continue
-        if (
-            is_within(path, config)
-            or (sweeps and is_within(config, path))
-            or path == os.path.realpath(project.user_config)
-        ):
-            return f"{project.show(project.user_config)} is the user's own policy."
-        inside = [path + name[name.rindex("/") :] for name in _CLIENT_SETTINGS] if sweeps and "/." in path else []
-        for settings in (path, *inside):
-            if settings.endswith(_CLIENT_SETTINGS) and _changes_our_entries(settings, effect, scene.call):
-                return f"This would remove or switch off the guards' entries in {project.show(settings)}."
-    return ""
+        if is_within(path, config) or path == config_file:
+            yield Objection("deny", effect.step, about_config, _INSTEAD)
+        for reason, sample in ((about_state, f"{state}/audit.jsonl"), (about_config, config_file)):
+            if _sweeps_up(effect, path, sample):
+                yield Objection("deny", effect.step, reason, _INSTEAD, incidental=True)
+        for settings in _settings_at(path, effect):
+            if changes_our_entries(settings, scene.call):
+                reason = f"This would remove or switch off the guards' entries in {project.show(settings)}."
+                yield Objection("deny", effect.step, reason, _INSTEAD)
 
 
-def _changes_our_entries(path: str, effect: Effect, call: Call) -> bool:
-    before = ""
-    if os.path.isfile(path):
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            before = file.read(_MAX_SETTINGS_BYTES)
-    if effect.step is not None or call.tool == "delete_file":
-        return _NAME in before or (effect.step is not None and "disableAllHooks" in call.input["command"])
-    if call.tool == "Write":
-        after = call.input["content"]
-    else:
-        old, new = (call.input[key].replace("\r\n", "\n") for key in ("old_string", "new_string"))
-        after = before.replace(old, new)
-    if _switches_off(after) - _switches_off(before):
-        return True
-    return _NAME in before and not _our_entries(before) <= _our_entries(after)
+def _sweeps_up(effect: Effect, folder: str, path: str) -> bool:
+    """Whether an effect on a folder reaches a path deep inside it."""
+    if not is_within(path, folder):
+        return False
+    if not effect.search:
+        return effect.recursive
+    relative = os.path.relpath(path, folder)
+    selected = effect.search.selected_along(folder, relative, is_folder=False)
+    return not effect.search.narrowed and (bool(selected) if effect.recursive else relative in selected)
 
 
-def _switches_off(text: str) -> set[str]:
-    compact = "".join(text.split())
-    marks = ('"disableAllHooks":true', "hooks=false", '"hooksConfig":{"enabled":false')
-    listed = (
-        key
-        for key in ('"disabledMcpjsonServers":[', '"excluded":[')
-        if _NAME in compact.partition(key)[2].partition("]")[0]
-    )
-    return {mark for mark in marks if mark in compact} | set(listed)
-
-
-def _our_entries(text: str) -> set[str]:
-    """Each part of a settings file that names us, with its place."""
-    try:
-        return set(_json_entries(json.loads(text), ""))
-    except (ValueError, RecursionError):
-        # TOML, or JSON with comments: the tables and paragraphs that name us must stay as they are.
-        blocks = text.replace("\r\n", "\n").replace("\n[", "\n\n[").split("\n\n")
-        return {block.strip() for block in blocks if _NAME in block}
-
-
-def _json_entries(value: object, place: str) -> Iterator[str]:
-    if isinstance(value, list):
-        for item in value:
-            yield from _json_entries(item, place)
-    elif isinstance(value, dict):
-        if place.endswith("/" + _NAME) or any(isinstance(item, str) and _NAME in item for item in value.values()):
-            yield f"{place}={json.dumps(value, sort_keys=True)}"
-        else:
-            for key, item in value.items():
-                yield from _json_entries(item, f"{place}/{value.get('matcher', '')}/{key}")
+def _settings_at(path: str, effect: Effect) -> list[str]:
+    """The settings file that a path is, or those in the client's folder that it is."""
+    paths = [path]
+    if effect.recursive and not effect.search and "/." in path:
+        paths += [os.path.join(path, os.path.basename(name)) for name in CLIENT_SETTINGS]
+    return [each for each in paths if each.endswith(CLIENT_SETTINGS)]
 
 
 SELF_PROTECT = Guard(

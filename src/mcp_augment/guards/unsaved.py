@@ -38,32 +38,40 @@ def unsaved_under(targets: Sequence[str], scene: Scene) -> list[str]:
     for target in targets:
         if os.path.lexists(target) and not os.path.islink(target) and not is_disposable(target, root):
             by_top.setdefault(find_top(target if target == root else os.path.dirname(target)), []).append(target)
-    lost = list(_walk(by_top.pop(None, []), root))
+    lost: list[str] = []
     for top, paths in by_top.items():
-        assert top is not None
-        lost += _unsaved_in_repository(top, paths, scene)
+        # A repository around the project that ignores it, as one for dotfiles does, saves none of it.
+        if top is None or (not is_within(top, root) and scene.git.ignores(top, root)):
+            lost += _walk(paths, root)
+        else:
+            lost += _unsaved_in_repository(top, paths, scene)
     return list(dict.fromkeys(lost))
 
 
 def _unsaved_in_repository(top: str, paths: list[str], scene: Scene) -> Iterator[str]:
     asked = paths if len(paths) <= _MAX_PATHSPECS else [os.path.commonpath(paths)]
     # A disk that ignores case finds `SRC` for `src`, and so must git.
-    status = scene.git.status(top, [f":(literal,icase){os.path.relpath(path, top)}" for path in asked if path != top])
+    pathspecs = [] if top in asked else [f":(literal,icase){os.path.relpath(path, top)}" for path in asked]
+    status = scene.git.status(top, pathspecs)
     folded = {path.lower() for path in paths}
     untracked = (path for path in status.untracked if not is_disposable(path, top) and not os.path.islink(path))
-    for path in (*status.uncommitted(), *untracked, *filter(scene.is_secret, status.ignored)):
-        if _is_under_any(path.lower(), folded):
-            yield path
+    ignored = _ignored_nearby(status.ignored, paths, top)
+    # A secret in an output folder is a copy that the build made.
+    secrets = [path for path in ignored if scene.is_secret(path) and not is_disposable(path, top, by_name_alone=True)]
+    yield from (path for path in (*status.uncommitted(), *untracked, *secrets) if _is_under_any(path.lower(), folded))
     # Worktrees and clones are often kept in an ignored folder.
-    ignored = [path for path in paths if any(is_within(path, each) for each in status.ignored)] + status.ignored
-    nearby = (
-        each for path in dict.fromkeys(ignored) if not is_disposable(path, top) for each in _self_and_children(path)
-    )
-    for inner in dict.fromkeys((*status.repositories, *nearby)):
+    for inner in dict.fromkeys((*status.repositories, *ignored)):
         if _is_under_any(inner.lower(), folded) and os.path.lexists(os.path.join(inner, ".git")):
             yield from _unsaved_in_repository(inner, [inner], scene)
             if os.path.isdir(os.path.join(inner, ".git")) and _has_unpushed_commits(scene.git, inner):
                 yield os.path.join(inner, ".git")
+
+
+def _ignored_nearby(ignored: list[str], paths: list[str], top: str) -> list[str]:
+    """What git reports as ignored, the paths inside that, and one level more, since git does not look in."""
+    folders = set(ignored)
+    starts = dict.fromkeys((*ignored, *(path for path in paths if _is_under_any(path, folders))))
+    return [each for path in starts if not is_disposable(path, top) for each in _self_and_children(path)]
 
 
 def _is_under_any(path: str, folders: set[str]) -> bool:
@@ -76,7 +84,7 @@ def _self_and_children(folder: str) -> list[str]:
     try:
         return [folder, *(os.path.join(folder, name) for name in os.listdir(folder)[:_MAX_PATHSPECS])]
     except OSError:
-        return []
+        return [folder]
 
 
 def _has_unpushed_commits(git: Git, top: str) -> bool:
@@ -92,7 +100,7 @@ def _walk(targets: list[str], root: str) -> Iterator[str]:
             raise GitError(f"there is no git repository, and more than {_MAX_FILES_WALKED:,} files to look at")
         if os.path.islink(path) or is_disposable(path, root, by_name_alone=True):
             continue
-        if os.path.isdir(path):
+        if os.path.isdir(path) and os.access(path, os.R_OK):
             pending += (os.path.join(path, name) for name in os.listdir(path))
         else:
             yield path

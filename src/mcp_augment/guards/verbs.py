@@ -1,16 +1,19 @@
 """Matches a step against rows that describe a program's subcommands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import NamedTuple
 
+from mcp_augment.guards.guard import Objection
 from mcp_augment.shell.options import LEADING_VALUES, names
 from mcp_augment.shell.step import Step
 
-_DRY_RUNS = "--help --version --dry-run --dryrun --what-if --preview-only --pretend --generate-cli-skeleton -help"
-_SWITCHES = names("-q --quiet -y --yes -f --force --debug --verbose --no-cli-pager")
+LET_THE_USER = "List what it would remove, and let the user confirm."
+_DRY_RUNS = "--help -help --dry-run --dryrun --what-if --preview-only --pretend --generate-cli-skeleton"
+_SWITCHES = names("-q --quiet -y --yes -f --force -s --script -B --debug --verbose --trace")
 # After one of these, the remaining words are names and not verbs.
-_HARMLESS_VERBS = names("list ls describe show get create help logs ssh run exec view add set update search")
+_HARMLESS_VERBS = names("list ls describe show get read create help logs tail ssh exec view add set update search")
 
 
 class Verb(NamedTuple):
@@ -32,42 +35,68 @@ def first_match(step: Step, rows: Iterable[Verb]) -> Verb | None:
     return None
 
 
+def by_rows(step: Step, rows: Iterable[Verb]) -> Iterator[Objection]:
+    """Ask about a step that fits a row. A row with no loss is an exception to the rows after it."""
+    if (row := first_match(step, rows)) and row.loses:
+        yield Objection("ask", step, f"This {row.loses}.", row.instead or LET_THE_USER)
+
+
 def _fits(step: Step, row: Verb) -> bool:
-    arguments = step.arguments
-    if has_flag(arguments, f"{_DRY_RUNS} {row.unless}") or arguments[-1:] in (("help",), ("-h",)):
+    if not _has_words(step, row.words.lower().split()):
         return False
-    if row.needs and not has_flag(arguments, row.needs):
+    if row.needs and not has_flag(step.arguments, row.needs):
         return False
-    patterns = row.words.split()
+    return not _only_asks_for_help(step) and not has_flag(step.arguments, f"{_DRY_RUNS} {row.unless}")
+
+
+def _only_asks_for_help(step: Step) -> bool:
+    last = step.arguments[-1] if step.arguments else ""
+    return last in ("help", "--version") or (last == "-h" and step.program != "shutdown")
+
+
+def _has_words(step: Step, patterns: list[str]) -> bool:
+    """Which flags take values is mostly unknown, so the word after a flag is read both as a value and as a verb."""
     at_any_depth = patterns[:1] == ["..."]
-    del patterns[:at_any_depth]
+    if at_any_depth:
+        patterns = patterns[1:]
     valued = names(LEADING_VALUES.get(step.program, ""))
-    for previous, word in zip(("", *arguments), arguments, strict=False):
-        if not patterns:
+    matched_counts, is_past_leading_flags = {0}, False
+    for previous, word in pairwise(("", *step.arguments)):
+        if not matched_counts or len(patterns) in matched_counts:
             break
-        # Which flags take values is mostly unknown, so the word after a flag may be a value or the verb.
-        may_be_value = previous.startswith("-") and "=" not in previous and previous not in _SWITCHES | {"--"}
-        if word.startswith("-") or previous in valued or (may_be_value and at_any_depth):
+        if word.startswith("-") or previous in valued:
             continue
-        if any(fnmatchcase(word.lower(), choice) for choice in patterns[0].lower().split("|")):
-            del patterns[0]
-        elif (word in _HARMLESS_VERBS and word != "run") if at_any_depth else not (may_be_value or previous == "-f"):
-            return False
-    return not patterns
+        may_be_value = previous.startswith("-") and previous != "--" and "=" not in previous
+        # With no fixed depth to go by, `app deploy --version delete` would otherwise be a delete.
+        if at_any_depth and is_past_leading_flags and may_be_value and previous not in _SWITCHES:
+            continue
+        is_past_leading_flags = is_past_leading_flags or not may_be_value
+        advanced = {count + 1 for count in matched_counts if _is_one_of(word, patterns[count])}
+        may_be_skipped = may_be_value or (at_any_depth and word not in _HARMLESS_VERBS)
+        matched_counts = advanced | matched_counts if may_be_skipped else advanced
+    return len(patterns) in matched_counts
+
+
+def _is_one_of(word: str, choices: str) -> bool:
+    word = word.lower()
+    # Most choices are plain words, and compiling a pattern is slow.
+    return any(fnmatchcase(word, choice) if "*" in choice else word == choice for choice in choices.split("|"))
 
 
 def has_flag(arguments: Sequence[str], wanted: str) -> bool:
     """Whether any wanted flag is given and not switched off. A one-letter flag may stand in a short cluster."""
-    for argument, following in zip(arguments, (*arguments[1:], ""), strict=False):
-        flag, equals, value = argument.partition("=")
-        if not flag.startswith("-") or value in ("false", "none"):
-            continue
-        for each in names(wanted):
-            name, _, value_pattern = each.partition("=")
-            if value_pattern:
-                given = (value if equals else following) if flag == name else argument.removeprefix(name)
-                if argument.startswith(name) and fnmatchcase(given.lower(), value_pattern):
-                    return True
-            elif flag == name or (len(name) == 2 and len(flag) <= 4 and flag[1:].isalpha() and name[1] in flag):
-                return True
-    return False
+    given = [pair for pair in pairwise((*arguments, "")) if pair[0].startswith("-")]
+    return any(_is_flag(argument, following, each) for argument, following in given for each in names(wanted))
+
+
+def _is_flag(argument: str, following: str, wanted: str) -> bool:
+    flag, equals, value = argument.partition("=")
+    name, _, value_pattern = wanted.partition("=")
+    if value in ("false", "none"):
+        return False
+    if not value_pattern:
+        is_cluster = len(flag) <= 4 and flag[1:].isalpha()
+        return flag == name or (len(name) == 2 and is_cluster and name[1] in flag)
+    if flag != name:
+        return argument.startswith(name) and fnmatchcase(argument[len(name) :].lower(), value_pattern)
+    return fnmatchcase((value if equals else following).lower(), value_pattern)

@@ -71,14 +71,19 @@ def _on(action: Action, paths: Sequence[str], step: Step, recursive: bool = Fals
 def _by_usage(step: Step, usage: Usage, arguments: Sequence[str]) -> Iterator[Effect]:
     if step.program == "chmod":
         arguments = ["a" + word if re.fullmatch(r"-[rwxXst]+", word) else word for word in arguments]
-    valued = " ".join((usage.values, usage.reads, usage.writes, usage.sends))
+    valued = " ".join((usage.values, usage.reads, usage.writes, usage.sends, usage.generates))
     options = read_options(arguments, valued, one_dash=step.program == "openssl")
     if options.has(usage.inert + " --help --version"):
         return
     recursive = usage.recursive == "*" or options.has(usage.recursive, abbreviated=True)
-    operands = [operand for operand in options.operands if operand][
-        0 if options.has(usage.unless_skip) else usage.skip :
-    ]
+    # The empty word in `sed -i ''` is a suffix. Anywhere else it may be a pattern.
+    given = list(filter(None, options.operands)) if options.has(usage.in_place) else options.operands
+    operands = given if options.has(usage.unless_skip) else given[usage.skip :]
+    generated = options.values(usage.generates) + (operands if usage.operands == "generate" else [])
+    yield from (effect for effect in _on("write", generated, step) if os.path.lexists(effect.path))
+    if options.has(usage.consumes):
+        sources = operands[:-1] if usage.operands == "copy" else operands
+        yield from _on("delete", [source for source in sources if not _is_remote(source)], step, recursive)
     yield from _on("read", options.values(usage.reads), step)
     yield from _on("write", options.values(usage.writes), step)
     yield from _on("send", options.values(usage.sends), step)
@@ -86,7 +91,9 @@ def _by_usage(step: Step, usage: Usage, arguments: Sequence[str]) -> Iterator[Ef
         yield from _transfer(step, usage.operands, operands, options, recursive)
     elif options.has(usage.in_place) or (usage.operands == "truncate" and options.has("-a --append")):
         yield from _on("write", operands, step)
-    elif usage.operands:
+    elif usage.operands == "trash":
+        yield from _on("move", operands, step, recursive)
+    elif usage.operands not in ("", "generate"):
         yield from _on(cast(Action, usage.operands), operands, step, recursive)
     if step.program == "grep" and options.has("-r -R --recursive"):
         yield from _on("read", options.values("--include"), step)
@@ -172,10 +179,9 @@ def _git(step: Step) -> Iterator[Effect]:
         command.verb == "log" and options.has("-p --patch -u")
     )
     if shows_contents and not options.has("--stat --name-only --name-status --quiet --numstat -q -l"):
-        operands = operands[command.verb == "grep" and not options.has("-e") :]
-        paths = [
-            operand.partition(":")[2] or operand for operand in operands if not operand.startswith((":!", ":^", ":("))
-        ]
+        starts_with_pattern = command.verb == "grep" and not options.has("-e")
+        named = (each for each in operands[starts_with_pattern:] if not each.startswith((":!", ":^", ":(")))
+        paths = [operand.partition(":")[2] or operand for operand in named]
         yield from (Effect("read", locate(path, command.cwd), step) for path in paths if "*" not in path)
     elif command.verb == "add" and options.has("-f --force") and not command.does_nothing:
         # Forcing a file past .gitignore is how a secret gets into history.

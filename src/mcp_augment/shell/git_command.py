@@ -5,6 +5,7 @@ from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import locate
 
 _MESSAGE = "-m --message -F --file"
+_SHORT_DRY_RUNS = ("push", "clean", "rm", "prune", "add", "mv", "reflog", "worktree")
 _VALUES = {
     "commit": _MESSAGE + " -C -c -t --author --date --fixup --squash --trailer --cleanup --template",
     "merge": _MESSAGE + " -s --strategy -X --strategy-option",
@@ -31,6 +32,9 @@ class GitCommand:
         leading = read_options(step.arguments, LEADING_VALUES["git"], operands_before_rest=0)
         self.step = step
         self.verb, *arguments = leading.operands or [""]
+        if self.verb == "commit":
+            # These take a value only when it is attached, and the n of `-uno` is no flag.
+            arguments = [word[:2] if word.startswith(("-u", "-S")) else word for word in arguments]
         self.options: Options = read_options(arguments, _VALUES.get(self.verb, ""))
         self.operands = self.options.operands
         self.settings = leading.values("-c --config-env")
@@ -40,24 +44,16 @@ class GitCommand:
         self.names_its_repository = leading.has("--git-dir --work-tree") or any(
             name in step.env for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
         )
-        short_dry_run = (
-            " -n" if self.verb in ("push", "clean", "rm", "prune", "add", "mv", "reflog", "worktree") else ""
-        )
-        self.does_nothing = leading.has("--help -h --version") or self.options.has(
-            "--help -h --dry-run" + short_dry_run
-        )
+        is_dry_run = self.options.has("--dry-run") or (self.verb in _SHORT_DRY_RUNS and self.options.has("-n"))
+        self.does_nothing = is_dry_run or leading.has("--help -h --version") or self.options.has("--help -h")
 
     def forced_move(self) -> tuple[str, str] | None:
         """The branch that this points somewhere else whatever it held, and where to."""
         verb, options, operands = self.verb, self.options, self.operands
         if verb in ("checkout", "switch", "worktree") and (branch := options.value("-B -C --force-create")):
             return branch, next(iter(operands[2:] if verb == "worktree" else operands), "HEAD")
-        if (
-            verb == "update-ref"
-            and len(operands) > 1
-            and operands[0].startswith("refs/heads/")
-            and not options.has("-d")
-        ):
+        sets_a_ref = verb == "update-ref" and len(operands) > 1 and not options.has("-d")
+        if sets_a_ref and operands[0].startswith("refs/heads/"):
             return operands[0].removeprefix("refs/heads/"), operands[1]
         if verb != "branch" or not operands or options.has("-d -D --delete"):
             return None

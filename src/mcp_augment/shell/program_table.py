@@ -10,8 +10,8 @@ class Usage(NamedTuple):
     """Flags are listed with spaces between them. Those in `reads`, `writes` and `sends` take a file as their value."""
 
     operands: str = ""
-    """What becomes of the operands: `read`, `send`, `write`, `truncate`, `delete`, `permit`; or `copy`, `move` or
-    `link`, for which the last one is the destination."""
+    """What becomes of the operands: `read`, `send`, `write`, `truncate`, `delete`, `permit`, `trash`, `generate`;
+    or `copy`, `move` or `link`, for which the last one is the destination."""
     values: str = ""
     skip: int = 0
     """Leading operands that are no files: a pattern, a script or a mode."""
@@ -26,6 +26,10 @@ class Usage(NamedTuple):
     """Flags with which it shows no contents and changes nothing."""
     in_place: str = ""
     """Flags with which it rewrites what it would have read."""
+    consumes: str = ""
+    """Flags with which it deletes what it has read."""
+    generates: str = ""
+    """Flags that name a file for it to fill unseen, as with a new key. Only replacing a file counts."""
 
 
 _READER = Usage("read")
@@ -68,8 +72,10 @@ USAGE = {
     "cut": Usage("read", "-d -f -c -b --delimiter --fields"),
     "sort": Usage("read", "-k -t -S -T --key", writes="-o --output"),
     "xargs": Usage(reads="-a --arg-file"),
-    "openssl": Usage(reads="-in"),
-    "zip": Usage("read", "-x -i -P", 1, recursive="-r"),
+    "openssl": Usage(reads="-in", generates="-out -keyout"),
+    "ssh-keygen": Usage(values="-t -N -C -b -P", generates="-f", inert="-l -y -F -R -e -i -B -L -H -Y"),
+    "vercel env pull": Usage("generate", "--environment --git-branch"),
+    "zip": Usage("read", "-x -i -P", 1, recursive="-r", consumes="-m --move"),
     **dict.fromkeys(("7z a", "7za a"), Usage("read", skip=1, recursive="*")),
     "tee": Usage("truncate"),
     "sponge": Usage("truncate"),
@@ -84,6 +90,7 @@ USAGE = {
     "shred": Usage("delete", "-n --iterations -s --size"),
     "srm": Usage("delete", recursive="-r -R"),
     **dict.fromkeys(("rimraf", "del-cli", "del", "premove", "wipe"), _TREE_REMOVER),
+    **dict.fromkeys(("trash", "trash-put", "gio trash"), Usage("trash", recursive="*")),
     **dict.fromkeys(("chmod", "chown", "chgrp"), _PERMIT),
     "setfacl": Usage("permit", "-m -x -M -X", recursive="-R"),
     "wget": Usage(writes="-O --output-document", sends="--post-file --body-file"),
@@ -93,6 +100,7 @@ USAGE = {
         "-e --rsh --exclude --include --exclude-from --include-from --files-from -f --filter --chmod --password-file",
         recursive="-r -a --recursive --archive",
         inert="-n --dry-run --list-only",
+        consumes="--remove-source-files",
     ),
     **dict.fromkeys(
         ("aws s3 cp", "aws s3 sync", "aws s3 mv", "gsutil cp", "gsutil rsync", "gcloud storage cp"), _CLOUD_COPY

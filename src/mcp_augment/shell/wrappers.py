@@ -91,6 +91,8 @@ class Unwrapper:
 
     def _package_program(self, step: Step) -> list[Launch]:
         command = read_options(step.arguments, LEADING_VALUES.get(step.program, ""), operands_before_rest=0).operands
+        if command[:1] == ["workspace"]:
+            return [Launch((step.program, *command[2:]))]
         command = command[command[:1] == ["run"] :]
         return [Launch(command)] if command and command[0] in PACKAGE_PROGRAMS else []
 
