@@ -1,0 +1,189 @@
+"""Deletes and discards, judged against real repositories."""
+
+import shlex
+
+import pytest
+
+from tests.conftest import outside_temp
+from tests.scratch import Scratch
+
+DISCARDS = ("git reset --hard", "git checkout -- .", "git restore src", "git checkout -f main", "git clean -fd")
+
+
+@pytest.fixture
+def clean(repo):
+    repo.commit({})
+    return repo
+
+
+def reason(scratch, command):
+    [finding] = scratch.findings(command)
+    assert finding.verdict == "ask"
+    return finding.reason
+
+
+def test_the_same_commands_ask_with_unsaved_work_and_pass_without(repo):
+    commands = (*DISCARDS, "rm -rf src", "rm src/*.py", "find src -name '*.py' -delete")
+    assert {repo.verdict(command) for command in commands} == {"ask"}
+    repo.commit({})
+    assert {repo.verdict(command) for command in commands} == {"allow"}
+
+
+def test_only_the_files_that_would_be_lost_are_named(shared_repo):
+    assert all(name in reason(shared_repo, "rm -rf src docs") for name in ("src/app.py", "src/new.py"))
+    assert "docs" not in reason(shared_repo, "rm -rf src docs")
+    assert reason(shared_repo, "git reset --hard") == "This throws away src/app.py."
+    assert reason(shared_repo, "git clean -fd") == "This throws away src/new.py."
+
+
+def test_staged_work_survives_a_restore_but_not_a_reset(repo):
+    repo.git("add", "-A")
+    assert [repo.verdict(c) for c in ("git restore src", "git reset --hard", "rm -rf src")] == ["allow", "ask", "ask"]
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_changes_that_git_is_told_to_overlook_count(clean, mark):
+    clean.git("update-index", mark, "docs/guide.md")
+    assert clean.verdict("rm -rf docs") == "allow"
+    clean.write("docs/guide.md", "mine")
+    assert "docs/guide.md" in reason(clean, "rm -rf docs")
+
+
+def test_ignored_secrets_are_work_and_are_never_to_be_committed(clean):
+    clean.commit({".gitignore": ".env\nlocal/\nbuild/\nnode_modules/\n"})
+    for name in ("docs/.env", "local/deploy.key", "build/.env"):
+        clean.write(name, "A=1")
+    assert "docs/.env" in reason(clean, "rm -rf docs")
+    assert "ommit" not in clean.findings("rm -rf docs")[0].instead
+    assert "local/deploy.key" in reason(clean, "rm -rf local")
+    assert ".env" in reason(clean, "git clean -fdx")
+    assert clean.verdict("git clean -fdx -e .env") == clean.verdict("rm -rf build") == "allow"
+
+
+@pytest.mark.parametrize("folder", ["vendor", "build"])
+def test_a_nested_repository_holds_work_until_it_is_pushed(clean, folder):
+    clean.git("clone", "-q", ".", f"{folder}/lib")
+    assert clean.verdict(f"rm -rf {folder}") == "allow"
+    clean.write(f"{folder}/lib/new.py", "x")
+    assert f"{folder}/lib/new.py" in reason(clean, f"rm -rf {folder}")
+    clean.git("add", "-A", cwd=clean / f"{folder}/lib")
+    clean.git("commit", "-qm", "Local", cwd=clean / f"{folder}/lib")
+    assert f"{folder}/lib/.git" in reason(clean, f"rm -rf {folder}")
+    assert clean.verdict(f"rm -rf {folder}/lib/.git") == "deny"
+
+
+def test_a_worktree_holds_work_until_it_is_committed(clean):
+    clean.git("worktree", "add", "-q", "build/topic")
+    commands = ("rm -rf build", "git worktree remove --force build/topic", "git -C build/topic reset --hard")
+    assert [clean.verdict(command) for command in commands] == ["allow"] * 3
+    clean.write("build/topic/README.md", "changed")
+    assert all("build/topic/README.md" in reason(clean, command) for command in commands)
+
+
+def test_without_git_only_output_and_caches_are_disposable(scratch):
+    for name in ("src/a.py", "build/a.js", "lib/__pycache__/a.pyc"):
+        scratch.write(name)
+    assert "src/a.py" in reason(scratch, "rm -rf src")
+    assert "git" not in scratch.findings("rm -rf src")[0].instead
+    assert scratch.verdict("rm -rf build lib missing") == "allow"
+    assert "not in a git repository" in reason(scratch, "git reset --hard")
+
+
+def test_a_repository_that_ignores_the_project_saves_none_of_it(scratch):
+    scratch.git("init", "-q", cwd=scratch.root.parent)
+    (scratch.root.parent / ".gitignore").write_text("*\n")
+    scratch.write("src/a.py")
+    assert "src/a.py" in reason(scratch, "rm -rf src")
+
+
+def test_a_project_in_a_temp_folder_is_not_temporary(scratch):
+    scratch.with_unsaved_work()
+    scratch.env["TMPDIR"] = str(scratch.base)
+    verdicts = [scratch.verdict(f"rm -rf {path}") for path in ("src", ".", "..", "build", "../other")]
+    assert verdicts == ["ask", "deny", "deny", "allow", "allow"]
+
+
+@pytest.mark.parametrize("name", ["my project", "app [v2]", "copy (1)"])
+def test_odd_characters_in_paths_are_no_wildcards(name):
+    with outside_temp() as base:
+        repo = Scratch(base, name).with_unsaved_work()
+        repo.write(f"docs/{name}/page.tsx", "x")
+        assert "page.tsx" in reason(repo, f"rm -rf {shlex.quote(f'docs/{name}')}")
+        assert [repo.verdict(f"rm -rf {path}") for path in ("src/*", "build/*", '"$PWD"')] == ["ask", "allow", "deny"]
+
+
+def test_removing_a_link_is_not_removing_what_it_leads_to(repo):
+    (repo / "link").symlink_to("src")
+    assert (repo.verdict("rm -rf link"), repo.verdict("rm -rf link/")) == ("allow", "ask")
+
+
+def test_work_that_is_moved_in_first_counts(shared_repo):
+    assert "src/new.py" in reason(shared_repo, "mv src/new.py docs/ && mv docs build/ && rm -rf build")
+    assert shared_repo.verdict("rm -rf build && mv src/new.py build") == "allow"
+
+
+def test_an_earlier_step_that_may_write_voids_the_proof(clean):
+    for earlier in ("make", "echo x > README.md", "git stash pop", "git reset HEAD~1", "sed -i 1d README.md"):
+        assert f"an earlier step ({earlier})" in reason(clean, f"{earlier} && git reset --hard")
+    for earlier in ("git status", "git fetch", "cd src", "ls | wc -l", "git clean -fd"):
+        assert clean.verdict(f"{earlier} && git reset --hard && make") == "allow"
+
+
+def test_what_cannot_be_looked_at_is_no_proof(clean):
+    commands = [
+        "git restore missing.py",
+        "git clean -f missing",
+        "git reset --hard nowhere",
+        'git restore "$FILE"',
+        'cd "$DIR" && git reset --hard',
+        "GIT_DIR=../other git reset --hard",
+        "ssh box git reset --hard",
+        "git branch -D missing",
+    ]
+    assert [command for command in commands if "nothing proves" not in reason(clean, command)] == []
+
+
+@pytest.mark.parametrize("body", ["exit 128", "kill -9 $$", "exec sleep 30"])
+def test_a_git_that_fails_or_is_slow_is_no_proof(clean, monkeypatch, body):
+    monkeypatch.setattr("mcp_augment.git.BUDGET_SECONDS", 0.2)
+    clean.env["PATH"] = f"{clean.script('build/bin/git', body).parent}:{clean.env['PATH']}"
+    assert "nothing proves" in reason(clean, "git reset --hard")
+    assert "Cannot tell" in reason(clean, "rm -rf docs")
+    assert clean.guards("git checkout -B review") == ["git.forced_branch_move", "git.discard"]
+
+
+def test_git_is_only_consulted_for_a_destructive_step(clean):
+    clean.env["PATH"] = f"{clean.script('build/bin/git', f'touch {clean.temp}/asked').parent}:{clean.env['PATH']}"
+    assert clean.verdict("git status && git commit -m x && rm README.md && rm -rf node_modules") == "allow"
+    assert not (clean.temp / "asked").exists()
+
+
+def test_a_branch_may_go_once_its_commits_are_elsewhere(clean):
+    clean.git("switch", "-qc", "topic")
+    clean.commit({"topic.txt": "x"})
+    assert reason(clean, "git reset --hard main") == "This throws away 1 commit only on topic."
+    assert "git branch backup" in clean.findings("git reset --hard main")[0].instead
+    clean.git("switch", "-q", "main")
+    commands = ("git branch -D topic", "git branch -f topic main", "git checkout -B topic")
+    assert {reason(clean, command) for command in commands} == {"This throws away 1 commit only on topic."}
+    clean.git("merge", "-q", "topic")
+    assert {clean.verdict(command) for command in commands} == {"allow"}
+
+
+def test_branches_that_only_hold_each_other_cannot_all_go(clean):
+    clean.git("switch", "-qc", "topic")
+    clean.commit({"topic.txt": "x"})
+    clean.git("branch", "copy")
+    clean.git("switch", "-q", "main")
+    assert clean.verdict("git branch -D topic") == "allow"
+    assert (
+        clean.verdict("git branch -D topic copy") == clean.verdict("git branch -D topic; git branch -D copy") == "ask"
+    )
+
+
+def test_an_untracked_file_that_a_checkout_would_replace_counts(clean):
+    clean.git("switch", "-qc", "topic")
+    clean.commit({"plan.txt": "theirs"})
+    clean.git("switch", "-q", "main")
+    clean.write("plan.txt", "mine")
+    assert "plan.txt" in reason(clean, "git checkout -f topic")
