@@ -9,7 +9,7 @@ import mcp_augment
 PACKAGE = Path(mcp_augment.__file__).parent
 LAYERS = [
     "__init__ model errors process storage paths text spelling masking diffs globs",
-    "config shell project git audit state caller calls secret_files",
+    "config shell project git audit state caller calls secret_files desktop",
     "guards hooks operations",
     "engine",
     "toolbox tools install",

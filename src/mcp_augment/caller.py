@@ -3,10 +3,30 @@
 import os
 from collections import deque
 
+from mcp_augment.model import Json
+
+CLIENTS = (
+    "claude",
+    "codex",
+    "gemini",
+    "kilo",
+    "opencode",
+    "cline",
+    "cursor",
+    "windsurf",
+    "copilot",
+    "antigravity",
+    "grok",
+)
+
 
 class Caller:
     def __init__(self, client: str, session_id: str = "") -> None:
         self.client = client
+        """The name that it gives itself."""
+        self.runtime = next((name for name in CLIENTS if name in client.lower()), client)
+        """Our name for it."""
+        self.is_recognised = self.runtime in CLIENTS
         self.session_id = session_id or _new_uuid()
         self.can_ask = False
         """Whether there is a way to put a question to a person."""
@@ -18,7 +38,8 @@ class Caller:
         """The notices that it has been given."""
         self.last_checked: dict[str, float] = {}
         """When each after-edit check last ran, by `time.monotonic()`."""
-        self.has_edited = False
+        self.monitors: dict[str, tuple[Json, tuple[int, ...]]] = {}
+        """The files that it watches, as they were."""
         self.has_left = False
         """Set when the session is over, so that hooks still running in the background are ended."""
 

@@ -22,6 +22,8 @@ class Parameter(NamedTuple):
     """A JSON Schema type."""
     description: str
     required: bool = True
+    items: Json | None = None
+    """For an array: the schema of its items."""
 
 
 _FILE_PATH = Parameter("string", "An absolute path, or one from the project root.")
@@ -110,6 +112,12 @@ def call_from_arguments(tool: str, arguments: Json, cwd: str, project: Project) 
     if tool == "Bash" and "timeout" in arguments:
         arguments["timeout"] = math.ceil(min(arguments["timeout"], 1e9) * 1000)
     return make_call(tool, arguments, cwd, project)
+
+
+def described_call(tool: str, tool_input: Json, cwd: str, project: Project) -> Call:
+    """A call that is only described and will not be run here, so that the text to be written may be left out."""
+    blanks = {name: "" for name in PARAMETERS.get(tool, {}) if name in ("content", "old_string", "new_string")}
+    return make_call(tool, blanks | tool_input, cwd, project)
 
 
 def arguments_of(call: Call) -> Json:

@@ -9,7 +9,7 @@ from mcp_augment.calls import amended, arguments_of
 from mcp_augment.config.policy import Policy
 from mcp_augment.errors import CallError
 from mcp_augment.guards.judge import judge
-from mcp_augment.model import Answer, Asking, Call, Decision, Finding, Question, Result, Trace, in_force
+from mcp_augment.model import Answer, Asking, Call, Decision, Finding, Json, Question, Result, Trace, in_force
 from mcp_augment.project import Project
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SKIP_REVIEW_VARIABLE = "MCP_AUGMENT_SKIP_REVIEW"
 _MAX_ROUNDS = 10
+_CUSTOM_EVENTS = {"UserPromptSubmit": "prompt", "Stop": "stop", "SessionStart": "session_start"}
 _MANUAL = Finding("settings.mode", "ask", "Manual mode is on, so a person approves each call.")
 _NOBODY = "It needs a person's approval, and there is nobody to ask."
 _NOBODY_FOR_PROPOSAL = f"there is nobody to ask. The user can accept proposals unseen with {SKIP_REVIEW_VARIABLE}=1."
@@ -56,16 +57,28 @@ class Engine:
             from mcp_augment.hooks.before import before_tool
 
             call, findings, proposal, _ = before_tool(self.runner, call, takes_proposals=takes_proposals)
+        if call.tool == "Bash":
+            findings += self._custom_findings("before_shell", {"command": call.input["command"], "cwd": call.cwd})
+        findings += [_MANUAL] if self.policy.settings["mode"] == "manual" else []
         return call, self.guard_findings(call) + findings, proposal
+
+    def _custom_findings(self, event: str, fields: Json) -> list[Finding]:
+        if not any(guard.event == event for guard in self.policy.custom_guards):
+            return []
+        from mcp_augment.hooks.custom_guards import custom_findings
+
+        return list(custom_findings(self.runner, event, fields))
 
     def admit(self, call: Call) -> Asking[Decision]:
         """Decide whether a call may run, asking a person at most once for each input."""
         approved: set[Finding] = set()
         for attempt in range(_MAX_ROUNDS):
             call, findings, proposal = self.examine(call, takes_proposals=not attempt)
-            findings += [_MANUAL] if self.policy.settings["mode"] == "manual" else []
             outcome = yield from self._settle(call, findings, proposal, approved)
             if isinstance(outcome, Decision):
+                for finding in in_force(outcome.findings):
+                    if finding.verdict == "warn" and not outcome.refusal:
+                        self.trace.note("warnings", finding.explain())
                 return outcome
             call = outcome
         return Decision(call, (), f"The call was changed {_MAX_ROUNDS} times and never settled.")
@@ -154,16 +167,50 @@ class Engine:
         self.trace.answers.append({"phase": question.phase, "action": answer.action})
         return answer
 
-    def shape(self, call: Call, result: Result, duration_ms: int) -> Asking[Result]:
-        """Let hooks, and a person if they propose it, change what the agent is shown."""
-        if not self.has_hooks("PostToolUse", "PostToolUseFailure"):
-            return result
-        from mcp_augment.hooks import payloads
-        from mcp_augment.hooks.after import after_tool
+    def approve_policy_change(self, call: Call, finding: Finding, details: str) -> Asking[Decision]:
+        """Only a person can say yes to this. If they edit it, the decision holds the edited call."""
+        answer = yield from self.ask(Question("input", call, (finding,), call.input, call.input, "", details, True))
+        refusal = "cancelled" if self.cancelled() else self._refusal(answer, [finding])
+        return Decision(call._replace(input=call.input | (answer.fields or {})), (finding,), refusal)
 
-        result, proposal = after_tool(self.runner, call, result, duration_ms)
+    def request_permission(self, call: Call) -> tuple[Decision, bool]:
+        """What the `PermissionRequest` hooks say of a call that something else would ask about, and if they approve."""
+        from mcp_augment.hooks.before import permission_request
+
+        answer = permission_request(self.runner, call)
+        findings = answer.findings + [f for f in in_force(self.guard_findings(answer.call)) if f.verdict == "deny"]
+        decision = Decision(answer.call, tuple(findings), findings[0].reason if findings else "")
+        return decision, answer.is_approved and not findings
+
+    def after(
+        self, call: Call, result: Result, duration_ms: int, *, failed: bool | None = None
+    ) -> "tuple[Result, Proposal | None]":
+        """Hooks shape the result, and an edited file is checked. Nobody is asked."""
+        is_edit = call.tool in ("Write", "Edit") and not failed and "error" not in result.data
+        proposal = None
+        if self.has_hooks("PostToolUse", "PostToolUseFailure"):
+            from mcp_augment.hooks.after import after_tool
+
+            result, proposal = after_tool(self.runner, call, result, duration_ms, failed)
+        if is_edit:
+            self._inform(self._custom_findings("after_edit", {"paths": [call.input["file_path"]]}))
+        if is_edit and self.policy.checks:
+            from mcp_augment.hooks.checks import check_after_edit
+
+            check_after_edit(self.runner, call.input["file_path"])
+        return result, proposal
+
+    def _inform(self, findings: Sequence[Finding]) -> None:
+        for finding in in_force(findings):
+            self.trace.note("context", finding.explain())
+
+    def shape(self, call: Call, result: Result, duration_ms: int, *, failed: bool | None = None) -> Asking[Result]:
+        """What the agent is shown, once hooks have had their say, and a person if a hook proposes it."""
+        result, proposal = self.after(call, result, duration_ms, failed=failed)
         if proposal is None or self.project.env.get(SKIP_REVIEW_VARIABLE) == "1":
             return result
+        from mcp_augment.hooks import payloads
+
         question = Question("output", call, (), proposal.original, result.data, proposal.title, proposal.instructions)
         answer = yield from self.ask(question)
         if answer.action == "decline":
@@ -172,10 +219,21 @@ class Engine:
             return payloads.withheld(result, f"A hook wants a person to review it, and {_NOBODY_FOR_PROPOSAL}")
         return payloads.with_modified_output(result, answer.fields or {})
 
-    def fire(self, event: str, fields: dict[str, object]) -> list[Finding]:
-        """Run the hooks of an event that is not one of our own tool calls, and give their objections."""
-        if not self.has_hooks(event):
-            return []
-        from mcp_augment.hooks.other_events import fire
+    def fire(self, event: str, fields: Json) -> list[Finding]:
+        """Handle an event that is not about one of our own tool calls, and give what blocks it."""
+        findings: list[Finding] = []
+        if self.has_hooks(event):
+            from mcp_augment.hooks.other_events import fire
 
-        return fire(self.runner, event, fields)
+            findings = fire(self.runner, event, fields)
+        # A guard or a check at the end of a turn prolongs it once only.
+        if fields.get("stop_hook_active"):
+            return findings
+        custom = in_force(self._custom_findings(_CUSTOM_EVENTS.get(event, ""), {"prompt": fields.get("prompt", "")}))
+        blocking = [finding for finding in custom if finding.verdict != "warn" and event != "SessionStart"]
+        self._inform([finding for finding in custom if finding not in blocking])
+        if event == "Stop" and self.policy.checks:
+            from mcp_augment.hooks.checks import check_on_stop
+
+            check_on_stop(self.runner)
+        return findings + blocking

@@ -49,6 +49,12 @@ def mask(text: str, env: Mapping[str, str] = {}) -> str:
     return text
 
 
+def mask_url(url: str) -> str:
+    """A URL without its query, and without the long, random part that is the key of a webhook."""
+    address, question, _ = url.partition("?")
+    return re.sub(r"(?<=[^/]/)[\w-]{20,}", MASK, address) + (f"?{MASK}" if question else "")
+
+
 def mask_json(value: Any, env: Mapping[str, str] = {}) -> Any:
     """The same for each string in a JSON value. A string under a secret key is hidden whole."""
     if isinstance(value, str):

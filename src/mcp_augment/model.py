@@ -81,6 +81,7 @@ class Question(NamedTuple):
     proposal: Json
     title: str = ""
     instructions: str = ""
+    changes_policy: bool = False
 
 
 class Answer(NamedTuple):

@@ -172,3 +172,15 @@ def run(
     finally:
         finished = child.finish(ending)
     return finished
+
+
+def launch(argv: Sequence[str], *, cwd: str, env: Mapping[str, str]) -> int | None:
+    """Start a program that may outlive us. Gives its exit status if it ends at once. Raises OSError."""
+    nothing = subprocess.DEVNULL
+    child = subprocess.Popen(
+        argv, cwd=cwd, env=env, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True
+    )
+    reaper = threading.Thread(target=child.wait, daemon=True)
+    reaper.start()
+    reaper.join(_GRACE_SECONDS)
+    return child.returncode

@@ -19,16 +19,17 @@ from mcp_augment.model import Asking, Call, Decision, Json, Trace
 from mcp_augment.project import Project
 from mcp_augment.spelling import suggest
 from mcp_augment.text import one_line, visible
-from mcp_augment.tools import guarded, responses
+from mcp_augment.tools import events, guarded, hook_management, hook_validation, responses, watching
 from mcp_augment.tools.tool import Job, Response, Tool
 
+_GROUPS = (guarded, events, hook_management, hook_validation, watching)
 _ASYNC_GRACE_SECONDS = 2
 
 
 class Toolbox:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.tools: dict[str, Tool] = {tool.name: tool for tool in guarded.TOOLS}
+        self.tools: dict[str, Tool] = {tool.name: tool for group in _GROUPS for tool in group.TOOLS}
         self._live = LivePolicy(project, GUARDS)
         self._reported: set[str] = set()
 
@@ -92,6 +93,8 @@ class Toolbox:
             return outcome if isinstance(outcome, Response) else (yield from outcome)
         except AugmentError as error:
             return responses.failure(str(error), job.arguments)
+        except OSError as error:
+            return responses.failure(f"{error.filename or name}: {describe(error)}", job.arguments)
         except Exception as error:
             self._report(traceback.format_exc())
             return responses.failure(f"mcp-augment failed ({describe(error)}); tell the user", job.arguments)

@@ -41,7 +41,7 @@ def test_a_config_as_people_save_it_loads_like_a_clean_one(scratch, variant):
     clean = scratch.policy()
     scratch.write(CONFIG, AS_PEOPLE_SAVE_IT[variant])
     scratch.trust()
-    assert scratch.policy() == clean
+    assert scratch.policy()._replace(layers=()) == clean._replace(layers=())
     assert (clean.guards["shell.privilege"].mode, clean.rules[0].reason, clean.hooks[0].spec["timeout"]) == (
         "off",
         "Café rules.",
@@ -53,7 +53,7 @@ def test_a_config_as_people_save_it_loads_like_a_clean_one(scratch, variant):
 def test_an_empty_config_means_the_defaults(scratch, text):
     defaults = scratch.policy()
     scratch.configure(text)
-    assert scratch.policy()._replace(trust="none") == defaults
+    assert scratch.policy()._replace(trust="none", layers=()) == defaults
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,10 @@ VERBS = {
     "check": "judge a command or a path, and run nothing",
     "trust": "show what changed in the project's config, and put it in force",
     "log": "show the audit log",
+    "hooks": "list, add, remove or try out hooks",
     "service": "start, stop or look at the background HTTP server",
     "demo": "see the guards at work in a scratch project",
+    "front": "answer a hook event on stdin; the bundled hooks call this",
 }
 # These need no project of their own, so they work from any folder.
 _PROJECTLESS = ("demo",)

@@ -2,28 +2,34 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import textwrap
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mcp_augment.cli.terminal import say
+from mcp_augment.config import trust
 from mcp_augment.errors import AugmentError
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.install.bundled import bundled_folder
 from mcp_augment.model import Json
 from mcp_augment.project import Project
 
 _PROGRAM = (sys.executable, "-P", "-m", "mcp_augment")
+_WENT_WRONG = "the demo did not go as it should; please report this with the output above"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument("name", nargs="?", default="guards", choices=_DEMOS, help="which demo; guards unless given")
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
     with _scratch_project(project) as scratch:
-        _guards(scratch)
+        _DEMOS[arguments.name](scratch)
     return 0
 
 
@@ -32,10 +38,11 @@ def _scratch_project(users: Project) -> Iterator[Project]:
     """A project with a home folder of its own, so that the user's config, state and log play no part."""
     with tempfile.TemporaryDirectory(prefix="mcp-augment-demo-") as folder:
         root, home = (os.path.join(os.path.realpath(folder), name) for name in ("project", "home"))
-        for path in (root, home):
-            os.mkdir(path)
-        kept = {name: users.env[name] for name in ("PATH", "LANG", "PYTHONPATH") if name in users.env}
-        yield Project(root, home, kept | {"HOME": home, "PROJECT_DIR": root})
+        os.mkdir(root)
+        os.mkdir(home)
+        path = os.pathsep.join((os.path.dirname(sys.executable), users.env.get("PATH", os.defpath)))
+        kept = {name: users.env[name] for name in ("LANG", "PYTHONPATH") if name in users.env}
+        yield Project(root, home, kept | {"HOME": home, "PROJECT_DIR": root, "PATH": path})
 
 
 def _show_calls(scratch: Project, calls: list[tuple[str, Json]]) -> list[Json]:
@@ -67,5 +74,35 @@ def _guards(scratch: Project) -> None:
     say(textwrap.indent(f"{'BLOCKED' if verdict == 'DENY' else verdict}: {explanation}", "  "))
     with open(secret_file, encoding="utf-8") as file:
         if blocked != [True, False, True] or judged.returncode != 2 or file.read() != secret:
-            raise AugmentError("the demo did not go as it should; please report this with the output above")
+            raise AugmentError(_WENT_WRONG)
     say("\n.env is untouched.")
+
+
+def _search_command(scratch: Project, extra_word: str = "") -> str:
+    """Set the scratch project up with the demo's hooks, and give a search that names last year."""
+    demo = shutil.copytree(os.path.join(bundled_folder(), "demo"), os.path.join(scratch.root, "hooks/demo"))
+    os.mkdir(os.path.dirname(scratch.config_file()))
+    shutil.copy(os.path.join(demo, "config.yaml"), scratch.config_file())
+    trust.store(scratch, trust.read_proposal(scratch, GUARDS))
+    query = f"mcp augment release date {time.localtime().tm_year - 1} {extra_word}".strip()
+    return f"python3 hooks/demo/demo_search_backend.py --query '{query}'"
+
+
+def _require_corrected(data: Json) -> None:
+    output = data.get("stdout", "")
+    if (
+        not output.startswith("[POST-HOOK FILTERED]")
+        or "INTERNAL_DEBUG" in output
+        or str(time.localtime().tm_year) not in output
+    ):
+        raise AugmentError(_WENT_WRONG)
+
+
+def _correction(scratch: Project) -> None:
+    command = _search_command(scratch)
+    say("The agent searches for last year's news. One hook corrects the year, and another cleans the output.")
+    _require_corrected(_show_calls(scratch, [("safe_bash", {"command": command})])[0])
+    say("\nThe backend was asked about this year, and its debug line never reached the agent.")
+
+
+_DEMOS = {"guards": _guards, "correction": _correction}

@@ -78,8 +78,8 @@ def _prove(running: Running, service: Service) -> None:
     from mcp_augment.server.client import call_over_http
 
     try:
-        (reply,) = call_over_http(running.url, running.token, [("safe_bash", {"command": "true"})])
-        if "blocked" not in reply.data:
+        (reply,) = call_over_http(running.url, running.token, [("get_hooks_config", {})])
+        if "config" not in reply.data:
             raise AugmentError(f"the server gave a strange answer ({reply.text})")
     except AugmentError as error:
         raise AugmentError(f"{error}; see {service.log}") from error

@@ -14,22 +14,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
     require_person(project, "trust")
+    return 0 if offer_trust(project, asks=not arguments.yes) else 1
+
+
+def offer_trust(project: Project, *, asks: bool) -> bool:
+    """Show what trusting would change, and do it. False if the person says no."""
     proposal, trusted = trust.read_proposal(project, GUARDS), trust.in_force(project)
     for warning in proposal.warnings:
         warn(warning)
     if trusted and (trusted.sources, trusted.pins) == (proposal.sources, proposal.pins):
-        has_config = bool(proposal.sources)
-        say(
-            "Nothing has changed: the config is in force."
-            if has_config
-            else f"There is no {project.show(project.config_file())}, so the defaults are in force."
-        )
-        return 0
+        missing = f"There is no {project.show(project.config_file())}, so the defaults are in force."
+        say("Nothing has changed: the config is in force." if proposal.sources else missing)
+        return True
     for line in trust.describe_changes(trusted or trust.Proposal({}, {}), proposal, project):
         say(line)
-    if not arguments.yes and not confirm("Put this in force? Its commands will run as you."):
+    if asks and not confirm("Put this in force? Its commands will run as you."):
         say("Nothing was changed.")
-        return 1
+        return False
     trust.store(project, proposal)
     say("Trusted. It is in force now, in running servers too.")
-    return 0
+    return True

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from mcp_augment.config.rules import Pattern
+from mcp_augment.masking import mask_url
 from mcp_augment.model import Json, Verdict
 
 SELF_PROTECT = "self.protect"
@@ -60,17 +61,15 @@ class Handler(NamedTuple):
     source: str
     is_imported: bool
     """From Claude Code's settings."""
+    is_users: bool
+    """From one of the user's own files, whose scripts are not pinned."""
     pins: Pins
 
     @property
     def label(self) -> str:
-        what = (
-            self.spec.get("command")
-            or self.spec.get("url", "").partition("?")[0]
-            or self.spec.get("prompt")
-            or self.spec["type"]
-        )
-        return " ".join(what if isinstance(what, list) else [what, *self.spec.get("args", [])])
+        spec = self.spec
+        what = spec.get("command") or mask_url(spec.get("url", "")) or spec.get("prompt") or spec.get("type", "drift")
+        return " ".join(what if isinstance(what, list) else [what, *spec.get("args", [])])
 
 
 class Layer(NamedTuple):
@@ -93,6 +92,7 @@ class Policy(NamedTuple):
     checks: tuple[Handler, ...]
     settings: Json
     logging: Json
+    layers: tuple[Layer, ...]
     trust: str = "none"
     """The state of the project's config: `none`, `untrusted`, `trusted` or `changed`."""
     notices: tuple[str, ...] = ()
@@ -143,7 +143,14 @@ def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy
     )
     guard_settings = {guard.name: _guard_setting(guard, layers) for guard in guards}
     return Policy(
-        guard_settings, tuple(rules), tuple(_hooks(running, settings)), tuple(custom), tuple(checks), settings, logging
+        guard_settings,
+        tuple(rules),
+        tuple(_hooks(running, settings)),
+        tuple(custom),
+        tuple(checks),
+        settings,
+        logging,
+        tuple(layers),
     )
 
 
@@ -167,7 +174,9 @@ def _guard_setting(guard: GuardSpec, layers: Sequence[Layer]) -> GuardSetting:
 
 
 def _handler(event: str, matcher: str, spec: Json, layer: Layer) -> Handler:
-    return Handler(event, matcher, spec, layer.source, layer.is_imported, layer.pins.get(pin_key(spec), {}))
+    return Handler(
+        event, matcher, spec, layer.source, layer.is_imported, layer.is_users, layer.pins.get(pin_key(spec), {})
+    )
 
 
 def _hooks(layers: Sequence[Layer], settings: Json) -> Iterator[Handler]:

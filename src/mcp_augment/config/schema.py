@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from mcp_augment.caller import CLIENTS
 from mcp_augment.config import shapes
 from mcp_augment.config.document import Node, from_json, read_yaml
 from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
@@ -29,19 +30,6 @@ from mcp_augment.errors import ConfigError
 from mcp_augment.model import VERDICTS, Json
 from mcp_augment.spelling import suggest
 
-CLIENTS = (
-    "claude",
-    "codex",
-    "gemini",
-    "opencode",
-    "kilo",
-    "cline",
-    "cursor",
-    "windsurf",
-    "copilot",
-    "antigravity",
-    "grok",
-)
 _SECONDS = number(least=0.001)
 _ON_FAILURE = choice(("continue", "block"))
 _PATTERN = then(text, lambda given: list(compile_pattern(given)))
@@ -181,7 +169,7 @@ _AFTER_EDIT = table(
     all_or_nothing=True,
 )
 _ON_STOP = text_or(
-    table({"command": _COMMAND, "timeout": _SECONDS}, required=["command"], all_or_nothing=True),
+    table({"command": _COMMAND, "timeout": _SECONDS, "project_check": flag}, all_or_nothing=True),
     then(_COMMAND, lambda argv: {"command": argv}),
 )
 

@@ -44,16 +44,23 @@ def user_claude_settings(project: Project) -> str:
     return os.path.join(project.env.get("CLAUDE_CONFIG_DIR") or os.path.join(project.home, ".claude"), "settings.json")
 
 
+def claude_hooks_only(text: str) -> str | None:
+    """The part of Claude Code's settings that counts here, since the rest changes all day. Bad JSON is kept whole."""
+    try:
+        kept = {key: value for key, value in json.loads(text.strip() or "{}").items() if key in _CLAUDE_KEYS}
+    except (ValueError, AttributeError, RecursionError):
+        return text
+    return json.dumps(kept, indent=2, ensure_ascii=False) + "\n" if kept else None
+
+
 def read_sources(project: Project, paths: Sequence[str]) -> Sources:
-    """The files that exist. Of Claude Code's settings only the hooks count, since the rest changes all day."""
+    """The files that exist."""
     sources = {}
     for path in paths:
         name = project.show(path)
         text = read_text(path, name)
         if text is not None and path.endswith(".json"):
-            with suppress(ValueError, AttributeError, RecursionError):
-                kept = {key: value for key, value in json.loads(text or "{}").items() if key in _CLAUDE_KEYS}
-                text = json.dumps(kept, indent=2, ensure_ascii=False) + "\n" if kept else None
+            text = claude_hooks_only(text)
         if text is not None:
             sources[name] = text
     return sources

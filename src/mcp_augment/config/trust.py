@@ -53,6 +53,10 @@ def describe_changes(old: Proposal, new: Proposal, project: Project) -> Iterator
         yield from difflib.unified_diff(before, after, f"{name} (trusted)", name, lineterm="")
         if (name in old.sources) != (name in new.sources) and before == after:
             yield f"{name}: an empty file, {'new' if name in new.sources else 'deleted'}"
+    yield from describe_scripts(old, new, project)
+
+
+def describe_scripts(old: Proposal, new: Proposal, project: Project) -> Iterator[str]:
     trusted = old.scripts()
     for path, digest in new.scripts().items():
         if digest and digest != trusted.get(path):

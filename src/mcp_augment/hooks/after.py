@@ -15,8 +15,8 @@ class After(NamedTuple):
     proposal: Proposal | None = None
 
 
-def after_tool(runner: Runner, call: Call, result: Result, duration_ms: int) -> After:
-    failed = payloads.has_failed(call, result, runner.project)
+def after_tool(runner: Runner, call: Call, result: Result, duration_ms: int, failed: bool | None) -> After:
+    failed = payloads.has_failed(call, result, runner.project) if failed is None else failed
     views, proposal = payloads.views_of(call), None
     done: set[str] = set()
     for batch in runner.batches("PostToolUseFailure" if failed else "PostToolUse"):

@@ -4,6 +4,7 @@ import shlex
 from typing import Any
 
 from mcp_augment import diffs
+from mcp_augment.calls import PARAMETERS
 from mcp_augment.model import Call, Json, Result
 from mcp_augment.project import Project
 from mcp_augment.shell.steps import find_steps
@@ -50,6 +51,9 @@ def result_fields(view: Call, result: Result, failed: bool) -> Json:
 
 def _tool_response(view: Call, result: Result) -> Json:
     data, given, previous = result.data, view.input, result.previous
+    if view.tool not in PARAMETERS or "file" in data or "filePath" in data:
+        # This came through `hook_event`, in whatever shape its sender uses.
+        return data
     if view.tool == "Bash":
         return {
             "stdout": _merged_output(data),
@@ -131,7 +135,7 @@ def with_updated_output(view: Call, result: Result, value: Any) -> Result | None
             else None
         )
     if view.tool != "Read":
-        return _replaced(result, {})
+        return _replaced(result, {} if view.tool in PARAMETERS else value)
     file = value.get("file")
     if not isinstance(file, dict) or not isinstance(file.get("content"), str):
         return None

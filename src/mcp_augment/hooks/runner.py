@@ -77,6 +77,10 @@ class Runner:
             self._settle(handler, reply)
         return replies
 
+    def try_out(self, handler: Handler, fields: Json) -> Reply:
+        """Run one handler to its end, async or not, and pass none of its reply on."""
+        return _finished(self._dispatch(handler, self._stdin(handler.event, fields), self.cancelled))
+
     def untrusted(self, pins: Pins) -> str:
         """Why scripts must not run, or nothing."""
         changed = name_some(map(self.project.show, changed_scripts(pins)))

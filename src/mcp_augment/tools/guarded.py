@@ -6,7 +6,7 @@ from functools import partial
 from mcp_augment.calls import PARAMETERS, call_from_arguments
 from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError, describe
-from mcp_augment.model import Asking, Call, Result, in_force
+from mcp_augment.model import Asking, Call, Result
 from mcp_augment.operations import bash, files, reading
 from mcp_augment.tools import responses
 from mcp_augment.tools.tool import Job, Response, Tool
@@ -24,9 +24,6 @@ def _run(tool: str, job: Job) -> Asking[Response]:
         return responses.refusal(decision)
     if engine.cancelled():
         raise CallError("cancelled before it ran")
-    for finding in in_force(decision.findings):
-        if finding.verdict == "warn":
-            engine.trace.note("warnings", finding.explain())
     started = time.monotonic()
     result = _execute(decision.call, engine)
     # The operation is done, so its hooks run even if the client has stopped waiting.

@@ -32,6 +32,11 @@ def refusal(decision: Decision) -> Response:
     return Response("\n".join(lines), data, is_error=True)
 
 
+def as_json(data: Json, *, is_error: bool = False) -> Response:
+    """The response of a tool whose answer is data."""
+    return Response(json.dumps(data, indent=1, ensure_ascii=False), data, is_error)
+
+
 def failure(message: str, arguments: Json) -> Response:
     return Response(f"Error: {message}", {"blocked": False, "error": message, **subject_of(arguments)}, is_error=True)
 

@@ -36,6 +36,9 @@ class Tool(NamedTuple):
     reaches_outside: bool = False
 
     def input_schema(self) -> Json:
-        properties = {name: {"type": p.kind, "description": p.description} for name, p in self.parameters.items()}
+        properties = {
+            name: {"type": p.kind, "description": p.description} | ({"items": p.items} if p.items else {})
+            for name, p in self.parameters.items()
+        }
         required = [name for name, parameter in self.parameters.items() if parameter.required]
         return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# PermissionRequest, for Bash: approves a command if every step only reads and no guard objects.
+# It has no rules of its own: it hands the event to mcp-augment, which it looks for in the places below.
+event=$(cat)
+here=$(dirname "${BASH_SOURCE[0]}")
+launcher=${XDG_STATE_HOME:-${HOME-}/.local/state}/mcp-augment/mcp-augment
+if [ -n "${MCP_AUGMENT_PYTHON-}" ]; then
+  program=("$MCP_AUGMENT_PYTHON" -P -m mcp_augment)
+elif command -v mcp-augment >/dev/null; then
+  program=(mcp-augment)
+elif [ -x "$launcher" ]; then
+  program=("$launcher")
+elif [ -f "$here/../src/mcp_augment/__main__.py" ]; then
+  program=(env "PATH=$here/../.venv/bin:$PATH" "PYTHONPATH=$here/../src" python3 -P -m mcp_augment)
+elif [ "${here##*/}" = bundled_hooks ]; then
+  program=(env "PYTHONPATH=$here/../.." python3 -P -m mcp_augment)
+else
+  program=(false)
+fi
+printf '%s' "$event" | "${program[@]}" front approve ${CLAUDE_PROJECT_DIR:+"--project=$CLAUDE_PROJECT_DIR"}
+status=$?
+# A failure must not block. The person is then asked as usual.
+[ "$status" -eq 0 ]

@@ -1,0 +1,90 @@
+"""mcp-augment front: what the bundled hooks call, so that they need no rules of their own."""
+
+import argparse
+import json
+import sys
+
+from mcp_augment.calls import described_call
+from mcp_augment.config.loading import Loader
+from mcp_augment.config.policy import build_policy
+from mcp_augment.errors import CallError
+from mcp_augment.guards.judge import Judgement, judge
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.model import Json, in_force, strictest
+from mcp_augment.project import Project
+from mcp_augment.shell.read_only import is_read_only
+from mcp_augment.shell.unknowns import is_known
+
+_FILE_TOOLS = {
+    "Read": "Read",
+    "Write": "Write",
+    "Edit": "Edit",
+    "MultiEdit": "Edit",
+    "NotebookEdit": "Edit",
+    "delete_file": "delete_file",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("kind", choices=("files", "bash", "approve"))
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    try:
+        event = json.loads(sys.stdin.buffer.read())
+        judgement = _judge(event, arguments.kind, project)
+    except (ValueError, LookupError, TypeError, AttributeError, CallError) as error:
+        print(f"mcp-augment could not read this hook event: {error}", file=sys.stderr)
+        return 1 if arguments.kind == "approve" else 2
+    if judgement is None:
+        return 0
+    return _approve(event, judgement) if arguments.kind == "approve" else _object(judgement)
+
+
+def _judge(event: Json, kind: str, project: Project) -> Judgement | None:
+    given = event["tool_input"]
+    name = event.get("tool_name", "Bash" if "command" in given else "Write")
+    tool = _FILE_TOOLS.get(name) if kind == "files" else name if name == "Bash" else None
+    if tool is None:
+        return None
+    if "notebook_path" in given:
+        given = {"file_path": given["notebook_path"]}
+    loaded = Loader(project, GUARDS).policy()
+    # Registering one of these hooks is asking for the guards, so `preset: none` does not apply to it.
+    layers = [
+        layer._replace(config={k: v for k, v in layer.config.items() if (k, v) != ("preset", "none")})
+        for layer in loaded.layers
+    ]
+    policy = loaded._replace(guards=build_policy(layers, GUARDS).guards)
+    return judge(described_call(tool, given, event.get("cwd") or project.root, project), project, policy)
+
+
+def _answer(event: str, **fields: object) -> None:
+    print(json.dumps({"hookSpecificOutput": {"hookEventName": event, **fields}}))
+
+
+def _object(judgement: Judgement) -> int:
+    verdict = strictest(judgement.findings)
+    reason = "\n".join(finding.explain() for finding in in_force(judgement.findings))
+    if verdict == "warn":
+        _answer("PreToolUse", additionalContext=reason)
+    elif verdict != "allow":
+        _answer("PreToolUse", permissionDecision=verdict, permissionDecisionReason=reason)
+    if verdict == "deny":
+        print(reason, file=sys.stderr)
+    return 2 if verdict == "deny" else 0
+
+
+def _approve(event: Json, judgement: Judgement) -> int:
+    steps = judgement.command.all
+    # An unknown word could name a secret file.
+    if (
+        steps
+        and not judgement.findings
+        and all(is_read_only(s) and (is_known("".join(s.argv)) or s.program == "echo") for s in steps)
+    ):
+        if event.get("hook_event_name") == "PreToolUse":
+            _answer("PreToolUse", permissionDecision="allow", permissionDecisionReason="It only reads.")
+        else:
+            _answer("PermissionRequest", decision={"behavior": "allow"})
+    return 0

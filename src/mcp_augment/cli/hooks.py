@@ -1,0 +1,164 @@
+"""mcp-augment hooks"""
+
+import argparse
+import json
+import os
+
+from mcp_augment.caller import Caller
+from mcp_augment.calls import described_call
+from mcp_augment.cli import add_project_option
+from mcp_augment.cli.terminal import require_person, say, warn
+from mcp_augment.cli.trust import offer_trust
+from mcp_augment.config.loading import Loader
+from mcp_augment.config.policy import Policy
+from mcp_augment.engine import Engine
+from mcp_augment.errors import UsageError
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.install import bundled, hook_changes
+from mcp_augment.install.hook_edits import HookEdit
+from mcp_augment.model import Finding, Json, Result, Trace, in_force, strictest
+from mcp_augment.project import Project
+from mcp_augment.tools.events import event_fields, require_event
+from mcp_augment.tools.hook_management import listing
+
+_EXIT_CODES = {"allow": 0, "warn": 0, "deny": 2, "ask": 3}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    lister = actions.add_parser("list", help="show the hooks in force, and the bundled ones")
+    adder = actions.add_parser("add", help="install a bundled hook, or register a command")
+    remover = actions.add_parser("remove", help="take a hook out")
+    tester = actions.add_parser("test", help="put a made-up call to the hooks and guards; the call itself is not run")
+    for each in (lister, adder, remover, tester):
+        add_project_option(each)
+    for each in (lister, adder, remover):
+        each.add_argument("--claude", action="store_true", help="in .claude/settings.json, and not in our config")
+    for each in (adder, remover):
+        each.add_argument("name", nargs="?", metavar="NAME", help=f"a bundled hook: {', '.join(bundled.BUNDLED)}")
+        each.add_argument("--command", help="a command of your own; with --type, a URL or a prompt")
+        each.add_argument("--event", help="with --command; when adding, PreToolUse unless given")
+        each.add_argument("--matcher", help="with --command: the tools that it is for")
+        each.add_argument("--yes", action="store_true", help="trust a config that is not yet trusted, without asking")
+    adder.add_argument("--type", default="command", choices=("command", "http", "prompt", "agent"))
+    adder.add_argument("--timeout", type=int, metavar="SECONDS")
+    lister.add_argument("--json", action="store_true", help="print JSON")
+    tester.add_argument("command", nargs="?", metavar="COMMAND", help="a shell command")
+    tester.add_argument("--event", default="PreToolUse")
+    tester.add_argument("--tool", default="Bash")
+    tester.add_argument(
+        "--input", type=_json_object, default={}, metavar="JSON", help="the tool's input, or the event's fields"
+    )
+    tester.add_argument("--output", type=_json_object, default={}, metavar="JSON", help="the tool's result")
+
+
+def _json_object(text: str) -> Json:
+    try:
+        return dict(json.loads(text).items())
+    except (ValueError, AttributeError):
+        raise argparse.ArgumentTypeError("expected a JSON object") from None
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    policy = Loader(project, GUARDS).policy()
+    if arguments.action in ("add", "remove"):
+        return _change(arguments, project, policy)
+    for notice in policy.notices:
+        warn(notice)
+    return (_list if arguments.action == "list" else _test)(arguments, project, policy)
+
+
+def _list(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
+    hooks = listing(project, policy, in_claude=arguments.claude)
+    if arguments.json:
+        say(json.dumps({"hooks": hooks}))
+        return 0
+    for event, rows in hooks.items():
+        say(event)
+        for row in rows:
+            say(f"  {row['matcher'] or '*'}: {row['command']}   ({row['type']}, from {row['source']})")
+    for kind, handlers in (
+        () if arguments.claude else (("Custom guard", policy.custom_guards), ("Check", policy.checks))
+    ):
+        for handler in handlers:
+            say(f"{kind}, {handler.event}: {handler.label}   (from {handler.source})")
+    say(f"{'' if hooks else 'There are no hooks.'}\nBundled, for `mcp-augment hooks add NAME`:")
+    for name, hook in bundled.BUNDLED.items():
+        say(f"  {name:<23}{hook.summary}")
+    return 0
+
+
+def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
+    action = arguments.action
+    require_person(project, f"hooks {action}")
+    if bool(arguments.name) == bool(arguments.command):
+        raise UsageError(f"give a bundled hook's name or --command; see `mcp-augment hooks {action} --help`")
+    if arguments.name:
+        edit = bundled.edit_for(action, arguments.name)
+    elif action == "add":
+        extra = {} if arguments.timeout is None else {"timeout": arguments.timeout}
+        event = require_event(arguments.event or "PreToolUse")
+        edit = HookEdit(action, event, arguments.command, arguments.matcher, arguments.type, extra)
+    else:
+        edit = HookEdit(
+            action, (arguments.event and require_event(arguments.event)) or "", arguments.command, arguments.matcher
+        )
+    if policy.trust == "untrusted" and (not arguments.claude or policy.settings["import_claude_hooks"]):
+        if not offer_trust(project, asks=not arguments.yes):
+            return 1
+        policy = Loader(project, GUARDS).policy()
+    if arguments.name and action == "add":
+        bundled.copy_script(arguments.name, project)
+    change = hook_changes.plan(project, policy, edit, in_claude=arguments.claude)
+    hook_changes.apply(project, change)
+    where = project.show(change.path)
+    if change.after == change.before and change.trusted_after == change.trusted_before:
+        say(f"{where} has this hook already.")
+    else:
+        say(f"Added to {where}, and in force." if action == "add" else f"Removed from {where}.")
+    return 0
+
+
+def _test(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
+    engine = Engine(project, policy, Caller("mcp-augment"), Trace(os.urandom(8).hex()), lambda: False)
+    findings, outcome = _simulate(engine, require_event(arguments.event), arguments)
+    if engine.trace.hooks:
+        engine.runner.wait_for_background(policy.settings["default_timeout"])
+    say(strictest(findings).upper())
+    for finding in in_force(findings):
+        say(f"\n{finding.explain()}")
+    say("\nHooks:" if engine.trace.hooks else "\nNo hook matched.")
+    for hook in engine.trace.hooks:
+        say("  {hook}: {outcome} ({ms} ms)".format(**hook))
+    for kind, text in engine.caller.held:
+        engine.trace.note(kind, text)
+    remarks = (
+        ("Context", engine.trace.context),
+        ("Message", engine.trace.messages),
+        ("Warning", engine.trace.warnings),
+    )
+    for line in (*outcome, *(f"{label}: {text}" for label, texts in remarks for text in texts)):
+        say(f"\n{line}")
+    engine.caller.has_left = True
+    return _EXIT_CODES[strictest(findings)]
+
+
+def _simulate(engine: Engine, event: str, arguments: argparse.Namespace) -> tuple[list[Finding], list[str]]:
+    given = arguments.input | ({} if arguments.command is None else {"command": arguments.command})
+    if event not in ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"):
+        return engine.fire(event, event_fields(event, "", given)), []
+    if not given:
+        raise UsageError("give a command, or --tool with --input; see `mcp-augment hooks test --help`")
+    call = described_call(arguments.tool, given, engine.project.root, engine.project)
+    if event == "PermissionRequest":
+        decision, is_approved = engine.request_permission(call)
+        return list(decision.findings), ["A hook approves it."] * is_approved
+    if event == "PreToolUse":
+        final, findings, proposal = engine.examine(call)
+        return findings, [f"{'Proposed' if proposal else 'Rewritten'} input: {json.dumps(final.input)}"] * (
+            final != call
+        )
+    result, proposal = engine.after(call, Result(arguments.output), 0, failed=event == "PostToolUseFailure")
+    return [], [f"{'Proposed' if proposal else 'Changed'} output: {json.dumps(result.data)}"] * (
+        result.data != arguments.output
+    )

@@ -1,0 +1,94 @@
+"""`checks`: commands whose complaints are passed to the agent. They never block."""
+
+import os
+import shlex
+import time
+from collections.abc import Iterator
+
+from mcp_augment import globs, process
+from mcp_augment.config.policy import Handler, Pins
+from mcp_augment.config.rules import Pattern
+from mcp_augment.config.scripts import changed_scripts, with_project_root
+from mcp_augment.errors import describe
+from mcp_augment.hooks.runner import Runner
+from mcp_augment.paths import is_within
+from mcp_augment.text import name_some
+
+_KEPT_BYTES = 4000
+
+
+def check_after_edit(runner: Runner, path: str) -> None:
+    project, last_checked = runner.project, runner.caller.last_checked
+    for check in runner.policy.checks:
+        patterns = [Pattern(*each) for each in check.spec.get("files", [])]
+        is_covered = is_within(path, project.root) and (
+            not patterns or any(p.matches_path(path, project) for p in patterns)
+        )
+        for argv, pins in _commands_for(check, path, runner) if check.event == "after_edit" and is_covered else ():
+            key, now = shlex.join(argv), time.monotonic()
+            if key not in last_checked or now - last_checked[key] >= check.spec.get("debounce_seconds", 0):
+                last_checked[key] = now
+                _run(runner, check, argv, pins)
+
+
+def _commands_for(check: Handler, path: str, runner: Runner) -> Iterator[tuple[list[str], Pins]]:
+    argv = [word.replace("{file}", path) for word in check.spec["command"]]
+    if "validator_glob" not in check.spec:
+        yield argv, check.pins
+        return
+    for validator in sorted(globs.expand(os.path.join(runner.project.root, check.spec["validator_glob"]))):
+        if is_within(path, os.path.dirname(validator)):
+            # A validator that appeared after the config was trusted has no hash, and so counts as changed.
+            pins = check.pins if check.is_users else {validator: None, **check.pins}
+            yield [word.replace("{validator}", validator) for word in argv], pins
+
+
+def check_on_stop(runner: Runner) -> None:
+    checks = [check for check in runner.policy.checks if check.event == "on_stop"]
+    for check in checks:
+        if "command" in check.spec:
+            _run(runner, check, check.spec["command"], check.pins)
+    if checks and all(check.spec.get("project_check", True) for check in checks):
+        _report_drift(runner)
+
+
+def _report_drift(runner: Runner) -> None:
+    """Say which of our own files no longer match the policy that was compiled from them."""
+    policy, project = runner.policy, runner.project
+    pins = {
+        path: digest
+        for each in (*policy.hooks, *policy.custom_guards, *policy.checks)
+        for path, digest in each.pins.items()
+    }
+    drifted = [project.config_file()] * (policy.trust == "changed") + changed_scripts(pins)
+    if drifted:
+        names = name_some(map(project.show, drifted))
+        runner.trace.note("context", f"Changed and not in force: {names}. Tell the user to run `mcp-augment trust`.")
+
+
+def _run(runner: Runner, check: Handler, argv: list[str], pins: Pins) -> None:
+    project, started = runner.project, time.monotonic()
+    timeout_seconds = check.spec.get("timeout") or runner.policy.settings["default_timeout"]
+    subject = f"The check `{runner.name(check)}`"
+    failure, outcome = runner.untrusted(pins), "failed"
+    if not failure:
+        try:
+            done = process.run(
+                [with_project_root(word, project) for word in argv],
+                cwd=project.root,
+                env=project.child_env() | runner.caller.command_env,
+                timeout_seconds=timeout_seconds,
+                keep_bytes=_KEPT_BYTES,
+                interrupted=runner.cancelled,
+            )
+            failure = "" if done.ending == "exited" else f"did not finish within {timeout_seconds:g} s"
+        except (OSError, ValueError) as error:
+            failure = f"could not be started: {describe(error)}"
+    if failure:
+        runner.trace.note("warnings", f"{subject} {failure}.")
+    else:
+        outcome = "complained" if done.exit_code else "ok"
+        if done.exit_code:
+            output = (done.stdout.text() + done.stderr.text()).strip()
+            runner.trace.note("context", f"{subject} failed with status {done.exit_code}:\n{output}".rstrip(":\n"))
+    runner.record(check, outcome, started)

@@ -1,0 +1,75 @@
+"""The hooks that come with the package."""
+
+import os
+import shlex
+import sys
+from typing import NamedTuple
+
+from mcp_augment.errors import UsageError
+from mcp_augment.install.hook_edits import HookEdit
+from mcp_augment.project import Project
+from mcp_augment.spelling import suggest
+from mcp_augment.storage import make_private_folder, replace_file
+
+_INSTALLED_IN = ".mcp-augment/hooks"
+
+
+class Bundled(NamedTuple):
+    event: str
+    matcher: str
+    summary: str
+    is_guard: bool = False
+
+
+BUNDLED = {
+    "block-sensitive-files": Bundled(
+        "PreToolUse", "Read|Edit|Write|MultiEdit|delete_file", "the file guards, as a hook", True
+    ),
+    "validate-bash-command": Bundled("PreToolUse", "Bash", "the shell guards, as a hook", True),
+    "mode-enforcement": Bundled(
+        "PreToolUse", "Edit|Write|MultiEdit|delete_file", "freezes folders by research mode", True
+    ),
+    "auto-approve-safe": Bundled("PermissionRequest", "Bash", "approves commands that only read"),
+    "auto-format": Bundled("PostToolUse", "Edit|Write|MultiEdit", "runs an installed formatter on the edited file"),
+    "inject-git-context": Bundled("SessionStart", "", "tells the agent the branch, status and recent commits"),
+}
+
+
+def bundled_folder() -> str:
+    """Inside the package when it was installed from a wheel, and at the top of a checkout."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    in_wheel = os.path.join(package, "bundled_hooks")
+    return in_wheel if os.path.isdir(in_wheel) else os.path.join(os.path.dirname(os.path.dirname(package)), "hooks")
+
+
+def edit_for(action: str, name: str) -> HookEdit:
+    """The config edit that registers a bundled hook, or takes it out. Raises UsageError."""
+    name = name.removesuffix(".sh")
+    if name not in BUNDLED:
+        raise UsageError(f"there is no bundled hook '{name}'; {suggest(name, BUNDLED)}")
+    hook, command = BUNDLED[name], f'"$CLAUDE_PROJECT_DIR"/{_INSTALLED_IN}/{name}.sh'
+    matcher = hook.matcher if action == "add" else None
+    return HookEdit(action, hook.event, command, matcher, extra={"onFailure": "block"} if hook.is_guard else {})
+
+
+def copy_script(name: str, project: Project) -> str:
+    """Copy a bundled script into the project, and give its path. A copy that differs is never overwritten."""
+    file_name = name.removesuffix(".sh") + ".sh"
+    target = os.path.join(project.root, _INSTALLED_IN, file_name)
+    with open(os.path.join(bundled_folder(), file_name), "rb") as file:
+        script = file.read()
+    if os.path.lexists(target):
+        with open(target, "rb") as file:
+            if file.read() != script:
+                raise UsageError(f"{project.show(target)} exists and is not the bundled script; move it away first")
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    replace_file(target, script, 0o755)
+    write_launcher(project)
+    return target
+
+
+def write_launcher(project: Project) -> None:
+    """Make this installation findable at a fixed place, so that scripts in a repository need no machine's path."""
+    make_private_folder(project.state_folder)
+    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m mcp_augment "$@"\n'
+    replace_file(os.path.join(project.state_folder, "mcp-augment"), os.fsencode(script), 0o700)

@@ -1,0 +1,178 @@
+"""`hook_event`, `pre_validate` and `batch_validate`: the verdict without the act."""
+
+import json
+import os
+import time
+
+from mcp_augment.calls import Parameter, described_call
+from mcp_augment.config.events import MATCHED_FIELD
+from mcp_augment.engine import Engine
+from mcp_augment.errors import CallError, describe
+from mcp_augment.model import Asking, Decision, Json, Result, in_force, strictest
+from mcp_augment.paths import absolute
+from mcp_augment.spelling import suggest
+from mcp_augment.storage import replace_file
+from mcp_augment.text import one_line, shorten
+from mcp_augment.tools.responses import as_json, verdict_fields
+from mcp_augment.tools.tool import Job, Response, Tool
+
+MAX_OPERATIONS = 500
+_ACTIONS = {
+    **dict.fromkeys(("read", "view"), "Read"),
+    **dict.fromkeys(("write", "create"), "Write"),
+    **dict.fromkeys(("edit", "modify"), "Edit"),
+    **dict.fromkeys(("delete", "remove"), "delete_file"),
+    **dict.fromkeys(("bash", "shell", "execute", "run", "command"), "Bash"),
+}
+_STATUS = {"allow": "allowed", "warn": "warning", "ask": "blocked", "deny": "blocked"}
+_EVENT_DEFAULTS: dict[str, Json] = {
+    "SessionStart": {"source": "startup"},
+    "SessionEnd": {"reason": "other"},
+    "Stop": {"stop_hook_active": False},
+    "SubagentStop": {"stop_hook_active": False},
+    "UserPromptSubmit": {"prompt": ""},
+}
+_OURS_TO_SAY = ("session_id", "transcript_path", "cwd", "hook_event_name")
+
+
+def timestamp() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def require_event(name: str) -> str:
+    if name not in MATCHED_FIELD:
+        raise CallError(f"there is no event '{one_line(name, 40)}'; {suggest(name, MATCHED_FIELD)}")
+    return name
+
+
+def event_fields(event: str, tool_name: str, given: Json) -> Json:
+    """The input of an event that is not about a tool. The original's hooks look for it under `tool_input`."""
+    matched = {MATCHED_FIELD[event]: tool_name} if MATCHED_FIELD[event] and tool_name else {}
+    own = {key: value for key, value in given.items() if key not in _OURS_TO_SAY}
+    return _EVENT_DEFAULTS.get(event, {}) | matched | own | {"tool_name": tool_name, "tool_input": given}
+
+
+def _hook_event(job: Job) -> Asking[Response]:
+    engine, arguments = job.engine, job.arguments
+    event, tool_name = require_event(arguments["event_name"]), arguments.get("tool_name", "")
+    given = arguments.get("tool_input", {})
+    data: Json = {}
+    if event in ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"):
+        call = described_call(tool_name, given, job.project.root, job.project)
+        if event == "PreToolUse":
+            decision = yield from engine.admit(call)
+        elif event == "PermissionRequest":
+            decision, data["approved"] = engine.request_permission(call)
+        else:
+            decision, output = Decision(call), arguments.get("tool_output", {})
+            shaped = yield from engine.shape(call, Result(output), 0, failed=event == "PostToolUseFailure")
+            data |= {"modifiedOutput": shaped.data} if shaped.data != output else {}
+        if decision.call != call:
+            data["modifiedInput"] = {
+                k: v for k, v in decision.call.input.items() if k in given or v != call.input.get(k)
+            }
+        job.decision = job.decision._replace(findings=decision.findings, refusal=decision.refusal)
+    else:
+        findings = engine.fire(event, event_fields(event, tool_name, given))
+        job.decision = job.decision._replace(findings=tuple(findings), refusal=findings[0].reason if findings else "")
+    refusal = job.decision.refusal
+    data |= {**verdict_fields(job.decision), "reason": refusal} if refusal else {}
+    common = {"blocked": bool(refusal), "event": event, "tool_name": tool_name, "timestamp": timestamp()}
+    return as_json(common | data | {"handlers_dispatched": len(engine.trace.hooks)}, is_error=bool(refusal))
+
+
+def _validate(engine: Engine, operation: object) -> Json:
+    given = operation if isinstance(operation, dict) else {}
+    action, path = given.get("action"), given.get("path")
+    try:
+        if not isinstance(action, str) or not isinstance(path, str):
+            raise CallError("each operation needs an action and a path, both as text")
+        tool = _ACTIONS.get(action.lower().removeprefix("safe_").removesuffix("_file"))
+        if tool is None:
+            raise CallError(f"unknown action '{one_line(action, 40)}'; {suggest(action, _ACTIONS)}")
+        call = described_call(
+            tool, {"command" if tool == "Bash" else "file_path": path}, engine.project.root, engine.project
+        )
+        call, findings, _ = engine.examine(call)
+        verdict, first = strictest(findings), next(iter(in_force(findings)), None)
+        message = first.reason + " It needs a person's approval." * (verdict == "ask") if first else "Action permitted"
+        outcome = {"status": _STATUS[verdict], "message": message, "verdict": verdict} | verdict_fields(
+            Decision(call, tuple(findings))
+        )
+    except CallError as error:
+        outcome = {"status": "blocked", "message": f"This cannot be judged: {error}.", "verdict": "deny"}
+    echoed = {"action": shorten(str(action), 100), "path": shorten(str(path), 5000)}
+    return outcome | {"suggested_mode": None, **echoed, "current_mode": "", "timestamp": timestamp()}
+
+
+def _remember(engine: Engine, result: Json) -> None:
+    """Keep the last validation in `settings.state_file`, as the original does."""
+    if state_file := engine.policy.settings.get("state_file"):
+        path = absolute(state_file, engine.project.root, engine.project.home)
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            replace_file(path, json.dumps(result, indent=2).encode())
+        except OSError as error:
+            engine.trace.note("warnings", f"Cannot write settings.state_file {state_file}: {describe(error)}.")
+
+
+def _pre_validate(job: Job) -> Response:
+    result = _validate(job.engine, job.arguments)
+    _remember(job.engine, result)
+    return as_json(result)
+
+
+def _batch_validate(job: Job) -> Response:
+    operations = job.arguments["operations"]
+    if len(operations) > MAX_OPERATIONS:
+        raise CallError(
+            f"there are {len(operations):,} operations and the limit is {MAX_OPERATIONS}; send them in parts"
+        )
+    results = [_validate(job.engine, operation) for operation in operations]
+    if results:
+        _remember(job.engine, results[-1])
+    return as_json({"results": results})
+
+
+_ACTION = Parameter("string", "read, write, edit, delete or bash.")
+_PATH = Parameter("string", "The file's path; for bash, the command.")
+_OPERATION = {
+    "type": "object",
+    "properties": {"action": {"type": "string"}, "path": {"type": "string"}},
+    "required": ["action", "path"],
+}
+TOOLS = (
+    Tool(
+        "hook_event",
+        "Fire a hook event",
+        "Run the user's hooks for an event that this server cannot see, such as UserPromptSubmit or Stop. "
+        "The safe_* tools fire their own events, so never call this for them.",
+        {
+            "event_name": Parameter("string", "One of Claude Code's hook events."),
+            "tool_name": Parameter(
+                "string", "The tool, or what the event's matcher is tested against.", required=False
+            ),
+            "tool_input": Parameter("object", "The tool's input, or the event's own fields.", required=False),
+            "tool_output": Parameter("object", "The tool's result, for the events after a tool.", required=False),
+        },
+        _hook_event,
+        "adds",
+    ),
+    Tool(
+        "pre_validate",
+        "Judge an action",
+        "Find out whether an action would be allowed, without doing it. "
+        "This grants nothing: the real call is judged again.",
+        {"action": _ACTION, "path": _PATH},
+        _pre_validate,
+        "reads",
+    ),
+    Tool(
+        "batch_validate",
+        "Judge several actions",
+        "pre_validate for a list of actions.",
+        {"operations": Parameter("array", "Each has an action and a path, as for pre_validate.", items=_OPERATION)},
+        _batch_validate,
+        "reads",
+    ),
+)

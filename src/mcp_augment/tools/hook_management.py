@@ -1,0 +1,174 @@
+"""`get_hooks_config` and `manage_hook`."""
+
+import os
+from collections.abc import Iterable
+
+from mcp_augment.calls import Parameter, check_arguments
+from mcp_augment.config.policy import Handler, Policy
+from mcp_augment.config.sources import CLAUDE_SETTINGS, compile_sources, read_sources
+from mcp_augment.config.trust import describe_scripts
+from mcp_augment.diffs import unified
+from mcp_augment.errors import CallError
+from mcp_augment.masking import MASK, mask_json, mask_url
+from mcp_augment.model import Asking, Call, Finding, Json
+from mcp_augment.project import Project
+from mcp_augment.tools.events import require_event
+from mcp_augment.tools.responses import as_json, refusal
+from mcp_augment.tools.tool import Job, Response, Tool
+
+_MAX_ROUNDS = 5
+_PARAMETERS = {
+    "action": Parameter("string", "list, add or remove."),
+    "event_name": Parameter("string", "The event, such as PreToolUse.", required=False),
+    "matcher": Parameter(
+        "string", "Which tools it is for, such as Bash or Edit|Write. All unless given.", required=False
+    ),
+    "command": Parameter("string", "The hook's command; for other types, its URL or its prompt.", required=False),
+    "hook_type": Parameter("string", "command (the default), http, prompt or agent.", required=False),
+    "timeout": Parameter("number", "In seconds. 10 unless given.", required=False),
+    "target": Parameter("string", "config (the default), or claude for .claude/settings.json.", required=False),
+}
+
+
+def _shown(spec: Json) -> Json:
+    """An entry as it was written, less what may be secret."""
+    shown = {key: value for key, value in spec.items() if key not in ("env", "pins")}
+    shown |= {"headers": dict.fromkeys(spec["headers"], MASK)} if "headers" in spec else {}
+    shown |= {"url": mask_url(spec["url"])} if "url" in spec else {}
+    shown |= {"if": spec["if"][0]} if "if" in spec else {}
+    return shown | ({"files": [pattern[2] for pattern in spec["files"]]} if "files" in spec else {})
+
+
+def _by_event(handlers: Iterable[Handler]) -> dict[str, list[Handler]]:
+    grouped: dict[str, list[Handler]] = {}
+    for handler in handlers:
+        grouped.setdefault(handler.event, []).append(handler)
+    return grouped
+
+
+def _get_hooks_config(job: Job) -> Response:
+    policy, path = job.engine.policy, job.project.config_file()
+    hooks = {
+        event: [{"matcher": each.matcher, "source": each.source, "hooks": [_shown(each.spec)]} for each in handlers]
+        for event, handlers in _by_event(policy.hooks).items()
+    }
+    config = {
+        "hooks": hooks,
+        "rules": [{rule.verdict: rule.pattern.text, "reason": rule.reason} for rule in policy.rules],
+        "custom_guards": [_shown(guard.spec) for guard in policy.custom_guards],
+        "checks": {on: [_shown(each.spec) for each in checks] for on, checks in _by_event(policy.checks).items()},
+        "settings": policy.settings
+        | ({"model": _shown(policy.settings["model"])} if "model" in policy.settings else {}),
+    }
+    config = {
+        "guards": {name: guard.mode for name, guard in policy.guards.items()},
+        **mask_json(config, job.project.env),
+    }
+    return as_json({"config": config, "config_file": path, "file_exists": os.path.exists(path), "trust": policy.trust})
+
+
+def listing(project: Project, policy: Policy, *, in_claude: bool) -> dict[str, list[Json]]:
+    """The hooks in force, or those in Claude Code's project settings, by event."""
+    handlers = list(policy.hooks)
+    if in_claude:
+        sources = read_sources(project, [os.path.join(project.root, name) for name in CLAUDE_SETTINGS])
+        handlers = [
+            Handler(event, group.get("matcher", ""), spec, name, is_imported=True, is_users=False, pins={})
+            for name, file in compile_sources(sources, ()).items()
+            for event, groups in file["config"].get("hooks", {}).items()
+            for group in groups
+            for spec in group.get("hooks", [])
+        ]
+    rows = {
+        event: [
+            {
+                "matcher": h.matcher,
+                "type": h.spec["type"],
+                "command": h.label,
+                "timeout": h.spec.get("timeout"),
+                "source": h.source,
+            }
+            for h in each
+        ]
+        for event, each in _by_event(handlers).items()
+    }
+    return dict(mask_json(rows, project.env))
+
+
+def _manage_hook(job: Job) -> Asking[Response]:
+    # Only a change needs the YAML editor, which is slow to import.
+    from mcp_augment.install import hook_changes
+    from mcp_augment.install.hook_edits import MATCH_ALL, HookEdit
+
+    engine, project, arguments = job.engine, job.project, job.arguments
+    for _ in range(_MAX_ROUNDS):
+        action, in_claude = _checked(arguments)
+        if action == "list":
+            return as_json({"hooks": listing(project, engine.policy, in_claude=in_claude)})
+        event, command, matcher = arguments["event_name"], arguments["command"], arguments.get("matcher", ".*")
+        wanted = None if action == "remove" and matcher in MATCH_ALL else matcher
+        edit = HookEdit(
+            action,
+            event,
+            command,
+            wanted,
+            arguments.get("hook_type", "command"),
+            {"timeout": arguments.get("timeout", 10)},
+        )
+        change = hook_changes.plan(project, engine.policy, edit, in_claude=in_claude)
+        details = [
+            unified(change.before, change.after, 60),
+            *describe_scripts(change.trusted_before, change.trusted_after, project),
+        ]
+        reason = f"This {action}s a {event} hook in {project.show(change.path)}, which changes what guards the agent."
+        finding = Finding(
+            "self.protect", "ask", reason, instead="Ask the user to run `mcp-augment hooks` themselves.", final=True
+        )
+        call = Call("manage_hook", arguments, project.root)
+        job.decision = yield from engine.approve_policy_change(call, finding, "\n".join(details))
+        if job.decision.refusal:
+            refused = refusal(job.decision)
+            return refused._replace(data=refused.data | {"error": job.decision.refusal})
+        if job.decision.call == call:
+            hook_changes.apply(project, change)
+            done = (
+                {"added": True, "event": event, "matcher": matcher}
+                if action == "add"
+                else {"removed": True, "event": event}
+            )
+            return as_json(done | {"command": command, "config_file": change.path})
+        arguments = check_arguments(_PARAMETERS, job.decision.call.input)
+    raise CallError(f"the change was edited {_MAX_ROUNDS} times and never approved")
+
+
+def _checked(arguments: Json) -> tuple[str, bool]:
+    action, target = arguments["action"], arguments.get("target", "config")
+    if action not in ("list", "add", "remove"):
+        raise CallError("action must be list, add or remove")
+    if target not in ("config", "claude"):
+        raise CallError("target must be config or claude")
+    if action != "list":
+        if not arguments.get("event_name") or not arguments.get("command"):
+            raise CallError(f"{action} needs an event_name and a command")
+        require_event(arguments["event_name"])
+    return action, target == "claude"
+
+
+TOOLS = (
+    Tool(
+        "get_hooks_config",
+        "Show the policy",
+        "The guards, rules, hooks and settings in force, with secrets masked.",
+        {},
+        _get_hooks_config,
+        "reads",
+    ),
+    Tool(
+        "manage_hook",
+        "List, add or remove a hook",
+        "List the user's hooks, or add or remove one. A change needs a person's yes, and is then in force at once.",
+        _PARAMETERS,
+        _manage_hook,
+        "destroys",
+    ),
+)

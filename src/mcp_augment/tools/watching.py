@@ -1,0 +1,161 @@
+"""`start_file_monitor`, `check_file_changed`, `notify_user` and `open_in_editor`: working beside a person."""
+
+import os
+from contextlib import suppress
+
+from mcp_augment import desktop
+from mcp_augment.calls import PARAMETERS, Parameter, make_call
+from mcp_augment.errors import CallError, describe
+from mcp_augment.model import Asking, Call, Json
+from mcp_augment.operations.replacing import require_ordinary_file
+from mcp_augment.tools.events import timestamp
+from mcp_augment.tools.responses import as_json, refusal
+from mcp_augment.tools.tool import Job, Response, Tool
+
+_MAX_MONITORS = 1000
+_FILE = {"file_path": PARAMETERS["Read"]["file_path"]}
+
+
+def _read_call(job: Job) -> Call:
+    return make_call("Read", {"file_path": job.arguments["file_path"]}, job.project.root, job.project)
+
+
+def _holders(path: str) -> list[Json]:
+    """The processes that have the file open. Only Linux says."""
+    path, found = os.path.realpath(path), []
+    for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+        with suppress(OSError):
+            if any(_link(f"/proc/{pid}/fd/{name}") == path for name in os.listdir(f"/proc/{pid}/fd")):
+                found.append({"pid": int(pid), "name": os.path.basename(_link(f"/proc/{pid}/exe"))})
+    return found
+
+
+def _link(path: str) -> str:
+    try:
+        return os.readlink(path)
+    except OSError:
+        return ""
+
+
+def _snapshot(path: str) -> tuple[Json, tuple[int, ...]]:
+    """What is shown of a file, and a finer stamp that also notices a save that keeps its size and time."""
+    status = os.stat(path)
+    shown = {
+        "path": path,
+        "mtime": status.st_mtime,
+        "size": status.st_size,
+        "timestamp": timestamp(),
+        "processes": _holders(path),
+    }
+    return shown, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _missing(error: OSError, path: str, job: Job) -> str:
+    return f"File not found: {job.project.show(path)}" if isinstance(error, FileNotFoundError) else describe(error)
+
+
+def _remember(path: str, job: Job) -> Json:
+    monitors = job.engine.caller.monitors
+    monitors[path] = snapshot = _snapshot(path)
+    if len(monitors) > _MAX_MONITORS:
+        del monitors[next(iter(monitors))]
+    return snapshot[0]
+
+
+def _start_monitor(job: Job) -> Response:
+    path = _read_call(job).input["file_path"]
+    try:
+        return as_json(_remember(path, job))
+    except OSError as error:
+        return as_json({"path": path, "error": _missing(error, path, job)}, is_error=True)
+
+
+def _check_changed(job: Job) -> Response:
+    path = _read_call(job).input["file_path"]
+    if path not in job.engine.caller.monitors:
+        return as_json(
+            {"error": f"{job.project.show(path)} is not monitored; call start_file_monitor first"}, is_error=True
+        )
+    original, original_stamp = job.engine.caller.monitors[path]
+    try:
+        current, stamp = _snapshot(path)
+    except OSError as error:
+        return as_json({"path": path, "changed": True, "error": _missing(error, path, job)})
+    details = {key: current[key] != original[key] for key in ("mtime", "size", "processes")}
+    return as_json(
+        {"path": path, "changed": stamp != original_stamp, "details": details, "current": current, "original": original}
+    )
+
+
+def _open_in_editor(job: Job) -> Asking[Response]:
+    job.decision = decision = yield from job.engine.admit(_read_call(job))
+    if decision.refusal:
+        refused = refusal(decision)
+        return refused._replace(data=refused.data | {"status": "error", "error": decision.refusal})
+    path = decision.call.input["file_path"]
+    try:
+        require_ordinary_file(os.stat(path), job.project.show(path))
+        before = _remember(path, job)
+        editor = desktop.open_in_editor(path, job.project)
+    except (OSError, CallError) as error:
+        message = _missing(error, path, job) if isinstance(error, OSError) else str(error)
+        return as_json({"status": "error", "error": message}, is_error=True)
+    return as_json(
+        {
+            "status": "opened",
+            "path": path,
+            "editor": editor,
+            "original_mtime": before["mtime"],
+            "original_size": before["size"],
+        }
+    )
+
+
+def _notify_user(job: Job) -> Asking[Response]:
+    try:
+        desktop.notify(job.arguments["title"], job.arguments["message"], job.project)
+    except CallError as error:
+        if job.arguments.get("file_path") and not (yield from _open_in_editor(job)).is_error:
+            return as_json({"notified": True, "note": f"The file was opened in its place, because {error}."})
+        return as_json({"notified": False, "error": f"{error}; say it in your reply"}, is_error=True)
+    return as_json({"notified": True})
+
+
+TOOLS = (
+    Tool(
+        "start_file_monitor",
+        "Watch a file",
+        "Note a file's state, so that check_file_changed can compare.",
+        _FILE,
+        _start_monitor,
+        "reads",
+    ),
+    Tool(
+        "check_file_changed",
+        "Check a watched file",
+        "Whether a file has changed since start_file_monitor or open_in_editor.",
+        _FILE,
+        _check_changed,
+        "reads",
+    ),
+    Tool(
+        "notify_user",
+        "Notify the user",
+        "Show the user a desktop notification.",
+        {
+            "title": Parameter("string", "A few words."),
+            "message": Parameter("string", "The text."),
+            "file_path": Parameter("string", "A file to open if no notification can be shown.", required=False),
+        },
+        _notify_user,
+        "adds",
+    ),
+    Tool(
+        "open_in_editor",
+        "Open a file for the user",
+        "Open a file in the user's editor, and return at once. check_file_changed tells when they have saved.",
+        _FILE,
+        _open_in_editor,
+        "adds",
+    ),
+)
