@@ -4,19 +4,20 @@ import re
 from collections.abc import Callable
 
 from mcp_augment.errors import ShellError
-from mcp_augment.shell.syntax import Literal, Word, literal_text
+from mcp_augment.shell.syntax import Literal, Word
 
 MAX_WORDS = 1024
 _MAX_PIECES = 1024
 _MAX_RANGE = 8
+_RANGE = r"(?:(-?[0-9]{1,18})\.\.(-?[0-9]{1,18})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.-?([0-9]{1,18}))?"
 
 
-def expand_braces(word: Word, unknown_name: Callable[[str], str]) -> list[Word]:
+def expand_braces(word: Word, unknown_name: Callable[[str], str], spend: Callable[[int], None]) -> list[Word]:
     """The words that a word stands for. The middle of a long range becomes one unknown name."""
     pieces: Word = []
     for part in word:
         if isinstance(part, Literal) and not part.quoted:
-            pieces += [Literal(text, False) for text in re.split(r"([{},])", part.text) if text]
+            pieces += [Literal(text, False) for text in re.split(r"([{},])", part.text, maxsplit=_MAX_PIECES) if text]
         else:
             pieces.append(part)
     if len(pieces) > _MAX_PIECES:
@@ -25,6 +26,7 @@ def expand_braces(word: Word, unknown_name: Callable[[str], str]) -> list[Word]:
     opened: list[tuple[list[Word], list[list[Word]]]] = []
     current: list[Word] = [[]]
     for piece in pieces:
+        spend(20 + len(current) * (2 + len(current[0]) // 8))
         mark = piece.text if isinstance(piece, Literal) and not piece.quoted else ""
         if mark == "{":
             opened.append((current, []))
@@ -34,15 +36,14 @@ def expand_braces(word: Word, unknown_name: Callable[[str], str]) -> list[Word]:
             current = [[]]
         elif mark == "}" and opened:
             before, finished = opened.pop()
-            choices = (
-                [w for words in (*finished, current) for w in words] if finished else _range(current, unknown_name)
-            )
-            current = _product(before, choices)
+            alternatives = [word for words in (*finished, current) for word in words]
+            current = _product(before, alternatives if finished else _range(current, unknown_name))
         else:
             for growing in current:
                 growing.append(piece)
     for before, finished in reversed(opened):
         for index, words in enumerate((*finished, current)):
+            spend(len(before) * len(words) * (2 + len(pieces) // 8))
             before = _product(before, [[Literal("," if index else "{", False), *w] for w in words])
         current = before
     return current
@@ -55,15 +56,24 @@ def _product(heads: list[Word], tails: list[Word]) -> list[Word]:
 
 
 def _range(inside: list[Word], unknown_name: Callable[[str], str]) -> list[Word]:
-    text = literal_text(inside[0]) or "" if len(inside) == 1 else ""
-    match = re.fullmatch(r"(?:(-?\d{1,18})\.\.(-?\d{1,18})|([a-zA-Z])\.\.([a-zA-Z]))(\.\.-?\d+)?", text)
+    """The words for braces with no comma in them, which are a range or else plain text."""
+    only = inside[0][0] if len(inside) == 1 and len(inside[0]) == 1 else None
+    text = only.text if isinstance(only, Literal) and not only.quoted else ""
+    match = re.fullmatch(_RANGE, text)
     if not match:
         return [[Literal("{", False), *word, Literal("}", False)] for word in inside]
-    ends = (match[1], match[2]) if match[1] else (match[3], match[4])
-    first, last = map(int, ends) if match[1] else map(ord, ends)
-    if match[5] or abs(last - first) >= _MAX_RANGE or any(len(end) > 1 and end[0] == "0" for end in ends):
-        items = [ends[0], unknown_name("{" + text + "}"), ends[1]]
+    is_numeric = bool(match[1])
+    ends = (match[1], match[2]) if is_numeric else (match[3], match[4])
+    first, last = map(int if is_numeric else ord, ends)
+    direction = 1 if last >= first else -1
+    numbers = range(first, last + direction, direction * (int(match[5] or 1) or 1))
+    width = max(map(len, ends)) if any(re.match("-?0.", end) for end in ends) else 0
+
+    def spell(number: int) -> str:
+        return str(number).zfill(width) if is_numeric else chr(number)
+
+    if len(numbers) > _MAX_RANGE:
+        items = [spell(numbers[0]), unknown_name("{" + text + "}"), spell(numbers[-1])]
     else:
-        direction = 1 if last >= first else -1
-        items = [str(n) if match[1] else chr(n) for n in range(first, last + direction, direction)]
+        items = [spell(number) for number in numbers]
     return [[Literal(item, False)] for item in items]

@@ -1,16 +1,16 @@
 """The builtins that change what their own shell knows."""
 
 import os
-import re
 from collections.abc import Callable
 
 from mcp_augment.paths import normalise
+from mcp_augment.shell import variables
 from mcp_augment.shell.expansion import Expansion
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.outputs import Outputs
-from mcp_augment.shell.scope import MAX_POSSIBILITIES, Outcome, Scope
+from mcp_augment.shell.scope import Outcome, Scope
 from mcp_augment.shell.step import Step
-from mcp_augment.shell.unknowns import Unknowns, could_be_anywhere, is_known, locate
+from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, could_be_anywhere, is_known, locate
 
 
 class Builtins:
@@ -21,88 +21,60 @@ class Builtins:
 
     def apply(self, step: Step, expansion: Expansion) -> Outcome | None:
         """The outcome of a step that changes its shell, else None."""
-        self._may_have_removed_folders |= step.program in ("rm", "rmdir", "mv")
-        builtin = _BUILTINS.get(step.program)
+        if step.program in ("mkdir", "rm", "rmdir", "mv"):
+            self._track_folders(step)
+        # `/usr/bin/cd` and `./test` are programs like any other.
+        name = step.argv[0] if step.argv else ""
+        if name in variables.DECLARATIONS:
+            return variables.declare(step, expansion, {})
+        if setter := _SETTERS.get(name):
+            return setter(step, expansion)
+        builtin = _BUILTINS.get(name)
         return builtin(self, step, expansion) if builtin else None
+
+    def _track_folders(self, step: Step) -> None:
+        operands = read_options(step.arguments, "-m --mode").operands
+        paths = {normalise(locate(operand, step.cwd)) for operand in operands}
+        if step.program == "mkdir":
+            self._outputs.made_folders |= paths
+        else:
+            self._may_have_removed_folders = True
+            self._outputs.made_folders -= paths
 
     def _cd(self, step: Step, expansion: Expansion) -> Outcome:
         scope = expansion.scope
         operands = read_options(step.arguments).operands
-        target = operands[0] if operands else None
-        if target in (None, "-"):
-            variable = "OLDPWD" if target else "HOME"
+        if operands and operands[0] != "-":
+            target = operands[0]
+        else:
+            variable = "OLDPWD" if operands else "HOME"
             target = (expansion.lookup(variable) or (self._unknowns.new("$" + variable),))[0]
-        assert target is not None
         folder = locate(target, step.cwd)
         folder = self._unknowns.new("(some folder)") if could_be_anywhere(folder) else normalise(folder)
-        moved = scope._replace(folders=(folder,)).assign("OLDPWD", (step.cwd,))
-        if step.program == "pushd":
-            moved = moved._replace(pushed=(*scope.pushed, (step.cwd,)))
-        exists = not (step.remote or self._may_have_removed_folders) and os.path.isdir(folder)
-        cannot_fail = exists or folder in self._outputs.made_folders or target.endswith("*/") or target == ".."
-        return Outcome(moved, None if cannot_fail else scope)
+        is_searched = ("CDPATH" in scope.variables or "CDPATH" in step.env) and not target.startswith(("/", "."))
+        moved = scope._replace(folders=(folder, ANY_OTHER) if is_searched else (folder,)).assign("OLDPWD", (step.cwd,))
+        was_there = not (step.remote or self._may_have_removed_folders) and os.path.isdir(folder)
+        cannot_fail = was_there or folder in self._outputs.made_folders or target.endswith("*/") or target == ".."
+        return Outcome(moved, None if cannot_fail and len(operands) < 2 else scope)
+
+    def _pushd(self, step: Step, expansion: Expansion) -> Outcome:
+        scope = expansion.scope
+        if not step.arguments and scope.pushed:
+            return Outcome(scope._replace(folders=scope.pushed[0], pushed=((step.cwd,), *scope.pushed[1:])), None)
+        if not step.arguments or _rearranges_stack(step):
+            return _lose_track_of_folders(scope)
+        moved, failed, _ = self._cd(step, expansion)
+        return Outcome(moved and moved._replace(pushed=((step.cwd,), *scope.pushed)), failed)
 
     def _popd(self, step: Step, expansion: Expansion) -> Outcome:
         scope = expansion.scope
-        if not scope.pushed:
-            return Outcome(scope._replace(folders=(self._unknowns.new("(some folder)"),)), scope)
-        return Outcome(scope._replace(folders=scope.pushed[-1], pushed=scope.pushed[:-1]), None)
-
-    def _mkdir(self, step: Step, expansion: Expansion) -> None:
-        for operand in read_options(step.arguments, "-m --mode").operands:
-            self._outputs.made_folders.add(normalise(locate(operand, step.cwd)))
-
-    def _declare(self, step: Step, expansion: Expansion) -> Outcome:
-        """Handle what the parser could not see was an assignment, such as `export "A=b"`, and plain names."""
-        scope = expansion.scope
-        options = read_options(step.arguments)
-        for operand in options.operands:
-            name, equals, value = operand.partition("=")
-            if equals and name not in scope.variables:
-                scope = scope.assign(name, (value,))
-            if step.program == "export" or options.has("-x"):
-                scope = scope._replace(exported=scope.exported | {name})
-        return Outcome(scope, None)
-
-    def _unset(self, step: Step, expansion: Expansion) -> Outcome:
-        scope = expansion.scope
-        for name in read_options(step.arguments).operands:
-            functions = {key: body for key, body in scope.functions.items() if key != name}
-            scope = scope.assign(name, ())._replace(exported=scope.exported - {name}, functions=functions)
-        return Outcome(scope, None)
-
-    def _set(self, step: Step, expansion: Expansion) -> Outcome:
-        scope = expansion.scope
-        options = read_options(step.arguments, "-o", operands_before_rest=0)
-        if options.operands and options.operands[0].startswith("+") and options.separator is None:
-            turns_off = "e" in options.operands[0] or "errexit" in options.operands
-            return Outcome(scope._replace(exits_on_error=scope.exits_on_error and not turns_off), None)
-        if options.has("-e") or "errexit" in options.values("-o"):
-            scope = scope._replace(exits_on_error=True)
-        if options.operands or options.separator is not None:
-            scope = scope.assign("@", tuple(options.operands))
-        return Outcome(scope, None)
-
-    def _shift(self, step: Step, expansion: Expansion) -> Outcome:
-        arguments = expansion.lookup("@")
-        count = {(): 1, ("1",): 1, ("2",): 2, ("3",): 3}.get(step.arguments)
-        return Outcome(expansion.scope.assign("@", arguments[count:] if arguments and count else None), None)
+        if not scope.pushed or _rearranges_stack(step):
+            return _lose_track_of_folders(scope)
+        popped = scope._replace(folders=scope.pushed[0], pushed=scope.pushed[1:])
+        return Outcome(popped.assign("OLDPWD", (step.cwd,)), None)
 
     def _read(self, step: Step, expansion: Expansion) -> Outcome:
-        options = read_options(
-            step.arguments, "-a -d -i -n -N -p -t -u" if step.program == "read" else "-d -n -O -s -u"
-        )
-        variables = options.values("-a") or options.operands or ["REPLY"]
-        lines = list(dict.fromkeys(line.strip() for line in step.stdin.splitlines()))
-        scope = expansion.scope
-        for name in variables:
-            if len(variables) > 1 or options.has("-a -u") or not 0 < len(lines) <= MAX_POSSIBILITIES:
-                scope = scope.assign(name, (self._unknowns.made_from("$" + name, step.stdin),))
-            elif step.program == "read":
-                scope = scope.assign(name, *((line,) for line in lines))
-            else:
-                scope = scope.assign(name, tuple(lines))
-        return Outcome(scope, scope)
+        return variables.read(step, expansion, self._unknowns)
 
     def _printf(self, step: Step, expansion: Expansion) -> Outcome | None:
         if step.arguments[:1] != ("-v",) or len(step.arguments) < 3:
@@ -112,34 +84,46 @@ class Builtins:
 
     def _trap(self, step: Step, expansion: Expansion) -> Outcome:
         scope = expansion.scope
-        operands = read_options(step.arguments).operands
-        is_handler = len(operands) > 1 and operands[0] != "-"
-        return Outcome(scope._replace(traps=(*scope.traps, operands[0])) if is_handler else scope, None)
+        options = read_options(step.arguments, operands_before_rest=0)
+        if len(options.operands) > 1 and not options.flags and options.operands[0] not in ("-", *scope.traps):
+            scope = scope._replace(traps=(*scope.traps, options.operands[0]))
+        return Outcome(scope, None)
 
     def _test(self, step: Step, expansion: Expansion) -> Outcome:
         return file_test([word for word in step.arguments if word != "]"], step.cwd, expansion.scope)
+
+
+def _rearranges_stack(step: Step) -> bool:
+    return any(word == "-n" or (word.startswith(("+", "-")) and word[1:].isdigit()) for word in step.arguments)
+
+
+def _lose_track_of_folders(scope: Scope) -> Outcome:
+    return Outcome(scope._replace(folders=(ANY_OTHER,), pushed=()), scope)
 
 
 def file_test(words: list[str], cwd: str, scope: Scope) -> Outcome:
     """The outcome of a test. `[ -f X ]` teaches its failing branch that there is no X to overwrite."""
     negated = words[:1] == ["!"]
     words = words[negated:]
-    if len(words) != 2 or not re.fullmatch("-[efs]", words[0]) or not is_known(words[1]):
+    if len(words) != 2 or words[0] not in ("-e", "-f", "-s") or not is_known(words[1]):
         return Outcome(scope, scope)
     missing = scope._replace(absent=scope.absent | {normalise(locate(words[1], cwd))})
     return Outcome(missing, scope) if negated else Outcome(scope, missing)
 
 
+_SETTERS: dict[str, Callable[[Step, Expansion], Outcome]] = {
+    "unset": variables.unset,
+    "set": variables.set_options,
+    "shift": variables.shift,
+    "let": variables.let,
+    "getopts": variables.getopts,
+}
 _BUILTINS: dict[str, Callable[[Builtins, Step, Expansion], Outcome | None]] = {
-    **dict.fromkeys(("cd", "pushd"), Builtins._cd),
-    **dict.fromkeys(("export", "declare", "typeset", "local", "readonly"), Builtins._declare),
     **dict.fromkeys(("read", "mapfile", "readarray"), Builtins._read),
     **dict.fromkeys(("test", "["), Builtins._test),
+    "cd": Builtins._cd,
+    "pushd": Builtins._pushd,
     "popd": Builtins._popd,
-    "mkdir": Builtins._mkdir,
-    "unset": Builtins._unset,
-    "set": Builtins._set,
-    "shift": Builtins._shift,
     "printf": Builtins._printf,
     "trap": Builtins._trap,
 }

@@ -2,17 +2,23 @@
 
 import os
 import re
-from collections.abc import Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from mcp_augment.shell.braces import expand_braces
+from mcp_augment.shell.edits import edit, edit_cost
 from mcp_augment.shell.scope import Scope, Value
-from mcp_augment.shell.syntax import Arithmetic, Literal, Parameter, Part, Substitution, Word
+from mcp_augment.shell.syntax import Arithmetic, Literal, Parameter, Substitution, Word
 from mcp_augment.shell.unknowns import Unknowns, is_known
 
 _NAME_VARIABLES = frozenset("$ ! ? # - RANDOM BASHPID PPID UID EUID SECONDS EPOCHSECONDS HOSTNAME USER LOGNAME".split())
-_MAX_PATTERN_SUBJECT = 512
+_TILDE_VARIABLES = {"": "HOME", "+": "PWD", "-": "OLDPWD"}
+_BLANKS = " \t\n"
+_ASSIGNED_IN_ARITHMETIC = r"(?:\+\+|--)\s*+(\w++)|\b(\w++)(?:\[[^][]*+\])?\s*+(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))"
+_WORK_PER_PART = 40
+
+_Piece = tuple[Value, bool]
+"""The items that part of a word expands to, and whether they are quoted."""
 
 
 class Surroundings(Protocol):
@@ -22,135 +28,214 @@ class Surroundings(Protocol):
 
     def substitute(self, part: Substitution, expansion: "Expansion") -> str: ...
 
-    def spend(self, characters: int) -> None: ...
+    def spend(self, work: int) -> None: ...
 
 
 class Expansion:
-    """Expands words in one folder, taking possibility number `choice` of each variable that has several."""
+    """Expands words in one folder, taking one possibility wherever there are several.
 
-    def __init__(self, walk: Surroundings, scope: Scope, env: Mapping[str, str], cwd: str, choice: int) -> None:
+    It takes the one that `picks` names, else number `choice`.
+    """
+
+    def __init__(
+        self,
+        walk: Surroundings,
+        scope: Scope,
+        env: Mapping[str, str],
+        cwd: str,
+        choice: int = 0,
+        picks: Mapping[str, int] | None = None,
+    ) -> None:
         self._walk = walk
-        self._env = env
         self._choice = choice
+        self._picks = picks or {}
+        self.env = env
         self.scope = scope
         self.cwd = cwd
-        self.choices = 1
-        """The most possibilities that any variable read so far has."""
+        self.forks: dict[str, int] = {}
+        """How many possibilities there were, for each thing read so far that had several."""
 
     def fields(self, word: Word) -> list[str]:
         """The arguments that a word becomes."""
-        if len(word) == 1 and isinstance(part := word[0], Literal) and "{" not in part.text and part.text[:1] != "~":
+        if len(word) == 1 and isinstance(part := word[0], Literal) and "{" not in part.text and "~" not in part.text:
+            self._walk.spend(len(part.text) + _WORK_PER_PART // 2)
             return [part.text]
         words = [word]
         if any(isinstance(part, Literal) and not part.quoted and "{" in part.text for part in word):
-            words = expand_braces(word, lambda label: self._walk.unknowns.new(label, is_name=True))
+            words = expand_braces(word, lambda label: self._walk.unknowns.new(label, is_name=True), self._walk.spend)
         return [field for each in words for field in self._split(self._tilde(each))]
 
     def text(self, word: Word) -> str:
         """A word as one string, as in an assignment or a here-document."""
-        text = "".join(" ".join(self._values(part)) for part in self._tilde(word))
-        self._walk.spend(len(text))
-        return text
+        return "".join(" ".join(items) for items, _ in self._pieces(self._tilde(word)))
 
     def lookup(self, name: str) -> Value | None:
         """A variable's value, or None if neither this command nor the environment gives one."""
         if name == "PWD":
             return (self.cwd,)
-        if name.isdigit() and name != "0":
+        if name.isascii() and name.isdigit() and name.strip("0"):
             arguments = self.lookup("@")
-            return None if arguments is None else arguments[int(name[:9]) - 1 : int(name[:9])]
-        possible = self.scope.variables.get("@" if name == "*" else name, (None,))
-        self.choices = max(self.choices, len(possible))
-        value = possible[self._choice % len(possible)]
+            return None if arguments is None else self._item(arguments, int(name.lstrip("0")[:9]) - 1, "$" + name)
+        name = "@" if name == "*" else name
+        possible = self.scope.possible(name)
+        value = possible[self._pick(name, len(possible))]
+        if value:
+            self._walk.spend(len(value) + sum(map(len, value)))
+        if name in self.scope.opaque:
+            return (self._walk.unknowns.made_from("$" + name, "".join(value or ())),)
         # Only paths are taken from the environment. Its other values may be secrets, and would show in explanations.
-        if value is None and self._env.get(name, "").startswith("/"):
-            return (self._env[name],)
+        if value is None and self.env.get(name, "").startswith("/"):
+            return (self.env[name],)
         return value
+
+    def assign(self, name: str, *possible: Value | None) -> None:
+        self._walk.spend(_WORK_PER_PART + len(self.scope.variables))
+        self.scope = self.scope.assign(name, *possible)
+
+    def calculate(self, expression: str) -> str:
+        """An unknown for the result of arithmetic. Each variable that it assigns to takes that value too."""
+        result = self._walk.unknowns.made_from("$((...))", expression, is_name=True)
+        self._walk.spend(4 * len(expression))
+        for incremented, assigned in dict.fromkeys(re.findall(_ASSIGNED_IN_ARITHMETIC, expression)):
+            if (name := incremented or assigned).isidentifier():
+                self.assign(name, (result,))
+        return result
+
+    def _pick(self, key: str, count: int) -> int:
+        if count == 1:
+            return 0
+        self.forks[key] = max(count, self.forks.get(key, 0))
+        return self._picks.get(key, self._choice) % count
 
     def _tilde(self, word: Word) -> Word:
         first = word[0] if word else None
-        if not isinstance(first, Literal) or first.quoted or not first.text.startswith("~"):
+        if not isinstance(first, Literal) or first.quoted or "~" not in first.text:
             return word
-        user, slash, rest = first.text[1:].partition("/")
+        # Bash also expands it in an argument that looks like an assignment, such as `of=~/disk`.
+        before, _, path = first.text.partition("~")
+        if before and not (before.endswith("=") and before[:-1].isidentifier()):
+            return word
+        user, slash, rest = path.partition("/")
         if not slash and len(word) > 1:
             return word
-        if variable := {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(user):
-            return [Parameter(variable, True), Literal(slash + rest, False), *word[1:]]
-        if not user.replace("-", "_").isidentifier():
+        home: Parameter | Literal
+        if user in _TILDE_VARIABLES:
+            home = Parameter(_TILDE_VARIABLES[user], True)
+        elif user.replace("-", "_").isidentifier():
+            self._walk.spend(50 * _WORK_PER_PART)
+            found = os.path.expanduser("~" + user)
+            home = Literal(f"/home/{user}" if found[0] == "~" else found, True)
+        else:
             return word
-        home = os.path.expanduser("~" + user)
-        return [Literal((f"/home/{user}" if home[0] == "~" else home) + slash + rest, False), *word[1:]]
+        return [Literal(before, False), home, Literal(slash + rest, False), *word[1:]]
 
     def _split(self, word: Word) -> list[str]:
-        fields: list[str] = []
-        current: list[str] = []
+        fields: list[list[str]] = [[]]
+        for items, quoted in self._pieces(word):
+            for index, item in enumerate(items):
+                if index:
+                    fields.append([])
+                if quoted:
+                    fields[-1].append(item)
+                else:
+                    self._split_into(fields, item)
+        return ["".join(field) for field in fields if field]
+
+    def _split_into(self, fields: list[list[str]], text: str) -> None:
+        """Add unquoted text to the last field, and start a new one at each separator."""
+        separators = (self.lookup("IFS") or (_BLANKS,))[0]
+        if separators != _BLANKS:
+            self._walk.spend(20 * (len(separators) + _WORK_PER_PART))
+        chunks = re.split(f"([{re.escape(separators)}]+)", text) if separators else [text]
+        self._walk.spend(len(chunks) * _WORK_PER_PART // 4)
+        for index, chunk in enumerate(chunks):
+            if index % 2 == 0:
+                fields[-1] += [chunk] if chunk else []
+                continue
+            # A separator that is not a blank ends a field even if it is empty.
+            for _ in range(len(chunk) - sum(map(chunk.count, _BLANKS))):
+                self._walk.spend(_WORK_PER_PART // 4)
+                fields[-1].append("")
+                fields.append([])
+            fields.append([])
+
+    def _pieces(self, word: Word, *, is_operand: bool = False) -> Iterator[_Piece]:
         for part in word:
-            values = self._values(part)
-            quoted = isinstance(part, Literal | Arithmetic) or part.quoted
-            if not quoted:
-                separators = re.escape((self.lookup("IFS") or (" \t\n",))[0])
-                values = tuple(re.split(f"[{separators}]+", " ".join(values))) if separators else values
-            for index, value in enumerate(values):
-                if index and current:
-                    fields.append("".join(current))
-                    current = []
-                if value or quoted:
-                    current.append(value)
-        fields += ["".join(current)] if current else []
-        self._walk.spend(sum(map(len, fields)) + 8 * len(fields))
-        return fields
+            self._walk.spend(_WORK_PER_PART)
+            if isinstance(part, Literal):
+                self._walk.spend(len(part.text))
+                if part.text or part.quoted:
+                    yield (part.text,), part.quoted or not is_operand
+            elif isinstance(part, Substitution):
+                yield (self._walk.substitute(part, self),), part.quoted
+            elif isinstance(part, Arithmetic):
+                yield (self.calculate(self.text(part.parts)),), True
+            else:
+                yield from self._parameter(part)
 
-    def _values(self, part: Part) -> Value:
-        if isinstance(part, Literal):
-            return (part.text,)
-        if isinstance(part, Substitution):
-            return (self._walk.substitute(part, self),)
-        if isinstance(part, Arithmetic):
-            return (self._walk.unknowns.made_from("$((...))", self.text(part.parts), is_name=True),)
-        return self._parameter(part)
-
-    def _parameter(self, part: Parameter) -> Value:
-        unknowns, label = self._walk.unknowns, "$" + part.name
+    def _parameter(self, part: Parameter) -> Iterator[_Piece]:
         subscript = None if part.subscript is None else self.text(part.subscript)
-        operand = self.text(part.operand) if part.operand else ""
+        # An operand is walked even when it is not used, like any other branch that looks dead.
+        before = self.scope
+        operand = list(self._pieces(self._tilde(part.operand), is_operand=True)) if part.operand else []
+        operand_text = "".join(" ".join(items) for items, _ in operand)
+        value = self._selected(part, subscript)
+        test = part.operator.removeprefix(":")
+        if test in ("-", "=", "+"):
+            if self._is_set(part, value) == (test == "+"):
+                if test == "=":
+                    self.assign(part.name, (operand_text,))
+                yield from [(("",), True)] if part.quoted and not operand else operand
+                return
+            self.scope = before
+            value = () if test == "+" else value
+        if value is None:
+            value = (self._unknown(part),)
+        elif part.operator and test not in ("-", "=", "+", "?"):
+            value = tuple(self._edited(part, item, operand_text) for item in value)
+        if part.quoted and "@" not in (part.name, subscript):
+            value = ((self.lookup("IFS") or (" ",))[0][:1].join(value),)
+        yield value, part.quoted
+
+    def _selected(self, part: Parameter, subscript: str | None) -> Value | None:
+        """The items that a parameter's name and subscript select."""
         value = self.lookup(part.name)
         if part.prefix:
-            return (unknowns.new(f"${{{part.prefix}{part.name}}}", is_name=part.prefix == "#"),)
-        if value is not None and part.name not in ("@", "*") and subscript not in ("@", "*"):
-            index = subscript or "0"
-            if not (index.isascii() and index.isdigit()):
-                return (unknowns.made_from(label, "".join(value)),)
-            value = value[int(index[:9]) :][:1]
-        is_set = any(value) if value and part.operator[:1] == ":" else bool(value)
-        if part.operator in (":-", "-", ":=", "=") and not is_set:
-            if "=" in part.operator:
-                self.scope = self.scope.assign(part.name, (operand,))
-            return (operand,)
-        if part.operator in (":+", "+"):
-            return (operand if is_set or value is None else "",)
-        if value is None:
-            label = f"${{{part.name}:...}}" if part.operator == ":" else label
-            return (unknowns.new(label, is_name=part.name in _NAME_VARIABLES),)
-        if part.operator.lstrip(":") in ("-", "=", "?") or not part.operator:
+            label = f"${{{part.prefix}{part.name}}}"
+            return (self._walk.unknowns.new(label, is_name=part.prefix == "#"),)
+        if value is None or part.name in ("@", "*") or subscript in ("@", "*"):
             return value
-        edits = [_edit(item, part.operator, operand) for item in value]
-        return tuple(unknowns.made_from(label, v) if e is None else e for v, e in zip(value, edits, strict=True))
+        index = subscript or "0"
+        if not (index.isascii() and index.isdigit()):
+            return (self._walk.unknowns.made_from("$" + part.name, "".join(value)),)
+        return self._item(value, int(index[:9]), "$" + part.name)
+
+    def _item(self, items: Value, index: int, label: str) -> Value:
+        if index >= len(items) and may_be_several(text := "".join(items)):
+            return (self._walk.unknowns.made_from(label, text),)
+        return items[index : index + 1]
+
+    def _is_set(self, part: Parameter, value: Value | None) -> bool:
+        if value is None:
+            return part.operator.endswith("+") or bool(self.env.get(part.name))
+        if not part.operator.startswith(":"):
+            return bool(value)
+        if len(value) == 1 and len(value[0]) == 1 and not is_known(value[0]):
+            return self._pick(f"{part.name} is empty", 2) == 0
+        return any(value)
+
+    def _unknown(self, part: Parameter) -> str:
+        unknowns, is_name = self._walk.unknowns, part.name in _NAME_VARIABLES
+        if part.operator or part.subscript or not part.name.isidentifier() or is_name:
+            return unknowns.new(f"${{{part.name}:...}}" if part.operator == ":" else "$" + part.name, is_name=is_name)
+        return unknowns.of_variable(part.name)
+
+    def _edited(self, part: Parameter, item: str, operand: str) -> str:
+        self._walk.spend(_WORK_PER_PART + edit_cost(item, operand))
+        edited = edit(item, part.operator, part.operand, operand)
+        return self._walk.unknowns.made_from("$" + part.name, item) if edited is None else edited
 
 
-def _edit(value: str, operator: str, operand: str) -> str | None:
-    """The result of `${value<operator><operand>}`, or None if it cannot be worked out."""
-    if operator == "%" and operand == "/":
-        return value.removesuffix("/")
-    if not is_known(value + operand) or len(value) + len(operand) > _MAX_PATTERN_SUBJECT:
-        return None
-    rising = range(len(value) + 1)
-    if operator in ("#", "##"):
-        cuts = rising if operator == "#" else reversed(rising)
-        return next((value[cut:] for cut in cuts if fnmatchcase(value[:cut], operand)), value)
-    if operator in ("%", "%%"):
-        cuts = reversed(rising) if operator == "%" else rising
-        return next((value[:cut] for cut in cuts if fnmatchcase(value[cut:], operand)), value)
-    if operator in ("/", "//") and not any(c in operand for c in "*?[") and operand.count("/") <= 1:
-        old, _, new = operand.partition("/")
-        return value.replace(old, new, 1 if operator == "/" else -1) if old else None
-    return {"^^": value.upper(), ",,": value.lower()}.get(operator) if not operand else None
+def may_be_several(text: str) -> bool:
+    """Whether text may stand for any number of words, as an unknown or a glob does."""
+    return not is_known(text) or "*" in text or "?" in text

@@ -11,16 +11,22 @@ from collections.abc import Sequence
 from mcp_augment.errors import ShellError
 from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.inline_table import LANGUAGES, Language
-from mcp_augment.shell.unknowns import Unknowns, blank_out, is_known
+from mcp_augment.shell.inline_tokens import tokenise
+from mcp_augment.shell.unknowns import Unknowns, blank_out, is_known, locate
 
 Value = str | list[str]
 Found = str | list[str]
 """Shell text, or an argv."""
 
 _MAX_NESTING = 60
-_MAX_TOKENS = 100_000
+_MAX_LIST_ITEMS = 1000
+_MAX_TOTAL_CHARACTERS = 10_000_000
 _MAX_VALUE_CHARACTERS = 100_000
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_ITEM_ENDS = ("", ",", "\n", ";", *_CLOSERS.values())
+_FILE_COMMANDS = {"remove-tree": "rm -r", "remove": "rm", "read": "cat", "write": "tee", "append": "tee -a"}
+# Keyword arguments that stand for the positional ones read here.
+_POSITIONAL_KEYWORDS = ("args", "cmd", "command", "dst", "file", "mode", "path", "src")
 
 
 def read_inline(language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str) -> list[Found]:
@@ -38,10 +44,11 @@ class _Reader:
         self._rules = rules
         self._unknown = unknowns.new("(a value in the program)")
         self._home = home
-        matches = re.finditer(rules.tokens, code)
-        self._tokens = [(m.lastgroup or "", m.group()) for m in matches if m.lastgroup != "skip"]
-        if len(self._tokens) > _MAX_TOKENS:
-            raise ShellError(f"an inline program has more than {_MAX_TOKENS:,} words")
+        self._tokens = tokenise(rules, code)
+        self._characters = 0
+        self._folder = ""
+        self._call_folder: str | None = None
+        """The `cwd` option of the call being read."""
         self._index = 0
         self._nesting = 0
         self._variables: dict[str, Value] = {
@@ -58,7 +65,7 @@ class _Reader:
         return self._found
 
     def _peek(self, ahead: int = 0) -> str:
-        return self._tokens[self._index + ahead][1] if self._index + ahead < len(self._tokens) else ""
+        return self._tokens[self._index + ahead][1] if 0 <= self._index + ahead < len(self._tokens) else ""
 
     def _kind(self, ahead: int = 0) -> str:
         return self._tokens[self._index + ahead][0] if self._index + ahead < len(self._tokens) else ""
@@ -70,57 +77,83 @@ class _Reader:
 
     def _items(self, closer: str) -> list[Value]:
         """Read statements or arguments up to `closer`. An item that is more than one expression is unknown."""
-        self._nesting += 1
-        if self._nesting > _MAX_NESTING:
-            raise ShellError(f"an inline program nests more than {_MAX_NESTING} levels deep")
+        self._descend()
         items: list[Value] = []
         starts_item = True
         while self._peek() and not self._take(closer):
-            if self._take(",", "\n", ";", *_CLOSERS.values()):
+            if self._take(*_ITEM_ENDS):
                 starts_item = True
             elif starts_item:
-                items.append(self._statement())
+                items.append(self._statement(in_call=closer == ")"))
                 starts_item = False
             else:
-                self._statement()
+                self._statement(in_call=False)
                 items[-1] = self._unknown
         self._nesting -= 1
         return items
 
-    def _statement(self) -> Value:
-        name = self._peek()
-        if self._rules.name == "awk" and self._take("<") and self._kind() == "string":
+    def _descend(self) -> None:
+        self._nesting += 1
+        if self._nesting > _MAX_NESTING:
+            raise ShellError(f"an inline program nests more than {_MAX_NESTING} levels deep")
+
+    def _statement(self, *, in_call: bool) -> Value:
+        name, operator = self._peek(), self._peek(1)
+        is_name, is_awk = self._kind() == "name", self._rules.name == "awk"
+        if is_awk and name == "<" and self._kind(1) == "string":
+            self._index += 1
             self._act("read", [self._expression()])
-        elif self._kind() == "name" and self._peek(1) in ("=", "in", "of"):
-            is_loop = self._peek(1) != "="
+        elif name == "cwd" and (operator == ":" or (in_call and operator == "=")):
+            self._call_folder = self._text(self._right_side())
+        elif is_name and operator == "=" and in_call and self._rules.name == "python":
+            value = self._right_side()
+            return value if name in _POSITIONAL_KEYWORDS else self._unknown
+        elif is_name and operator == "=":
+            # In `a, b = pair`, the right side is not the value of `b`.
+            unpacks = self._rules.name != "javascript" and self._peek(-1) == ","
+            value = self._right_side()
+            self._variables[name] = self._unknown if unpacks else value
+        elif is_name and operator in ("+=", ".="):
+            self._variables[name] = self._add(self._variables.get(name, self._unknown), self._right_side())
+        elif is_name and operator in ("in", "of") and self._peek(-1) in ("for", "const", "let", "var", ","):
             self._index += 2
             value = self._expression()
-            self._variables[name] = value[0] if is_loop and isinstance(value, list) and len(value) == 1 else value
-            if name == "mode" and isinstance(value, str):
-                return value
-        elif self._peek():
+            self._variables[name] = value[0] if isinstance(value, list) and len(value) == 1 else value
+        else:
             value = self._expression()
-            if self._rules.name == "awk" and self._peek() == "|" and self._peek(1) == "getline":
+            if is_awk and self._peek() == "|" and self._peek(1) == "getline":
                 self._act("shell", [value])
             return value
         return self._unknown
+
+    def _right_side(self) -> Value:
+        """Read `name = value`. The value is unknown if there is more to it, as in `a if test else b`."""
+        self._index += 2
+        value = self._expression()
+        return value if self._peek() in _ITEM_ENDS else self._unknown
+
+    def _add(self, left: Value, right: Value) -> Value:
+        if isinstance(left, list) and isinstance(right, list):
+            self._spend(8 * (len(left) + len(right)))
+            return (
+                left + right if len(left) + len(right) <= _MAX_LIST_ITEMS else [*left[:_MAX_LIST_ITEMS], self._unknown]
+            )
+        return self._text(self._text(left) + self._text(right))
 
     def _expression(self) -> Value:
         value = self._term()
         while True:
             operator = self._peek()
-            is_adjacent = self._rules.name in ("awk", "python") and self._kind() == "string"
+            is_adjacent = self._kind() in self._rules.joined_by_adjacency
             if not (is_adjacent or (operator in self._rules.joiners and self._take(operator))):
                 return value
             right = self._term()
-            if isinstance(value, list) and isinstance(right, list):
-                value = (value + right)[:1000]
-            elif operator == "/":
+            if operator == "/":
                 value = self._join([value, right])
             elif operator == "%":
-                value = self._fill(r"%[sdr]", value, right if isinstance(right, list) else [right])
+                value = self._fill(r"%[sdr]", value, _listed(right))
             else:
-                value = self._text(self._text(value) + self._text(right))
+                value = self._add(value, right)
 
     def _term(self) -> Value:
         kind, text = self._kind(), self._peek()
@@ -152,35 +185,33 @@ class _Reader:
                 elif self._rules.calls_without_parentheses and self._peek() != "(" and self._kind() != "string":
                     value = self._call(name, receiver, []) if "." + member in self._rules.actions else value
             elif self._take("("):
+                outer, self._call_folder = self._call_folder, None
                 arguments = self._items(")")
                 value = self._call(name, receiver, arguments)
-                name = (
-                    self._text(arguments[0]).removeprefix("node:")
-                    if name in ("require", "__import__") and arguments
-                    else ""
-                )
+                self._call_folder = outer
+                imports = name in ("require", "__import__") and arguments
+                name = self._text(arguments[0]).removeprefix("node:") if imports else ""
             elif self._peek() == "[" or (self._peek() == "{" and name == "$ENV"):
-                opener, key = self._peek(), self._peek(1).strip("'\"")
-                self._index += 1
-                self._items(_CLOSERS[opener])
-                items = value if isinstance(value, list) and key.isascii() and key.isdigit() else []
-                value = (
-                    self._home
-                    if key == "HOME"
-                    else (items[int(key[:6]) :] or [self._unknown])[0]
-                    if items
-                    else self._unknown
-                )
-                name = ""
+                name, value = "", self._indexed(value)
             elif self._rules.calls_without_parentheses and self._action(name) and self._kind() in ("string", "name"):
                 return self._call(name, receiver, self._bare_arguments())
             else:
                 return value
 
+    def _indexed(self, value: Value) -> Value:
+        opener = self._peek()
+        self._index += 1
+        key, is_alone = self._peek().strip("'\""), self._peek(1) == _CLOSERS[opener]
+        self._items(_CLOSERS[opener])
+        if key == "HOME":
+            return self._home
+        is_index = is_alone and key.isascii() and key.isdigit() and len(key) < 9
+        return value[int(key)] if is_index and isinstance(value, list) and int(key) < len(value) else self._unknown
+
     def _bare_arguments(self) -> list[Value]:
-        self._nesting += 1
-        arguments = [self._expression()] if self._nesting < _MAX_NESTING else []
-        while arguments and self._take(","):
+        self._descend()
+        arguments = [self._expression()]
+        while self._take(","):
             arguments.append(self._expression())
         self._nesting -= 1
         return arguments
@@ -202,7 +233,7 @@ class _Reader:
         if action == "format":
             return self._fill(r"\{\w*\}", first, arguments[1:])
         if action == "split":
-            return self._text(first).split()
+            return self._text(first).split(maxsplit=_MAX_LIST_ITEMS)
         if action in ("home", "getenv"):
             return self._home if action == "home" or first == "HOME" else self._unknown
         if action in ("cwd", "temp"):
@@ -211,31 +242,39 @@ class _Reader:
         return self._unknown
 
     def _act(self, action: str, arguments: list[Value]) -> None:
-        if not arguments:
+        if not arguments or not arguments[0]:
             return
         first, rest = arguments[0], arguments[1:]
         if action == "open":
             first, action = self._opened([self._text(argument) for argument in arguments])
-        paths = first if isinstance(first, list) else [first]
-        if action == "shell":
-            is_argv = isinstance(first, list) or (
-                rest and (isinstance(rest[0], list) or self._rules.name in ("ruby", "perl"))
-            )
-            words = [word for each in ([first] if isinstance(first, list) else arguments) for word in _listed(each)]
-            self._found.append(words if is_argv else self._text(first))
+        paths = _listed(first)
+        if action == "chdir":
+            self._folder = locate(self._text(first), self._folder)
+        elif action == "shell":
+            self._report(self._shell_out(arguments))
         elif action == "spawn":
-            self._found.append(
-                " ".join(paths) if " " in paths[0] and len(paths) == 1 else [*paths, *_listed(rest[0] if rest else [])]
-            )
+            is_script = len(paths) == 1 and " " in paths[0]
+            self._report(paths[0] if is_script else [*paths, *(_listed(rest[0]) if rest else [])])
         elif action == "copy" and rest:
-            self._found.append(["cp", "-r", "--", *paths, self._text(rest[0])])
-        elif action in ("remove-tree", "remove", "read", "write", "append"):
-            command = {"remove-tree": "rm -r", "remove": "rm", "read": "cat", "write": "tee", "append": "tee -a"}[
-                action
-            ]
+            self._report(["cp", "-r", "--", *paths, self._text(rest[0])])
+        elif action in _FILE_COMMANDS:
             # A program that removes one file that it works out itself is no more telling than an opaque script.
-            known = [path for path in paths if action == "remove-tree" or blank_out(path, "").strip("/")]
-            self._found += [[*command.split(), "--", *known]] if known else []
+            telling = [path for path in paths if action == "remove-tree" or blank_out(self._text(path), "").strip("/")]
+            if telling:
+                self._report([*_FILE_COMMANDS[action].split(), "--", *telling])
+
+    def _shell_out(self, arguments: list[Value]) -> Found:
+        first, *rest = arguments
+        if isinstance(first, list):
+            return first
+        is_argv = rest and (isinstance(rest[0], list) or self._rules.name in ("ruby", "perl"))
+        return [self._text(word) for each in arguments for word in _listed(each)] if is_argv else self._text(first)
+
+    def _report(self, found: Found) -> None:
+        self._spend(sum(len(word) + 8 for word in _listed(found)))
+        if folder := locate(self._call_folder, self._folder) if self._call_folder else self._folder:
+            found = ["env", "-C", self._text(folder), *(["sh", "-c", found] if isinstance(found, str) else found)]
+        self._found.append(found)
 
     def _opened(self, arguments: list[str]) -> tuple[str, str]:
         """The path and the action of an `open` call."""
@@ -252,20 +291,19 @@ class _Reader:
         width = 3 if self._rules.name == "python" and token.startswith(quote * 3, start) else 1
         body = token[start + width : -width]
         body = body if "r" in prefix else unescape(body).replace("\0", "")
-        if self._rules.interpolation and ("f" in prefix or quote in self._rules.interpolating_quotes or "x" in prefix):
+        interpolates = "f" in prefix or "x" in prefix or quote in self._rules.interpolating_quotes
+        if interpolates and self._rules.interpolation:
             body = self._text(re.sub(self._rules.interpolation, self._interpolate, body))
         if (quote == "`" and self._rules.name != "javascript") or "x" in prefix:
-            self._found.append(body)
+            self._report(body)
             return self._unknown
         return body
 
     def _interpolate(self, match: re.Match[str]) -> str:
         inside = next(filter(None, match.groups()), "")
-        return (
-            self._home
-            if "HOME" in inside or "home" in inside.split("(")[0][-7:]
-            else self._text(self._variables.get(inside, self._unknown))
-        )
+        if re.search(r"\bHOME\b|\.home(?:dir)?(?:\(\))?$", inside):
+            return self._home
+        return self._text(self._variables.get(inside, self._unknown))
 
     def _fill(self, slot: str, template: Value, values: Sequence[Value]) -> str:
         remaining = iter(values)
@@ -278,7 +316,14 @@ class _Reader:
         return self._text(self._home + path[1:] if path == "~" or path.startswith("~/") else path)
 
     def _text(self, value: Value) -> str:
-        return value if isinstance(value, str) and len(value) <= _MAX_VALUE_CHARACTERS else self._unknown
+        text = value if isinstance(value, str) and len(value) <= _MAX_VALUE_CHARACTERS else self._unknown
+        self._spend(len(text))
+        return text
+
+    def _spend(self, characters: int) -> None:
+        self._characters += characters
+        if self._characters > _MAX_TOTAL_CHARACTERS:
+            raise ShellError("an inline program builds too much text")
 
 
 def _listed(value: Value) -> list[str]:

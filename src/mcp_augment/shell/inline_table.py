@@ -1,5 +1,6 @@
 """What the inline reader knows of each language: its tokens, and the functions that touch files or start programs."""
 
+import re
 from typing import NamedTuple
 
 
@@ -16,6 +17,10 @@ class Language(NamedTuple):
     interpolation: str = ""
     interpolating_quotes: str = ""
     calls_without_parentheses: bool = False
+    joined_by_adjacency: tuple[str, ...] = ()
+    """The kinds of token that join the value before them with no operator."""
+    has_slash_patterns: bool = False
+    """`/.../` is a regular expression."""
 
     @property
     def cues(self) -> set[str]:
@@ -23,14 +28,21 @@ class Language(NamedTuple):
         return {"`", "getline", "%x", "qx", *(name.rpartition(".")[2].lstrip("*") for name in self.actions)}
 
 
-def _tokens(comment: str, strings: str) -> str:
+def _tokens(comment: str, strings: str, patterns: str = "(?!)") -> str:
     kinds = {
-        "skip": rf"[ \t\r]+|\\\n|{comment}",
+        "skip": rf"\\\n|{comment}",
+        "pattern": patterns,
         "string": strings,
         "name": r"[$@]?\w+",
-        "mark": "::|->|[=!<>]=|=[>~]|.",
+        "mark": r"""::|->|\?\.|\+\+|--|[-+*.=!<>]=|=[>~]|!~|\$['"`#]|.""",
     }
-    return "(?s)" + "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items())
+    return r"(?s)[ \t\r]*+(?:" + "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items()) + ")"
+
+
+def _delimited(opener: str, closer: str, parts: int = 1) -> str:
+    """Text between any marks, as in Perl's `s|a|b|`. Like a string, it ends with the text if it is never closed."""
+    opener, closer = re.escape(opener), re.escape(closer)
+    return opener + rf"(?:[^{closer}\\]++|\\.)*+{closer}?" * parts
 
 
 def _quoted(quote: str, *, multiline: bool = False) -> str:
@@ -47,6 +59,10 @@ _STRINGS = f"""{_quoted('"')}|{_quoted("'")}"""
 _SCRIPT_STRINGS = (
     "|".join(_quoted(quote, multiline=True) for quote in "\"'`") + r"|(?:%x|qx)(?:\([^)]*+\)?|\{[^}]*+\}?)"
 )
+_BRACKETED = "|".join(_delimited(*pair) for pair in ("()", "[]", "{}"))
+_ONE_PART, _TWO_PARTS = ("|".join(_delimited(mark, mark, parts) for mark in "/|#!") for parts in (1, 2))
+_PERL_PATTERNS = rf"(?:s|tr|y)(?:{_TWO_PARTS}|(?:{_BRACKETED}){{2}})|(?:m|q[rw]?)(?:{_ONE_PART}|{_BRACKETED})"
+_RUBY_PATTERNS = rf"%[rqwi](?:{_ONE_PART}|{_BRACKETED})"
 _TRIPLE = "|".join(rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q * 2}))*+(?:{q * 3})?" for q in "\"'")
 
 LANGUAGES = {
@@ -72,12 +88,14 @@ LANGUAGES = {
             self_format=".format",
             split="shlex.split",
             self_split=".split",
+            chdir="os.chdir",
             home="Path.home",
             getenv="os.getenv environ.get",
             cwd="os.getcwd Path.cwd",
             temp="*mkdtemp *gettempdir",
         ),
         joiners=("+", "/", "%"),
+        joined_by_adjacency=("string",),
         interpolation=r"\{([^{}]{1,200})\}",
     ),
     "javascript": Language(
@@ -96,15 +114,18 @@ LANGUAGES = {
             join="path.join path.resolve join resolve",
             home="*homedir",
             cwd="process.cwd",
+            chdir="process.chdir",
             temp="*mkdtempSync *tmpdir",
         ),
         joiners=("+",),
         interpolation=r"\$\{([^{}]{1,200})\}",
+        members=(".", "?."),
         interpolating_quotes="`",
+        has_slash_patterns=True,
     ),
     "ruby": Language(
         "ruby",
-        _tokens(_HASH_COMMENT, _SCRIPT_STRINGS),
+        _tokens(_HASH_COMMENT, _SCRIPT_STRINGS, _RUBY_PATTERNS),
         _actions(
             remove_tree="*rm_rf *rm_r *remove_dir *remove_entry *remove_entry_secure FileUtils.rmtree",
             remove="File.delete File.unlink FileUtils.rm FileUtils.rm_f",
@@ -115,7 +136,9 @@ LANGUAGES = {
             join="File.join File.expand_path Pathname.new",
             glob="Dir.glob",
             temp="Dir.mktmpdir",
+            chdir="Dir.chdir",
         ),
+        has_slash_patterns=True,
         joiners=("+",),
         members=(".", "::"),
         interpolation=r"#\{([^{}]{1,200})\}",
@@ -124,7 +147,7 @@ LANGUAGES = {
     ),
     "perl": Language(
         "perl",
-        _tokens(_HASH_COMMENT, _SCRIPT_STRINGS),
+        _tokens(_HASH_COMMENT, _SCRIPT_STRINGS, _PERL_PATTERNS),
         _actions(
             remove_tree="*rmtree *remove_tree",
             remove="unlink",
@@ -132,7 +155,9 @@ LANGUAGES = {
             open="open",
             shell="system exec",
             glob="glob",
+            chdir="chdir",
         ),
+        has_slash_patterns=True,
         joiners=(".",),
         members=("::", "->"),
         interpolation=r"(\$ENV\{\w+\}|\$\w+)",
@@ -149,11 +174,19 @@ LANGUAGES = {
             open="fopen",
             shell="system exec shell_exec passthru popen",
             getenv="getenv",
+            chdir="chdir",
         ),
         joiners=(".",),
         members=("::", "->"),
         interpolation=r"(\$\w+)",
         interpolating_quotes='"`',
     ),
-    "awk": Language("awk", _tokens(_HASH_COMMENT, _quoted('"')), _actions(shell="system"), joiners=()),
+    "awk": Language(
+        "awk",
+        _tokens(_HASH_COMMENT, _quoted('"')),
+        _actions(shell="system"),
+        joiners=(),
+        joined_by_adjacency=("string", "name"),
+        has_slash_patterns=True,
+    ),
 }

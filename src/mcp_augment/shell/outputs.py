@@ -4,6 +4,7 @@ import binascii
 import os
 import re
 from collections.abc import Callable, Mapping
+from itertools import takewhile
 
 from mcp_augment.git import find_top
 from mcp_augment.paths import normalise
@@ -16,32 +17,47 @@ from mcp_augment.shell.unknowns import Unknowns, is_known, locate
 _SILENT = names("cd pushd popd export local declare set unset shift read true false : test [ exit return mkdir trap")
 _PRINT_NAMES = names("date whoami id uname hostname uuidgen seq nproc arch")
 _LINE_FILTERS = names("sort uniq head tail tac shuf")
-_MAX_PRINTF_CHARACTERS = 1_000_000
+_WORK_PER_PATH = 50
+_PRINTF_SLOT = r"(%[-+ #0-9.*]{0,9}[a-zA-Z%])"
 
 
 class Outputs:
     """Predicts output, and remembers the files and folders that the command itself makes."""
 
-    def __init__(self, unknowns: Unknowns, env: Mapping[str, str]) -> None:
+    def __init__(self, unknowns: Unknowns, env: Mapping[str, str], spend: Callable[[int], None]) -> None:
         self._unknowns = unknowns
+        self._spend = spend
+        self._temp_count = 0
         self._temp_folder = env.get("TMPDIR") or "/tmp"
         self.home = env["HOME"]
         self.files: dict[str, str] = {}
         self.made_folders: set[str] = set()
 
     def contents(self, path: str, cwd: str) -> str | None:
-        return self.files.get(normalise(locate(path, cwd))) if self.files else None
+        text = self.files.get(normalise(locate(path, cwd))) if self.files else None
+        self._spend(_WORK_PER_PATH + len(text or ""))
+        return text
 
     def record(self, path: str, cwd: str, text: str, *, appends: bool = False) -> None:
         before = (self.contents(path, cwd) or "") if appends else ""
+        self._spend(_WORK_PER_PATH + len(cwd) + len(text))
         self.files[normalise(locate(path, cwd))] = before + text
 
     def record_written_files(self, step: Step) -> None:
-        """Note what `tee`, `curl` or `wget` saves, in case a later step runs it."""
+        """Note what a program saves or changes, in case a later step runs it."""
         if step.program == "tee":
             options = read_options(step.arguments)
             for path in options.operands:
                 self.record(path, step.cwd, step.stdin, appends=options.has("-a --append"))
+        elif step.program in ("cp", "mv") and self.files:
+            operands = read_options(step.arguments).operands
+            if len(operands) == 2 and (step.file_input or self.contents(operands[1], step.cwd) is not None):
+                copied = self.contents(operands[0], step.cwd)
+                self.record(operands[1], step.cwd, copied or self._unknowns.new("(a file)", (step,)))
+        elif step.program in ("sed", "perl") and step.file_input and read_options(step.arguments).has("-i --in-place"):
+            for path in step.arguments:
+                if self.contents(path, step.cwd) is not None:
+                    self.record(path, step.cwd, self._unknowns.new("(an edit)", (step,)), appends=True)
         elif step.program in ("curl", "wget"):
             naming = "-o --output" if step.program == "curl" else "-O --output-document"
             options = read_options(step.arguments, naming)
@@ -85,25 +101,48 @@ class Outputs:
         return piped.filtered(None) if piped and program in _LINE_FILTERS else None
 
     def _echo(self, step: Step) -> str:
-        words, flags = list(step.arguments), ""
-        while words and re.fullmatch(r"-[neE]+", words[0]):
-            flags += words.pop(0)
-        text = " ".join(words)
-        return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
+        flags = list(takewhile(lambda word: re.fullmatch(r"-[neE]+", word), step.arguments))
+        text, letters = " ".join(step.arguments[len(flags) :]), "".join(flags)
+        if letters.rfind("e") > letters.rfind("E"):
+            text = self._unescape(text, leading_zero=True)
+        return text if "n" in letters else text + "\n"
 
-    def _printf(self, step: Step) -> str | None:
+    def _unescape(self, text: str, *, leading_zero: bool = False) -> str:
+        """`echo -e` and `%b` write an octal escape with a leading zero. A NUL ends an item, as a newline does."""
+        self._spend(20 * text.count("\\"))
+        if leading_zero:
+            text = re.sub(r"\\0([0-7]{3})", r"\\\1", text)
+        return unescape(text).replace("\0", "\n")
+
+    def _printf(self, step: Step) -> str:
         template, *values = step.arguments[step.arguments[:1] == ("--",) :] or ("",)
-        pieces = re.split(r"%[-+ #0-9.]{0,9}[a-zA-Z]", unescape(template).replace("\0", "\n"))
-        slots = len(pieces) - 1
-        if len(template) * len(values) > _MAX_PRINTF_CHARACTERS:
-            return None
-        rounds = [values[i : i + slots] for i in range(0, len(values), slots)] if slots and values else [[]]
-        return "".join(p + "".join(given[i : i + 1]) for given in rounds for i, p in enumerate(pieces))
+        pieces = re.split(_PRINTF_SLOT, template)
+        slots = sum(piece != "%%" for piece in pieces[1::2])
+        remaining, printed = iter(values), []
+        for _ in range(0, len(values), slots) if slots and values else range(1):
+            self._spend(len(template) + 10 * len(pieces))
+            for index, piece in enumerate(pieces):
+                if index % 2 == 0:
+                    printed.append(self._unescape(piece))
+                else:
+                    printed.append("%" if piece == "%%" else self._format(piece, next(remaining, "")))
+        return "".join(printed)
+
+    def _format(self, slot: str, value: str) -> str:
+        if slot == "%s" or (slot in ("%d", "%i") and value.isdigit() and value[0] != "0"):
+            return value
+        if slot == "%b":
+            return self._unescape(value, leading_zero=True)
+        if slot == "%q":
+            return "'" + value.replace("'", "'\\''") + "'"
+        return self._unknowns.made_from("$(printf ...)", value, is_name=slot[-1] not in "sbqc")
 
     def _cat(self, step: Step) -> str | None:
-        operands = read_options(step.arguments).operands or ["-"]
+        options = read_options(step.arguments)
+        operands = options.operands or ["-"]
+        self._spend(len(step.stdin) * operands.count("-"))
         texts = [step.stdin if operand == "-" else self.contents(operand, step.cwd) for operand in operands]
-        return None if None in texts else "".join(filter(None, texts))
+        return None if None in texts or options.flags else "".join(filter(None, texts))
 
     def _base64(self, step: Step) -> str | None:
         if not (read_options(step.arguments).has("-d -D --decode") and step.stdin and step.stdin.isascii()):
@@ -117,20 +156,29 @@ class Outputs:
     def _mktemp(self, step: Step) -> str:
         options = read_options(step.arguments, "-p --suffix")
         in_temp = options.has("-t --tmpdir") or not options.operands
-        folder = options.value("-p --tmpdir") or (self._temp_folder if in_temp else "")
-        path = locate(options.operands[0] if options.operands else "tmp.XXXXXXXXXX", folder)
+        temp_folder = step.env.get("TMPDIR") or self._temp_folder
+        folder = options.value("-p --tmpdir") or (temp_folder if in_temp else "")
+        template = options.operands[0] if options.operands else "tmp.XXXXXXXXXX"
+        # Each call gives a different name.
+        self._temp_count += 1
+        name = template + str(self._temp_count) * (self._temp_count > 1) + (options.value("--suffix") or "")
+        path = locate(name, folder)
         self.made_folders.add(normalise(locate(path, step.cwd)))
         return path + "\n"
 
     def _path_tool(self, step: Step) -> str | None:
-        operands = read_options(step.arguments).operands
-        if len(operands) != 1 or not is_known(operands[0]):
+        options = read_options(step.arguments)
+        operands, resolves = options.operands, step.program in ("realpath", "readlink")
+        understood = {"-f", "-e", "-m"} if resolves else set()
+        flags = {flag for flag, _ in options.flags}
+        follows_one_link = step.program == "readlink" and not flags
+        if len(operands) != 1 or not is_known(operands[0]) or follows_one_link or not flags <= understood:
             name_only = step.program == "basename"
             return self._unknowns.new(f"$({step.program} ...)", (step,), is_name=name_only) + "\n"
-        if step.program in ("realpath", "readlink"):
-            return locate(operands[0], step.cwd) + "\n"
-        folder, name = os.path.split(operands[0].rstrip("/") or "/")
-        return (name if step.program == "basename" else folder or ".") + "\n"
+        if resolves:
+            return normalise(locate(operands[0], step.cwd)) + "\n"
+        folder, name = os.path.split(operands[0].rstrip("/") or operands[0][:1])
+        return (name or folder if step.program == "basename" else folder or ".") + "\n"
 
     def _which(self, step: Step) -> str | None:
         operands = read_options(step.arguments).operands

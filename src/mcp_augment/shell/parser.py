@@ -5,15 +5,17 @@ from typing import NoReturn
 
 from mcp_augment.errors import ShellError
 from mcp_augment.shell import syntax
-from mcp_augment.shell.syntax import Literal, Node, Redirection, Sequence, Word
+from mcp_augment.shell.syntax import Assignment, Literal, Node, Redirection, Sequence, Word
 from mcp_augment.shell.words import WORD_ENDS, Budget, WordParser
 
 MAX_CHARACTERS = 1_000_000
 
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
-_KEYWORD = re.compile(r"(?:[a-z]{2,8}|[{}!]|\[\[|\]\])(?![^ \t\n;&|()<>])")
-_REDIRECTION = re.compile(r"(\d{1,9}|\{\w{1,99}\}|)(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())|&>>?")
-_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*+)(\[(?:[^][\n]|\[[^][\n]{0,99}\]){0,200}\])?(\+?)=")
+# Bash removes a backslash and newline before it looks for a keyword, a descriptor or an assignment.
+_KEYWORD = re.compile(r"(?:[a-z{}!\[\]](?:\\\n)*+){1,8}+(?![^ \t\n;&|()<>])")
+_REDIRECTION = re.compile(r"([0-9]{1,9}|\{\w{1,99}\}|)(?:\\\n)*+(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())|&>>?")
+_ASSIGNMENT = re.compile(r"([A-Za-z_](?:[A-Za-z0-9_]|\\\n)*+)(?:\[|(\+?)(?:\\\n)*+=)")
+_PLAIN_SUBSCRIPT = r"[^][ \t\n;&|()<>]*+\]\+?="
 _CLOSERS = frozenset(("then", "elif", "else", "fi", "do", "done", "esac", "}"))
 _OPENERS = frozenset(("if", "while", "until", "for", "select", "case", "{", "[["))
 _DECLARATIONS = frozenset(("declare", "typeset", "local", "export", "readonly"))
@@ -44,7 +46,8 @@ class Parser(WordParser):
         body = self._sequence(closer)
         if not self.take(closer):
             self._unexpected(closer)
-        self._pending_heredocs, self._in_substitution = outer[0] + self._pending_heredocs, outer[1]
+        outer[0].extend(self._pending_heredocs)
+        self._pending_heredocs, self._in_substitution = outer
         return body
 
     def _unexpected(self, wanted: str = "") -> NoReturn:
@@ -60,16 +63,17 @@ class Parser(WordParser):
     def _skip_lines(self) -> None:
         self._skip_blanks()
         while self.take("\n"):
+            self.spend()
             self._read_heredocs()
             self._skip_blanks()
 
     def _keyword(self) -> str:
         match = _KEYWORD.match(self.text, self.position)
-        return match.group() if match else ""
+        return match.group().replace("\\\n", "") if match else ""
 
     def _take_keyword(self, keyword: str) -> bool:
         self._skip_blanks()
-        return self._keyword() == keyword and self.take(keyword)
+        return self._keyword() == keyword and bool(self.scan(_KEYWORD))
 
     def _expect(self, keyword: str) -> None:
         if not self._take_keyword(keyword):
@@ -115,7 +119,7 @@ class Parser(WordParser):
         negated = False
         while (keyword := self._keyword()) in ("!", "time"):
             self.spend()
-            self.take(keyword)
+            self._take_keyword(keyword)
             negated ^= keyword == "!"
             if keyword == "time":
                 self.scan(r"([ \t]+-p(?![^ \t\n;]))?([ \t]+--(?![^ \t\n;]))?")
@@ -134,11 +138,11 @@ class Parser(WordParser):
             return self._redirected_compound()
         if keyword in _CLOSERS or keyword in ("in", "]]", "!"):
             self._unexpected()
-        if keyword == "function" and self.take(keyword):
+        if keyword == "function" and self._take_keyword(keyword):
             name = self._required_word()
             self.scan(r"[ \t]*\([ \t]*\)")
             return self._function(name)
-        if keyword == "coproc" and self.take(keyword):
+        if keyword == "coproc" and self._take_keyword(keyword):
             self.scan(r"[ \t]+\w+(?=[ \t]+(?:\(|(?:\{|\[\[|if|while|until|for|case)[ \t\n]))")
             self._skip_blanks()
             is_compound = self._keyword() in _OPENERS or self.peek() == "("
@@ -156,9 +160,9 @@ class Parser(WordParser):
         while True:
             if redirection := self._redirection():
                 command.redirections.append(redirection)
-            elif (declares or not command.words) and (assignment := self._assignment()):
-                (command.declared if declares else command.assignments).append(assignment)
-            elif word := self.word():
+            elif isinstance(word := self._argument(command, declares), Assignment):
+                (command.declared if declares else command.assignments).append(word)
+            elif word:
                 declares = declares or (not command.words and syntax.literal_text(word) in _DECLARATIONS)
                 command.words.append(word)
             else:
@@ -173,20 +177,33 @@ class Parser(WordParser):
         command.source = self.text[start:end]
         return command
 
-    def _assignment(self) -> syntax.Assignment | None:
-        match = _ASSIGNMENT.match(self.text, self.position)
+    def _argument(self, command: syntax.Simple, declares: bool) -> Assignment | Word:
+        """Read an assignment if one may stand here and does, or else a word."""
+        match = _ASSIGNMENT.match(self.text, self.position) if declares or not command.words else None
         if not match:
-            return None
-        subscript = self.nested(match[2][1:]).enclosed("]", True) if match[2] else None
+            return self.word()
+        # Only at the start of a command does bash let a subscript hold blanks and operators.
+        is_at_start = not (command.words or (command.assignments and command.redirections))
+        if match.group()[-1] == "[" and not (is_at_start or re.compile(_PLAIN_SUBSCRIPT).match(self.text, match.end())):
+            return self.word()
         self.position = match.end()
+        name, subscript, appends = match[1].replace("\\\n", ""), None, bool(match[2])
+        if match.group().endswith("["):
+            subscript = self.enclosed("]", True)
+            operator = self.scan(r"\+?=")
+            if not operator:
+                return [Literal(name + "[", False), *subscript, Literal("]", False), *self.word()]
+            appends = operator.group() == "+="
         if not self.take("("):
-            return syntax.Assignment(match[1], subscript, bool(match[3]), False, [self.word()])
+            return Assignment(name, subscript, appends, False, [self.word()])
         words = []
         self._skip_lines()
         while not self.take(")"):
             words.append(self._required_word())
             self._skip_lines()
-        return syntax.Assignment(match[1], subscript, bool(match[3]), True, [*words, *filter(None, [self.word()])])
+        if suffix := self.word():
+            words.append(suffix)
+        return Assignment(name, subscript, appends, True, words)
 
     def _redirection(self) -> Redirection | None:
         match = _REDIRECTION.match(self.text, self.position)
@@ -217,6 +234,7 @@ class Parser(WordParser):
         pattern = re.compile(r"([^\n]*)\n?" if is_quoted else r"(?s)((?:[^\n\\]++|\\.?)*+)\n?")
         lines = []
         while self.position < len(self.text):
+            self.spend()
             match = pattern.match(self.text, self.position)
             assert match is not None
             written = match[1].lstrip("\t") if strips_tabs else match[1]
@@ -244,14 +262,14 @@ class Parser(WordParser):
     def _compound(self) -> Node:
         self.spend()
         if (expression := self.arithmetic()) is not None:
-            return syntax.Test([expression])
+            return syntax.Test([[syntax.Arithmetic(expression)]])
         if self.take("("):
             body = self._body()
             return syntax.Subshell(body) if self.take(")") else self._unexpected(")")
         keyword = self._keyword()
         if keyword not in _OPENERS:
             self._unexpected()
-        self.take(keyword)
+        self._take_keyword(keyword)
         if keyword == "{":
             return self._body("}")
         if keyword in ("while", "until"):
@@ -269,7 +287,7 @@ class Parser(WordParser):
     def _for(self) -> Node:
         self._skip_blanks()
         if (expression := self.arithmetic()) is not None:
-            return syntax.While(syntax.Test([expression]), self._loop_body())
+            return syntax.While(syntax.Test([[syntax.Arithmetic(expression)]]), self._loop_body())
         name = syntax.literal_text(self._required_word()) or ""
         self._skip_lines()
         if not self._take_keyword("in"):
@@ -304,9 +322,10 @@ class Parser(WordParser):
             self._skip_blanks()
             if not self.take(")"):
                 self._unexpected(")")
-            arms.append((patterns, self._sequence()))
-            if not self.scan(r";;&?|;&") and self._keyword() != "esac":
+            body, ending = self._sequence(), self.scan(r";;&?|;&")
+            if not ending and self._keyword() != "esac":
                 self._unexpected("esac")
+            arms.append(syntax.Arm(patterns, body, falls_through=bool(ending and "&" in ending.group())))
             self._skip_lines()
         return syntax.Case(subject, arms)
 
@@ -328,5 +347,8 @@ class Parser(WordParser):
         parts: Word = []
         while (character := self.peek()) and (character in "(|" or character not in WORD_ENDS):
             self.spend()
-            parts += self.enclosed(")", False) if self.take("(") else [] if self.take("|") else self.word()
+            if self.take("("):
+                parts += self.enclosed(")", False)
+            elif not self.take("|"):
+                parts += self.word()
         return parts

@@ -5,12 +5,13 @@ from typing import NamedTuple, TypeVar
 
 from mcp_augment.errors import ShellError
 from mcp_augment.shell.syntax import Node
+from mcp_augment.shell.unknowns import ANY_OTHER, is_known
 
-MAX_POSSIBILITIES = 64
+MAX_POSSIBILITIES = 16
 MAX_VARIABLES = 1000
 
 Value = tuple[str, ...]
-"""An array's items. A plain variable has one."""
+"""An array's items. A plain variable has one, and an unset one has none."""
 
 _T = TypeVar("_T")
 
@@ -20,16 +21,42 @@ class Scope(NamedTuple):
     variables: Mapping[str, tuple[Value | None, ...]] = {}
     """The possible values of each. None means that this command has not set it. `@` holds the arguments."""
     exported: frozenset[str] = frozenset()
+    opaque: frozenset[str] = frozenset()
+    """Variables that do not hold just what is assigned to them, such as a name reference and its target."""
+    shadowed: Mapping[str, tuple[Value | None, ...]] | None = None
+    """Inside a function, the caller's values of the variables made local so far."""
     functions: Mapping[str, Node] = {}
     pushed: tuple[tuple[str, ...], ...] = ()
+    """The stack of `pushd`, top first."""
     absent: frozenset[str] = frozenset()
     traps: tuple[str, ...] = ()
     exits_on_error: bool = False
 
+    def possible(self, name: str) -> tuple[Value | None, ...]:
+        return self.variables.get(name, (None,))
+
     def assign(self, name: str, *possible: Value | None) -> "Scope":
-        if len(self.variables) > MAX_VARIABLES:
+        return self.assign_all({name: possible})
+
+    def assign_all(self, variables: Mapping[str, tuple[Value | None, ...]]) -> "Scope":
+        variables = {**self.variables, **variables}
+        if len(variables) > MAX_VARIABLES:
             raise ShellError(f"it sets more than {MAX_VARIABLES:,} variables")
-        return self._replace(variables={**self.variables, name: possible})
+        return self._replace(variables=variables)
+
+    def exporting(self, env: Mapping[str, str]) -> "Scope":
+        if not env:
+            return self
+        assigned = self.assign_all({name: ((value,),) for name, value in env.items()})
+        return assigned._replace(exported=self.exported.union(env))
+
+    def doubting(self, names: Iterable[str]) -> "Scope":
+        """The scope in which these variables may also hold any other value."""
+        return self.assign_all({name: _union(self.possible(name), [(ANY_OTHER,)]) for name in names})
+
+    def size(self) -> int:
+        """How many entries a copy or a merge has to touch."""
+        return sum(map(len, (self.variables, self.exported, self.functions, self.pushed, self.absent, self.traps)))
 
 
 class Outcome(NamedTuple):
@@ -44,27 +71,53 @@ def _union(first: Iterable[_T], second: Iterable[_T]) -> tuple[_T, ...]:
     return tuple(dict.fromkeys((*first, *second)))
 
 
+def _bounded_union(first: tuple[_T, ...], second: tuple[_T, ...], any_other: _T) -> tuple[_T, ...]:
+    """Each branch can double the possibilities, so past the limit one unknown stands for those in the middle."""
+    if first is second:
+        return first
+    union = _union(first, second)
+    if len(union) <= max(MAX_POSSIBILITIES, len(first), len(second)):
+        return union
+    kept = MAX_POSSIBILITIES // 2
+    return _union((*union[:kept], any_other), union[1 - kept :])
+
+
 def merge(first: Scope | None, second: Scope | None) -> Scope | None:
     """The scope where two paths meet."""
     if first is None or second is None or first is second:
         return first or second
     variables = first.variables
     if variables is not second.variables:
-        variables = {}
-        for name in first.variables.keys() | second.variables.keys():
-            ours, theirs = first.variables.get(name, (None,)), second.variables.get(name, (None,))
-            variables[name] = ours if ours is theirs else _union(ours, theirs)
-    folders = _union(first.folders, second.folders)
-    if len(folders) > MAX_POSSIBILITIES:
-        raise ShellError(f"it could be in more than {MAX_POSSIBILITIES} different folders")
+        variables = {**first.variables, **second.variables}
+        for name in variables:
+            variables[name] = _bounded_union(first.possible(name), second.possible(name), (ANY_OTHER,))
     shorter, longer = sorted((first.pushed, second.pushed), key=len)
+    shared_depth = (_bounded_union(a, b, ANY_OTHER) for a, b in zip(shorter, longer, strict=False))
     return Scope(
-        folders,
-        variables,
-        first.exported | second.exported,
-        {name: body for name, body in first.functions.items() if second.functions.get(name) is body},
-        (*(_union(a, b) for a, b in zip(shorter, longer, strict=False)), *longer[len(shorter) :]),
-        first.absent & second.absent,
-        _union(first.traps, second.traps),
-        first.exits_on_error and second.exits_on_error,
+        folders=_bounded_union(first.folders, second.folders, ANY_OTHER),
+        variables=variables,
+        exported=first.exported | second.exported,
+        opaque=first.opaque | second.opaque,
+        shadowed=None if first.shadowed is None else {**(second.shadowed or {}), **first.shadowed},
+        functions={name: body for name, body in first.functions.items() if second.functions.get(name) is body},
+        pushed=(*shared_depth, *longer[len(shorter) :]),
+        absent=first.absent & second.absent,
+        traps=_union(first.traps, second.traps),
+        exits_on_error=first.exits_on_error and second.exits_on_error,
     )
+
+
+def widen(before: Scope, after: Scope) -> Scope:
+    """`after`, with an unknown added to whatever gained a known value since `before`. It ends a loop's walk."""
+
+    def gained(name: str) -> bool:
+        new = set(after.possible(name)).difference(before.possible(name))
+        return any(value and is_known("".join(value)) for value in new)
+
+    if changing := [
+        name for name in after.variables if after.possible(name) is not before.possible(name) and gained(name)
+    ]:
+        after = after.doubting(changing)
+    if any(is_known(folder) and folder not in before.folders for folder in after.folders):
+        after = after._replace(folders=_union(after.folders, [ANY_OTHER]))
+    return after

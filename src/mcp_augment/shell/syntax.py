@@ -38,7 +38,7 @@ class Substitution:
 
 
 class Arithmetic:
-    """`$((...))`. Only the substitutions in it matter here."""
+    """`$((...))`. Only the substitutions and assignments in it matter here."""
 
     __slots__ = ("parts",)
 
@@ -153,10 +153,21 @@ class For:
         self.body = body
 
 
+class Arm:
+    """One arm of a `case`. It falls through if it ends with `;&` or `;;&`."""
+
+    __slots__ = ("body", "falls_through", "patterns")
+
+    def __init__(self, patterns: list[Word], body: Sequence, falls_through: bool) -> None:
+        self.patterns = patterns
+        self.body = body
+        self.falls_through = falls_through
+
+
 class Case:
     __slots__ = ("arms", "subject")
 
-    def __init__(self, subject: Word, arms: list[tuple[list[Word], Sequence]]) -> None:
+    def __init__(self, subject: Word, arms: list[Arm]) -> None:
         self.subject = subject
         self.arms = arms
 

@@ -18,7 +18,11 @@ _FIRST = "\U00100000"
 # From here up, an unknown is a plain name with no slash in it, such as a date or a process id.
 _FIRST_NAME = "\U00108000"
 _MAX_UNKNOWNS = 0x7FF0
+_MAX_LINKS = 1_000_000
 _ANY = "[\U00100000-\U0010ffff]"
+
+ANY_OTHER = _FIRST
+"""The unknown for a value or a folder that the walk has lost track of. Every command has it."""
 
 
 def is_known(text: str) -> bool:
@@ -57,7 +61,9 @@ class Unknowns:
     """The unknowns of one command."""
 
     def __init__(self) -> None:
-        self._origins: dict[str, Origin] = {}
+        self._origins = {ANY_OTHER: Origin("(unknown)", (), None)}
+        self._of_variables: dict[str, str] = {}
+        self._links = 0
 
     def new(
         self, label: str, steps: "tuple[Step, ...]" = (), *, is_name: bool = False, search: "Search | None" = None
@@ -68,15 +74,25 @@ class Unknowns:
         self._origins[unknown] = Origin(label, steps, search)
         return unknown
 
+    def of_variable(self, name: str) -> str:
+        """The unknown for a variable that the command has not set. It is the same one each time."""
+        if name not in self._of_variables:
+            self._of_variables[name] = self.new("$" + name)
+        return self._of_variables[name]
+
     def made_from(self, label: str, text: str, *, is_name: bool = False) -> str:
         """A new unknown that carries whatever flowed into `text`."""
-        return self.new(label, tuple(dict.fromkeys(self.producers(text))), is_name=is_name)
+        origins = self.origins(text)
+        self._links += sum(1 + len(origin.steps) for origin in origins)
+        if self._links > _MAX_LINKS:
+            raise ShellError("too many of its values are made from one another")
+        return self.new(label, tuple(dict.fromkeys(s for origin in origins for s in origin.steps)), is_name=is_name)
 
     def origins(self, text: str) -> list[Origin]:
         return [] if is_known(text) else [self._origins[c] for c in re.findall(_ANY, text) if c in self._origins]
 
     def producers(self, text: str) -> "list[Step]":
-        return [step for origin in self.origins(text) for step in origin.steps]
+        return [step for origin in dict.fromkeys(self.origins(text)) for step in origin.steps]
 
     def search_in(self, text: str) -> "Search | None":
         """The search whose results `text` is, if it is nothing else."""

@@ -12,6 +12,7 @@ MAX_DEPTH = 40
 MAX_TOKENS = 100_000
 WORD_ENDS = " \t\n;&|()<>"
 
+_RESCANNED_CHARACTERS_PER_TOKEN = 100
 _UNQUOTED = re.compile(r"[^ \t\n;&|()<>'\"\\$`]+")
 _QUOTED = re.compile(r'[^"\\$`]+')
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
@@ -21,7 +22,7 @@ _BRACED_NAME = r"([#!](?=[A-Za-z0-9_@*]))?([A-Za-z_][A-Za-z0-9_]*|[0-9]+|[@*#?$!
 _OPERATOR = r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|[@:]|"
 _ANSI_C = r"(?s)(?:[^'\\]|\\.)*+'"
 _BACKTICKS = r"(?s)(?:[^`\\]|\\.)*+`"
-_PARENTHESES = r"""(?s)[()]|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+\""""
+_PARENTHESES = r"""(?s)[()]|[^()\\'"]++|\\.|'[^']*+'?|"(?:[^"\\]|\\.)*+"?"""
 
 
 class Budget:
@@ -50,10 +51,10 @@ class WordParser(ABC):
         line = self.text.count("\n", 0, self.position) + 1
         raise ShellError(f"{problem} on line {line}")
 
-    def spend(self) -> None:
-        self.budget.tokens -= 1
+    def spend(self, tokens: int = 1) -> None:
+        self.budget.tokens -= tokens
         if self.budget.tokens < 0:
-            raise ShellError(f"it has more than {MAX_TOKENS:,} words and expansions")
+            raise ShellError(f"it has more than {MAX_TOKENS:,} words, lines and expansions")
 
     def descend(self) -> None:
         self.budget.depth -= 1
@@ -64,6 +65,7 @@ class WordParser(ABC):
         self.budget.depth += 1
 
     def nested(self, text: str) -> Self:
+        self.spend(len(text) // _RESCANNED_CHARACTERS_PER_TOKEN)
         return type(self)(text, self.budget)
 
     def peek(self, length: int = 1) -> str:
@@ -74,7 +76,7 @@ class WordParser(ABC):
         self.position += len(token) * found
         return found
 
-    def scan(self, pattern: str) -> re.Match[str] | None:
+    def scan(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
         match = re.compile(pattern).match(self.text, self.position)
         if match:
             self.position = match.end()
@@ -97,7 +99,7 @@ class WordParser(ABC):
 
     def double_quoted(self, *, is_heredoc: bool = False) -> Word:
         """Read up to the closing quote; or, for the body of a here-document, to the end."""
-        parts: Word = [Literal("", True)]
+        parts: Word = []
         while True:
             self.spend()
             if match := _QUOTED.match(self.text, self.position):
@@ -113,7 +115,7 @@ class WordParser(ABC):
             else:
                 self.position += 1
                 if not is_heredoc:
-                    return parts
+                    return parts or [Literal("", True)]
                 parts.append(Literal('"', True))
 
     def enclosed(self, closer: str, quoted: bool) -> Word:
@@ -129,7 +131,9 @@ class WordParser(ABC):
             character = self.peek()
             if not character:
                 self.fail(f"a '{closer}' is missing")
-            if character == "'" and quoted:
+            if self.peek(2) == "$'":
+                self._dollar(parts, False)
+            elif character == "'" and quoted:
                 # These quotes hide a closer, yet bash still expands what is between them.
                 inside = self.nested(self._single_quoted()).double_quoted(is_heredoc=True)
                 parts += [Literal("'", True), *inside, Literal("'", True)]
@@ -147,7 +151,7 @@ class WordParser(ABC):
             return None
         level = 1
         for match in re.compile(_PARENTHESES).finditer(self.text, self.position + 2):
-            self.spend()
+            self.spend(1 + len(match.group()) // _RESCANNED_CHARACTERS_PER_TOKEN)
             level += (match.group() == "(") - (match.group() == ")")
             if level == 0:
                 if not self.text.startswith(")", match.end()):
@@ -205,7 +209,7 @@ class WordParser(ABC):
     def _dollar(self, parts: Word, quoted: bool) -> None:
         self.position += 1
         while self.take("\\\n"):
-            pass
+            self.spend()
         if match := _NAME.match(self.text, self.position):
             self.position = match.end()
             parts.append(Parameter(match.group(), quoted))
@@ -234,5 +238,7 @@ class WordParser(ABC):
             parameter.subscript = self.enclosed("]", True)
         operator = self.scan(_OPERATOR)
         parameter.operator = operator.group() if operator else ""
-        parameter.operand = self.enclosed("}", quoted)
+        # Double quotes around the whole expansion do not quote a pattern.
+        is_pattern = parameter.operator[:1] in ("#", "%", "/")
+        parameter.operand = self.enclosed("}", quoted and not is_pattern)
         return parameter

@@ -1,0 +1,318 @@
+"""The half of the walk that follows control flow: lists, branches, loops, subshells, functions and traps.
+
+Every branch is walked, even one that looks dead, so a mistake about the flow cannot hide a step.
+"""
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from mcp_augment.errors import ShellError
+from mcp_augment.shell import syntax
+from mcp_augment.shell.builtins import file_test
+from mcp_augment.shell.expansion import Expansion, may_be_several
+from mcp_augment.shell.parser import parse
+from mcp_augment.shell.scope import MAX_POSSIBILITIES, Outcome, Scope, merge, widen
+from mcp_augment.shell.step import Step, Steps
+from mcp_augment.shell.words import Budget
+
+MAX_DEPTH = 60
+# A unit of work is about what it costs to copy and scan one character. It bounds both time and memory.
+MAX_WORK = 20_000_000
+WORK_PER_NODE = 200
+_WORK_PER_SCOPE_ENTRY = 6
+_REMOTE_ENV = {"HOME": "/home/user"}
+
+
+class Frame(NamedTuple):
+    """What a command inherits from those around it."""
+
+    stdin: str = ""
+    captured: bool = False
+    parent: Step | None = None
+    remote: str = ""
+    calling: tuple[syntax.Node, ...] = ()
+    forked: bool = False
+    """A new process was started since the innermost function was entered."""
+    tested: bool = False
+    """Its status is being tested, which suspends `set -e`."""
+    optional: bool = False
+    """It is on one of several paths."""
+
+
+class Jumps:
+    """The scopes in which one shell process left the flow early, until the construct that they jump to takes them."""
+
+    def __init__(self) -> None:
+        self.exits: list[Scope] = []
+        self.returns: list[Scope] = []
+        self.breaks: list[tuple[int, Scope]] = []
+        """Each with the number of loops that it leaves."""
+
+
+class Flow(ABC):
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self.steps = Steps()
+        self.unknowns = self.steps.unknowns
+        self.frame = Frame()
+        self.jumps = Jumps()
+        self._env = env
+        self._budget = Budget()
+        self._work = 0
+        self._depth = 0
+        self._defined: dict[syntax.Node, Scope] = {}
+        self._called: set[syntax.Node] = set()
+
+    @abstractmethod
+    def simple(self, node: syntax.Simple, expansion: Expansion, frame: Frame) -> Outcome:
+        """Walk a command and its arguments."""
+
+    @abstractmethod
+    def redirected(self, node: syntax.Redirected, expansion: Expansion, frame: Frame) -> Outcome:
+        """Walk a compound command and its redirections."""
+
+    @abstractmethod
+    def substitute(self, part: syntax.Substitution, expansion: Expansion) -> str:
+        """Walk a substitution, and give the text that takes its place."""
+
+    def whole(self, command: str, scope: Scope) -> None:
+        self.shell(self.parse(command), scope, Frame())
+        # A function may be called in ways that cannot be followed, or by a later command in the same shell.
+        while self._defined:
+            body, defined_in = self._defined.popitem()
+            if body not in self._called:
+                self._called.add(body)
+                self.shell(body, defined_in.assign("@", None), Frame(calling=(body,), optional=True))
+
+    def parse(self, script: str) -> syntax.Sequence:
+        self.spend(len(script))
+        return parse(script, self._budget)
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        if self._work > MAX_WORK:
+            raise ShellError("its loops, calls and variables unfold to too much text")
+
+    def descend(self) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise ShellError(f"it nests more than {MAX_DEPTH} levels deep")
+
+    def ascend(self) -> None:
+        self._depth -= 1
+
+    def run(self, node: syntax.Node, scope: Scope, frame: Frame) -> Outcome:
+        self.spend(WORK_PER_NODE + _WORK_PER_SCOPE_ENTRY * scope.size())
+        self.descend()
+        outer, self.frame = self.frame, frame
+        outcome = _WALKERS[type(node)](self, node, scope, frame)
+        self.frame = outer
+        self.ascend()
+        self.spend(len(outcome.output))
+        return outcome
+
+    def shell(self, body: syntax.Node, scope: Scope, frame: Frame) -> str:
+        """Walk a shell process from start to exit, and give its output."""
+        scope = scope._replace(traps=()) if scope.traps else scope
+        outer, jumps = self.jumps, Jumps()
+        self.jumps = jumps
+        ok, failed, output = self.run(body, scope, frame)
+        self.jumps = outer
+        ends = [end for end in (ok, failed, *jumps.exits, *jumps.returns, *(s for _, s in jumps.breaks)) if end]
+        if any(end.traps for end in ends):
+            last = self.join(*ends) or scope
+            self.descend()
+            output += "".join(self.shell(self.parse(trap), last, frame) for trap in last.traps)
+            self.ascend()
+        return output
+
+    def returnable(self, body: syntax.Node, scope: Scope, frame: Frame) -> Outcome:
+        """Walk a body that `return` leaves: a function or a sourced script."""
+        self._called.add(body)
+        outer, self.jumps.returns = self.jumps.returns, []
+        ok, failed, output = self.run(body, scope, frame)
+        returned = self.join(*self.jumps.returns)
+        self.jumps.returns = outer
+        return Outcome(self.join(ok, returned), self.join(failed, returned), output)
+
+    def join(self, *scopes: Scope | None) -> Scope | None:
+        """The scope where any number of paths meet."""
+        joined = None
+        for scope in scopes:
+            if joined and scope and joined is not scope:
+                self.spend(WORK_PER_NODE + _WORK_PER_SCOPE_ENTRY * (joined.size() + scope.size()))
+            joined = merge(joined, scope)
+        return joined
+
+    def _each_way(self, scope: Scope, frame: Frame, walk: Callable[[Expansion, Frame], Outcome]) -> Outcome:
+        """Walk something once for each folder that the shell may be in, and each value that its variables may have."""
+        env = _REMOTE_ENV if frame.remote else self._env
+        outcomes: list[Outcome] = []
+
+        def attempt(cwd: str, choice: int, picks: Mapping[str, int] | None = None) -> dict[str, int]:
+            self.spend(WORK_PER_NODE + len(cwd) + _WORK_PER_SCOPE_ENTRY * len(scope.exported))
+            here = scope if len(scope.folders) == 1 else scope._replace(folders=(cwd,))
+            expansion = Expansion(self, here, env, cwd, choice, picks)
+            outcomes.append(walk(expansion, frame._replace(optional=True) if outcomes else frame))
+            return expansion.forks
+
+        for cwd in scope.folders:
+            forks, choice = attempt(cwd, 0), 1
+            while forks and choice < max(forks.values()):
+                forks = forks | attempt(cwd, choice)
+                choice += 1
+            # That has tried each value once. If there are few enough, try the other combinations too.
+            if len(forks) > 1 and math.prod(forks.values()) <= MAX_POSSIBILITIES:
+                tried = {tuple(each % count for count in forks.values()) for each in range(choice)}
+                for combination in itertools.product(*map(range, forks.values())):
+                    if combination not in tried:
+                        attempt(cwd, 0, dict(zip(forks, combination, strict=True)))
+        return self._either(outcomes)
+
+    def _either(self, outcomes: Sequence[Outcome]) -> Outcome:
+        if len(outcomes) == 1:
+            return outcomes[0]
+        outputs = dict.fromkeys(outcome.output for outcome in outcomes if outcome.output)
+        output = "".join(outputs)
+        return Outcome(
+            self.join(*(outcome.ok for outcome in outcomes)),
+            self.join(*(outcome.failed for outcome in outcomes)),
+            self.unknowns.made_from("(one of several)", output) if len(outputs) > 1 else output,
+        )
+
+    def _simple(self, node: syntax.Simple, scope: Scope, frame: Frame) -> Outcome:
+        return self._each_way(scope, frame, lambda expansion, inner: self.simple(node, expansion, inner))
+
+    def _redirected(self, node: syntax.Redirected, scope: Scope, frame: Frame) -> Outcome:
+        return self._each_way(scope, frame, lambda expansion, inner: self.redirected(node, expansion, inner))
+
+    def _sequence(self, node: syntax.Sequence, scope: Scope, frame: Frame) -> Outcome:
+        ok: Scope | None = scope
+        failed, outputs = None, []
+        for command in node.commands:
+            stops_on_failure = scope.exits_on_error and not frame.tested and isinstance(command, syntax.Simple)
+            ok, failed, output = self.run(command, scope, frame)
+            outputs.append(output)
+            if stops_on_failure and ok and failed:
+                # Only a trap can see the scope in which the shell exits.
+                self.jumps.exits += [failed] if failed.traps else []
+                failed = None
+            scope = self.join(ok, failed) or scope
+        return Outcome(ok, failed, "".join(outputs))
+
+    def _and_or(self, node: syntax.AndOr, scope: Scope, frame: Frame) -> Outcome:
+        ok, failed, output = self.run(node.first, scope, frame._replace(tested=True))
+        for operator, command in node.rest:
+            self.spend(len(output))
+            inner = frame._replace(optional=True, tested=frame.tested or command is not node.rest[-1][1])
+            if operator == "&&":
+                then = self.run(command, ok or failed or scope, inner)
+                ok, failed, output = then.ok, self.join(failed, then.failed), output + then.output
+            else:
+                otherwise = self.run(command, failed or ok or scope, inner)
+                ok, failed, output = self._either([Outcome(ok, None, output), otherwise])
+        return Outcome(ok, failed, output)
+
+    def _pipeline(self, node: syntax.Pipeline, scope: Scope, frame: Frame) -> Outcome:
+        if len(node.commands) == 1:
+            ok, failed, output = self.run(node.commands[0], scope, frame._replace(tested=True))
+            return Outcome(failed, ok, output)
+        output = frame.stdin
+        for command in node.commands:
+            captured = frame.captured or command is not node.commands[-1]
+            inner = frame._replace(stdin=output, captured=captured, forked=True, tested=frame.tested or node.negated)
+            output = self.shell(command, scope, inner)
+        return Outcome(scope, scope, output)
+
+    def _subshell(self, node: syntax.Subshell, scope: Scope, frame: Frame) -> Outcome:
+        inner = frame._replace(forked=True) if node.in_background else frame
+        return Outcome(scope, scope, self.shell(node.body, scope, inner))
+
+    def _if(self, node: syntax.If, scope: Scope, frame: Frame) -> Outcome:
+        frame = frame._replace(optional=True)
+        outcomes, printed = [], []
+        for condition, body in node.branches:
+            ok, failed, output = self.run(condition, scope, frame._replace(tested=True))
+            printed.append(output)
+            outcomes.append(self.run(body, ok or failed or scope, frame))
+            scope = failed or ok or scope
+        outcomes.append(self.run(node.otherwise, scope, frame) if node.otherwise else Outcome(scope, None))
+        ok, failed, output = self._either(outcomes)
+        return Outcome(ok, failed, "".join(printed) + output)
+
+    def _round(self, body: syntax.Node, scope: Scope, frame: Frame) -> Outcome:
+        """Walk a loop's body once. Its `ok` is every way that the round can end, and `failed` the early ones."""
+        outer, self.jumps.breaks = self.jumps.breaks, []
+        ok, failed, output = self.run(body, scope, frame)
+        breaks, self.jumps.breaks = self.jumps.breaks, outer
+        outer += [(loops - 1, left) for loops, left in breaks if loops > 1]
+        broken = self.join(*(left for _, left in breaks))
+        return Outcome(self.join(ok, failed, broken), broken, output)
+
+    def _while(self, node: syntax.While, scope: Scope, frame: Frame) -> Outcome:
+        frame = frame._replace(optional=True)
+        # The second round sees what the first changed, such as a `cd ..`. The third stands for all the rest.
+        for number in (1, 2, 3):
+            entered = self._round(node.condition, scope, frame._replace(tested=True)).ok or scope
+            ended, _, output = self._round(node.body, entered, frame)
+            joined = self.join(entered, ended) or entered
+            scope = widen(entered, joined) if number == 2 else joined
+            if scope == entered or (number == 2 and scope is joined):
+                break
+        return Outcome(scope, scope, output)
+
+    def _for(self, node: syntax.For, scope: Scope, frame: Frame) -> Outcome:
+        def loop(expansion: Expansion, frame: Frame) -> Outcome:
+            items = [field for word in node.words for field in expansion.fields(word)]
+            current, outputs = expansion.scope, []
+            # An unknown list or a glob may give the loop no round at all.
+            ends = [current] if all(map(may_be_several, items)) else []
+            for item in items or [self.unknowns.new("$" + node.name)]:
+                ended, broken, output = self._round(node.body, current.assign(node.name, (item,)), frame)
+                current = ended or current
+                ends += [broken] if broken else []
+                outputs.append(output)
+            after = self.join(current, *ends)
+            return Outcome(after, after, "".join(outputs))
+
+        return self._each_way(scope, frame, loop)
+
+    def _case(self, node: syntax.Case, scope: Scope, frame: Frame) -> Outcome:
+        words = [node.subject, *(pattern for arm in node.arms for pattern in arm.patterns)]
+        scope = self.join(*self._test(syntax.Test(words), scope, frame)[:2]) or scope
+        outcomes, entry = [Outcome(scope, None)], scope
+        for arm in node.arms:
+            outcomes.append(outcome := self.run(arm.body, entry, frame._replace(optional=True)))
+            if arm.falls_through:
+                entry = self.join(entry, outcome.ok, outcome.failed) or entry
+        return self._either(outcomes)
+
+    def _test(self, node: syntax.Test, scope: Scope, frame: Frame) -> Outcome:
+        def test(expansion: Expansion, _: Frame) -> Outcome:
+            words = [expansion.text(word) for word in node.words]
+            return file_test(words, expansion.cwd, expansion.scope)
+
+        return self._each_way(scope, frame, test)
+
+    def _function(self, node: syntax.Function, scope: Scope, frame: Frame) -> Outcome:
+        scope = scope._replace(functions={**scope.functions, node.name: node.body})
+        self._defined[node.body] = scope
+        return Outcome(scope, None)
+
+
+_WALKERS: dict[type, Callable[..., Outcome]] = {
+    syntax.Simple: Flow._simple,
+    syntax.Sequence: Flow._sequence,
+    syntax.AndOr: Flow._and_or,
+    syntax.Pipeline: Flow._pipeline,
+    syntax.Subshell: Flow._subshell,
+    syntax.If: Flow._if,
+    syntax.While: Flow._while,
+    syntax.For: Flow._for,
+    syntax.Case: Flow._case,
+    syntax.Test: Flow._test,
+    syntax.Function: Flow._function,
+    syntax.Redirected: Flow._redirected,
+}
