@@ -36,7 +36,7 @@ class Reader:
 
 @pytest.fixture
 def reader(scratch):
-    for folder in ("a/b", "c"):
+    for folder in ("a/b/d", "c"):
         (scratch / folder).mkdir(parents=True)
     return Reader(scratch)
 

@@ -38,7 +38,7 @@ import pytest
         ("f() { (cd a; return); }; f; X", "."),
         ("f() { cd a; return; }; f; X", "./a"),
         ("f() { cd gone; }; f && X", "./gone"),
-        ("cd a/b; while b; do cd ..; done; X", "./a/b ./a . ?"),
+        ("cd a/b/d; while b; do cd ..; done; X", "./a/b/d ./a/b ./a . ?"),
         ("env -C a X", "./a"),
         ('python -c \'import os; os.chdir("a"); os.system("X")\'', "./a"),
         ('python -c \'subprocess.run(["X"], cwd="a"); os.system("b")\'', "./a"),
