@@ -29,8 +29,8 @@ LONG_BUT_ORDINARY = {
     "large file": "cat >f <<'E'\n" + "It's (a line of `text` with $signs\n" * 20_000 + "E",
     "large program": "python - <<'E'\n" + "with open(p) as f:  # it's\n    s = re.sub(r'[(]', '', s)\n" * 2000 + "E",
 }
-# Inputs on which a fuzzer or a review made the reader raise something other than ShellError.
-FINDS = ["export ²; a", "a ${00} ${²}", "python -c 'subprocess.run([]); spawn([])'", "node -e 'spawn([])'"]
+# Digits that `int` refuses, and lists with no first item.
+ODD = ["export ²; a", "a ${00} ${²}", "python -c 'subprocess.run([]); spawn([])'", "node -e 'spawn([])'"]
 
 
 @pytest.mark.parametrize("problem", PAST_A_LIMIT)
@@ -43,7 +43,7 @@ def test_an_ordinary_long_script_is_read_to_its_end(reader, name):
     assert reader.runs(LONG_BUT_ORDINARY[name] + "\nX end", "x") == {"end"}
 
 
-@pytest.mark.parametrize("command", FINDS)
+@pytest.mark.parametrize("command", ODD)
 def test_odd_input_is_read_to_its_end(reader, command):
     assert reader.runs(command + "\nX end", "x") == {"end"}
 

@@ -23,7 +23,7 @@ WORDS = ["a", "-b", "c.d/e", "'f g;'", '"h $i"', "$j", "${k:-l}", "\\;", "m#n", 
 # Each `@` is a place where bash runs a list of commands.
 PLACES = [
     *("@; @", "@\n@", "{ @; } && { @; }", "{ @; } || { @; }", "{ @; } | { @; }", "{ @; } & @", "! { @; }"),
-    *("( @ )", "{ @; } >f 2>&1", "time { @; }", "f() { @; }", "g() { @; }; g", "@ # it's a note\nb"),
+    *("( @ )", "{ @; } >f 2>&1", "b; time { @; }", "f() { @; }", "g() { @; }; g", "@ # it's a note\nb"),
     *("if @; then @; else @; fi", "while @; do @; done", "until b; do @; done", "for v in a $b; do @; done"),
     *("for ((i = 0; i < 2; i++)); do @; done", "case $v in a | b) @ ;; *) @ ;; esac", "b <<'E'\n$( ' \"\nE\n@"),
     *("b $( @ )", 'b "c $( @ )"', "b <( @ )", "b >( @ )", "v=$( @ )", "v=(a $( @ ))", "v=$( @ ) b", "export v=$( @ )"),

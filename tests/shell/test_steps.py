@@ -77,6 +77,8 @@ def test_the_folder_is_followed(reader, command, folders):
         ("v=p; source .venv/bin/activate; X $v", "p"),
         ("v=$(mktemp -d); source settings.sh; X $v", "TMP/tmp.XXXXXXXXXX"),
         ("echo 'v=$1; return; ' >s; source s p; X $v", "p"),
+        ("v=p; b && v=q; echo X $v | cat | sh", "p|q"),
+        ("if b; then echo X p; else echo X q; fi | sh", "p|q"),
         ("b && echo X p >s || echo X q >s; sh s", "p|q"),
     ],
 )
@@ -97,6 +99,11 @@ def test_each_possible_value_is_followed(reader, command, runs):
 )
 def test_a_value_that_cannot_be_told_is_unknown_and_never_stale(reader, setup):
     assert reader.runs(f'v=1; {setup}; X "$v"', "x") == {"?"}
+
+
+def test_appending_to_a_file_on_disk_keeps_its_start_unknown(reader, scratch):
+    scratch.write("list", "old\n")
+    assert reader.runs("echo p >>list; echo q >>new; X $(cat list) $(cat new)", "x") == {"? p q"}
 
 
 def test_appending_to_a_variable_from_outside_keeps_its_start_unknown(reader):

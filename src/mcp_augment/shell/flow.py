@@ -64,6 +64,8 @@ class Flow(ABC):
         self._depth = 0
         self._defined: dict[syntax.Node, Scope] = {}
         self._called: set[syntax.Node] = set()
+        self._alternatives: dict[str, tuple[str, ...]] = {}
+        """For each unknown that stands for one of several outputs, those outputs."""
 
     @abstractmethod
     def simple(self, node: syntax.Simple, expansion: Expansion, frame: Frame) -> Outcome:
@@ -176,10 +178,14 @@ class Flow(ABC):
             return outcomes[0]
         outputs = dict.fromkeys(outcome.output for outcome in outcomes if outcome.output)
         output = "".join(outputs)
+        if len(outputs) > 1:
+            output = self.unknowns.made_from("(one of several)", output)
+            if len(outputs) <= MAX_POSSIBILITIES:
+                self._alternatives[output] = tuple(outputs)
         return Outcome(
             self.join(*(outcome.ok for outcome in outcomes)),
             self.join(*(outcome.failed for outcome in outcomes)),
-            self.unknowns.made_from("(one of several)", output) if len(outputs) > 1 else output,
+            output,
         )
 
     def _simple(self, node: syntax.Simple, scope: Scope, frame: Frame) -> Outcome:
@@ -222,9 +228,22 @@ class Flow(ABC):
         output = frame.stdin
         for command in node.commands:
             captured = frame.captured or command is not node.commands[-1]
-            inner = frame._replace(stdin=output, captured=captured, forked=True, tested=frame.tested or node.negated)
-            output = self.shell(command, scope, inner)
+            inner = frame._replace(captured=captured, forked=True, tested=frame.tested or node.negated)
+            inputs = self._spelt_out(output)
+            inner = inner._replace(optional=True) if len(inputs) > 1 else inner
+            printed = [self.shell(command, scope, inner._replace(stdin=stdin)) for stdin in inputs]
+            output = self._either([Outcome(None, None, text) for text in printed]).output
         return Outcome(scope, scope, output)
+
+    def _spelt_out(self, output: str) -> list[str]:
+        """Each text that an output may be, so that a shell at the end of a pipe is seen to run them all."""
+        texts = [output]
+        for unknown in dict.fromkeys(output) if self._alternatives else ():
+            choices = self._alternatives.get(unknown, ())
+            if choices and len(texts) * len(choices) <= MAX_POSSIBILITIES and output.count(unknown) == 1:
+                self.spend(len(texts) * sum(len(texts[0]) + len(choice) for choice in choices))
+                texts = [text.replace(unknown, choice) for text in texts for choice in choices]
+        return texts
 
     def _subshell(self, node: syntax.Subshell, scope: Scope, frame: Frame) -> Outcome:
         inner = frame._replace(forked=True) if node.in_background else frame

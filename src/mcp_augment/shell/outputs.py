@@ -28,6 +28,8 @@ class Outputs:
         self._unknowns = unknowns
         self._spend = spend
         self._temp_count = 0
+        self._extended: set[str] = set()
+        """Files on disk that the command adds to, so that it knows only their end."""
         self._temp_folder = env.get("TMPDIR") or "/tmp"
         self.home = env["HOME"]
         self.files: dict[str, str] = {}
@@ -41,7 +43,12 @@ class Outputs:
     def record(self, path: str, cwd: str, text: str, *, appends: bool = False) -> None:
         before = (self.contents(path, cwd) or "") if appends else ""
         self._spend(_WORK_PER_PATH + len(cwd) + len(text))
-        self.files[normalise(locate(path, cwd))] = before + text
+        path = normalise(locate(path, cwd))
+        if not appends:
+            self._extended.discard(path)
+        elif path not in self.files and os.path.isfile(path):
+            self._extended.add(path)
+        self.files[path] = before + text
 
     def record_written_files(self, step: Step) -> None:
         """Note what a program saves or changes, in case a later step runs it."""
@@ -142,7 +149,11 @@ class Outputs:
         operands = options.operands or ["-"]
         self._spend(len(step.stdin) * operands.count("-"))
         texts = [step.stdin if operand == "-" else self.contents(operand, step.cwd) for operand in operands]
-        return None if None in texts or options.flags else "".join(filter(None, texts))
+        if None in texts or options.flags:
+            return None
+        is_partial = any(normalise(locate(operand, step.cwd)) in self._extended for operand in operands)
+        start = self._unknowns.new("$(cat ...)", (step,)) + "\n" if is_partial else ""
+        return start + "".join(filter(None, texts))
 
     def _base64(self, step: Step) -> str | None:
         if not (read_options(step.arguments).has("-d -D --decode") and step.stdin and step.stdin.isascii()):

@@ -22,7 +22,7 @@ _BRACED_NAME = r"([#!](?=[A-Za-z0-9_@*]))?([A-Za-z_][A-Za-z0-9_]*|[0-9]+|[@*#?$!
 _OPERATOR = r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|[@:]|"
 _ANSI_C = r"(?s)(?:[^'\\]|\\.)*+'"
 _BACKTICKS = r"(?s)(?:[^`\\]|\\.)*+`"
-_PARENTHESES = r"""(?s)[()]|[^()\\'"]++|\\.|'[^']*+'?|"(?:[^"\\]|\\.)*+"?"""
+_PARENTHESES = r"""(?s)\$\(?|[()]|[^$()\\'"]++|\\.|'[^']*+'?|"(?:[^"\\]|\\.)*+"?"""
 
 
 class Budget:
@@ -149,17 +149,29 @@ class WordParser(ABC):
         """Read `((...))` if that is what starts here, and not two nested subshells."""
         if self.peek(2) != "((":
             return None
-        level = 1
-        for match in re.compile(_PARENTHESES).finditer(self.text, self.position + 2):
-            self.spend(1 + len(match.group()) // _RESCANNED_CHARACTERS_PER_TOKEN)
-            level += (match.group() == "(") - (match.group() == ")")
+        if not self._closes_twice():
+            return None
+        self.position += 2
+        parts = self.enclosed(")", True)
+        return parts if self.take(")") else self.fail("a ')' is missing")
+
+    def _closes_twice(self) -> bool:
+        """Whether the `((` here is closed by `))`. If its end cannot be found, reading it as arithmetic says why."""
+        level, position = 1, self.position + 2
+        while match := re.compile(_PARENTHESES).match(self.text, position):
+            token = match.group()
+            if token == "$(" and not self.text.startswith("(", match.end()):
+                # Only the parser can find the end of commands, whose comments and here-documents may hold anything.
+                ahead = type(self)(self.text, self.budget)
+                ahead.position = match.end()
+                ahead.substitution_body(")")
+                token = self.text[position : ahead.position]
+            position += len(token)
+            self.spend(1 + len(token) // _RESCANNED_CHARACTERS_PER_TOKEN)
+            level += (token in ("(", "$(")) - (token == ")")
             if level == 0:
-                if not self.text.startswith(")", match.end()):
-                    return None
-                self.position += 2
-                parts = self.enclosed(")", True)
-                return parts if self.take(")") else self.fail("a ')' is missing")
-        return None
+                return self.text.startswith(")", position)
+        return True
 
     def _special(self, parts: Word, character: str, quoted: bool) -> bool:
         if character == "$":
