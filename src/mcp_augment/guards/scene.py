@@ -16,7 +16,11 @@ from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
 
-_TOOL_ACTIONS: dict[str, Action] = {"Read": "read", "Write": "write", "Edit": "write", "delete_file": "delete"}
+_TOOL_ACTIONS: dict[str, Action] = {
+    "Read": "read",
+    "delete_file": "delete",
+    **dict.fromkeys(("Write", "Edit", "MultiEdit", "NotebookEdit"), "write"),
+}
 
 
 class Scene:

@@ -16,7 +16,7 @@ from mcp_augment.shell.expansion import Expansion, may_be_several
 from mcp_augment.shell.parser import parse
 from mcp_augment.shell.scope import MAX_POSSIBILITIES, Outcome, Scope, merge, widen
 from mcp_augment.shell.step import Step, Steps
-from mcp_augment.shell.words import Budget
+from mcp_augment.shell.words import BashSyntaxError, Budget
 
 MAX_DEPTH = 60
 # A unit of work is about what it costs to copy and scan one character. It bounds both time and memory.
@@ -90,7 +90,13 @@ class Flow(ABC):
 
     def parse(self, script: str) -> syntax.Sequence:
         self.spend(len(script))
-        return parse(script, self._budget)
+        depth = self._budget.depth
+        try:
+            return parse(script, self._budget)
+        except BashSyntaxError as error:
+            self._budget.depth = depth
+            self.steps.problem = self.steps.problem or str(error)
+            return error.readable
 
     def spend(self, work: int) -> None:
         self._work += work

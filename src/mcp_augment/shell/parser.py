@@ -6,7 +6,7 @@ from typing import NoReturn
 from mcp_augment.errors import ShellError
 from mcp_augment.shell import syntax
 from mcp_augment.shell.syntax import Assignment, Literal, Node, Redirection, Sequence, Word
-from mcp_augment.shell.words import WORD_ENDS, Budget, WordParser
+from mcp_augment.shell.words import WORD_ENDS, BashSyntaxError, Budget, WordParser
 
 MAX_CHARACTERS = 1_000_000
 
@@ -37,8 +37,13 @@ class Parser(WordParser):
         self._in_substitution = False
 
     def script(self) -> Sequence:
-        body = self._sequence()
-        return self._unexpected() if self.peek() else body
+        commands: list[Node] = []
+        try:
+            body = self._sequence(commands=commands)
+            return self._unexpected() if self.peek() else body
+        except BashSyntaxError as error:
+            error.readable = Sequence(commands)
+            raise
 
     def substitution_body(self, closer: str) -> Sequence:
         outer = self._pending_heredocs, self._in_substitution
@@ -83,8 +88,8 @@ class Parser(WordParser):
         self._skip_blanks()
         return self.word() or self._unexpected()
 
-    def _sequence(self, closer: str = ")") -> Sequence:
-        commands: list[Node] = []
+    def _sequence(self, closer: str = ")", commands: list[Node] | None = None) -> Sequence:
+        commands = [] if commands is None else commands
         self.descend()
         while True:
             self._skip_lines()

@@ -25,6 +25,11 @@ _BACKTICKS = r"(?s)(?:[^`\\]|\\.)*+`"
 _PARENTHESES = r"""(?s)\$\(?|[()]|[^$()\\'"]++|\\.|'[^']*+'?|"(?:[^"\\]|\\.)*+"?"""
 
 
+class BashSyntaxError(ShellError):
+    readable = Sequence([])
+    """The whole commands before the error. Bash runs the lines ahead of one."""
+
+
 class Budget:
     """What a parser and the parsers nested in it may still use."""
 
@@ -49,7 +54,7 @@ class WordParser(ABC):
 
     def fail(self, problem: str) -> NoReturn:
         line = self.text.count("\n", 0, self.position) + 1
-        raise ShellError(f"{problem} on line {line}")
+        raise BashSyntaxError(f"{problem} on line {line}")
 
     def spend(self, tokens: int = 1) -> None:
         self.budget.tokens -= tokens
