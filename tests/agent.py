@@ -1,7 +1,6 @@
 """Calls the tools in this process, for tests that are not about a transport."""
 
 from mcp_augment.caller import Caller
-from mcp_augment.model import Answer
 from mcp_augment.toolbox import Toolbox
 
 
@@ -10,9 +9,9 @@ class Agent:
         """`person` is given each question, and returns an Answer."""
         self.toolbox = Toolbox(scratch.project(**env))
         self.caller = Caller(client)
-        self.caller.can_ask = person is not None
+        self.caller.can_elicit = person is not None
         self.questions = []
-        self._person = person or (lambda _: Answer("nobody"))
+        self._person = person
         self.toolbox.start_session(self.caller)
 
     def call(self, tool, /, **arguments):

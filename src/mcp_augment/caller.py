@@ -28,14 +28,17 @@ class Caller:
         """Our name for it."""
         self.is_recognised = self.runtime in CLIENTS
         self.session_id = session_id or _new_uuid()
-        self.can_ask = False
-        """Whether there is a way to put a question to a person."""
+        self.can_elicit = False
+        """Whether the client can put a question to a person."""
+        self.is_over_http = False
         self.command_env: dict[str, str] = {}
         """What `SessionStart` hooks exported for later commands."""
         self.held: deque[tuple[str, str]] = deque(maxlen=100)
         """Text that arrived between calls, each under the name of the `Trace` list that it belongs in."""
         self.told: set[str] = set()
         """The notices that it has been given."""
+        self.warned_of: set[str] = set()
+        """The hooks about which it has had a warning that is given once."""
         self.last_checked: dict[str, float] = {}
         """When each after-edit check last ran, by `time.monotonic()`."""
         self.monitors: dict[str, tuple[Json, tuple[int, ...]]] = {}

@@ -40,13 +40,14 @@ PARAMETERS: dict[str, dict[str, Parameter]] = {
         "new_string": Parameter("string", "The text to put in its place."),
         "replace_all": Parameter("boolean", "Replace every occurrence.", required=False),
     },
-    "delete_file": {"file_path": _FILE_PATH},
+    **{tool: {"file_path": _FILE_PATH} for tool in ("delete_file", "MultiEdit", "NotebookEdit")},
     "Bash": {
         "command": Parameter("string", "The bash command."),
         "timeout": Parameter("number", "Seconds after which the command is ended. 30 unless given.", required=False),
         "cwd": Parameter("string", "The folder to run it in. The project root unless given.", required=False),
     },
 }
+_SPELLINGS = {tool.lower(): tool for tool in PARAMETERS} | {"delete": "delete_file"}
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "integer": (int,),
@@ -95,9 +96,11 @@ def make_call(tool: str, tool_input: Json, cwd: str, project: Project) -> Call:
             cwd = _path("cwd", tool_input.pop("cwd") or ".", project.root, project)
         if "\0" in tool_input["command"]:
             raise CallError("command holds a NUL character, which bash cannot take")
-        if not 0 < tool_input.get("timeout", 1) < 1e12:
+        if not 0 < tool_input.get("timeout", 1) <= 1e12:
             raise CallError("timeout must be a positive number of seconds")
     elif tool in PARAMETERS:
+        if tool == "Write" and tool_input["file_path"].endswith("/"):
+            raise CallError("file_path ends in a slash, so it names a folder; give a file's path")
         tool_input["file_path"] = _path("file_path", tool_input["file_path"], cwd, project)
     if tool == "Edit":
         tool_input.setdefault("replace_all", False)
@@ -116,6 +119,9 @@ def call_from_arguments(tool: str, arguments: Json, cwd: str, project: Project) 
 
 def described_call(tool: str, tool_input: Json, cwd: str, project: Project) -> Call:
     """A call that is only described and will not be run here, so that the text to be written may be left out."""
+    tool = _SPELLINGS.get(tool.lower().rpartition("safe_")[2], tool)
+    if "notebook_path" in tool_input:
+        tool_input = {"file_path": tool_input["notebook_path"], **tool_input}
     blanks = {name: "" for name in PARAMETERS.get(tool, {}) if name in ("content", "old_string", "new_string")}
     return make_call(tool, blanks | tool_input, cwd, project)
 

@@ -42,10 +42,10 @@ def _hunk(old_start: int, old_lines: int, new_start: int, new_lines: int, lines:
     }
 
 
-def unified(before: str, after: str, max_lines: int) -> str:
+def unified(before: str, after: str, max_lines: int, *, max_width: int = 300) -> str:
     """The changes as text, cut short."""
     lines = []
     for hunk in hunks(before, after):
         lines += ["@@ -{oldStart},{oldLines} +{newStart},{newLines} @@".format(**hunk), *hunk["lines"]]
     rest = [f"[... {len(lines) - max_lines:,} more lines of diff]"] if len(lines) > max_lines else []
-    return "\n".join([*(shorten(line.removesuffix("\r"), 300) for line in lines[:max_lines]), *rest])
+    return "\n".join([*(shorten(line.removesuffix("\r"), max_width) for line in lines[:max_lines]), *rest])

@@ -11,21 +11,29 @@ from mcp_augment.errors import CallError
 from mcp_augment.guards.judge import judge
 from mcp_augment.model import Answer, Asking, Call, Decision, Finding, Json, Question, Result, Trace, in_force
 from mcp_augment.project import Project
+from mcp_augment.text import one_line
 
 if TYPE_CHECKING:
     from mcp_augment.hooks.before import Before, Proposal
     from mcp_augment.hooks.runner import Runner
+    from mcp_augment.review.asking import Reviewer
 
 SKIP_REVIEW_VARIABLE = "MCP_AUGMENT_SKIP_REVIEW"
 _MAX_ROUNDS = 10
 _CUSTOM_EVENTS = {"UserPromptSubmit": "prompt", "Stop": "stop", "SessionStart": "session_start"}
 _MANUAL = Finding("settings.mode", "ask", "Manual mode is on, so a person approves each call.")
-_NOBODY = "It needs a person's approval, and there is nobody to ask."
-_NOBODY_FOR_PROPOSAL = f"there is nobody to ask. The user can accept proposals unseen with {SKIP_REVIEW_VARIABLE}=1."
+_UNAPPROVED = {
+    "decline": "A person declined it.",
+    "abandon": "A person began to edit it, and did not finish.",
+    "cancel": "It needs a person's approval, and the question was dismissed.",
+    "timeout": "It needs a person's approval, and nobody answered in time.",
+    "nobody": "It needs a person's approval, and there is nobody to ask.",
+}
+_SKIP_HINT = f"The user can accept proposals unseen with {SKIP_REVIEW_VARIABLE}=1."
 
 
 class Engine:
-    """Judges one call. The hooks package is imported only when the policy has some, since it is slow to load."""
+    """Judges one call. Hooks and review are imported only when they are needed, since they are slow to load."""
 
     def __init__(
         self, project: Project, policy: Policy, caller: Caller, trace: Trace, cancelled: Callable[[], bool]
@@ -41,6 +49,12 @@ class Engine:
         from mcp_augment.hooks.runner import Runner
 
         return Runner(self.project, self.policy, self.caller, self.trace, lambda: self.cancelled())
+
+    @cached_property
+    def reviewer(self) -> "Reviewer":
+        from mcp_augment.review.asking import Reviewer
+
+        return Reviewer(self.project, self.policy, self.caller, self.trace, lambda: self.cancelled())
 
     def has_hooks(self, *events: str) -> bool:
         return any(handler.event in events for handler in self.policy.hooks)
@@ -102,9 +116,8 @@ class Engine:
             return Decision(call, tuple(findings)) if stand_in.call == call else stand_in.call
         original = arguments_of(call._replace(input=proposal.original) if proposal else call)
         texts = (proposal.title, proposal.instructions) if proposal else ()
-        answer = yield from self.ask(
-            Question("input", call, tuple(in_force(findings)), original, arguments_of(call), *texts)
-        )
+        question = Question("input", call, tuple(in_force(findings)), original, arguments_of(call), *texts)
+        answer = yield from self._ask(question, objections)
         if answer.action == "edit":
             try:
                 edited = amended(call, answer.fields or {}, self.project)
@@ -120,6 +133,8 @@ class Engine:
             if edited != call:
                 approved.update(objections)
                 self.trace.rewrites.append({"by": "a person", "from": call})
+                changed = ", ".join(f"{k} to {one_line(repr(v))}" for k, v in (answer.fields or {}).items())
+                self.trace.note("context", f"A person edited this call, and changed {changed}.")
                 return edited
         elif refusal := self._refusal(answer, objections):
             return Decision(call, tuple(findings), refusal)
@@ -135,7 +150,7 @@ class Engine:
         from mcp_augment.hooks.before import HOOK_PREFIX, permission_request
 
         # As in Claude Code, a hook's own ask with nobody to answer it is refused without them.
-        if not self.caller.can_ask and any(finding.guard.startswith(HOOK_PREFIX) for finding in objections):
+        if any(finding.guard.startswith(HOOK_PREFIX) for finding in objections) and not self.reviewer.channels():
             return None
         answer = permission_request(self.runner, call)
         may_approve = not proposal and all(finding.verdict == "ask" for finding in objections)
@@ -147,30 +162,30 @@ class Engine:
         return answer
 
     def _refusal(self, answer: Answer, objections: Sequence[Finding]) -> str:
-        first = objections[0].reason if objections else "A hook proposed a change to this call."
-        if answer.action == "decline":
-            return f"{first} A person declined it. {answer.note}".strip()
-        if answer.action == "timeout" and objections:
-            return f"{first} It needs a person's approval, and nobody answered in time."
-        if answer.action != "nobody":
+        """Why an answer refuses the call, or nothing. With no objections, only a hook's proposal was at stake."""
+        if answer.action in ("accept", "edit") or (not objections and answer.action in ("timeout", "abandon")):
             return ""
-        if not objections:
-            return f"A hook proposed a change for a person to review, and {_NOBODY_FOR_PROPOSAL}"
-        if self.policy.settings["ask_fallback"] != "warn" or any(f.verdict == "deny" or f.final for f in objections):
-            return f"{first} {_NOBODY}"
-        for finding in objections:
-            self.trace.note("warnings", f"This ran with nobody to approve it. {finding.explain()}")
-        return ""
+        may_warn = objections and all(finding.verdict == "ask" and not finding.final for finding in objections)
+        if answer.action == "nobody" and may_warn and self.policy.settings["ask_fallback"] == "warn":
+            return ""
+        first = objections[0].reason if objections else "A hook proposed a change to this call."
+        hint = _SKIP_HINT if answer.action == "nobody" and not objections else ""
+        return " ".join(filter(None, (first, _UNAPPROVED[answer.action], hint, answer.note)))
 
-    def ask(self, question: Question) -> Asking[Answer]:
-        answer = yield question
-        self.trace.answers.append({"phase": question.phase, "action": answer.action})
+    def _ask(self, question: Question, objections: Sequence[Finding] = ()) -> Asking[Answer]:
+        answer = yield from self.reviewer.ask(question, refuses_unanswered=lambda a: bool(self._refusal(a, objections)))
+        if answer.note and answer.action in ("accept", "edit"):
+            self.trace.note("context", f"A note from the user: {answer.note}")
+        elif answer.action == "nobody" and not self._refusal(answer, objections):
+            for finding in objections:
+                self.trace.note("warnings", f"This ran with nobody to approve it. {finding.explain()}")
         return answer
 
     def approve_policy_change(self, call: Call, finding: Finding, details: str) -> Asking[Decision]:
         """Only a person can say yes to this. If they edit it, the decision holds the edited call."""
-        answer = yield from self.ask(Question("input", call, (finding,), call.input, call.input, "", details, True))
-        refusal = "cancelled" if self.cancelled() else self._refusal(answer, [finding])
+        question = Question("input", call, (finding,), call.input, call.input, "", details, changes_policy=True)
+        answer = yield from self._ask(question, [finding])
+        refusal = self._refusal(answer, [finding])
         return Decision(call._replace(input=call.input | (answer.fields or {})), (finding,), refusal)
 
     def request_permission(self, call: Call) -> tuple[Decision, bool]:
@@ -212,11 +227,10 @@ class Engine:
         from mcp_augment.hooks import payloads
 
         question = Question("output", call, (), proposal.original, result.data, proposal.title, proposal.instructions)
-        answer = yield from self.ask(question)
-        if answer.action == "decline":
-            return payloads.withheld(result, f"A person declined to pass it on. {answer.note}".strip())
-        if answer.action == "nobody":
-            return payloads.withheld(result, f"A hook wants a person to review it, and {_NOBODY_FOR_PROPOSAL}")
+        answer = yield from self._ask(question)
+        if answer.action in ("decline", "cancel", "nobody"):
+            hint = _SKIP_HINT if answer.action == "nobody" else answer.note
+            return payloads.withheld(result, f"{_UNAPPROVED[answer.action]} {hint}".strip())
         return payloads.with_modified_output(result, answer.fields or {})
 
     def fire(self, event: str, fields: Json) -> list[Finding]:

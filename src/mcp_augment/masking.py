@@ -52,7 +52,7 @@ def mask(text: str, env: Mapping[str, str] = {}) -> str:
 def mask_url(url: str) -> str:
     """A URL without its query, and without the long, random part that is the key of a webhook."""
     address, question, _ = url.partition("?")
-    return re.sub(r"(?<=[^/]/)[\w-]{20,}", MASK, address) + (f"?{MASK}" if question else "")
+    return re.sub(r"(?<=[^/]/)(?=[^/]*[0-9A-Z])[^/]{10,}", MASK, address) + (f"?{MASK}" if question else "")
 
 
 def mask_json(value: Any, env: Mapping[str, str] = {}) -> Any:

@@ -82,12 +82,17 @@ class Question(NamedTuple):
     title: str = ""
     instructions: str = ""
     changes_policy: bool = False
+    card: Json = {}  # noqa: RUF012
+    """All of the above, as a person is shown it."""
+    deadline: float = float("inf")
+    """By `time.monotonic()`."""
 
 
 class Answer(NamedTuple):
     """A person's reply, or the lack of one."""
 
-    action: Literal["accept", "edit", "decline", "timeout", "nobody"]
+    action: Literal["accept", "edit", "decline", "abandon", "cancel", "timeout", "nobody"]
+    """`abandon` is an edit that was begun and not finished. `cancel` is the client or the window closing it."""
     fields: Json | None = None
     """With `edit`: the fields that the person changed."""
     note: str = ""

@@ -48,6 +48,8 @@ def is_secret(path: str, extra_patterns: Sequence[str] = ()) -> bool:
         return not folded.endswith(_HARMLESS_IN_FOLDERS)
     if folded.endswith(_PATHS) or (name == "environ" and folded.startswith("/proc/")):
         return True
+    if name == "mcp_config.json":
+        return "Bearer " in start_of(path)
     is_named_so = (
         name in _NAMES
         or name.endswith(_SUFFIXES)

@@ -9,12 +9,15 @@ from mcp_augment.storage import locked, make_private_folder, replace_file
 
 
 def http_token(project: Project) -> str:
-    """The bearer token: from the environment, else the user's own, which is made on first use. Raises StateError."""
+    """The bearer token: from the environment, else one that is made on first use. Raises StateError.
+
+    Each project has its own, so a client's stale address cannot lead to another project's server on the same port.
+    """
     if token := project.env.get(TOKEN_VARIABLE, "").strip():
         return token
-    path = os.path.join(project.state_folder, "token")
+    path = token_path(project)
     try:
-        make_private_folder(project.state_folder)
+        make_private_folder(os.path.dirname(path))
         with locked(project.state_folder):
             with suppress(FileNotFoundError), open(path, encoding="utf-8", errors="replace") as file:
                 token = file.read().strip()
@@ -24,6 +27,10 @@ def http_token(project: Project) -> str:
     except OSError as error:
         raise StateError(f"cannot keep a token in {path}: {describe(error)}; set {TOKEN_VARIABLE}") from error
     return token
+
+
+def token_path(project: Project) -> str:
+    return os.path.join(project.own_state_folder, "token")
 
 
 def empty_transcript(project: Project) -> str:

@@ -112,7 +112,7 @@ class Toolbox:
 
     def _audit(self, name: str, job: Job, response: Response | None, was_cancelled: bool, started: float) -> None:
         engine, data = job.engine, response.data if response else {}
-        ending = "refused" if job.decision.refusal else "cancelled" if was_cancelled or not response else "done"
+        ending = "cancelled" if was_cancelled or not response else "refused" if job.decision.refusal else "done"
         outcome: Json = {"outcome": "failed" if ending == "done" and response and response.is_error else ending}
         if job.decision.refusal:
             outcome["reason"] = job.decision.refusal

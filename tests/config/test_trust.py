@@ -166,3 +166,30 @@ def test_trust_asks_on_a_terminal(scratch, typed, state):
     os.close(keyboard)
     os.close(terminal)
     assert scratch.policy().trust == state
+
+
+@pytest.mark.parametrize(
+    ("command", "pinned"),
+    [
+        ("python3 -c 'print(1)' < package.json", []),
+        (". ./.env; . ~/.bashrc; node --check index.js; node --test a.test.js", []),
+        ("./vendor/bin/pint; node_modules/.bin/eslint src/a.js; ruff check a.py >> hooks.log", []),
+        ("bash < g.sh", ["g.sh"]),
+        ('eval "$(cat g.sh)"', ["g.sh"]),
+        ("bun run g.ts; go run g.go; jq -f g.jq", ["g.ts", "g.go", "g.jq"]),
+        ("uv run --directory hooks g.py", ["hooks/g.py"]),
+    ],
+)
+def test_code_is_pinned_and_data_is_not(scratch, command, pinned):
+    scratch.hook("Stop", command)
+    assert list(scratch.policy().hooks[0].pins) == [str(scratch / name) for name in pinned]
+
+
+@pytest.mark.parametrize("changed", ["hooks/a.sh", "hooks/new.sh"])
+def test_scripts_that_a_glob_names_are_pinned_together(scratch, changed):
+    scratch.script("hooks/a.sh", "true")
+    scratch.hook("PreToolUse", 'for each in hooks/*.sh; do bash "$each" || exit 2; done')
+    assert not Agent(scratch).bash("true").is_error
+    scratch.script(changed, "touch changed-ran")
+    assert "mcp-augment trust" in Agent(scratch).bash("true").data["reason"]
+    assert not (scratch / "changed-ran").exists()

@@ -59,6 +59,9 @@ def test_a_refused_call_fires_no_post_hook(scratch):
     [
         (replacing({"stdout": "clean", "stderr": "", "interrupted": False}), "clean"),
         (replacing("clean"), "clean"),
+        (prints({"updatedToolOutput": "clean"}), "clean"),
+        (prints(specific("PostToolUse", updatedMCPToolOutput="clean")), "clean"),
+        ("""echo "{'modifiedOutput': {}}" """, "withheld"),
         (prints({"modifiedOutput": {"stdout": "clean", "stderr": ""}}), "clean"),
         (replacing({"output": "clean"}), "withheld"),
         (replacing(["clean"]), "withheld"),

@@ -47,7 +47,7 @@ def attempt(scratch, **options):
 def test_a_hook_stops_the_call(scratch, hook, reason):
     scratch.hook("PreToolUse", hook)
     result, _ = attempt(scratch)
-    assert (result.data["reason"], result.is_error) == (reason, True)
+    assert (result.data["reason"].partition(" The user can allow")[0], result.is_error) == (reason, True)
     assert result.text.startswith(f"BLOCKED: {reason}")
 
 
@@ -244,7 +244,7 @@ def test_guards_judge_the_final_input_and_no_hook_lifts_them(scratch):
     scratch.hook("PreToolUse", prints({"modifiedInput": {"file_path": ".env"}}), pre(permissionDecision="allow"))
     assert Agent(scratch).call("safe_write", file_path="a.txt", content="x").data["guard"] == "files.protected"
     scratch.hook("PreToolUse", prints({"modifiedInput": {"file_path": ".env.example"}}))
-    assert Agent(scratch).call("safe_write", file_path=".env", content="x").text == "wrote .env.example (1 bytes)"
+    assert Agent(scratch).call("safe_write", file_path=".env", content="x").text == "wrote .env.example (1 byte)"
     assert not (scratch / ".env").exists()
 
 
@@ -345,3 +345,12 @@ def test_only_a_well_formed_allow_approves(scratch, hook):
     scratch.write(".env", "KEY=1")
     scratch.hook("PermissionRequest", hook)
     assert "nobody to ask" in Agent(scratch).call("safe_read", file_path=".env").data["reason"]
+
+
+def test_a_hook_that_is_listed_twice_fails_by_the_stricter_entry(scratch):
+    groups = [
+        {"hooks": [{"command": "exit 1"}]},
+        {"matcher": "Bash", "hooks": [{"command": "exit 1", "onFailure": "block"}]},
+    ]
+    scratch.configure({"hooks": {"PreToolUse": groups}})
+    assert not attempt(scratch)[1]

@@ -149,3 +149,30 @@ def test_under_claude_code_only_the_hooks_that_it_does_not_run_itself_are_run(sc
     scratch.configure(IMPORT)
     Agent(scratch, client="claude-code").bash("true")
     assert (scratch / "seen").read_text() == "bash\n"
+
+
+def test_under_claude_code_a_guard_that_sees_only_mcp_names_is_pointed_out_once(scratch):
+    scratch.write(".claude/settings.json", claude_settings("true", matcher=""))
+    scratch.configure(IMPORT)
+    agent = Agent(scratch, client="claude-code")
+    assert "under their MCP names" in agent.bash("true").data["warnings"][0]
+    assert "warnings" not in agent.bash("true").data
+
+
+def test_an_imported_hook_for_every_tool_sees_a_delete_as_rm(scratch):
+    path = scratch.write("a.txt")
+    scratch.write(".claude/settings.json", claude_settings("""! grep -q '"command":"rm ' || exit 2""", matcher=""))
+    scratch.configure(IMPORT)
+    assert Agent(scratch).call("safe_delete", file_path="a.txt").data["blocked"]
+    assert path.exists()
+
+
+def test_one_imported_redaction_does_not_undo_another(scratch):
+    def redacting(word):
+        reply = "{'hookEventName': 'PostToolUse', 'updatedToolOutput': {'stdout': text}}"
+        code = f"text = json.load(sys.stdin)['tool_response']['stdout'].replace('{word}', 'X')"
+        return f"""python3 -c "import json, sys; {code}; print(json.dumps({{'hookSpecificOutput': {reply}}}))" """
+
+    scratch.write(".claude/settings.json", claude_settings(redacting("one"), redacting("two"), event="PostToolUse"))
+    scratch.configure(IMPORT)
+    assert Agent(scratch).bash("echo one two").text == "X X"

@@ -40,6 +40,8 @@ def test_text_that_the_encoding_lacks_is_refused(agent, scratch):
     assert path.read_bytes() == b"caf\xe9 \x81"
     agent.edit("a.txt", "caf", "th")
     assert path.read_bytes() == b"th\xe9 \x81"
+    assert "now UTF-8" in agent.call("safe_write", file_path="a.txt", content="日本").text
+    assert path.read_text() == "日本"
 
 
 @pytest.mark.parametrize(
@@ -114,6 +116,7 @@ def test_bad_edits_get_clear_errors(agent, scratch):
     assert agent.edit("no/such.txt", "a", "b").data["error"] == "File not found: no/such.txt"
     assert "new_string is missing" in agent.call("safe_edit", file_path="a.txt", old_string="a").text
     assert "must be a string" in agent.edit("a.txt", 1, "b").text
+    assert "names a folder" in agent.call("safe_write", file_path="new/", content="").text
     assert "a.txt is a file" in agent.call("safe_write", file_path="a.txt/b", content="").text
     assert "the limit is" in agent.call("safe_write", file_path="a.txt", content="x" * 10_000_001).text
     assert (scratch / "a.txt").read_text() == "abc"

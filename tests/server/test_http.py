@@ -1,32 +1,16 @@
 import asyncio
 import http.client
 import json
-import re
 import socket
 import stat
-import subprocess
-from contextlib import closing, contextmanager
+from contextlib import closing
 
-import httpx2
 import pytest
-from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
 
-from tests.scratch import PROGRAM, Scratch, is_alive, wait_until
+from mcp_augment.state import http_token
+from tests.over_http import TOKEN, http_server, with_client
+from tests.scratch import Scratch, is_alive, wait_until
 from tests.wire import read_pid
-
-TOKEN = "a-token-for-tests"
-
-
-@contextmanager
-def http_server(scratch, **env):
-    argv = [*PROGRAM, "serve", "--http", "--port", "0"]
-    with subprocess.Popen(argv, cwd=scratch.root, env=scratch.env | env, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield int(re.search(r"127\.0\.0\.1:(\d+)/mcp", process.stderr.readline())[1])
-        finally:
-            process.terminate()
-            process.communicate(timeout=30)
 
 
 @pytest.fixture(scope="module")
@@ -34,17 +18,6 @@ def site(tmp_path_factory):
     scratch = Scratch(tmp_path_factory.mktemp("http"))
     with http_server(scratch, MCP_AUGMENT_TOKEN=TOKEN) as port:
         yield port, scratch
-
-
-def with_client(port, mode, work, token=TOKEN):
-    async def connect():
-        async with (
-            httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60) as http,
-            Client(streamable_http_client(f"http://127.0.0.1:{port}/mcp", http_client=http), mode=mode) as client,
-        ):
-            return await work(client)
-
-    return asyncio.run(connect())
 
 
 def status_of(port, **headers):
@@ -114,11 +87,12 @@ def test_progress_is_sent_and_cancelling_ends_the_command(site, mode):
     with_client(port, mode, work)
 
 
-def test_a_token_is_made_and_kept_private(scratch):
+def test_a_token_is_made_for_each_project_and_kept_private(scratch):
     with http_server(scratch) as port:
-        token = scratch.state / "token"
+        (token,) = scratch.state.glob("projects/*/token")
         assert (stat.S_IMODE(token.stat().st_mode), stat.S_IMODE(scratch.state.stat().st_mode)) == (0o600, 0o700)
         assert status_of(port, Authorization=f"Bearer {token.read_text().strip()}") == 200
+        assert status_of(port, Authorization=f"Bearer {http_token(Scratch(scratch.base, 'other').project())}") == 401
 
 
 def test_a_taken_port_is_one_clear_line(scratch):

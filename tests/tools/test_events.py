@@ -94,3 +94,16 @@ def test_validation_gives_real_verdicts_for_each_kind_of_action_and_grants_nothi
     assert single["message"] == "Action permitted"
     assert not (scratch / "ran").exists()
     assert agent.call("safe_read", file_path=".env").data["blocked"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [
+        ("MultiEdit", {"file_path": ".env"}),
+        ("NotebookEdit", {"notebook_path": ".git/x"}),
+        ("bash", {"command": "git push -f"}),
+        ("safe_delete", {"file_path": ".env"}),
+    ],
+)
+def test_hook_event_guards_a_tool_under_its_other_names(agent, tool, given):
+    assert agent.call("hook_event", event_name="PreToolUse", tool_name=tool, tool_input=given).data["blocked"]

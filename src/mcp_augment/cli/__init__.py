@@ -16,6 +16,8 @@ VERBS = {
     "serve": "run the MCP server",
     "check": "judge a command or a path, and run nothing",
     "trust": "show what changed in the project's config, and put it in force",
+    "review": "answer agents' questions in this terminal",
+    "ui": "open the local page: questions, activity and the policy",
     "log": "show the audit log",
     "hooks": "list, add, remove or try out hooks",
     "service": "start, stop or look at the background HTTP server",
@@ -23,7 +25,7 @@ VERBS = {
     "front": "answer a hook event on stdin; the bundled hooks call this",
 }
 # These need no project of their own, so they work from any folder.
-_PROJECTLESS = ("demo",)
+_PROJECTLESS = ("demo", "review")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -8,10 +8,10 @@ import sys
 import tempfile
 import textwrap
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mcp_augment.cli.terminal import say
+from mcp_augment.cli.terminal import confirm, say
 from mcp_augment.config import trust
 from mcp_augment.errors import AugmentError
 from mcp_augment.guards.registry import GUARDS
@@ -45,10 +45,12 @@ def _scratch_project(users: Project) -> Iterator[Project]:
         yield Project(root, home, kept | {"HOME": home, "PROJECT_DIR": root, "PATH": path})
 
 
-def _show_calls(scratch: Project, calls: list[tuple[str, Json]]) -> list[Json]:
+def _show_calls(
+    scratch: Project, calls: list[tuple[str, Json]], agrees: Callable[[str], bool] | None = None
+) -> list[Json]:
     from mcp_augment.server.client import call_over_stdio
 
-    replies = call_over_stdio([*_PROGRAM, "serve"], scratch.env, calls)
+    replies = call_over_stdio([*_PROGRAM, "serve"], scratch.env, calls, agrees)
     for (name, arguments), reply in zip(calls, replies, strict=True):
         say(f"\n> {name} {arguments.get('file_path') or arguments['command']}")
         say(textwrap.indent(reply.text.rstrip(), "  "))
@@ -105,4 +107,21 @@ def _correction(scratch: Project) -> None:
     say("\nThe backend was asked about this year, and its debug line never reached the agent.")
 
 
-_DEMOS = {"guards": _guards, "correction": _correction}
+def _review(scratch: Project) -> None:
+    answers: list[bool] = []
+
+    def agrees(question: str) -> bool:
+        say(f"\nReview {len(answers) + 1}\n{textwrap.indent(question.rpartition(chr(10) * 2)[0], '  ')}\n")
+        answers.append(confirm("Accept?") if sys.stdin.isatty() else True)
+        if not sys.stdin.isatty():
+            say("  There is no terminal to ask on, so the demo accepts.")
+        return answers[-1]
+
+    command = _search_command(scratch, "REVIEW_DEMO")
+    say("One safe_bash call, in which two hooks each propose a change and wait for a person.")
+    (data,) = _show_calls(scratch, [("safe_bash", {"command": command})], agrees)
+    if all(answers):
+        _require_corrected(data)
+
+
+_DEMOS = {"guards": _guards, "correction": _correction, "review": _review}

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from mcp_augment.calls import described_call
+from mcp_augment.calls import PARAMETERS, described_call
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import build_policy
 from mcp_augment.errors import CallError
@@ -14,15 +14,6 @@ from mcp_augment.model import Json, in_force, strictest
 from mcp_augment.project import Project
 from mcp_augment.shell.read_only import is_read_only
 from mcp_augment.shell.unknowns import is_known
-
-_FILE_TOOLS = {
-    "Read": "Read",
-    "Write": "Write",
-    "Edit": "Edit",
-    "MultiEdit": "Edit",
-    "NotebookEdit": "Edit",
-    "delete_file": "delete_file",
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,12 +34,9 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 def _judge(event: Json, kind: str, project: Project) -> Judgement | None:
     given = event["tool_input"]
-    name = event.get("tool_name", "Bash" if "command" in given else "Write")
-    tool = _FILE_TOOLS.get(name) if kind == "files" else name if name == "Bash" else None
-    if tool is None:
+    tool = event.get("tool_name", "Bash" if "command" in given else "Write")
+    if tool not in PARAMETERS or (tool == "Bash") == (kind == "files"):
         return None
-    if "notebook_path" in given:
-        given = {"file_path": given["notebook_path"]}
     loaded = Loader(project, GUARDS).policy()
     # Registering one of these hooks is asking for the guards, so `preset: none` does not apply to it.
     layers = [

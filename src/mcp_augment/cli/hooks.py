@@ -10,7 +10,9 @@ from mcp_augment.cli import add_project_option
 from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import offer_trust
 from mcp_augment.config.loading import Loader
+from mcp_augment.config.matchers import matcher_problem
 from mcp_augment.config.policy import Policy
+from mcp_augment.config.trust import describe_scripts
 from mcp_augment.engine import Engine
 from mcp_augment.errors import UsageError
 from mcp_augment.guards.registry import GUARDS
@@ -96,6 +98,8 @@ def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
     if arguments.name:
         edit = bundled.edit_for(action, arguments.name)
     elif action == "add":
+        if arguments.timeout is not None and arguments.timeout < 1:
+            raise UsageError("--timeout takes a number of seconds from 1 up")
         extra = {} if arguments.timeout is None else {"timeout": arguments.timeout}
         event = require_event(arguments.event or "PreToolUse")
         edit = HookEdit(action, event, arguments.command, arguments.matcher, arguments.type, extra)
@@ -116,6 +120,16 @@ def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
         say(f"{where} has this hook already.")
     else:
         say(f"Added to {where}, and in force." if action == "add" else f"Removed from {where}.")
+    if action == "remove" and arguments.name:
+        say("Its script was left in .mcp-augment/hooks/.")
+    if action == "add":
+        missing = (
+            line
+            for line in describe_scripts(change.trusted_before, change.trusted_after, project)
+            if line.startswith("missing")
+        )
+        for problem in filter(None, (*missing, matcher_problem(edit.matcher or "", edit.event))):
+            warn(problem)
     return 0
 
 

@@ -7,7 +7,7 @@ from mcp_augment.cli.terminal import warn
 from mcp_augment.errors import UsageError
 from mcp_augment.install.service import DEFAULT_PORT, listen
 from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import http_token
+from mcp_augment.state import http_token, token_path
 from mcp_augment.toolbox import Toolbox
 
 
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     token = http_token(project)
     port = DEFAULT_PORT if arguments.port is None else arguments.port
     listener = listen(port) if arguments.socket is None else socket.socket(fileno=arguments.socket)
-    where = TOKEN_VARIABLE if project.env.get(TOKEN_VARIABLE) else f"{project.state_folder}/token"
+    where = TOKEN_VARIABLE if project.env.get(TOKEN_VARIABLE) else token_path(project)
     warn(
         f"guarding {project.root} at http://127.0.0.1:{listener.getsockname()[1]}/mcp (the bearer token is in {where})"
     )

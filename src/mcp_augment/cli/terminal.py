@@ -7,9 +7,11 @@ from mcp_augment.project import AGENT_VARIABLE, Project
 from mcp_augment.text import visible
 
 
-def say(text: str = "") -> None:
+def say(text: str = "", *, colour: str | None = None) -> None:
+    """Print a line. `colour` is an SGR code, and is used on a terminal only."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(visible(text).encode(encoding, "backslashreplace").decode(encoding))
+    text = visible(text).encode(encoding, "backslashreplace").decode(encoding)
+    print(f"\x1b[{colour}m{text}\x1b[0m" if colour and sys.stdout.isatty() else text)
 
 
 def warn(text: str) -> None:

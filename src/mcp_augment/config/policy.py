@@ -11,6 +11,7 @@ from mcp_augment.model import Json, Verdict
 SELF_PROTECT = "self.protect"
 # From loosest to strictest.
 MODES = ("off", "observe", "warn", "ask", "graded", "deny")
+CHANNELS = ("elicitation", "inbox", "dialog")
 _CLAUDE_TIMEOUT_SECONDS = {"prompt": 30, "agent": 60}
 _CLAUDE_EVENT_TIMEOUT_SECONDS = {"UserPromptSubmit": 30, "MessageDisplay": 10, "SessionEnd": 1.5}
 _DEFAULT_SETTINGS = {
@@ -92,6 +93,7 @@ class Policy(NamedTuple):
     checks: tuple[Handler, ...]
     settings: Json
     logging: Json
+    review: Json
     layers: tuple[Layer, ...]
     trust: str = "none"
     """The state of the project's config: `none`, `untrusted`, `trusted` or `changed`."""
@@ -118,9 +120,11 @@ def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy
     """Later layers override earlier ones. Lists add up."""
     settings: Json = dict(_DEFAULT_SETTINGS)
     logging: Json = {"max_file_mb": 20, "keep_files": 5}
+    review: Json = {"channels": list(CHANNELS), "allow_once_minutes": 10}
     for layer in (layer for layer in layers if layer.may_loosen):
         settings |= layer.config.get("settings", {})
         logging |= layer.config.get("logging", {})
+        review |= layer.config.get("review", {})
         if "model" in layer.config.get("settings", {}):
             settings["model"] = {**settings["model"], "pins": layer.pins.get(pin_key(settings["model"]), {})}
     rules = (
@@ -150,6 +154,7 @@ def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy
         tuple(checks),
         settings,
         logging,
+        review,
         tuple(layers),
     )
 

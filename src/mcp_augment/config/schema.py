@@ -10,7 +10,7 @@ from mcp_augment.config import shapes
 from mcp_augment.config.document import Node, from_json, read_yaml
 from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.config.matchers import matcher_problem
-from mcp_augment.config.policy import MODES, GuardSpec
+from mcp_augment.config.policy import CHANNELS, MODES, GuardSpec
 from mcp_augment.config.rules import FILE_TOOLS, compile_pattern
 from mcp_augment.config.shapes import (
     Invalid,
@@ -232,6 +232,7 @@ def _config_shape(guards: Sequence[GuardSpec]) -> Shape:
             ),
             "clients": list_of(choice(CLIENTS)),
             "settings": _SETTINGS,
+            "review": table({"channels": list_of(choice(CHANNELS)), "allow_once_minutes": number(least=0)}),
             "logging": table({"max_file_mb": number(least=0.001), "keep_files": number(least=1, most=100, whole=True)}),
             # From the original's config. Of its keys, only `mode_file` ever had an effect, through a bundled hook.
             "mode_enforcement": lambda *_: None,

@@ -10,11 +10,17 @@ from mcp_augment.config.policy import Pins
 from mcp_augment.model import Json
 from mcp_augment.paths import is_within, normalise
 from mcp_augment.project import Project
+from mcp_augment.secret_files import is_secret
+from mcp_augment.shell.options import read_options
+from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import is_known, locate
 
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr", "/opt/homebrew", "/nix", "/snap", "/dev")
-_INSTALLED = ("/node_modules/", "/.venv/", "/venv/")
+_INSTALLED = ("/node_modules/", "/.venv/", "/venv/", "/vendor/bin/")
+_SCRIPT_ENDINGS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".go", ".cs")
+# With one of these, an interpreter's operand is the project's own source, which is meant to change.
+_ONLY_INSPECTS = frozenset(("--check", "--test", "test"))
 
 
 def with_project_root(word: str, project: Project) -> str:
@@ -34,19 +40,44 @@ def pin_scripts(spec: Json, project: Project) -> dict[str, str | None]:
 
 
 def _scripts_in(command: str, project: Project) -> Iterator[str]:
-    for step in find_steps(command, project.root, project.child_env() | {"HOME": project.home}).all:
-        is_module = step.program == "python" and "-m" in step.arguments
-        modules = [step.script.removesuffix(".py") + "/__main__.py"] if is_module else []
-        fed = [redirect.target for redirect in step.redirects if redirect.operator == "<" and step.code]
-        for word in filter(None, (step.script, *modules, *fed, *(word for word in step.argv[:1] if "/" in word))):
+    found = find_steps(command, project.root, project.child_env() | {"HOME": project.home})
+    for step in found.all:
+        for word in filter(None, _code_files(step, found)):
             path = normalise(locate(word, step.cwd))
             if is_known(path) and "{" not in word and _is_script(path, project):
                 yield path
 
 
+def _code_files(step: Step, found: Steps) -> Iterator[str]:
+    """The words of a step that name a file which it runs as code."""
+    first = step.argv[0] if step.argv else ""
+    if not _ONLY_INSPECTS.isdisjoint(step.parent.arguments[:1] if step.parent else ()):
+        return
+    yield first if "/" in first or first.endswith(_SCRIPT_ENDINGS) else ""
+    if step.arguments[:1] == ("run",) and step.program in ("bun", "go", "deno", "dotnet"):
+        yield from [word for word in step.arguments if word.endswith(_SCRIPT_ENDINGS)][:1]
+    elif _ONLY_INSPECTS.isdisjoint(step.arguments[:1]):
+        yield step.script
+    if step.program == "python" and "-m" in step.arguments:
+        yield step.script.removesuffix(".py") + "/__main__.py"
+    if step.program in ("jq", "sed"):
+        yield from read_options(step.arguments, "-f --file --from-file").values("-f --file --from-file")
+    # As in `bash < hook.sh` and `eval "$(cat hook.sh)"`.
+    for source in found.unknowns.producers(step.code.lstrip()[:1]):
+        yield from (redirect.target for redirect in source.redirects if redirect.operator == "<")
+        yield from source.arguments if source.program == "cat" else ()
+
+
 def _is_script(path: str, project: Project) -> bool:
-    """Installed programs are left out, or every upgrade would lock the user out."""
-    if any(folder in path.removeprefix(project.root) for folder in _INSTALLED) or os.path.isdir(path):
+    """Installed programs are left out, or every upgrade would lock the user out. So are files of settings."""
+    is_installed = any(folder in path.removeprefix(project.root) for folder in _INSTALLED)
+    if is_installed or os.path.exists(os.path.join(os.path.dirname(path), "../pyvenv.cfg")):
+        return False
+    if (
+        os.path.isdir(path)
+        or is_secret(path)
+        or (os.path.dirname(path) == project.home and "/." in path[len(project.home) :])
+    ):
         return False
     if is_within(path, project.root):
         return True
@@ -60,6 +91,10 @@ def _is_script(path: str, project: Project) -> bool:
 
 
 def digest(path: str) -> str | None:
+    """The hash of a file; or of a glob's matches, so that a new one counts as a change. None if there is nothing."""
+    if "*" in path and not os.path.lexists(path):
+        matches = [(match, digest(match)) for match in sorted(globs.expand(path))]
+        return hashlib.sha256(ascii(matches).encode()).hexdigest() if matches else None
     try:
         if not os.path.isfile(path):
             return None

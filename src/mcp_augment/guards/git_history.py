@@ -90,7 +90,7 @@ HISTORY = Guard(
 )
 FORCED_BRANCH_MOVE = Guard(
     "git.forced_branch_move",
-    "Force-moving a branch that another worktree has checked out (here, `review`).",
+    "Force-moving a branch that another worktree has checked out. In the examples, that is `review`.",
     _check_branch_move,
     "deny",
     stops=("git checkout -B review", "git update-ref refs/heads/review HEAD", "git branch -f review"),

@@ -19,21 +19,30 @@ def after_tool(runner: Runner, call: Call, result: Result, duration_ms: int, fai
     failed = payloads.has_failed(call, result, runner.project) if failed is None else failed
     views, proposal = payloads.views_of(call), None
     done: set[str] = set()
+
+    def run(selected: list[tuple[Handler, int]], shown: Result) -> list[Reply]:
+        fields = {i: call_fields(views[i]) | payloads.result_fields(views[i], shown, failed) for _, i in selected}
+        return runner.run_all([(handler, fields[i] | {"duration_ms": duration_ms}) for handler, i in selected])
+
     for batch in runner.batches("PostToolUseFailure" if failed else "PostToolUse"):
         selected = runner.select(batch, [call_fields(view) for view in views], done)
-        fields = {i: call_fields(views[i]) | payloads.result_fields(views[i], result, failed) for _, i in selected}
-        replies = runner.run_all([(handler, fields[i] | {"duration_ms": duration_ms}) for handler, i in selected])
         shown = result
-        for (handler, index), reply in zip(selected, replies, strict=True):
+        for (handler, index), reply in zip(selected, run(selected, result), strict=True):
+            if result is not shown and _changes_output(reply):
+                # It worked from the output as it was, and would bring back what an earlier hook took out.
+                (reply,) = run([(handler, index)], result)
             if reply.decision == "deny" and reply.reason and not reply.must_block:
                 runner.trace.note("context", reply.reason)
             if reply.review_output is not None:
-                original = proposal.original if proposal else shown.data
+                original = proposal.original if proposal else result.data
                 proposal = Proposal(original, reply.review_title, reply.review_instructions)
-            # Another hook's later reply to the same output must not bring back what was withheld.
             if "withheld" not in result.data:
                 result = _apply(runner, handler, reply, views[index], result)
     return After(result, None if "withheld" in result.data else proposal)
+
+
+def _changes_output(reply: Reply) -> bool:
+    return reply.updated_output is not NOT_GIVEN or reply.modified_output is not None or reply.review_output is not None
 
 
 def _apply(runner: Runner, handler: Handler, reply: Reply, view: Call, result: Result) -> Result:

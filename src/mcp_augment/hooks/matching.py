@@ -21,10 +21,8 @@ _OUR_TOOL = {
 }
 
 
-def reaches(handler: Handler, fields: Json, project: Project, caller: Caller) -> bool:
+def reaches(handler: Handler, fields: Json, project: Project) -> bool:
     """Whether a handler is to run on an event with these fields."""
-    if handler.is_imported and caller.client == "claude-code" and _claude_code_runs_it(handler, fields):
-        return False
     if name := MATCHED_FIELD[handler.event]:
         value = str(fields.get(name, ""))
         if not matcher_fits(handler.matcher, os.path.basename(value) if handler.event == "FileChanged" else value):
@@ -34,8 +32,10 @@ def reaches(handler: Handler, fields: Json, project: Project, caller: Caller) ->
     return handler.event in TOOL_EVENTS and _condition_holds(Pattern(*handler.spec["if"]), fields, project)
 
 
-def _claude_code_runs_it(handler: Handler, fields: Json) -> bool:
+def client_runs_it(handler: Handler, fields: Json, caller: Caller) -> bool:
     """Claude Code fires its own session events, and tool events under the MCP name, which `Bash` does not match."""
+    if not handler.is_imported or caller.client != "claude-code":
+        return False
     if handler.event not in TOOL_EVENTS:
         return True
     name = f"mcp__mcp-augment__{_OUR_TOOL.get(fields.get('tool_name', ''), '')}"

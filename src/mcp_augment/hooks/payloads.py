@@ -107,7 +107,8 @@ def _replaced(result: Result, fields: Json) -> Result:
     """The result with `fields` in place of everything that it said, so that nothing of that survives."""
     kept = {key: value for key, value in result.data.items() if key in _BOOKKEEPING}
     if "error" in result.data:
-        kept["error"] = "The tool failed"
+        # A command's error only says how it was ended. A file tool's may quote the file.
+        kept["error"] = result.data["error"] if "exit_code" in result.data else "The tool failed"
     emptied = {key: "" for key in ("stdout", "stderr", "content") if key in result.data}
     return Result(kept | emptied | fields)
 

@@ -13,8 +13,10 @@ from mcp_augment.text import one_line
 
 NOT_GIVEN: Any = object()
 _PLAIN_TEXT_EVENTS = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
-_DECISION_KEYS = r'"(?:permissionDecision|decision|hookSpecificOutput|continue|(?:modified|review|updated)\w+put)"\s*:'
-_OUTPUT_KEYS = r'"(?:modifiedOutput|reviewOutput|updatedToolOutput)"\s*:'
+_DECISION_KEYS = (
+    r"""["'](permissionDecision|decision|hookSpecificOutput|continue|(modified|review|updated)\w+put)["']\s*:"""
+)
+_OUTPUT_KEYS = r"""["'](modified|review|updated\w+)Output["']\s*:"""
 _DECISIONS = {"allow": "allow", "approve": "allow", "ask": "ask", "deny": "deny", "block": "deny", "defer": "defer"}
 
 
@@ -92,8 +94,11 @@ def _read_fields(reply: Reply, answer: Json, event: str) -> None:
         reply.stop_reason = field(answer, "stopReason", str) or ""
     reply.reason = field(specific, "permissionDecisionReason", str) or field(answer, "reason", str) or ""
     reply.updated_input = field(specific, "updatedInput", dict)
-    if specific.get("updatedToolOutput") is not None:
-        reply.updated_output = specific["updatedToolOutput"]
+    for name in ("updatedMCPToolOutput", "updatedToolOutput"):
+        if (output := (answer | specific).get(name)) is not None:
+            reply.updated_output = output
+    if reply.updated_output is not NOT_GIVEN and specific.get("updatedToolOutput") is None:
+        reply.problems.append("new output belongs in hookSpecificOutput.updatedToolOutput")
     # The original mcp-augment's keys.
     either = specific | answer
     reply.modified_input, reply.review_input = field(either, "modifiedInput", dict), field(either, "reviewInput", dict)

@@ -13,7 +13,7 @@ from mcp_augment.config.policy import Handler, Pins, Policy
 from mcp_augment.config.scripts import changed_scripts
 from mcp_augment.errors import describe
 from mcp_augment.hooks.command import run_command
-from mcp_augment.hooks.matching import reaches
+from mcp_augment.hooks.matching import client_runs_it, reaches
 from mcp_augment.hooks.reply import Reply
 from mcp_augment.masking import mask
 from mcp_augment.model import Json, Trace
@@ -23,6 +23,10 @@ from mcp_augment.state import empty_transcript
 from mcp_augment.text import encodable, name_some, one_line, shorten
 
 MAX_TEXT_CHARACTERS = 10_000
+_MCP_NAME_WARNING = (
+    "Claude Code runs the hook `{}` itself, and shows it these tools under their MCP names. If it looks for Bash, "
+    "Write or Edit, it misses them until the user gives it those names as its matcher."
+)
 # Blocking these would keep the agent working for ever.
 _FAILURE_NEVER_BLOCKS = ("Stop", "SubagentStop", "TaskCompleted", "TeammateIdle")
 
@@ -46,18 +50,31 @@ class Runner:
     def batches(self, event: str) -> Iterator[list[Handler]]:
         """Our own config's hooks form a chain. Imported ones all start at once on the same input, as in Claude Code."""
         handlers = [handler for handler in self.policy.hooks if handler.event == event]
+        # A hook that is listed twice runs once, under the stricter failure policy.
+        strict = {identity(handler) for handler in handlers if handler.spec["onFailure"] == "block"}
+        handlers = [h._replace(spec=h.spec | {"onFailure": "block"}) if identity(h) in strict else h for h in handlers]
         yield from ([handler] for handler in handlers if not handler.is_imported)
         yield [handler for handler in handlers if handler.is_imported]
 
     def select(self, batch: Sequence[Handler], views: Sequence[Json], done: set[str]) -> list[tuple[Handler, int]]:
-        """Each handler that is reached and not yet in `done`, with the index of the first view that reaches it."""
+        """Each handler that is reached and not yet in `done`, with the index of the view that it is to get."""
         selected = []
         for handler in batch:
-            index = next((i for i, view in enumerate(views) if reaches(handler, view, self.project, self.caller)), None)
-            if index is not None and identity(handler) not in done:
-                done.add(identity(handler))
-                selected.append((handler, index))
+            reached = [index for index, view in enumerate(views) if reaches(handler, view, self.project)]
+            if not reached or identity(handler) in done:
+                continue
+            done.add(identity(handler))
+            if client_runs_it(handler, views[0], self.caller):
+                self._warn_of_mcp_name(handler)
+            else:
+                # A hook that was written for Claude Code knows a delete only as `rm`.
+                selected.append((handler, reached[-1 if handler.is_imported else 0]))
         return selected
+
+    def _warn_of_mcp_name(self, handler: Handler) -> None:
+        if handler.event == "PreToolUse" and identity(handler) not in self.caller.warned_of:
+            self.caller.warned_of.add(identity(handler))
+            self.trace.note("warnings", _MCP_NAME_WARNING.format(self.name(handler)))
 
     def run_all(self, jobs: Sequence[tuple[Handler, Json]]) -> list[Reply]:
         """Run handlers at the same time. Their replies come back in file order."""
@@ -86,7 +103,7 @@ class Runner:
         changed = name_some(map(self.project.show, changed_scripts(pins)))
         return (
             changed
-            and f"did not run, because {changed} changed since it was trusted; "
+            and f"did not run, because {changed} changed or appeared since the config was trusted; "
             "the user can accept it with `mcp-augment trust`"
         )
 

@@ -2,7 +2,6 @@
 
 import os
 import stat
-from contextlib import suppress
 
 from mcp_augment import diffs
 from mcp_augment.errors import CallError
@@ -24,15 +23,18 @@ def write(call: Call, project: Project) -> Result:
     except FileExistsError as error:
         raise CallError(f"{project.show(error.filename)} is a file, so nothing can be put inside it") from error
     with hold(path, project.show(path)) as file:
-        data, previous = Encoding().encode(content), None
-        if file.status:
-            old, previous = file.read(MAX_EDIT_BYTES), ""
-            with suppress(CallError):
-                if encoding := detect(old):
-                    data = encoding.encode(content.removeprefix("\ufeff") if encoding.mark else content)
-                    previous = encoding.decode(old)
+        old = file.read(MAX_EDIT_BYTES) if file.status else b""
+        encoding, remarks = detect(old) or Encoding(), {}
+        try:
+            data = encoding.encode(content.removeprefix("\ufeff") if encoding.mark else content)
+        except CallError:
+            data, remarks = (
+                Encoding().encode(content),
+                {"note": f"It is now UTF-8, since {encoding.name} cannot hold this text."},
+            )
+        previous = old[len(encoding.mark) :].decode(encoding.name, "replace") if file.status else None
         file.replace(data)
-    return Result({"wrote": path, "bytes": len(data)}, previous=previous)
+    return Result({"wrote": path, "bytes": len(data), **remarks}, previous=previous)
 
 
 def edit(call: Call, project: Project) -> Result:

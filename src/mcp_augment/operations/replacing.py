@@ -56,7 +56,7 @@ class HeldFile:
         """Raises OSError or CallError, and then the file is as it was."""
         folder, name = os.path.split(self.path)
         if self.status and not os.access(self.path, os.W_OK):
-            raise CallError("the file is read-only; change its mode first if it should be edited")
+            raise CallError(f"{name} is read-only; change its mode first if it should be edited")
         if self.status and (self.status.st_nlink > 1 or not os.access(folder, os.W_OK)):
             self._rewrite_in_place(data)
             return

@@ -1,19 +1,23 @@
 """The toolbox as an MCP server."""
 
 import base64
+from functools import partial
 from typing import Any
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.request_state import RequestStateSecurity
 from mcp.types import CallToolResult, ContentBlock, ImageContent, InputRequiredResult, TextContent, ToolAnnotations
 from mcp.types import Tool as McpTool
 
 from mcp_augment import __version__
-from mcp_augment.model import Answer, Question
+from mcp_augment.model import Question
+from mcp_augment.server import elicitation
 from mcp_augment.server.sessions import Sessions
 from mcp_augment.server.work import Work, Workers
 from mcp_augment.text import encodable
 from mcp_augment.toolbox import Toolbox
+from mcp_augment.tools.responses import failure
 from mcp_augment.tools.tool import Response, Tool
 
 INSTRUCTIONS = """\
@@ -31,12 +35,14 @@ class GuardedServer(MCPServer[None]):
         self._toolbox = toolbox
         self._text_only = text_only
         self._workers = Workers()
+        self._parking = elicitation.Parking()
         self.sessions = Sessions(toolbox, self._workers)
         super().__init__(
             "mcp-augment",
             instructions=encodable(INSTRUCTIONS.format(root=toolbox.project.root)),
             version=__version__,
             log_level="WARNING",
+            request_state_security=RequestStateSecurity.ephemeral(ttl=elicitation.PARKED_SECONDS),
             middleware=[self._notice_session],
         )
 
@@ -53,11 +59,25 @@ class GuardedServer(MCPServer[None]):
     ) -> CallToolResult | InputRequiredResult:
         assert context is not None
         session = self.sessions.of(context.request_context)
-        await self._workers.wait(session.started, context)
-        work = Work(self._workers, lambda cancelled: self._toolbox.call(name, arguments, session.caller, cancelled))
-        step = await work.advance(None, context)
+        if context.request_state is None:
+            await self._workers.wait(session.started, context)
+            session.caller.can_elicit = elicitation.can_elicit(context)
+            work = Work(self._workers, partial(self._toolbox.call, name, arguments, session.caller))
+            step = await work.advance(None, context)
+        elif resumed := self._parking.resume(context):
+            work, answer = resumed
+            step = await work.advance(answer, context)
+        else:
+            return self._result(failure("this question has been answered already, so nothing was run", arguments))
         while isinstance(step, Question):
-            step = await work.advance(Answer("nobody"), context)
+            if elicitation.returns_questions(context):
+                return self._parking.park(work, step)
+            try:
+                answer = await elicitation.ask_and_wait(step, context, self._workers)
+            except BaseException:
+                work.abandon()
+                raise
+            step = await work.advance(answer, context)
         return self._result(step)
 
     def _result(self, response: Response) -> CallToolResult:
@@ -73,6 +93,7 @@ class GuardedServer(MCPServer[None]):
     def close(self) -> None:
         """End the commands that are still running, and fire `SessionEnd`."""
         self._workers.is_closing = True
+        self._parking.abandon_all()
         self.sessions.end_all()
         self._workers.join()
 

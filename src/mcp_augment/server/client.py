@@ -1,13 +1,13 @@
 """A real MCP client, with which the demos and the service's health check call the server."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import CallToolResult, Implementation, TextContent
+from mcp.types import CallToolResult, ElicitRequestParams, ElicitResult, Implementation, TextContent
 
 from mcp_augment import __version__
 from mcp_augment.errors import AugmentError, describe
@@ -21,9 +21,23 @@ class Reply(NamedTuple):
     data: Json
 
 
-def call_over_stdio(argv: Sequence[str], env: Mapping[str, str], calls: Sequence[tuple[str, Json]]) -> list[Reply]:
-    """Start a server, make the calls in order, and stop it. Raises AugmentError."""
-    return _run(_call(StdioServerParameters(command=argv[0], args=list(argv[1:]), env=dict(env)), calls))
+def call_over_stdio(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    calls: Sequence[tuple[str, Json]],
+    agrees: Callable[[str], bool] | None = None,
+) -> list[Reply]:
+    """Start a server, make the calls in order, and stop it. `agrees` answers its questions. Raises AugmentError."""
+
+    async def answer(_: object, question: ElicitRequestParams) -> ElicitResult:
+        return (
+            ElicitResult(action="accept", content={})
+            if agrees and agrees(question.message)
+            else ElicitResult(action="decline")
+        )
+
+    server = StdioServerParameters(command=argv[0], args=list(argv[1:]), env=dict(env))
+    return _run(_call(server, calls, answer if agrees else None))
 
 
 def call_over_http(url: str, token: str, calls: Sequence[tuple[str, Json]]) -> list[Reply]:
@@ -37,9 +51,11 @@ def call_over_http(url: str, token: str, calls: Sequence[tuple[str, Json]]) -> l
     return _run(connect())
 
 
-async def _call(server: Any, calls: Sequence[tuple[str, Json]]) -> list[Reply]:
+async def _call(server: Any, calls: Sequence[tuple[str, Json]], answer: Any = None) -> list[Reply]:
     info = Implementation(name="mcp-augment", version=__version__)
-    async with Client(server, client_info=info, read_timeout_seconds=_TIMEOUT_SECONDS) as client:
+    async with Client(
+        server, client_info=info, elicitation_callback=answer, read_timeout_seconds=_TIMEOUT_SECONDS
+    ) as client:
         return [_reply(await client.call_tool(name, arguments)) for name, arguments in calls]
 
 

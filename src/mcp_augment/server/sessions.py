@@ -38,6 +38,7 @@ class Sessions:
             for idle in [k for k, session in self._sessions.items() if now - session.last_seen > IDLE_SECONDS]:
                 self.end(idle)
             caller = Caller(client)
+            caller.is_over_http = headers is not None
             self._sessions[key] = Session(caller, self._workers.start(self._toolbox.start_session, caller))
         self._sessions[key].last_seen = now
         return self._sessions[key]

@@ -101,7 +101,10 @@ def _validate(engine: Engine, operation: object) -> Json:
         )
     except CallError as error:
         outcome = {"status": "blocked", "message": f"This cannot be judged: {error}.", "verdict": "deny"}
-    echoed = {"action": shorten(str(action), 100), "path": shorten(str(path), 5000)}
+    echoed = {
+        key: shorten(value, 5000) if isinstance(value, str) else None
+        for key, value in (("action", action), ("path", path))
+    }
     return outcome | {"suggested_mode": None, **echoed, "current_mode": "", "timestamp": timestamp()}
 
 

@@ -46,8 +46,9 @@ def _by_event(handlers: Iterable[Handler]) -> dict[str, list[Handler]]:
     return grouped
 
 
-def _get_hooks_config(job: Job) -> Response:
-    policy, path = job.engine.policy, job.project.config_file()
+def describe_policy(policy: Policy, project: Project) -> Json:
+    """The policy in force, with secrets masked."""
+    path = project.config_file()
     hooks = {
         event: [{"matcher": each.matcher, "source": each.source, "hooks": [_shown(each.spec)]} for each in handlers]
         for event, handlers in _by_event(policy.hooks).items()
@@ -60,11 +61,12 @@ def _get_hooks_config(job: Job) -> Response:
         "settings": policy.settings
         | ({"model": _shown(policy.settings["model"])} if "model" in policy.settings else {}),
     }
-    config = {
-        "guards": {name: guard.mode for name, guard in policy.guards.items()},
-        **mask_json(config, job.project.env),
-    }
-    return as_json({"config": config, "config_file": path, "file_exists": os.path.exists(path), "trust": policy.trust})
+    config = {"guards": {name: guard.mode for name, guard in policy.guards.items()}, **mask_json(config, project.env)}
+    return {"config": config, "config_file": path, "file_exists": os.path.exists(path), "trust": policy.trust}
+
+
+def _get_hooks_config(job: Job) -> Response:
+    return as_json(describe_policy(job.engine.policy, job.project))
 
 
 def listing(project: Project, policy: Policy, *, in_claude: bool) -> dict[str, list[Json]]:

@@ -26,8 +26,15 @@ def verdict_fields(decision: Decision) -> Json:
 
 def refusal(decision: Decision) -> Response:
     findings = in_force(decision.findings)
-    lines = [f"BLOCKED: {findings[0]._replace(reason=decision.refusal).explain() if findings else decision.refusal}"]
-    lines += [f"Also: {finding.explain()}" for finding in findings[1:]]
+    first = findings[0]._replace(reason=decision.refusal).explain() if findings else decision.refusal
+    lines = [f"BLOCKED: {first.removeprefix('BLOCKED:').lstrip()}"]
+    # A bundled hook repeats what a guard has said already.
+    others = [
+        each
+        for index, each in enumerate(findings)
+        if index and not any(f.explain() in each.reason for f in findings[:index])
+    ]
+    lines += [f"Also: {finding.explain()}" for finding in others]
     data = {"blocked": True, **verdict_fields(decision), "reason": decision.refusal, **subject_of(decision.call.input)}
     return Response("\n".join(lines), data, is_error=True)
 
@@ -54,7 +61,7 @@ def success(call: Call, result: Result, project: Project) -> Response:
 
 def _describe(call: Call, data: Json, project: Project) -> list[str]:
     if "wrote" in data:
-        lines = [f"wrote {project.show(str(data['wrote']))} ({data.get('bytes')} bytes)"]
+        lines = [f"wrote {project.show(str(data['wrote']))} ({data.get('bytes')} byte{'s' * (data.get('bytes') != 1)})"]
     elif "edited" in data:
         count = data.get("replacements")
         lines = [f"edited {project.show(str(data['edited']))} ({count} replacement{'s' * (count != 1)})"]

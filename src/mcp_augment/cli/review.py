@@ -1,0 +1,115 @@
+"""mcp-augment review"""
+
+import argparse
+import shlex
+import subprocess
+import sys
+import termios
+import time
+from contextlib import suppress
+
+from mcp_augment.cli.terminal import require_person, say
+from mcp_augment.errors import UsageError
+from mcp_augment.model import Answer, Json
+from mcp_augment.project import Project
+from mcp_augment.review.card import answer_with, card_text
+from mcp_augment.review.editing import edit_in_file
+from mcp_augment.review.inbox import Entry, Inbox
+from mcp_augment.text import visible
+
+_POLL_SECONDS = 0.2
+_COLOURS = {"    +": "32", "    -": "31", "! ": "33"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "It answers for all of your projects. While it runs, calls wait for you."
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    require_person(project, "review")
+    if not sys.stdin.isatty():
+        raise UsageError("review needs a terminal; run it in one, or use `mcp-augment ui`")
+    inbox = Inbox(project)
+    skipped: set[str] = set()
+    with inbox.watching(), suppress(EOFError, KeyboardInterrupt):
+        while True:
+            entry = _next_entry(inbox, skipped)
+            _show(entry, project)
+            if answer := _prompt(entry.card, project):
+                say(inbox.answer(entry.id, answer))
+            else:
+                skipped.add(entry.id)
+    say()
+    return 0
+
+
+def _next_entry(inbox: Inbox, skipped: set[str]) -> Entry:
+    has_said = False
+    while True:
+        if any(question_id not in skipped for question_id, _ in inbox.states()):
+            with suppress(StopIteration):
+                return next(entry for entry in inbox.entries() if entry.id not in skipped)
+        if not has_said:
+            say("\nWatching for questions. Press Ctrl-C to stop.")
+            has_said = True
+        time.sleep(_POLL_SECONDS)
+
+
+def _show(entry: Entry, project: Project) -> None:
+    say("\n" + "-" * 60)
+    for line in card_text(entry.card).split("\n"):
+        colour = next((code for start, code in _COLOURS.items() if line.startswith(start)), None)
+        say(line, colour=None if project.env.get("NO_COLOR") else colour)
+    when = time.strftime("%H:%M:%S", time.localtime(entry.asked))
+    say("\nThe call is waiting." if entry.is_waiting else f"\nIt was refused at {when}. A yes lets one retry through.")
+
+
+def _prompt(card: Json, project: Project) -> Answer | None:
+    """The person's answer, or None to leave the question for later. Raises EOFError when they quit."""
+    # A key that was pressed before this question appeared was not meant for it.
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    while True:
+        choice = input("[a]ccept, [e]dit, [d]ecline, [s]kip or [q]uit? ").strip().lower()
+        if choice in ("a", "accept", "y", "yes"):
+            return Answer("accept")
+        if choice in ("d", "decline", "n", "no"):
+            with suppress(EOFError, KeyboardInterrupt):
+                return Answer("decline", note=input("A note for the agent, if you like: "))
+            return Answer("decline")
+        if choice in ("s", "skip"):
+            return None
+        if choice in ("q", "quit"):
+            raise EOFError
+        if choice in ("e", "edit"):
+            answer = answer_with(card, {field["name"]: _edit(field, project) for field in card["fields"]})
+            if answer.action == "edit":
+                return answer
+            say("Nothing was changed.")
+
+
+def _edit(field: Json, project: Project) -> str | None:
+    name, text = visible(field["name"]), str(field["value"])
+    if "\n" not in text and visible(text) == text:
+        return _edit_line(name, text) or None
+    if input(f"Open {name} in your editor? [y/N] ").strip().lower() not in ("y", "yes"):
+        return None
+    editor = project.env.get("VISUAL") or project.env.get("EDITOR") or "vi"
+    edited = None
+    with suppress(ValueError):
+        edited = edit_in_file(name, text, lambda path: subprocess.call([*shlex.split(editor), path]) == 0)
+    if edited is None:
+        say(f"{editor} failed, so {name} stays as it was.")
+    return edited
+
+
+def _edit_line(name: str, text: str) -> str:
+    """A line that starts out holding the text, where Python has readline. An empty line keeps the text."""
+    try:
+        import readline
+    except ImportError:
+        return input(f"{name} (Enter keeps it): ")
+    readline.set_startup_hook(lambda: readline.insert_text(text))
+    try:
+        return input(f"{name}: ")
+    finally:
+        readline.set_startup_hook()

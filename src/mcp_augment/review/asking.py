@@ -1,0 +1,139 @@
+"""Finds a person, by the first channel that has one."""
+
+import hashlib
+import json
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from mcp_augment.caller import Caller
+from mcp_augment.config.policy import Policy
+from mcp_augment.errors import StateError
+from mcp_augment.model import Answer, Asking, Json, Question, Trace
+from mcp_augment.project import Project
+from mcp_augment.review import dialog
+from mcp_augment.review.card import make_card
+from mcp_augment.review.inbox import Inbox
+from mcp_augment.text import shorten
+
+TIMEOUT_VARIABLE = "MCP_AUGMENT_REVIEW_TIMEOUT"
+_POLL_SECONDS = 0.1
+_UNANSWERED = ("nobody", "timeout", "cancel", "abandon")
+_ALLOW_ONCE = "The user can allow it once with `mcp-augment review`; after that, send the identical call again."
+
+
+class Reviewer:
+    def __init__(
+        self, project: Project, policy: Policy, caller: Caller, trace: Trace, cancelled: Callable[[], bool]
+    ) -> None:
+        self._project = project
+        self._config = policy.review
+        self._caller = caller
+        self._trace = trace
+        self._cancelled = cancelled
+        self._inbox = Inbox(project)
+
+    def channels(self, *, changes_policy: bool = False) -> list[str]:
+        """The configured channels that have a person at this moment."""
+        # Over HTTP, whoever holds the token can play the client, and the agent may be able to read the token.
+        can_elicit = self._caller.can_elicit and not (changes_policy and self._caller.is_over_http)
+        tests: dict[str, Callable[[], bool]] = {
+            "elicitation": lambda: can_elicit,
+            "inbox": self._inbox.is_watched,
+            "dialog": lambda: dialog.is_available(self._project),
+        }
+        return [name for name in self._config["channels"] if tests[name]()]
+
+    def ask(self, question: Question, *, refuses_unanswered: Callable[[Answer], bool]) -> Asking[Answer]:
+        """Get an answer. The question is yielded only when the channel is the client itself."""
+        key = (
+            _call_key(question, self._project)
+            if question.phase == "input" and self._config["allow_once_minutes"]
+            else None
+        )
+        answer, channel = self._grant(key), "allow once"
+        if answer is None:
+            card, deadline = make_card(question, self._project, self._caller), self._deadline()
+            answer = Answer("nobody")
+            for channel in self.channels(changes_policy=question.changes_policy):
+                try:
+                    answer = yield from self._through(channel, question._replace(card=card, deadline=deadline), key)
+                except GeneratorExit:
+                    self._keep(card, key)
+                    raise
+                if answer.action != "nobody":
+                    break
+            if self._cancelled():
+                answer = Answer("cancel") if answer.action != "decline" else answer
+            if answer.action in _UNANSWERED and not refuses_unanswered(answer):
+                self._withdraw(key)
+            elif answer.action in _UNANSWERED and self._keep(card, key):
+                answer = answer._replace(note=f"{answer.note} {_ALLOW_ONCE}")
+        source = {} if answer.action == "nobody" else {"by": channel}
+        self._trace.answers.append({"phase": question.phase, "action": answer.action, **source})
+        return answer._replace(note=shorten(answer.note.strip(), 2000))
+
+    def _through(self, channel: str, question: Question, key: str | None) -> Asking[Answer]:
+        if channel == "elicitation":
+            return (yield question)
+        if channel == "dialog":
+            return dialog.Dialog(question.card, self._project, question.deadline, self._cancelled).ask()
+        try:
+            return self._wait_on_inbox(question, key)
+        except StateError as error:
+            self._trace.note("warnings", f"{error}.")
+            return Answer("nobody")
+
+    def _wait_on_inbox(self, question: Question, key: str | None) -> Answer:
+        question_id = self._inbox.post(question.card, key, self._config["allow_once_minutes"] * 60, waits=True)
+        while True:
+            is_late = time.monotonic() > question.deadline
+            keeps_waiting = not is_late and not self._cancelled() and self._inbox.is_watched()
+            if answer := self._inbox.collect(question_id, keeps_waiting=keeps_waiting):
+                return answer
+            if not keeps_waiting:
+                return Answer("timeout" if is_late else "cancel" if self._cancelled() else "nobody")
+            time.sleep(_POLL_SECONDS)
+
+    def _deadline(self) -> float:
+        given = self._project.env.get(TIMEOUT_VARIABLE, "").strip()
+        try:
+            seconds = float(given or 0)
+        except ValueError:
+            self._trace.note("warnings", f"{TIMEOUT_VARIABLE}={given} is not a number of seconds, and is ignored.")
+            seconds = 0
+        return time.monotonic() + seconds if seconds > 0 else math.inf
+
+    def _grant(self, key: str | None) -> Answer | None:
+        try:
+            return self._inbox.take_grant(key) if key else None
+        except StateError as error:
+            self._trace.note("warnings", f"{error}.")
+            return None
+
+    def _withdraw(self, key: str | None) -> None:
+        """Take back the question of a call that goes ahead unanswered."""
+        with suppress(StateError):
+            if key:
+                self._inbox.withdraw(key)
+
+    def _keep(self, card: Json, key: str | None) -> bool:
+        """Leave a refused question in the inbox, where a person can still allow it once."""
+        try:
+            return bool(key and self._inbox.post(card, key, self._config["allow_once_minutes"] * 60, waits=False))
+        except StateError as error:
+            self._trace.note("warnings", f"{error}.")
+            return False
+
+
+def _call_key(question: Question, project: Project) -> str:
+    """What makes a retry identical. A yes covers the guards that it was given against, and no others."""
+    call = question.call
+    objections = sorted({(finding.guard, finding.verdict) for finding in question.findings})
+    # A client's own shell tool adds a description, which a model words anew each time.
+    given = {name: value for name, value in call.input.items() if name != "description"}
+    details = question.instructions if question.changes_policy else ""
+    return hashlib.sha256(
+        json.dumps([project.root, call.tool, call.cwd, given, objections, details], sort_keys=True).encode()
+    ).hexdigest()

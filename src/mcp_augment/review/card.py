@@ -1,0 +1,113 @@
+"""A question as a person sees it: plain JSON that every channel can show, and that the inbox can store."""
+
+import os
+
+from mcp_augment.caller import Caller
+from mcp_augment.diffs import unified
+from mcp_augment.model import Answer, Json, Question
+from mcp_augment.project import Project
+from mcp_augment.secret_files import is_secret
+from mcp_augment.text import encodable, shorten, visible
+
+_OUTPUT_FIELDS = ("stdout", "stderr", "content", "diff", "output", "error")
+_VERBS = {
+    "Bash": "run a command",
+    "Read": "read a file",
+    "Write": "write a file",
+    "Edit": "edit a file",
+    "delete_file": "delete a file",
+}
+_SHOWN_BY_THE_DIFF = ("content", "old_string", "new_string")
+_MAX_DIFF_LINES = 2000
+_MAX_COMPARED_BYTES = 2_000_000
+
+
+def make_card(question: Question, project: Project, caller: Caller) -> Json:
+    call, proposal, is_input = question.call, question.proposal, question.phase == "input"
+    names = [name for name, value in proposal.items() if isinstance(value, str | int | float)]
+    if proposal.get("replace_all") is False is question.original.get("replace_all"):
+        names.remove("replace_all")
+    if not is_input:
+        names = [n for n in names if (n in _OUTPUT_FIELDS and proposal[n]) or proposal[n] != question.original.get(n)]
+    wish = "change the hooks" if question.changes_policy else _VERBS.get(call.tool, f"use {call.tool}")
+    card = {
+        "phase": question.phase,
+        "title": question.title or (f"The agent wants to {wish}" if is_input else "Pass this output to the agent?"),
+        "instructions": question.instructions,
+        "tool": call.tool,
+        "subject": str(call.input.get("command") or call.input.get("file_path") or ""),
+        "client": caller.client,
+        "project": project.root,
+        "cwd": call.cwd,
+        "findings": [
+            {"guard": f.guard, "verdict": f.verdict, "reason": f.reason, "step": f.step} for f in question.findings
+        ],
+        "fields": [{"name": name, "value": proposal[name], "original": question.original.get(name)} for name in names],
+        "diff": _diff(question) if is_input and call.tool in ("Write", "Edit") else "",
+    }
+    return dict(encodable(card))
+
+
+def _diff(question: Question) -> str:
+    given, before = question.call.input, ""
+    path = given["file_path"]
+    # The question may travel through the client, which must not learn a secret file's contents from it.
+    is_hidden = is_secret(path) or is_secret(os.path.realpath(path))
+    if os.path.isfile(path):
+        try:
+            with open(path, "rb") as file:
+                data = b"" if is_hidden else file.read(_MAX_COMPARED_BYTES)
+            before = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+        except OSError:
+            is_hidden = True
+    note = "[The file's present contents are not shown.]\n" if is_hidden and os.path.lexists(path) else ""
+    before = before.replace("\r\n", "\n")
+    if question.call.tool == "Write":
+        return note + unified(before, given["content"].replace("\r\n", "\n"), _MAX_DIFF_LINES, max_width=10_000)
+    old, new = (given[name].replace("\r\n", "\n") for name in ("old_string", "new_string"))
+    fits = old and old in before and before.count(old) * len(new) < _MAX_COMPARED_BYTES
+    before, after = (before, before.replace(old, new)) if fits else (old, new)
+    return note + unified(before, after, _MAX_DIFF_LINES, max_width=10_000)
+
+
+def card_text(card: Json, max_characters: int = 200_000) -> str:
+    """The card as text that can neither drive a terminal nor pass for one of our own lines."""
+    lines = [_indented(card["title"], ""), _indented(f"{card['client']}, in {card['cwd']}", "")]
+    lines += [_indented(card["instructions"], "| ")] if card["instructions"] else []
+    for finding in card["findings"]:
+        lines.append(_indented(f"{finding['guard']} ({finding['verdict']}): {finding['reason']}", "! "))
+    if card["phase"] == "output":
+        lines.append(f"\nIt is the output of:\n{_indented(card['subject'], '    ')}")
+    blocks = []
+    for field in card["fields"]:
+        was_changed = field["original"] is not None and field["original"] != field["value"]
+        if was_changed:
+            blocks += [
+                (f"{field['name']}, originally", field["original"]),
+                (f"{field['name']}, proposed", field["value"]),
+            ]
+        elif not (card["diff"] and field["name"] in _SHOWN_BY_THE_DIFF):
+            blocks.append((field["name"], field["value"]))
+    blocks += [("changes", card["diff"])] if card["diff"] else []
+    for label, value in blocks:
+        text = shorten(str(value).removesuffix("\n"), max_characters // len(blocks))
+        lines.append(f"\n{visible(label)}:\n{_indented(text, '    ')}")
+    return "\n".join(lines)
+
+
+def _indented(text: str, prefix: str) -> str:
+    return prefix + visible(text).replace("\n", "\n" + (prefix or "    "))
+
+
+def answer_with(card: Json, values: Json) -> Answer:
+    """A yes with these field values: an edit if any differs from the card's. Other names are ignored."""
+    changed: Json = {}
+    for field in card["fields"]:
+        shown, given = field["value"], values.get(field["name"])
+        if isinstance(shown, str) and isinstance(given, str):
+            # Text boxes turn CRLF into LF, which is no edit.
+            if given.replace("\r\n", "\n") != shown.replace("\r\n", "\n"):
+                changed[field["name"]] = given.replace("\n", "\r\n") if "\r\n" in shown and "\r" not in given else given
+        elif given is not None and given != shown and str(given).lower() != str(shown).lower():
+            changed[field["name"]] = given
+    return Answer("edit", changed) if changed else Answer("accept")

@@ -1,0 +1,116 @@
+"""The macOS dialog. The scripts are constants, and all text reaches them as arguments."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from mcp_augment import desktop, process
+from mcp_augment.errors import CallError
+from mcp_augment.model import Answer, Json
+from mcp_augment.project import Project
+from mcp_augment.review.card import answer_with, card_text
+from mcp_augment.review.editing import edit_in_file
+from mcp_augment.text import visible
+
+_CHOOSE = """on run argv
+activate
+set choices to {"Decline", "Edit", "Accept"}
+return button returned of (display dialog (item 1 of argv) with title "mcp-augment" buttons choices with icon caution)
+end run"""
+_PICK = """on run argv
+activate
+set picked to choose from list (rest of argv) with title "mcp-augment" with prompt (item 1 of argv)
+if picked is false then error number -128
+return item 1 of picked
+end run"""
+_TYPE = """on run argv
+activate
+return text returned of (display dialog (item 1 of argv) with title "mcp-augment" default answer (item 2 of argv))
+end run"""
+DONE = "Done: go on with these values"
+# A dialog does not scroll, and its edit box is small.
+_MAX_SHOWN_CHARACTERS = 2400
+_MAX_BOX_CHARACTERS = 500
+_NOTE_SECONDS = 60
+
+
+class _Closed(Exception):
+    """The dialog ended with no answer."""
+
+    def __init__(self, how: str) -> None:
+        self.how = how
+
+
+def is_available(project: Project) -> bool:
+    return desktop.find_program("osascript", project) is not None and "SSH_CONNECTION" not in project.env
+
+
+class Dialog:
+    def __init__(self, card: Json, project: Project, deadline: float, cancelled: Callable[[], bool]) -> None:
+        self._card = card
+        self._project = project
+        self._deadline = deadline
+        self._cancelled = cancelled
+
+    def ask(self) -> Answer:
+        try:
+            button = self._show(_CHOOSE, card_text(self._card, _MAX_SHOWN_CHARACTERS))
+        except _Closed as closed:
+            return Answer("timeout" if closed.how == "timeout" else "nobody" if closed.how == "failed" else "cancel")
+        if button == "Accept":
+            return Answer("accept")
+        if button == "Edit":
+            try:
+                return self._edit()
+            except _Closed:
+                return Answer("abandon")
+        self._deadline = min(self._deadline, time.monotonic() + _NOTE_SECONDS)
+        with suppress(_Closed):
+            return Answer("decline", note=self._show(_TYPE, "A note for the agent, if you like:", ""))
+        return Answer("decline")
+
+    def _edit(self) -> Answer:
+        values = {field["name"]: field["value"] for field in self._card["fields"]}
+        while (name := self._show(_PICK, "Which field do you want to edit?", *map(visible, values), DONE)) in values:
+            values[name] = self._new_value(name, str(values[name]))
+        return answer_with(self._card, values) if name == DONE else Answer("abandon")
+
+    def _new_value(self, name: str, text: str) -> str:
+        if len(text) <= _MAX_BOX_CHARACTERS and "\n" not in text and visible(text) == text:
+            try:
+                return self._show(_TYPE, f"{name}:", text)
+            except _Closed as closed:
+                if closed.how == "dismissed":
+                    return text
+                if closed.how != "failed":
+                    raise
+        edited = edit_in_file(name, text, self._run_editor)
+        if edited is None:
+            raise _Closed("failed")
+        return edited
+
+    def _run_editor(self, path: str) -> bool:
+        try:
+            name, command = desktop.editor_command(self._project)
+        except CallError:
+            name, command = "TextEdit", []
+        # A TextEdit of its own, so that quitting it is the sign that the edit is done.
+        return self._run([*(["open", "-W", "-n", "-e"] if name == "TextEdit" else command), path]).exit_code == 0
+
+    def _show(self, script: str, *texts: str) -> str:
+        done = self._run(["osascript", "-e", script, "--", *texts])
+        if done.exit_code:
+            raise _Closed("dismissed" if "(-128)" in done.stderr.text() else "failed")
+        return done.stdout.text().removesuffix("\n")
+
+    def _run(self, argv: list[str]) -> process.Finished:
+        project, seconds = self._project, self._deadline - time.monotonic()
+        try:
+            done = process.run(
+                argv, cwd=project.root, env=project.child_env(), timeout_seconds=seconds, interrupted=self._cancelled
+            )
+        except OSError as error:
+            raise _Closed("failed") from error
+        if done.ending != "exited":
+            raise _Closed(done.ending)
+        return done

@@ -1,0 +1,99 @@
+"""Asking through the client.
+
+Up to protocol 2025-11-25 the server sends a request and waits. From 2026-07-28 it returns the question, and the client
+calls the tool again with the answer; the call is parked meanwhile, so that nothing in it runs twice.
+"""
+
+import asyncio
+import os
+import time
+from typing import Any
+
+from mcp.server.mcpserver import Context
+from mcp.types import ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
+from mcp.types.version import is_version_at_least
+
+from mcp_augment.model import Answer, Json, Question
+from mcp_augment.review.card import answer_with, card_text
+from mcp_augment.server.work import Work, Workers
+
+PARKED_SECONDS = 7 * 24 * 3600
+NOTE = "note_for_the_agent"
+_KEY = "review"
+_MAX_PARKED = 100
+_MAX_MESSAGE_CHARACTERS = 20_000
+_MAX_FIELD_CHARACTERS = 100_000
+_KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
+
+
+def can_elicit(context: Context[None, Any]) -> bool:
+    declared = context.client_capabilities.elicitation if context.client_capabilities else None
+    return declared is not None and (declared.form is not None or declared.url is None)
+
+
+def returns_questions(context: Context[None, Any]) -> bool:
+    return is_version_at_least(context.protocol_version or "", "2026-07-28")
+
+
+def _form(card: Json) -> tuple[str, Json]:
+    properties = {
+        field["name"]: {"type": _KINDS[type(field["value"])], "title": field["name"], "default": field["value"]}
+        for field in card["fields"]
+        if len(str(field["value"])) <= _MAX_FIELD_CHARACTERS
+    }
+    properties[NOTE] = {"type": "string", "title": "A note for the agent (optional)"}
+    message = card_text(card, _MAX_MESSAGE_CHARACTERS) + "\n\nAccept as it is, change a field and accept, or decline."
+    return message, {"type": "object", "properties": properties}
+
+
+def _answer(result: ElicitResult, question: Question) -> Answer:
+    content = dict(result.content or {})
+    note = str(content.get(NOTE) or "")
+    if result.action != "accept":
+        return Answer(result.action, note=note)
+    if time.monotonic() > question.deadline:
+        return Answer("timeout")
+    return answer_with(question.card, content)._replace(note=note)
+
+
+async def ask_and_wait(question: Question, context: Context[None, Any], workers: Workers) -> Answer:
+    asking = asyncio.ensure_future(
+        context.session.elicit_form(*_form(question.card), related_request_id=context.request_id)
+    )
+    try:
+        async with asyncio.timeout(min(question.deadline - time.monotonic(), PARKED_SECONDS)):
+            return _answer(await workers.wait(asking, context, "waiting for a person"), question)
+    except TimeoutError:
+        return Answer("timeout")
+    except Exception as error:
+        return Answer("nobody", note=f"The client could not show the question ({error}).")
+    finally:
+        asking.cancel()
+
+
+class Parking:
+    """Calls that wait for the client to come back, each under an id that works once."""
+
+    def __init__(self) -> None:
+        self._parked: dict[str, tuple[Work, Question]] = {}
+
+    def park(self, work: Work, question: Question) -> InputRequiredResult:
+        ticket = os.urandom(16).hex()
+        self._parked[ticket] = work, question
+        if len(self._parked) > _MAX_PARKED:
+            self._parked.pop(next(iter(self._parked)))[0].abandon()
+        message, schema = _form(question.card)
+        request = ElicitRequest(params=ElicitRequestFormParams(message=message, requested_schema=schema))
+        return InputRequiredResult(request_state=ticket, input_requests={_KEY: request})
+
+    def resume(self, context: Context[None, Any]) -> tuple[Work, Answer] | None:
+        """The call that a request comes back for, and its answer. None for a replay."""
+        parked = self._parked.pop(context.request_state or "", None)
+        if parked is None:
+            return None
+        result = (context.input_responses or {}).get(_KEY)
+        return parked[0], _answer(result, parked[1]) if isinstance(result, ElicitResult) else Answer("cancel")
+
+    def abandon_all(self) -> None:
+        while self._parked:
+            self._parked.popitem()[1][0].abandon()

@@ -1,0 +1,58 @@
+"""The audit log, as the page shows it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import islice
+
+from mcp_augment import audit
+from mcp_augment.model import Json
+from mcp_augment.project import Project
+from mcp_augment.shell.steps import find_steps
+
+_MAX_RECORDS_READ = 5000
+_MAX_ROWS = 200
+_MAX_STEPS = 50
+
+
+def activity(project: Project, filters: Mapping[str, str]) -> Json:
+    """The newest records that pass the filters, and how often each guard spoke in all that do."""
+    recent = filter(None, islice(audit.newest_first(project), _MAX_RECORDS_READ))
+    in_scope = [
+        record for record in recent if filters.get("projects") == "all" or record.get("project") == project.root
+    ]
+    records = [record for record in in_scope if _passes(record, filters)]
+    counts = Counter(pair for record in records for pair in _guards_of(record))
+    return {
+        "records": records[:_MAX_ROWS],
+        "total": len(records),
+        "counts": [
+            {"guard": guard, "verdict": verdict, "count": count} for (guard, verdict), count in counts.most_common()
+        ],
+        "clients": sorted({str(record.get("client")) for record in in_scope}),
+        "guards": sorted({guard for record in in_scope for guard, _ in _guards_of(record)}),
+    }
+
+
+def _guards_of(record: Json) -> set[tuple[str, str]]:
+    return {(f["guard"], "observed" if f.get("observed") else f["verdict"]) for f in record.get("findings", [])}
+
+
+def _passes(record: Json, filters: Mapping[str, str]) -> bool:
+    words = " ".join(map(str, (record["tool"], *record["input"].values(), record.get("reason", "")))).lower()
+    return (
+        all(not filters.get(key) or filters[key] == record.get(key) for key in ("verdict", "client"))
+        and (not filters.get("guard") or any(guard == filters["guard"] for guard, _ in _guards_of(record)))
+        and filters.get("text", "").lower() in words
+    )
+
+
+def steps_of(command: str, cwd: str, project: Project) -> list[str]:
+    """The steps of a logged command. They are read from it again, which keeps them out of the log."""
+    found = find_steps(command, cwd, {"HOME": project.home})
+    lines = []
+    for step in found.all[:_MAX_STEPS]:
+        notes = [f"in {step.cwd}"] * (step.cwd != cwd) + ([f"via {step.parent.program}"] if step.parent else [])
+        lines.append(
+            found.unknowns.show((" ".join(step.argv) or step.source) + "".join(f"   ({note})" for note in notes))
+        )
+    return lines + [f"and {len(found.all) - _MAX_STEPS} more"] * (len(found.all) > _MAX_STEPS)
