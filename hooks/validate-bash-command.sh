@@ -3,7 +3,7 @@
 # It has no rules of its own: it hands the event to mcp-augment, which it looks for in the places below.
 event=$(cat)
 here=$(dirname "${BASH_SOURCE[0]}")
-launcher=${XDG_STATE_HOME:-${HOME-}/.local/state}/mcp-augment/mcp-augment
+launcher=${HOME-}/.local/state/mcp-augment/bin/mcp-augment
 if [ -n "${MCP_AUGMENT_PYTHON-}" ]; then
   program=("$MCP_AUGMENT_PYTHON" -P -m mcp_augment)
 elif command -v mcp-augment >/dev/null; then

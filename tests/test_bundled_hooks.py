@@ -62,7 +62,7 @@ def test_an_installed_front_finds_us_off_the_path_and_fails_closed_without_us(sc
     scratch.cli("hooks", "add", "block-sensitive-files")
     copy = scratch / ".mcp-augment/hooks/block-sensitive-files.sh"
     assert run_hook(scratch, copy, "Write", {"file_path": "a.txt"}, PATH="/usr/bin:/bin").returncode == 0
-    (scratch.state / "mcp-augment").unlink()
+    (scratch.state / "bin/mcp-augment").unlink()
     done = run_hook(scratch, copy, "Write", {"file_path": "a.txt"}, PATH="/usr/bin:/bin")
     assert (done.returncode, "could not be run" in done.stderr) == (2, True)
 

@@ -10,10 +10,10 @@ PACKAGE = Path(mcp_augment.__file__).parent
 LAYERS = [
     "__init__ model errors process storage paths text spelling masking diffs globs",
     "config shell project git audit state caller calls secret_files desktop",
-    "guards hooks operations review",
+    "guards hooks operations review clients",
     "engine",
-    "toolbox tools install loopback",
-    "cli server web __main__",
+    "toolbox tools install loopback doctor",
+    "cli server web native __main__",
 ]
 LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
 

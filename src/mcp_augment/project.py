@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from mcp_augment.errors import UsageError
 from mcp_augment.paths import absolute, is_within
+from mcp_augment.storage import make_private_folder
 
 CONFIG_NAMES = (".mcp-augment/config.yaml", ".kilo/hooks/config.yaml")
 AGENT_VARIABLE = "MCP_AUGMENT_AGENT"
 TOKEN_VARIABLE = "MCP_AUGMENT_TOKEN"
+LAUNCHER = ".local/state/mcp-augment/bin/mcp-augment"
+"""From the home folder. No XDG variable moves it, since a client that is started from the desktop lacks those."""
 
 
 class Project(NamedTuple):
@@ -38,6 +41,15 @@ class Project(NamedTuple):
         raw = os.fsencode(self.root)
         name = f"{os.path.basename(self.root)[:40]}-{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"
         return os.path.join(self.state_folder, "projects", name)
+
+    @property
+    def launcher(self) -> str:
+        return os.path.join(self.home, LAUNCHER)
+
+    @property
+    def is_none(self) -> bool:
+        """Whether this stands in for a project where there is none, so that every path is outside it."""
+        return self.root == os.path.join(self.state_folder, "no-project")
 
     def config_file(self) -> str:
         """The project's config file, or where a new one belongs."""
@@ -74,3 +86,16 @@ def find_project(given: str | None, env: Mapping[str, str], cwd: str) -> Project
     if start in ("/", home):
         raise UsageError(f"{start} is too broad to be taken for a project; run this in one, or pass --project DIR")
     return Project(start, home, env)
+
+
+def project_or_none(given: str | None, env: Mapping[str, str], cwd: str) -> Project:
+    """The same for what a client starts wherever it is started itself, the home folder included."""
+    try:
+        return find_project(given, env, cwd)
+    except UsageError:
+        if given or env.get("PROJECT_DIR"):
+            raise
+    project = find_project("/", env, cwd)
+    root = os.path.join(project.state_folder, "no-project")
+    make_private_folder(root)
+    return project._replace(root=root)

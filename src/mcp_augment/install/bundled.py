@@ -1,15 +1,14 @@
 """The hooks that come with the package."""
 
 import os
-import shlex
-import sys
 from typing import NamedTuple
 
 from mcp_augment.errors import UsageError
 from mcp_augment.install.hook_edits import HookEdit
+from mcp_augment.install.launcher import write_launcher
 from mcp_augment.project import Project
 from mcp_augment.spelling import suggest
-from mcp_augment.storage import make_private_folder, replace_file
+from mcp_augment.storage import replace_file
 
 _INSTALLED_IN = ".mcp-augment/hooks"
 
@@ -66,10 +65,3 @@ def copy_script(name: str, project: Project) -> str:
     replace_file(target, script, 0o755)
     write_launcher(project)
     return target
-
-
-def write_launcher(project: Project) -> None:
-    """Make this installation findable at a fixed place, so that scripts in a repository need no machine's path."""
-    make_private_folder(project.state_folder)
-    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m mcp_augment "$@"\n'
-    replace_file(os.path.join(project.state_folder, "mcp-augment"), os.fsencode(script), 0o700)

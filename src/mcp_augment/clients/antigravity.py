@@ -1,0 +1,100 @@
+"""Antigravity, from a third party's measurements. Its payloads name no event."""
+
+import json
+from collections.abc import Iterator
+
+from mcp_augment.clients import tools, wiring
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    Entry,
+    Event,
+    Outcome,
+    Reply,
+    Setup,
+    json_reply,
+)
+from mcp_augment.model import Json
+
+_TARGET = {"file_path": "TargetFile"}
+_TOOLS: tools.Table = {
+    "run_command": ("Bash", {"command": "CommandLine", "cwd": "Cwd"}),
+    "view_file": ("Read", {"file_path": "AbsolutePath"}),
+    "write_to_file": ("Write", _TARGET | {"content": "CodeContent"}),
+    "replace_file_content": ("Edit", _TARGET | {"old_string": "TargetContent", "new_string": "ReplacementContent"}),
+    "multi_replace_file_content": ("MultiEdit", _TARGET),
+    "grep_search": ("Grep", {"pattern": "Query", "path": "SearchPath", "glob": "Includes"}),
+}
+# It comes before each model call after a turn's first, and can only carry context.
+_BETWEEN = "PreInvocation"
+
+
+def _decode(payload: Json, registered_for: str) -> Event:
+    workspace = (payload.get("workspacePaths") or [""])[0]
+    event = Event(registered_for, payload.get("conversationId", ""), workspace=workspace)
+    if registered_for == PROMPT:
+        return event._replace(name=_BETWEEN if payload.get("invocationNum") else PROMPT, fields={"prompt": ""})
+    if registered_for == "Stop":
+        return event._replace(fields={"stop_hook_active": bool(payload.get("executionNum"))})
+    tool, given = payload["toolCall"]["name"], payload["toolCall"]["args"]
+    if tools.is_ours(tool, "mcp_mcp-augment_"):
+        return Event(NOTHING, payload={"is_gate": registered_for == BEFORE})
+    event = event._replace(tool=tool, given=given, calls=tools.calls_of(_TOOLS, tool, given, workspace or "."))
+    return event if registered_for == BEFORE else tools.with_output(event, "", error=str(payload.get("error") or ""))
+
+
+def _encode(event: Event, outcome: Outcome) -> Reply:
+    if event.name == BEFORE or event.payload.get("is_gate"):
+        # An answer with no decision denies. `allow` grants nothing that the user has not.
+        return json_reply(
+            {"decision": "allow" if outcome.action == "pass" else outcome.action, "reason": outcome.reason}
+        )
+    if outcome.action == "deny":
+        return json_reply({"decision": "continue", "reason": outcome.reason})
+    return Reply(json.dumps({"injectSteps": [{"ephemeralMessage": outcome.context}]} if outcome.context else {}) + "\n")
+
+
+def _entries(setup: Setup) -> Iterator[Entry]:
+    folder = f"{setup.project.home}/.gemini/config" if setup.is_user else f"{setup.project.root}/.agents"
+    if setup.url:
+        # It expands no variables, so the token goes into the user's own file.
+        server = {"serverUrl": setup.url, **wiring.bearer(setup.token)}
+        yield Entry(
+            f"{setup.project.home}/.gemini/config/mcp_config.json", "member", ("mcpServers", wiring.SERVER_NAME), server
+        )
+    else:
+        yield Entry(
+            f"{folder}/mcp_config.json", "member", ("mcpServers", wiring.SERVER_NAME), wiring.stdio_server(setup)
+        )
+    refusal = wiring.print_json(json.dumps({"decision": "deny", "reason": wiring.REPAIR}))
+    hooks = {}
+    for event in setup.events:
+        command = wiring.in_sh(wiring.hook_command("antigravity", event, setup, refusal, has_switch=False))
+        hook = {"type": "command", "command": command, "timeout": CLIENT.timeout_seconds}
+        hooks[CLIENT.events[event][0]] = [{"matcher": ".*", "hooks": [hook]} if event in (BEFORE, AFTER) else hook]
+    yield Entry(f"{folder}/hooks.json", "member", (wiring.SERVER_NAME,), hooks)
+
+
+def _shell_event(command: str, folder: str) -> Json:
+    call = {"name": "run_command", "args": {"CommandLine": command, "Cwd": folder}}
+    return {"conversationId": "doctor", "workspacePaths": [folder], "toolCall": call}
+
+
+CLIENT = Client(
+    "antigravity",
+    "Antigravity",
+    "",
+    programs=("agy", "antigravity"),
+    folders=(".gemini/antigravity", ".gemini/config"),
+    events={PROMPT: ("PreInvocation",), BEFORE: (BEFORE,), AFTER: (AFTER,), "Stop": ("Stop",)},
+    context_events=(PROMPT, _BETWEEN),
+    blocked_events=(BEFORE, "Stop"),
+    decode=_decode,
+    encode=_encode,
+    entries=_entries,
+    shell_event=_shell_event,
+    can_ask=True,
+)

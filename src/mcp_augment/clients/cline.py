@@ -1,0 +1,196 @@
+"""Cline CLI. Its own way to block ends the whole run and shows no reason, so a refused call is rewritten to fail."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from mcp_augment.clients import tools, wiring
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    Entry,
+    Event,
+    Outcome,
+    Reply,
+    Setup,
+    json_reply,
+)
+from mcp_augment.errors import CallError
+from mcp_augment.model import Call, Json
+
+_EVENTS = {
+    "agent_start": ("SessionStart", "TaskStart"),
+    "prompt_submit": (PROMPT, "UserPromptSubmit"),
+    "tool_call": (BEFORE, "PreToolUse"),
+    "tool_result": (AFTER, "PostToolUse"),
+    "agent_end": ("Stop", "TaskComplete"),
+    "session_shutdown": ("SessionEnd", "SessionShutdown"),
+}
+_WRITE: tools.Table = {"editor": ("Write", {"file_path": "path", "content": "new_text"})}
+_EDIT: tools.Table = {"editor": ("Edit", {"file_path": "path", "old_string": "old_text", "new_string": "new_text"})}
+# 3.0.76 takes each list in many shapes, under any of these keys.
+_LISTS = {
+    "run_commands": ("Bash", "command", ("commands", "command", "cmd")),
+    "read_files": ("Read", "file_path", ("files", "path", "file_path", "filePath", "file_paths", "paths")),
+}
+_OWN_TOOLS = ("run_commands", "editor", "apply_patch", "read_files")
+# No file can be read or made here.
+_NOWHERE = "/dev/null/blocked-by-mcp-augment"
+
+
+def _texts(value: Any, keys: tuple[str, ...]) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        yield from (text for item in value for text in _texts(item, keys))
+    elif isinstance(value, dict):
+        yield from (
+            text for key in keys if key != "command" or "args" not in value for text in _texts(value.get(key), keys)
+        )
+        if "command" in keys and "args" in value and "command" in value:
+            # With no arguments, the command may be a whole line.
+            yield shlex.join([value["command"], *value["args"]]) if value["args"] else value["command"]
+
+
+def _table(given: Any) -> tools.Table:
+    is_edit = isinstance(given, dict) and (given.get("old_text") or given.get("insert_line") is not None)
+    return _EDIT if is_edit else _WRITE
+
+
+def _calls(tool: str, given: Any, cwd: str) -> tuple[Call, ...]:
+    if tool not in _LISTS:
+        return tools.calls_of(_table(given), f"mcp__{tool}" if "__" in tool else tool, given, cwd)
+    ours, field, keys = _LISTS[tool]
+    if calls := tuple(Call(ours, {field: text}, cwd) for text in _texts(given, keys)):
+        return calls
+    raise CallError(f"the input of {tool} has no {keys[0]}")
+
+
+def _decode(payload: Json, registered_for: str) -> Event:
+    name = _EVENTS.get(payload["hookName"], (NOTHING,))[0] if "hookName" in payload else registered_for
+    workspace = (payload.get("workspaceRoots") or [""])[0]
+    event = Event(name, payload.get("taskId", ""), workspace=workspace)
+    if name not in (BEFORE, AFTER):
+        prompt = {"prompt": payload.get("userPromptSubmit", {}).get("prompt", "")}
+        return event._replace(fields={PROMPT: prompt, "SessionStart": {"source": "startup"}}.get(name, {}))
+    call = payload["tool_call" if name == BEFORE else "tool_result"]
+    tool, given = call["name"], call["input"]
+    if tools.is_ours(tool, "mcp-augment__") or (name == AFTER and _NOWHERE in json.dumps(given)):
+        return Event(NOTHING)
+    calls = _calls(tool, given, "." if _is_inside(workspace) else workspace)
+    event = event._replace(tool=tool, given=given, calls=calls, fields={"tool_use_id": call.get("id", "")})
+    if name == BEFORE:
+        return event
+    outputs = call.get("output")
+    if not (isinstance(outputs, list) and len(outputs) == len(calls)):
+        outputs = [outputs] * len(calls)
+    errors = [str(each.get("error") or "") if isinstance(each, dict) else "" for each in outputs]
+    results = (tools.result_of(c, tools.flattened(o), error=e) for c, o, e in zip(calls, outputs, errors, strict=True))
+    return event._replace(results=tuple(results))
+
+
+def _is_inside(workspace: str) -> bool:
+    """The payload has no working folder. Cline starts its hooks in its own, which may lie below the workspace."""
+    return (os.getcwd() + "/").startswith(os.path.realpath(workspace).rstrip("/") + "/")
+
+
+def _rewrite(event: Event, calls: list[Call]) -> Json | None:
+    if event.tool == "run_commands":
+        is_moved = any(new.cwd != old.cwd for new, old in zip(calls, event.calls, strict=True))
+        return None if is_moved else {"commands": [call.input["command"] for call in calls]}
+    if event.tool == "read_files":
+        return {"files": [{"path": call.input["file_path"]} for call in calls]}
+    return tools.rewritten(_table(event.given), event, calls)
+
+
+def _failing_input(reason: str) -> Json:
+    """One input with which each of Cline's own shell and file tools fails and changes nothing."""
+    return {
+        "commands": [f"printf '%s\\n' {shlex.quote(reason)} >&2; exit 1 # {_NOWHERE}"],
+        "files": [{"path": _NOWHERE}],
+        "path": _NOWHERE,
+        "new_text": "",
+        "input": _NOWHERE,
+    }
+
+
+def _encode(event: Event, outcome: Outcome) -> Reply:
+    if outcome.action != "deny":
+        return json_reply({"overrideInput": outcome.new_input, "contextModification": outcome.context})
+    if event.tool not in _OWN_TOOLS:
+        return json_reply({"cancel": True, "errorMessage": outcome.reason})
+    keys = {"run_commands": ["commands"], "read_files": ["files"], "editor": ["path", "new_text"]}.get(
+        event.tool, ["input"]
+    )
+    failing = {key: _failing_input(outcome.reason)[key] for key in keys}
+    return json_reply({"overrideInput": failing, "contextModification": "" if "commands" in keys else outcome.reason})
+
+
+def _script(event: str, setup: Setup) -> str:
+    head = "#!/bin/sh\n# Written by `mcp-augment init`. To change it, edit the config and run `mcp-augment sync`.\n"
+    command = wiring.hook_command("cline", event, setup, "refuse")
+    if event != BEFORE:
+        return f"{head}{command}\n"
+    fail = json.dumps({"overrideInput": _failing_input(wiring.REPAIR), "contextModification": wiring.REPAIR})
+    cancel = json.dumps({"cancel": True, "errorMessage": wiring.REPAIR})
+    own_tool = "|".join(f'*\'"toolName":"{tool}"\'*' for tool in _OWN_TOOLS)
+    return (
+        f"{head}event=$(cat)\nrefuse() {{\n  case $event in\n    {own_tool})\n      {wiring.print_json(fail)} ;;\n"
+        f'    *) {wiring.print_json(cancel)} ;;\n  esac\n}}\nprintf %s "$event" | {command}\n'
+    )
+
+
+def _entries(setup: Setup) -> Iterator[Entry]:
+    # Cline has no project file for servers, so this one serves every project.
+    settings = f"{setup.project.home}/.cline/data/settings"
+    server = (
+        {"type": "streamableHttp", "url": setup.url, **wiring.bearer(setup.token)}
+        if setup.url
+        else wiring.stdio_server(setup, "--text-only", "--anywhere")
+    )
+    server |= {"timeout": wiring.CALL_TIMEOUT_SECONDS}
+    yield Entry(f"{settings}/cline_mcp_settings.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
+    yield from (
+        Entry(f"{settings}/global-settings.json", "item", ("disabledTools",), tool)
+        for tool in _OWN_TOOLS
+        if setup.is_exclusive
+    )
+    for event in setup.events:
+        # Cline runs every script that is named after the event, so another's can keep the plain name.
+        paths = [
+            f"{wiring.base_folder(setup)}/.cline/hooks/{CLIENT.events[event][0]}{end}" for end in ("", ".sh", ".bash")
+        ]
+        usable = [path for path in paths if wiring.names_us(path)] + [
+            path for path in paths if not os.path.lexists(path)
+        ]
+        yield Entry((usable or paths)[0], "script", (), _script(event, setup))
+
+
+def _shell_event(command: str, folder: str) -> Json:
+    call = {"id": "doctor", "name": "run_commands", "input": {"commands": [command]}}
+    return {"hookName": "tool_call", "taskId": "doctor", "workspaceRoots": [folder], "tool_call": call}
+
+
+CLIENT = Client(
+    "cline",
+    "Cline CLI",
+    "3.0.76",
+    programs=("cline",),
+    folders=(".cline",),
+    events={ours: (script,) for ours, script in _EVENTS.values()},
+    context_events=(BEFORE, AFTER),
+    blocked_events=(BEFORE,),
+    decode=_decode,
+    encode=_encode,
+    entries=_entries,
+    shell_event=_shell_event,
+    rewrite=_rewrite,
+    # Cline's own limit, which no setting changes.
+    timeout_seconds=120,
+    steps=("Cline keeps servers and disabled tools in your home folder, so those hold for every project.",),
+)

@@ -1,0 +1,113 @@
+"""GitHub Copilot CLI, from its documentation. Its revisions differ on exit statuses, so it is answered in JSON."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+
+from mcp_augment.clients import tools, wiring
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    Entry,
+    Event,
+    Outcome,
+    Reply,
+    Setup,
+    json_reply,
+)
+from mcp_augment.model import Json
+
+_PATH = {"file_path": "path"}
+_WRITE = ("Write", _PATH | {"content": "file_text"})
+_EDIT = ("Edit", _PATH | {"old_string": "old_str", "new_string": "new_str"})
+_TOOLS: tools.Table = {
+    **dict.fromkeys(("bash", "powershell"), ("Bash", {})),
+    **dict.fromkeys(("view", "Read"), ("Read", _PATH)),
+    **dict.fromkeys(("create", "Write"), _WRITE),
+    **dict.fromkeys(("edit", "Edit"), _EDIT),
+    **dict.fromkeys(("grep", "rg"), ("Grep", {})),
+}
+
+
+def _decode(payload: Json, registered_for: str) -> Event:
+    # It sends snake_case to a hook that is registered under Claude Code's name for the event.
+    name = payload.get("hook_event_name") or (AFTER if "toolResult" in payload else registered_for)
+    event = Event(name if name in CLIENT.events else NOTHING, payload.get("sessionId") or payload.get("session_id", ""))
+    if name not in (BEFORE, AFTER):
+        return event._replace(
+            fields={key: payload[key] for key in ("prompt", "source", "stop_hook_active") if key in payload}
+        )
+    tool, given = (
+        (payload["toolName"], payload["toolArgs"])
+        if "toolName" in payload
+        else (payload["tool_name"], payload["tool_input"])
+    )
+    if tools.is_ours(tool, "mcp-augment-"):
+        return Event(NOTHING)
+    given = json.loads(given) if isinstance(given, str) and given.lstrip().startswith("{") else given
+    event = event._replace(tool=tool, given=given, calls=tools.calls_of(_TOOLS, tool, given, payload.get("cwd") or "."))
+    return event if name == BEFORE else tools.with_output(event, tools.flattened(payload.get("toolResult")))
+
+
+def _encode(event: Event, outcome: Outcome) -> Reply:
+    decision = {"permissionDecision": outcome.action, "permissionDecisionReason": outcome.reason}
+    answer = {"modifiedArgs": outcome.new_input, "additionalContext": outcome.context}
+    return json_reply(answer | (decision if outcome.action in ("deny", "ask") else {}))
+
+
+def _entries(setup: Setup) -> Iterator[Entry]:
+    project = setup.project
+    folder = f"{project.home}/.copilot" if setup.is_user else f"{project.root}/.github"
+    server = (
+        {"type": "http", "url": setup.url, **wiring.bearer("${%s}")}
+        if setup.url
+        else {"type": "local", **wiring.stdio_server(setup)}
+    )
+    servers = f"{folder}/{'mcp-config' if setup.is_user else 'mcp'}.json"
+    yield Entry(servers, "member", ("mcpServers", wiring.SERVER_NAME), server | {"tools": ["*"]})
+    refusal = wiring.print_json(_encode(Event(BEFORE), Outcome("deny", wiring.REPAIR)).stdout.strip())
+    hooks = {
+        CLIENT.events[event][0]: [
+            {
+                "type": "command",
+                "bash": wiring.hook_command("copilot", event, setup, refusal, has_switch=False),
+                "timeoutSec": CLIENT.timeout_seconds,
+            }
+        ]
+        for event in setup.events
+    }
+    yield Entry(
+        f"{folder}/hooks/mcp-augment.json", "file", (), json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
+    )
+
+
+def _shell_event(command: str, folder: str) -> Json:
+    return {"sessionId": "doctor", "cwd": folder, "toolName": "bash", "toolArgs": json.dumps({"command": command})}
+
+
+CLIENT = Client(
+    "copilot",
+    "Copilot CLI",
+    "",
+    programs=("copilot",),
+    folders=(".copilot",),
+    events={
+        "SessionStart": ("sessionStart",),
+        PROMPT: ("userPromptSubmitted",),
+        BEFORE: ("preToolUse",),
+        AFTER: ("postToolUse",),
+        "Stop": ("agentStop",),
+    },
+    context_events=("SessionStart", AFTER),
+    blocked_events=(BEFORE,),
+    decode=_decode,
+    encode=_encode,
+    entries=_entries,
+    shell_event=_shell_event,
+    rewrite=partial(tools.rewritten, _TOOLS),
+    can_ask=True,
+    steps=("Trust the folder when Copilot asks.",),
+)

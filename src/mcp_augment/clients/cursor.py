@@ -1,0 +1,120 @@
+"""Cursor, from its documentation."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+
+from mcp_augment.clients import claude, tools, wiring
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    Entry,
+    Event,
+    Outcome,
+    Reply,
+    Setup,
+    json_reply,
+)
+from mcp_augment.model import Json
+
+# `beforeShellExecution` and its kin fire for the same calls as `preToolUse`, so they are read and never registered.
+_EVENTS = {
+    "sessionStart": "SessionStart",
+    "beforeSubmitPrompt": PROMPT,
+    "preToolUse": BEFORE,
+    "postToolUse": AFTER,
+    "stop": "Stop",
+}
+_SPECIFIC = {"beforeShellExecution": "Shell", "beforeReadFile": "Read"}
+_PATH = {"file_path": "file_path path target_file"}
+_TOOLS: tools.Table = {
+    "Shell": ("Bash", {"cwd": "working_directory cwd"}),
+    "Read": ("Read", _PATH),
+    "Write": ("Write", _PATH | {"content": "content contents"}),
+    **dict.fromkeys(("Edit", "StrReplace"), ("Edit", _PATH)),
+    "Delete": ("delete_file", _PATH),
+    "Grep": ("Grep", {"path": "path file_path"}),
+}
+
+
+def _decode(payload: Json, registered_for: str) -> Event:
+    theirs = payload.get("hook_event_name", registered_for)
+    name = BEFORE if theirs in _SPECIFIC else _EVENTS.get(theirs, theirs if theirs in CLIENT.events else NOTHING)
+    workspace = (payload.get("workspace_roots") or [""])[0]
+    event = Event(name, payload.get("conversation_id", ""), workspace=workspace)
+    if name not in (BEFORE, AFTER):
+        return event._replace(
+            fields={"prompt": payload.get("prompt", ""), "stop_hook_active": bool(payload.get("loop_count"))}
+        )
+    tool, given = (_SPECIFIC[theirs], payload) if theirs in _SPECIFIC else (payload["tool_name"], payload["tool_input"])
+    if tools.is_ours(tool, "MCP:"):
+        return Event(NOTHING, payload={"is_gate": name == BEFORE})
+    calls = tools.calls_of(_TOOLS, tool, given, payload.get("cwd") or workspace or ".")
+    event = event._replace(tool=tool, given=given, calls=calls, fields={"tool_use_id": payload.get("tool_use_id", "")})
+    return event if name == BEFORE else tools.with_output(event, tools.flattened(payload.get("tool_output")))
+
+
+def _refusal(reason: str) -> Json:
+    # Either of the two may be the one that reaches the model.
+    return {"permission": "deny", "user_message": reason, "agent_message": reason}
+
+
+def _encode(event: Event, outcome: Outcome) -> Reply:
+    is_refusal = outcome.action == "deny"
+    if event.name == BEFORE or event.payload.get("is_gate"):
+        # With `failClosed`, silence blocks. Cursor's own approval still follows an `allow`.
+        return json_reply(
+            _refusal(outcome.reason) if is_refusal else {"permission": "allow", "updated_input": outcome.new_input}
+        )
+    if event.name == PROMPT:
+        return json_reply({"continue": not is_refusal, "user_message": outcome.reason})
+    return json_reply({"followup_message": outcome.reason, "additional_context": outcome.context})
+
+
+def _entries(setup: Setup) -> Iterator[Entry]:
+    folder = f"{wiring.base_folder(setup)}/.cursor"
+    server = (
+        {"url": setup.url, **wiring.bearer("${env:%s}")}
+        if setup.url
+        else wiring.stdio_server(setup, "--project", "${workspaceFolder}")
+    )
+    yield Entry(f"{folder}/mcp.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
+    yield Entry(f"{folder}/hooks.json", "member", ("version",), 1, is_shared=True)
+    for event in setup.events:
+        refusal = wiring.print_json(json.dumps(_refusal(wiring.REPAIR)))
+        command = wiring.in_sh(wiring.hook_command("cursor", event, setup, refusal, has_switch=False))
+        hook = {"command": command, "timeout": CLIENT.timeout_seconds} | (
+            {"failClosed": True} if event == BEFORE else {}
+        )
+        yield Entry(f"{folder}/hooks.json", "item", ("hooks", CLIENT.events[event][0]), hook)
+
+
+def _shell_event(command: str, folder: str) -> Json:
+    own = {
+        "hook_event_name": "preToolUse",
+        "conversation_id": "doctor",
+        "cursor_version": "",
+        "workspace_roots": [folder],
+    }
+    return claude.shell_event(command, folder, "Shell") | own
+
+
+CLIENT = Client(
+    "cursor",
+    "Cursor",
+    "",
+    programs=("cursor", "cursor-agent"),
+    folders=(".cursor",),
+    events={ours: (theirs,) for theirs, ours in _EVENTS.items()},
+    context_events=("SessionStart", AFTER),
+    blocked_events=(PROMPT, BEFORE, "Stop"),
+    decode=_decode,
+    encode=_encode,
+    entries=_entries,
+    shell_event=_shell_event,
+    rewrite=partial(tools.rewritten, _TOOLS),
+    steps=("Trust the workspace, and switch the mcp-augment server on in Cursor's settings.",),
+)

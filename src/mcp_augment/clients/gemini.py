@@ -1,0 +1,124 @@
+"""Gemini CLI. It ignores Claude Code's `permissionDecision`, and hangs on `ask`."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from mcp_augment.clients import claude, tools, wiring
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    Entry,
+    Event,
+    Outcome,
+    Reply,
+    Setup,
+    json_reply,
+)
+from mcp_augment.model import Call, Json
+
+_EVENTS = {
+    "SessionStart": "SessionStart",
+    "BeforeAgent": PROMPT,
+    "BeforeTool": BEFORE,
+    "AfterTool": AFTER,
+    "AfterAgent": "Stop",
+    "SessionEnd": "SessionEnd",
+}
+_TOOLS: tools.Table = {
+    "run_shell_command": ("Bash", {"cwd": "dir_path"}),
+    "read_file": ("Read", {"file_path": "file_path absolute_path"}),
+    "write_file": ("Write", {}),
+    "replace": ("Edit", {"replace_all": "allow_multiple"}),
+    **dict.fromkeys(
+        ("grep_search", "search_file_content"), ("Grep", {"path": "dir_path", "glob": "include_pattern include"})
+    ),
+}
+_OWN_TOOLS = ("run_shell_command", "write_file", "replace", "read_file")
+
+
+def _decode(payload: Json, registered_for: str) -> Event:
+    name = _EVENTS.get(payload["hook_event_name"], NOTHING) if "hook_event_name" in payload else registered_for
+    event = Event(
+        name, payload.get("session_id", ""), workspace=os.environ.get("GEMINI_PROJECT_DIR", ""), payload=payload
+    )
+    if name not in (BEFORE, AFTER):
+        return event._replace(fields={key: value for key, value in payload.items() if key != "hook_event_name"})
+    tool, given, cwd = payload["tool_name"], payload["tool_input"], payload.get("cwd") or "."
+    if tools.is_ours(tool, "mcp_mcp-augment_"):
+        return Event(NOTHING)
+    if server := payload.get("mcp_context"):
+        calls: tuple[Call, ...] = (Call("mcp__{server_name}__{tool_name}".format(**server), given, cwd),)
+    elif tool == "read_many_files":
+        calls = tuple(
+            Call("Grep", {"glob": glob}, cwd) for glob in [*given.get("include", []), *given.get("paths", [])]
+        )
+    else:
+        calls = tools.calls_of(_TOOLS, tool, given, cwd)
+    fields = {"transcript_path": payload.get("transcript_path", "")}
+    event = event._replace(tool=tool, given=given, calls=calls, fields=fields)
+    if name == BEFORE:
+        return event
+    response = payload.get("tool_response") or {}
+    text = tools.flattened(response.get("llmContent"))
+    status = re.search(r"(?m)^Exit Code: (\d+)$", text[-300:]) if tool == "run_shell_command" else None
+    return tools.with_output(
+        event, text, exit_code=int(status[1]) if status else 0, error=text if response.get("error") else ""
+    )
+
+
+def _encode(event: Event, outcome: Outcome) -> Reply:
+    answer: Json = {"systemMessage": outcome.message}
+    if outcome.new_output:
+        text = "\n\n".join(filter(None, (tools.text_of(outcome.new_output), outcome.context)))
+        return json_reply(answer | {"decision": "block", "reason": text})
+    if outcome.action == "deny":
+        answer |= {"decision": "deny" if event.name == BEFORE else "block", "reason": outcome.reason}
+    if outcome.stop_reason is not None:
+        answer |= {"continue": False, "stopReason": outcome.stop_reason}
+    named = event._replace(name=next((theirs for theirs, ours in _EVENTS.items() if ours == event.name), ""))
+    fields = claude.specific(named, tool_input=outcome.new_input, additionalContext=outcome.context)
+    return json_reply(answer | {"hookSpecificOutput": fields})
+
+
+def _entries(setup: Setup) -> Iterator[Entry]:
+    moved = setup.project.env.get("GEMINI_CLI_HOME", "") if setup.is_user else ""
+    path = f"{moved or wiring.base_folder(setup)}/.gemini/settings.json"
+    server = {"type": "http", "url": setup.url, **wiring.bearer("${%s}")} if setup.url else wiring.stdio_server(setup)
+    yield Entry(
+        path, "member", ("mcpServers", wiring.SERVER_NAME), server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
+    )
+    yield from (Entry(path, "item", ("tools", "exclude"), tool) for tool in _OWN_TOOLS if setup.is_exclusive)
+
+    def handler(event: str) -> Json:
+        command = wiring.hook_command("gemini", event, setup, wiring.EXIT_2)
+        return {"name": wiring.SERVER_NAME, "command": command, "timeout": CLIENT.timeout_seconds * 1000}
+
+    yield from wiring.nested_hooks(CLIENT, setup, path, handler)
+
+
+CLIENT = Client(
+    "gemini",
+    "Gemini CLI",
+    "0.72.0",
+    programs=("gemini",),
+    folders=(".gemini/settings.json",),
+    events={ours: (theirs,) for theirs, ours in _EVENTS.items()},
+    context_events=("SessionStart", PROMPT, AFTER),
+    blocked_events=(PROMPT, BEFORE, "Stop"),
+    decode=_decode,
+    encode=_encode,
+    entries=_entries,
+    shell_event=lambda command, cwd: (
+        claude.shell_event(command, cwd, "run_shell_command") | {"hook_event_name": "BeforeTool"}
+    ),
+    rewrite=lambda event, calls: None if event.tool == "read_many_files" else tools.rewritten(_TOOLS, event, calls),
+    replaces_output=True,
+    steps=(
+        "Trust the folder when Gemini asks; in an untrusted one it loads neither hooks nor servers.",
+        "Started in a subfolder, Gemini reads no project settings. `init --user` covers that.",
+    ),
+)

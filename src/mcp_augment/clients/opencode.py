@@ -1,0 +1,114 @@
+"""OpenCode, whose hooks are a JavaScript plugin. Ours hands each handler's arguments to the native hook."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import partial
+
+from mcp_augment.clients import tools, wiring
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    Entry,
+    Event,
+    Outcome,
+    Reply,
+    Setup,
+    json_reply,
+)
+from mcp_augment.model import Json
+
+_PATH = {"file_path": "filePath"}
+_TOOLS: tools.Table = {
+    "bash": ("Bash", {"cwd": "workdir"}),
+    # Kilo's second shell.
+    "background_process": ("Bash", {"cwd": "workdir"}),
+    "read": ("Read", _PATH),
+    "write": ("Write", _PATH),
+    "edit": ("Edit", _PATH | {"old_string": "oldString", "new_string": "newString", "replace_all": "replaceAll"}),
+    "multiedit": ("MultiEdit", _PATH),
+    "grep": ("Grep", {"glob": "include"}),
+}
+_SESSION_EVENTS = {"session.created": "SessionStart", "session.idle": "Stop"}
+
+
+def _decode(payload: Json, registered_for: str) -> Event:
+    if "type" in payload:
+        name = _SESSION_EVENTS.get(payload["type"], NOTHING)
+        fields: Json = {"source": "startup"} if name == "SessionStart" else {"stop_hook_active": False}
+        return Event(name, payload["properties"].get("sessionID", ""), fields=fields)
+    given, output = payload["input"], payload["output"]
+    session = given.get("sessionID", "")
+    if "parts" in output:
+        return Event(PROMPT, session, fields={"prompt": tools.flattened(output["parts"])})
+    tool, is_after = given["tool"], "args" in given
+    if tools.is_ours(tool, "mcp-augment_"):
+        return Event(NOTHING)
+    arguments = given["args"] if is_after else output["args"]
+    is_no_command = tool == "background_process" and not arguments.get("command")
+    calls = tools.calls_of({} if is_no_command else _TOOLS, tool, arguments, ".")
+    event = Event(BEFORE, session, tool, arguments, calls, fields={"tool_use_id": given.get("callID", "")})
+    if not is_after:
+        return event
+    status = (output.get("metadata") or {}).get("exit")
+    return tools.with_output(event, tools.flattened(output), exit_code=status if isinstance(status, int) else 0)
+
+
+def _encode(event: Event, outcome: Outcome) -> Reply:
+    if outcome.action == "deny":
+        return Reply(stderr=outcome.reason + "\n", exit_code=2)
+    output = outcome.new_output and tools.text_of(outcome.new_output)
+    return json_reply({"args": outcome.new_input, "output": output, "context": outcome.context})
+
+
+def entries(name: str, setup: Setup) -> Iterator[Entry]:
+    project = setup.project
+    user_folder = os.path.join(os.path.dirname(os.path.dirname(project.user_config)), name)
+    folder = user_folder if setup.is_user else f"{project.root}/.{name}"
+    places = [folder] if setup.is_user else [project.root, folder] if name == "opencode" else [folder, project.root]
+    candidates = [f"{place}/{name}.{ending}" for place in places for ending in ("json", "jsonc")]
+    path = next((each for each in candidates if os.path.exists(each)), candidates[0])
+    server: Json = (
+        {"type": "remote", "url": setup.url, **wiring.bearer("{env:%s}")}
+        if setup.url
+        else {"type": "local", "command": wiring.server_command(setup)}
+    )
+    yield Entry(path, "member", ("mcp", wiring.SERVER_NAME), server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000})
+    yield from (
+        Entry(path, "member", ("permission", tool), "deny") for tool in ("bash", "edit", "read") if setup.is_exclusive
+    )
+    commands = {event: wiring.hook_command(name, event, setup, wiring.KEEP_EXIT_2) for event in setup.events}
+    with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as file:
+        plugin = file.read().replace("{/* commands */}", json.dumps(commands, indent=2))
+    yield Entry(f"{folder}/plugins/mcp-augment.js", "file", (), plugin)
+
+
+def _shell_event(command: str, folder: str) -> Json:
+    return {"input": {"tool": "bash", "sessionID": "doctor"}, "output": {"args": {"command": command}}}
+
+
+CLIENT = Client(
+    "opencode",
+    "OpenCode",
+    "1.19.5",
+    programs=("opencode",),
+    folders=(".opencode", ".config/opencode"),
+    events={
+        "SessionStart": ("session.created",),
+        PROMPT: ("chat.message",),
+        BEFORE: ("tool.execute.before",),
+        AFTER: ("tool.execute.after",),
+        "Stop": ("session.idle",),
+    },
+    context_events=("SessionStart", PROMPT, BEFORE, AFTER),
+    blocked_events=(PROMPT, BEFORE),
+    decode=_decode,
+    encode=_encode,
+    entries=partial(entries, "opencode"),
+    shell_event=_shell_event,
+    rewrite=partial(tools.rewritten, _TOOLS),
+    replaces_output=True,
+)

@@ -1,0 +1,121 @@
+"""From a client's own tools to our calls, and back."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from mcp_augment.clients.client import AFTER, Event
+from mcp_augment.errors import CallError
+from mcp_augment.model import Call, Json, Result
+
+Table = Mapping[str, tuple[str, Mapping[str, str]]]
+"""For each of a client's tools: our name for it, and the client's names, parted by spaces, for each of our fields."""
+
+PATCH = "apply_patch"
+OUR_TOOLS = frozenset(
+    """safe_read safe_write safe_edit safe_delete safe_bash doctor hook_event pre_validate batch_validate
+    get_hooks_config manage_hook validate_hook start_file_monitor check_file_changed notify_user
+    open_in_editor""".split()
+)
+CLAUDE_TOOLS: Table = {
+    **{name: (name, {}) for name in ("Bash", "Read", "Write", "Edit", "MultiEdit", "Grep")},
+    "NotebookEdit": ("NotebookEdit", {"file_path": "notebook_path"}),
+    "Monitor": ("Bash", {}),
+    PATCH: (PATCH, {"patch": "command patchText input"}),
+}
+
+
+def is_ours(tool: str, prefix: str) -> bool:
+    """Whether a tool is our server's, which judges its own calls. A like name on another server is not."""
+    return tool.startswith(prefix) and tool.removeprefix(prefix) in OUR_TOOLS
+
+
+def _row(table: Table, tool: str) -> tuple[str, Mapping[str, str]] | None:
+    return table.get(tool) or CLAUDE_TOOLS.get(tool)
+
+
+def _spelling(names: Mapping[str, str], field: str, given: Json) -> str:
+    candidates = [*names.get(field, "").split(), field]
+    return next((name for name in candidates if name in given), candidates[0])
+
+
+def calls_of(table: Table, tool: str, given: Any, cwd: str) -> tuple[Call, ...]:
+    """What a tool would do. One that is in no table keeps its name, for the user's hooks. Raises CallError."""
+    if not isinstance(tool, str) or not tool:
+        raise CallError("it names no tool")
+    row = _row(table, tool)
+    if row is None:
+        return (Call(tool, given if isinstance(given, dict) else {"input": given}, cwd),)
+    ours, names = row
+    if ours == PATCH:
+        from mcp_augment.clients.patch import patch_calls
+
+        return patch_calls(given.get(_spelling(names, "patch", given)) if isinstance(given, dict) else given, cwd)
+    if not isinstance(given, dict):
+        raise CallError(f"the input of {tool} is not an object")
+    if tool == "Monitor" and "command" not in given:
+        return (Call(tool, given, cwd),)
+    fields = given | {field: given.get(_spelling(names, field, given)) for field in names}
+    for field in names:
+        # Claude Code's own hooks look for `notebook_path`.
+        if (name := _spelling(names, field, given)) not in (field, "notebook_path"):
+            fields.pop(name, None)
+    # The client does not run a command in a folder that only the model named.
+    folder = fields.pop("cwd", None)
+    for field in ("timeout", "offset", "limit"):
+        if not (isinstance(number := fields.get(field), int) and number > 0):
+            fields.pop(field, None)
+    fields = {field: value for field, value in fields.items() if value is not None}
+    return (Call(ours, fields, os.path.join(cwd, folder) if "cwd" in names and isinstance(folder, str) else cwd),)
+
+
+def rewritten(table: Table, event: Event, calls: list[Call]) -> Json | None:
+    """A tool's input with a call's changes in it. None if the tool cannot express them."""
+    ours, names = _row(table, event.tool) or (event.tool, {})
+    if ours == PATCH or not isinstance(event.given, dict):
+        return None
+    (before,), (call,) = event.calls, calls
+    given = dict(event.given)
+    for field in before.input.keys() | call.input.keys():
+        name = _spelling(names, field, event.given)
+        if field not in call.input:
+            given.pop(name, None)
+        elif call.input[field] != before.input.get(field):
+            given[name] = call.input[field]
+    if call.cwd != before.cwd:
+        if "cwd" not in names:
+            return None
+        given[_spelling(names, "cwd", event.given)] = call.cwd
+    return given
+
+
+def result_of(call: Call, text: str, *, exit_code: int = 0, error: str = "") -> Result:
+    """A tool's output under the keys that our own tools use."""
+    if call.tool == "Bash":
+        return Result({"stdout": text or error, "stderr": "", "exit_code": exit_code or int(bool(error))})
+    return Result({"error": error} if error else {"content" if call.tool == "Read" else "output": text})
+
+
+def with_output(event: Event, text: str, *, exit_code: int = 0, error: str = "") -> Event:
+    """An event after a tool, whose one output stands for each of its calls."""
+    results = tuple(result_of(call, text, exit_code=exit_code, error=error) for call in event.calls)
+    return event._replace(name=AFTER, results=results)
+
+
+def text_of(result: Result) -> str:
+    """A result as one text, for a client that takes no more."""
+    data = result.data
+    if "withheld" in data:
+        return f"[The tool ran, and its output is withheld. {data['withheld']}]"
+    texts = (str(data[key]) for key in ("content", "output", "stdout", "stderr", "error") if data.get(key))
+    return "\n".join(texts) or "(no output)"
+
+
+def flattened(value: Any) -> str:
+    """The text in a tool's output, be it a string, a list of parts, or an MCP result."""
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(flattened, value)))
+    if isinstance(value, dict):
+        keys = ("text", "content", "output", "result", "stdout", "stderr", "textResultForLlm")
+        return flattened([value.get(key) for key in keys])
+    return value if isinstance(value, str) else ""

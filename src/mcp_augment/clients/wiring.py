@@ -1,0 +1,112 @@
+"""The commands that clients run. They name no path of one machine, so that their files can be committed."""
+
+import os
+from collections.abc import Callable, Iterator
+
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Entry, Setup
+from mcp_augment.config.policy import Policy
+from mcp_augment.model import Json
+from mcp_augment.project import LAUNCHER, TOKEN_VARIABLE, Project
+
+SERVER_NAME = "mcp-augment"
+CALL_TIMEOUT_SECONDS = 1800
+"""Long enough for a build, or for a person to answer."""
+# It goes between double quotes in a shell, and into JSON, so it holds no quote or special character.
+REPAIR = (
+    "mcp-augment could not be run, so tool calls are blocked. The user can install it and run "
+    "mcp-augment sync, or take its entries out with mcp-augment uninstall."
+)
+_FIND = f'PATH="$HOME/{os.path.dirname(LAUNCHER)}:$PATH"'
+EXIT_2 = f'{{ echo "{REPAIR}" >&2; exit 2; }}'
+# For a client that takes our own refusals by exit status.
+KEEP_EXIT_2 = f'{{ [ $? = 2 ] || echo "{REPAIR}" >&2; exit 2; }}'
+_CUSTOM_EVENTS = {
+    "before_shell": BEFORE,
+    "after_edit": AFTER,
+    "prompt": PROMPT,
+    "session_start": "SessionStart",
+    "stop": "Stop",
+    "on_stop": "Stop",
+}
+
+
+def events_in_use(client: Client, policy: Policy) -> list[str]:
+    """The events that the client must send us for this policy."""
+    hooks = (hook for hook in policy.hooks if not (hook.is_imported and client.runs_claude_hooks))
+    wanted = {BEFORE, *(hook.event for hook in hooks)}
+    wanted |= {_CUSTOM_EVENTS[each.event] for each in (*policy.custom_guards, *policy.checks)}
+    if "PostToolUseFailure" in wanted and "PostToolUseFailure" not in client.events:
+        wanted.add(AFTER)
+    # A warning needs some event that can carry it.
+    wanted |= set([event for event in (BEFORE, AFTER, PROMPT) if event in client.context_events][:1])
+    return [event for event in client.events if event in wanted]
+
+
+def hook_command(name: str, event: str, setup: Setup, refusal: str, *, has_switch: bool = True) -> str:
+    """A command for `sh`. Before a tool, `refusal` runs if we cannot, since most clients would let the call through.
+
+    `has_switch` says that the client's own settings can switch its tools off.
+    """
+    words = [_FIND, "mcp-augment hook --client", name, "--event", event]
+    # Claude Code runs identical commands once. The others need to tell two registrations apart.
+    words += ["--user"] * (setup.is_user and name != "claude")
+    words += ["--exclusive"] * (setup.is_exclusive and not has_switch and event == BEFORE)
+    return " ".join(words + ["||", refusal] * (event == BEFORE))
+
+
+def in_sh(command: str) -> str:
+    """For a client that may use the person's login shell, which could be fish."""
+    return "sh -c '{}'".format(command.replace("'", "'\\''"))
+
+
+def print_json(text: str) -> str:
+    """A command that prints JSON with no `$` or backtick in it."""
+    return 'printf "%s\\n" "{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"'))
+
+
+def server_command(setup: Setup, *options: str) -> list[str]:
+    anywhere = ["--anywhere"] * (setup.is_user and "--anywhere" not in options)
+    return ["sh", "-c", f'{_FIND} exec mcp-augment "$@"', "sh", "serve", *options, *anywhere]
+
+
+def stdio_server(setup: Setup, *options: str) -> Json:
+    command, *arguments = server_command(setup, *options)
+    return {"command": command, "args": arguments}
+
+
+def bearer(reference: str) -> Json:
+    """The header for the HTTP server. `%s` in the reference stands for the name of the token's variable."""
+    return {"headers": {"Authorization": "Bearer " + reference.replace("%s", TOKEN_VARIABLE)}}
+
+
+def base_folder(setup: Setup) -> str:
+    return setup.project.home if setup.is_user else setup.project.root
+
+
+def nested_hooks(
+    client: Client, setup: Setup, path: str, handler: Callable[[str], Json], *, keys: tuple[str, ...] = ("hooks",)
+) -> Iterator[Entry]:
+    """Entries in the shape of Claude Code's settings. With no matcher, a tool that is new to us reaches hooks too."""
+    for event in setup.events:
+        for name in client.events[event]:
+            yield Entry(path, "item", (*keys, name), {"hooks": [{"type": "command", **handler(event)}]})
+
+
+def names_us(path: str, mark: str = "mcp-augment") -> bool:
+    try:
+        if not os.path.isfile(path):
+            return False
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return mark in file.read()
+    except OSError:
+        return False
+
+
+def registrations(client: Client, project: Project, event: str) -> list[str]:
+    """The client's own files, of the project and of the user, that register our hook for an event."""
+    if event not in client.events:
+        return []
+    setups = (Setup(project, [event], is_user) for is_user in (False, True))
+    mark = f"mcp-augment hook --client {client.name} --event {event}"
+    paths = {entry.path for setup in setups for entry in client.entries(setup) if mark in str(entry.value)}
+    return sorted(path for path in paths if names_us(path, mark))
