@@ -5,8 +5,9 @@ import shlex
 import sys
 
 from mcp_augment.cli.serve import port_number
-from mcp_augment.cli.terminal import require_person, say
-from mcp_augment.errors import AugmentError
+from mcp_augment.cli.terminal import require_person, say, warn
+from mcp_augment.errors import AugmentError, UsageError
+from mcp_augment.install import autostart
 from mcp_augment.install.mcp_config import FILE_NAME, merge_entry
 from mcp_augment.install.service import DEFAULT_PORT, Running, Service
 from mcp_augment.project import Project
@@ -22,10 +23,18 @@ Stop the server:          {program} service stop{project}"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=("start", "stop", "status"))
-    parser.add_argument("--port", type=port_number, default=DEFAULT_PORT, help="with start: the first port to try")
     parser.add_argument(
-        "--mcp-config", action="store_true", help=f"with start: put the URL and token in the project's {FILE_NAME}"
+        "action",
+        choices=("start", "stop", "status", "install", "uninstall", "run"),
+        help="install starts the server now and at each login; run is what launchd or systemd then runs",
+    )
+    parser.add_argument(
+        "--port", type=port_number, help=f"with start: the first port to try ({DEFAULT_PORT}); with install: the port"
+    )
+    parser.add_argument(
+        "--mcp-config",
+        action="store_true",
+        help=f"with start or install: put the URL and token in the project's {FILE_NAME}",
     )
 
 
@@ -33,23 +42,66 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     service = Service(project)
     if arguments.action == "start":
         return _start(arguments, project, service)
+    if arguments.action == "run":
+        service.become_server(DEFAULT_PORT if arguments.port is None else arguments.port)
+        warn("the server is running already")
+        return 0
+    if arguments.action != "status":
+        require_person(project, f"service {arguments.action}")
+    if arguments.action == "install":
+        return _install(arguments, project, service)
+    if arguments.action == "uninstall":
+        return _uninstall(project)
     if arguments.action == "stop":
-        require_person(project, "service stop")
         stopped = service.stop()
         say(
             f"Stopped the server at {stopped.url} (process {stopped.pid})." if stopped else "The server is not running."
         )
+        _say_if_installed(project, service)
         return 0
     if running := service.running():
         _prove(running, service)
         say(f"Running: {_described(running, project)}.")
+        _say_if_installed(project, service)
         return 0
     say(f"The server is not running for {project.root}. Start it with `mcp-augment service start`.")
+    _say_if_installed(project, service)
     return 1
 
 
+def _say_if_installed(project: Project, service: Service) -> None:
+    if installed := service.installed():
+        manager = installed.manager
+        say(f"{manager.title} starts it at each login, on port {installed.port} ({project.show(manager.path)}).")
+
+
+def _install(arguments: argparse.Namespace, project: Project, service: Service) -> int:
+    running = autostart.install(project, arguments.port, lambda running: _prove(running, service))
+    say(f"Installed {_described(running, project)}.")
+    _say_if_installed(project, service)
+    _write_config(arguments, project, running)
+    return 0
+
+
+def _uninstall(project: Project) -> int:
+    removed, complaints = autostart.uninstall(project)
+    for complaint in complaints:
+        warn(complaint)
+    say(
+        f"Stopped the server, and removed {project.show(removed.manager.path)}."
+        if removed
+        else f"No service is installed for {project.root}."
+    )
+    return 0
+
+
 def _start(arguments: argparse.Namespace, project: Project, service: Service) -> int:
-    running, is_new = service.start(arguments.port)
+    installed = service.installed()
+    if installed and arguments.port not in (None, installed.port):
+        raise UsageError(
+            f"the installed service has port {installed.port}; leave --port out, or use `service install --port`"
+        )
+    running, is_new = service.start(DEFAULT_PORT if arguments.port is None else arguments.port)
     try:
         _prove(running, service)
     except AugmentError:
@@ -57,6 +109,11 @@ def _start(arguments: argparse.Namespace, project: Project, service: Service) ->
             service.stop()
         raise
     say(f"{'Started' if is_new else 'Reusing'} {_described(running, project)}.")
+    _write_config(arguments, project, running)
+    return 0
+
+
+def _write_config(arguments: argparse.Namespace, project: Project, running: Running) -> None:
     if arguments.mcp_config:
         path = merge_entry(project, running)
         say(f"Its URL and token are in {path}, which is private and kept out of git.")
@@ -67,7 +124,6 @@ def _start(arguments: argparse.Namespace, project: Project, service: Service) ->
                 project=f" --project {shlex.quote(project.root)}",
             )
         )
-    return 0
 
 
 def _described(running: Running, project: Project) -> str:

@@ -5,16 +5,19 @@ neither a reused id nor a stranger on the port is ever signalled.
 """
 
 import errno
+import glob
 import os
 import signal
 import socket
 import subprocess
 import sys
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from mcp_augment.errors import StateError, UsageError, describe
+from mcp_augment.errors import AugmentError, StateError, UsageError, describe
+from mcp_augment.install.service_managers import Manager, manager_named
 from mcp_augment.project import TOKEN_VARIABLE, Project
 from mcp_augment.state import http_token
 from mcp_augment.storage import locked, make_private_folder, read_record, try_lock, write_record
@@ -23,6 +26,9 @@ DEFAULT_PORT = 8200
 _PORTS_TRIED = 100
 _FORMAT = 1
 _STOP_SECONDS = 10
+_START_SECONDS = 20
+_MAX_LOG_BYTES = 1 << 20
+_INSTALLED = "autostart.json"
 
 
 class Running(NamedTuple):
@@ -35,9 +41,18 @@ class Running(NamedTuple):
         return f"http://127.0.0.1:{self.port}/mcp"
 
 
-def listen(port: int, *, tries: int = 1) -> socket.socket:
+class Installed(NamedTuple):
+    """A server that launchd or systemd starts at login."""
+
+    manager: Manager
+    port: int
+
+
+def listen(port: int, *, tries: int = 1, taken: Collection[int] = ()) -> socket.socket:
     """A loopback socket on the first free port of `tries`. Raises UsageError."""
     for candidate in range(port, min(port + tries, 65536)):
+        if candidate in taken:
+            continue
         try:
             return socket.create_server(("127.0.0.1", candidate), backlog=512)
         except OSError as error:
@@ -55,6 +70,40 @@ class Service:
         self._record, self._lock, self.log = (
             os.path.join(folder, f"service.{kind}") for kind in ("json", "lock", "log")
         )
+        self._installed = os.path.join(folder, _INSTALLED)
+
+    def installed(self, *, even_without_file: bool = False) -> Installed | None:
+        """Raises StateError."""
+        record = read_record(self._installed, _FORMAT)
+        if record is None:
+            return None
+        if not isinstance(record.get("port"), int) or "manager" not in record:
+            raise StateError(f"{self._installed} is damaged; delete it, and run `mcp-augment service install` again")
+        manager = manager_named(record["manager"], self._project)
+        manager.path = record.get("path", manager.path)
+        return Installed(manager, record["port"]) if even_without_file or os.path.exists(manager.path) else None
+
+    def record_installed(self, installed: Installed | None) -> None:
+        if installed:
+            manager = installed.manager
+            write_record(
+                self._installed, _FORMAT, {"manager": manager.title, "path": manager.path, "port": installed.port}
+            )
+        else:
+            with suppress(FileNotFoundError):
+                os.unlink(self._installed)
+
+    def ports_of_others(self) -> set[int]:
+        """The ports of other projects' installed servers, which stay theirs while those are stopped."""
+        ports = set()
+        projects = glob.escape(os.path.dirname(self._project.own_state_folder))
+        for path in set(glob.glob(f"{projects}/*/{_INSTALLED}", include_hidden=True)) - {self._installed}:
+            with suppress(StateError, KeyError, TypeError):
+                ports.add((read_record(path, _FORMAT) or {})["port"])
+        return ports
+
+    def listen_from(self, port: int) -> socket.socket:
+        return listen(port, tries=_PORTS_TRIED, taken=self.ports_of_others())
 
     def running(self) -> Running | None:
         """Raises StateError."""
@@ -71,7 +120,13 @@ class Service:
         return False
 
     def start(self, port: int) -> tuple[Running, bool]:
-        """The live server, and whether this call started it. Its socket takes connections at once. Raises OSError."""
+        """The live server, and whether this call started it. Its socket takes connections at once. Raises OSError.
+
+        An installed server is started by its manager, and on its own port.
+        """
+        if installed := self.installed():
+            running = self.running()
+            return running or self._start_installed(installed), running is None
         project = self._project
         make_private_folder(project.own_state_folder)
         with locked(project.own_state_folder):
@@ -79,14 +134,12 @@ class Service:
                 return running, False
             token = http_token(project)
             with (
-                listen(port, tries=_PORTS_TRIED) as listener,
+                self.listen_from(port) as listener,
                 locked(self._lock, create=True) as lock,
                 open(self.log, "wb") as log,
             ):
-                serve = ["serve", "--http", "--project", project.root, "--socket", str(listener.fileno())]
-                # -P keeps the project's own modules out of the server's imports.
                 process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "mcp_augment", *serve],
+                    self._command(listener),
                     cwd=project.root,
                     env={**project.env, TOKEN_VARIABLE: token},
                     stdin=subprocess.DEVNULL,
@@ -103,9 +156,58 @@ class Service:
                 raise
         return running, True
 
+    def _command(self, listener: socket.socket) -> list[str]:
+        serve = ["serve", "--http", "--project", self._project.root, "--socket", str(listener.fileno())]
+        # -P keeps the project's own modules out of the server's imports.
+        return [sys.executable, "-P", "-m", "mcp_augment", *serve]
+
+    def _start_installed(self, installed: Installed) -> Running:
+        try:
+            listen(installed.port).close()
+        except UsageError as error:
+            # The manager may be starting it at this very moment.
+            with locked(self._project.own_state_folder):
+                if running := self.running():
+                    return running
+            raise UsageError(
+                f"another program has port {installed.port}; end it, or run `mcp-augment service install --port N`"
+            ) from error
+        installed.manager.start()
+        deadline = time.monotonic() + _START_SECONDS
+        while not (running := self.running()):
+            if time.monotonic() > deadline:
+                raise AugmentError(f"{installed.manager.title} did not start the server; see {self.log}")
+            time.sleep(0.02)
+        return running
+
+    def become_server(self, port: int) -> None:
+        """What launchd and systemd run. It returns only if there is a server already, which is no crash."""
+        project = self._project
+        make_private_folder(project.own_state_folder)
+        is_long = os.path.exists(self.log) and os.path.getsize(self.log) > _MAX_LOG_BYTES
+        # The log is added to, so that a restart does not wipe the traceback of the crash.
+        with open(self.log, "wb" if is_long else "ab") as log:
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(log.fileno(), stream.fileno())
+        with locked(project.own_state_folder):
+            if self.running():
+                return
+            token = http_token(project)
+            with listen(port) as listener:
+                # Before the lock, so that nobody finds the lock held and the record stale.
+                write_record(self._record, _FORMAT, Running(os.getpid(), listener.getsockname()[1], token)._asdict())
+                with locked(self._lock, create=True) as lock:
+                    for descriptor in (listener.fileno(), lock):
+                        os.set_inheritable(descriptor, True)
+                    os.execve(sys.executable, self._command(listener), {**project.env, TOKEN_VARIABLE: token})
+
     def stop(self) -> Running | None:
-        """End the server, if there is one, and wait until it has gone."""
+        """End the server, if there is one, and wait until it has gone. An installed one is back at the next login."""
         running = self.running()
+        if installed := self.installed():
+            # If the manager is out of reach, the signal below gives a clean exit, which it does not restart.
+            with suppress(AugmentError):
+                installed.manager.stop()
         for number in (signal.SIGTERM, signal.SIGKILL) if running else ():
             assert running is not None
             if self._is_alive():

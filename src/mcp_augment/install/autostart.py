@@ -1,0 +1,119 @@
+"""Hands a project's background server to launchd or systemd, and takes it back."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from mcp_augment.errors import AugmentError, UsageError
+from mcp_augment.install.launcher import write_launcher
+from mcp_augment.install.service import DEFAULT_PORT, Installed, Running, Service, listen
+from mcp_augment.install.service_managers import Unit, find_manager
+from mcp_augment.project import TOKEN_VARIABLE, Project
+from mcp_augment.state import http_token, token_path
+from mcp_augment.storage import make_private_folder, replace_file
+
+# A service gets almost no environment, and the agent's commands need the user's programs. None of these is a secret.
+_KEPT_VARIABLES = """PATH LANG LC_ALL XDG_CONFIG_HOME XDG_STATE_HOME
+    MCP_AUGMENT_MODE MCP_AUGMENT_REVIEW_TIMEOUT""".split()
+
+
+def install(project: Project, port: int | None, prove: Callable[[Running], None]) -> Running:
+    """Start the server now and at each login. If `prove` or any step raises, what was there before is put back."""
+    service, manager = Service(project), find_manager(project)
+    before, was_running = service.installed(), service.running()
+    installed = Installed(manager, _choose_port(service, port, before, was_running))
+    text = manager.render(_unit(project, installed.port, service.log)).encode()
+    old_text = _read(manager.path)
+    token = project.env.get(TOKEN_VARIABLE, "").strip() or (was_running.token if was_running else http_token(project))
+    make_private_folder(project.own_state_folder)
+    write_launcher(project)
+    if before and was_running and (old_text, was_running.port, was_running.token) == (text, installed.port, token):
+        manager.enable()
+        prove(was_running)
+        return was_running
+    os.makedirs(os.path.dirname(manager.path), exist_ok=True)
+    replace_file(manager.path, text, 0o644)
+    try:
+        manager.enable()
+        service.stop()
+        # The unit is readable by all, so the server takes the token from the private file.
+        replace_file(token_path(project), token.encode() + b"\n")
+        service.record_installed(installed)
+        running, _ = service.start(installed.port)
+        prove(running)
+    except BaseException:
+        with suppress(AugmentError, OSError):
+            _put_back(project, installed, before, old_text, was_running)
+        raise
+    return running
+
+
+def uninstall(project: Project) -> tuple[Installed | None, list[str]]:
+    """What was taken away, and what its manager refused. The file goes even so, and then nothing starts at login."""
+    service = Service(project)
+    installed = service.installed(even_without_file=True)
+    if installed is None:
+        return None, []
+    service.stop()
+    return installed, _remove(service, installed)
+
+
+def _remove(service: Service, installed: Installed) -> list[str]:
+    def delete() -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(installed.manager.path)
+
+    complaints = []
+    for step in (installed.manager.disable, delete, installed.manager.forget):
+        try:
+            step()
+        except AugmentError as error:
+            complaints.append(str(error))
+    service.record_installed(None)
+    return complaints
+
+
+def _put_back(
+    project: Project, failed: Installed, before: Installed | None, old_text: bytes, was_running: Running | None
+) -> None:
+    service = Service(project._replace(env={**project.env, TOKEN_VARIABLE: was_running.token if was_running else ""}))
+    if service.running() != was_running or was_running is None:
+        service.stop()
+    if before:
+        replace_file(before.manager.path, old_text, 0o644)
+        service.record_installed(before)
+        before.manager.enable()
+    else:
+        _remove(service, failed)
+    if was_running:
+        replace_file(token_path(project), was_running.token.encode() + b"\n")
+        service.start(was_running.port)
+
+
+def _choose_port(service: Service, asked: int | None, before: Installed | None, running: Running | None) -> int:
+    """Clients hold the address, so the port in use is kept unless another is asked for."""
+    port = asked if asked is not None else before.port if before else running.port if running else None
+    if port in service.ports_of_others():
+        raise UsageError(f"port {port} belongs to another project's installed service; pass another --port")
+    if running and port == running.port:
+        return running.port
+    with service.listen_from(DEFAULT_PORT) if port is None else listen(port) as listener:
+        return int(listener.getsockname()[1])
+
+
+def _unit(project: Project, port: int, log: str) -> Unit:
+    command = [project.launcher, "service", "run", "--project", project.root, "--port", str(port)]
+    environment = {"HOME": project.home} | {name: project.env[name] for name in _KEPT_VARIABLES if name in project.env}
+    for text in (*command, *environment.values(), log):
+        if any(c < " " or c in "\x7f\ufffe\uffff" or "\ud800" <= c <= "\udfff" for c in text):
+            raise UsageError(
+                f"{text!a} has a control character or is not UTF-8, which no service file can hold; "
+                "rename it, or use `mcp-augment service start`"
+            )
+    return Unit(command, environment, log)
+
+
+def _read(path: str) -> bytes:
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        return file.read()
+    return b""

@@ -1,0 +1,172 @@
+"""launchd and systemd: the file that each reads, and the commands that each takes."""
+
+import html
+import os
+import re
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from mcp_augment import process
+from mcp_augment.errors import AugmentError, UsageError, describe
+from mcp_augment.project import Project
+from mcp_augment.text import one_line
+
+_COMMAND_SECONDS = 30
+
+
+class Unit(NamedTuple):
+    command: Sequence[str]
+    environment: Mapping[str, str]
+    log: str
+
+
+class Manager(Protocol):
+    """Each action raises AugmentError."""
+
+    title: str
+    name: str
+    path: str
+
+    def render(self, unit: Unit) -> str: ...
+    def enable(self) -> None: ...
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+    def disable(self) -> None: ...
+    def forget(self) -> None:
+        """After its file has gone."""
+
+
+def _fill(template: str, **values: str) -> str:
+    package = os.path.dirname(os.path.dirname(__file__))
+    folder = os.path.join(package, "service_templates")
+    if not os.path.isdir(folder):
+        folder = os.path.join(os.path.dirname(os.path.dirname(package)), "launchd")
+    with open(os.path.join(folder, template), encoding="utf-8") as file:
+        # One pass, so that a placeholder inside a value stays text.
+        return re.sub(r"@([A-Z]+)@", lambda match: values[match[1]], file.read())
+
+
+def _name(project: Project) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", os.path.basename(project.own_state_folder))
+
+
+def _call(project: Project, argv: Sequence[str], *, may_fail: bool = False) -> bool:
+    shown = " ".join(argv)
+    try:
+        done = process.run(argv, cwd="/", env=project.env, timeout_seconds=_COMMAND_SECONDS)
+    except OSError as error:
+        raise AugmentError(f"`{shown}` could not be run: {describe(error)}") from error
+    if done.exit_code and not may_fail:
+        said = one_line(done.stderr.text() or done.stdout.text()) if done.ending == "exited" else "it did not end"
+        raise AugmentError(f"`{shown}` failed ({said or f'exit {done.exit_code}'}); run this in a login session")
+    return not done.exit_code
+
+
+class Launchd:
+    title = "launchd"
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.name = f"mcp-augment.{_name(project)}"
+        self.path = os.path.join(project.home, "Library/LaunchAgents", f"{self.name}.plist")
+        self._domain = f"gui/{os.getuid()}"
+        self._target = f"{self._domain}/{self.name}"
+
+    def render(self, unit: Unit) -> str:
+        def element(tag: str, text: str) -> str:
+            return f"\n\t\t<{tag}>{html.escape(text, quote=False)}</{tag}>"
+
+        return _fill(
+            "mcp-augment.plist",
+            NAME=self.name,
+            COMMAND="".join(element("string", word) for word in unit.command),
+            ENVIRONMENT="".join(element("key", k) + element("string", v) for k, v in unit.environment.items()),
+            LOG=html.escape(unit.log, quote=False),
+        )
+
+    def _launchctl(self, *arguments: str, may_fail: bool = False) -> bool:
+        return _call(self._project, ["launchctl", *arguments], may_fail=may_fail)
+
+    def _is_loaded(self) -> bool:
+        return self._launchctl("print", self._target, may_fail=True)
+
+    def enable(self) -> None:
+        self._launchctl("enable", self._target)
+
+    def start(self) -> None:
+        if self._is_loaded():
+            self._launchctl("kickstart", self._target)
+        else:
+            self._launchctl("bootstrap", self._domain, self.path)
+
+    def stop(self) -> None:
+        # `bootout` may return before the job has gone, and `bootstrap` fails until it has.
+        self._launchctl("bootout", self._target, may_fail=True)
+        deadline = time.monotonic() + _COMMAND_SECONDS
+        while self._is_loaded():
+            if time.monotonic() > deadline:
+                raise AugmentError(f"launchd did not let go of the job; try `launchctl bootout {self._target}`")
+            time.sleep(0.1)
+
+    def disable(self) -> None:
+        """Nothing: without its file, the job is not loaded again."""
+
+    def forget(self) -> None:
+        """Nothing: `stop` has unloaded it."""
+
+
+class Systemd:
+    title = "systemd"
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.name = f"mcp-augment-{_name(project)}.service"
+        self.path = os.path.join(os.path.dirname(os.path.dirname(project.user_config)), "systemd/user", self.name)
+
+    def render(self, unit: Unit) -> str:
+        def quoted(text: str) -> str:
+            return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%"))
+
+        return _fill(
+            "mcp-augment.service",
+            NAME=self.name,
+            # `$` is special in a command alone.
+            COMMAND=" ".join(quoted(word).replace("$", "$$") for word in unit.command),
+            ENVIRONMENT=" ".join(quoted(f"{name}={value}") for name, value in unit.environment.items()),
+        )
+
+    def _systemctl(self, *arguments: str, may_fail: bool = False) -> None:
+        _call(self._project, ["systemctl", "--user", *arguments], may_fail=may_fail)
+
+    def enable(self) -> None:
+        self._systemctl("daemon-reload")
+        # By its path, since systemd's own XDG_CONFIG_HOME may not be the shell's.
+        self._systemctl("enable", self.path)
+
+    def start(self) -> None:
+        # After too many crashes it refuses to start until it is reset.
+        self._systemctl("reset-failed", self.name, may_fail=True)
+        self._systemctl("start", self.name)
+
+    def stop(self) -> None:
+        self._systemctl("stop", self.name)
+
+    def disable(self) -> None:
+        self._systemctl("disable", self.name)
+
+    def forget(self) -> None:
+        self._systemctl("daemon-reload")
+
+
+def manager_named(title: str, project: Project) -> Manager:
+    return Launchd(project) if title == Launchd.title else Systemd(project)
+
+
+def find_manager(project: Project) -> Manager:
+    """Raises UsageError."""
+    for program, title in (("launchctl", Launchd.title), ("systemctl", Systemd.title)):
+        if shutil.which(program, path=project.env.get("PATH", os.defpath)):
+            return manager_named(title, project)
+    raise UsageError("neither launchctl nor systemctl is on PATH; run `mcp-augment service start` at login instead")
