@@ -31,6 +31,12 @@ class Caller:
         self.can_elicit = False
         """Whether the client can put a question to a person."""
         self.is_over_http = False
+        self.event_fields: Json = {}
+        """What the client told its native hook, such as `transcript_path`, for the user's hooks."""
+        self.deadline = float("inf")
+        """When the client stops waiting for its native hook, by `time.monotonic()`."""
+        self.has_native_session = False
+        """Whether the client's native hook fires the session events, so that the server must not."""
         self.command_env: dict[str, str] = {}
         """What `SessionStart` hooks exported for later commands."""
         self.held: deque[tuple[str, str]] = deque(maxlen=100)
@@ -40,7 +46,7 @@ class Caller:
         self.warned_of: set[str] = set()
         """The hooks about which it has had a warning that is given once."""
         self.last_checked: dict[str, float] = {}
-        """When each after-edit check last ran, by `time.monotonic()`."""
+        """When each after-edit check last ran, by `time.time()`."""
         self.monitors: dict[str, tuple[Json, tuple[int, ...]]] = {}
         """The files that it watches, as they were."""
         self.has_left = False

@@ -60,6 +60,17 @@ class Decision(NamedTuple):
     refusal: str = ""
     """Why the call must not run, as the agent reads it. Empty when it may run."""
 
+    def explain(self) -> str:
+        """A refusal with all its findings."""
+        findings = in_force(self.findings)
+        first = findings[0]._replace(reason=self.refusal).explain() if findings else self.refusal
+        lines = [f"BLOCKED: {first.removeprefix('BLOCKED:').lstrip()}"]
+        for index, finding in enumerate(findings[1:], 1):
+            # A bundled hook repeats what a guard has said already.
+            if not any(earlier.explain() in finding.reason for earlier in findings[:index]):
+                lines.append(f"Also: {finding.explain()}")
+        return "\n".join(lines)
+
 
 class Result(NamedTuple):
     """What an operation produced. The text that the agent reads is made from `data` after hooks have shaped it."""
@@ -124,3 +135,8 @@ class Trace:
         texts = {"context": self.context, "messages": self.messages, "warnings": self.warnings}[kind]
         if text not in texts:
             texts.append(text)
+
+    def notes(self) -> list[tuple[str, str]]:
+        """All that was noted, each under its kind."""
+        lists = (("context", self.context), ("messages", self.messages), ("warnings", self.warnings))
+        return [(kind, text) for kind, texts in lists for text in texts]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mcp_augment.errors import StateError, describe
 from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.storage import locked, make_private_folder, replace_file
+from mcp_augment.storage import locked, make_private_folder, read_record, replace_file, write_record
 
 
 def http_token(project: Project) -> str:
@@ -43,3 +43,19 @@ def empty_transcript(project: Project) -> str:
     except OSError:
         return os.devnull
     return path
+
+
+def _exports_path(project: Project, client: str) -> str:
+    return os.path.join(project.own_state_folder, f"exports-{client}.json")
+
+
+def save_exports(project: Project, client: str, exports: dict[str, str]) -> None:
+    """Keep what `SessionStart` hooks exported in a client's native hook, for its server. Raises StateError."""
+    if exports != load_exports(project, client):
+        write_record(_exports_path(project, client), 1, {"exports": exports})
+
+
+def load_exports(project: Project, client: str) -> dict[str, str]:
+    with suppress(StateError):
+        return dict((read_record(_exports_path(project, client), 1) or {}).get("exports", {}))
+    return {}

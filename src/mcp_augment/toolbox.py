@@ -6,9 +6,10 @@ import time
 import traceback
 from collections.abc import Callable
 
-from mcp_augment import audit
+from mcp_augment import audit, clients
 from mcp_augment.caller import Caller
 from mcp_augment.calls import check_arguments
+from mcp_augment.clients.wiring import registrations
 from mcp_augment.config.loading import LivePolicy
 from mcp_augment.config.policy import Policy
 from mcp_augment.engine import Engine
@@ -18,11 +19,12 @@ from mcp_augment.masking import mask
 from mcp_augment.model import Asking, Call, Decision, Json, Trace
 from mcp_augment.project import Project
 from mcp_augment.spelling import suggest
+from mcp_augment.state import load_exports
 from mcp_augment.text import one_line, visible
-from mcp_augment.tools import events, guarded, hook_management, hook_validation, responses, watching
+from mcp_augment.tools import doctor, events, guarded, hook_management, hook_validation, responses, watching
 from mcp_augment.tools.tool import Job, Response, Tool
 
-_GROUPS = (guarded, events, hook_management, hook_validation, watching)
+_GROUPS = (guarded, events, hook_management, hook_validation, watching, doctor)
 _ASYNC_GRACE_SECONDS = 2
 
 
@@ -50,13 +52,17 @@ class Toolbox:
 
     def start_session(self, caller: Caller) -> None:
         """Fire `SessionStart`, and hold what its hooks say for the first result."""
-        trace = self._session_event(caller, "SessionStart", {"source": "startup"})
-        for kind, texts in (("context", trace.context), ("messages", trace.messages), ("warnings", trace.warnings)):
-            caller.held.extend((kind, text) for text in texts)
+        caller.has_native_session = self._is_native(caller, "SessionStart")
+        if not caller.has_native_session:
+            caller.held.extend(self._session_event(caller, "SessionStart", {"source": "startup"}).notes())
+
+    def _is_native(self, caller: Caller, event: str) -> bool:
+        return caller.is_recognised and bool(registrations(clients.load(caller.runtime), self.project, event))
 
     def end_session(self, caller: Caller) -> None:
-        for warning in self._session_event(caller, "SessionEnd", {"reason": "other"}).warnings:
-            self._report(warning)
+        if not self._is_native(caller, "SessionEnd"):
+            for warning in self._session_event(caller, "SessionEnd", {"reason": "other"}).warnings:
+                self._report(warning)
         caller.has_left = True
 
     def _session_event(self, caller: Caller, event: str, fields: Json) -> Trace:
@@ -72,6 +78,8 @@ class Toolbox:
         engine = self._engine(caller, cancelled)
         job = Job(engine, Decision(Call(name, arguments, self.project.root)))
         _take_held(caller, engine.trace)
+        if caller.has_native_session:
+            caller.command_env = load_exports(self.project, caller.runtime)
         response = None
         try:
             response = yield from self._run(name, job)
@@ -84,6 +92,8 @@ class Toolbox:
         try:
             if name not in self.tools:
                 raise CallError(f"there is no tool '{one_line(name, 40)}'; {suggest(name, self.tools)}")
+            if self.project.is_none:
+                raise CallError("the client was started outside any project; use your own tools here")
             tool = self.tools[name]
             if unknown := [key for key in job.arguments if key not in tool.parameters]:
                 hint = suggest(unknown[0], tool.parameters) if tool.parameters else "it takes none"

@@ -7,19 +7,33 @@ from pathlib import Path
 import pytest
 
 
+class Seen(list):
+    """The tool results that the model was shown, as text."""
+
+    tools = ()
+    everything = ""
+    """All of the last request to the model."""
+
+
 @pytest.fixture
 def drive():
     """Runs a real client in a scratch project, against the scripted model and with no network."""
 
-    def drive(client, scratch, calls, *options):
+    def drive(client, scratch, calls, *options, folder=""):
         if not Path(os.environ.get("CLIENTS_NPM_PREFIX", "/nowhere"), "node_modules/.bin", client).exists():
             report = pytest.fail if os.environ.get("CI") else pytest.skip
             report(f"{client} is not installed under CLIENTS_NPM_PREFIX; .ci/run shows how")
-        driver = [sys.executable, Path(__file__).with_name("drive.py"), client, scratch.root, json.dumps(calls)]
-        done = subprocess.run(
-            [*driver, "--home", scratch.home, *options], capture_output=True, text=True, timeout=300, check=False
-        )
+        driver = [sys.executable, Path(__file__).with_name("drive.py"), client, scratch / folder, json.dumps(calls)]
+        requests = scratch.base / "requests.json"
+        options = ("--home", scratch.home, "--requests", requests, "--timeout", "240", *options)
+        done = subprocess.run([*driver, *options], capture_output=True, text=True, timeout=300, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
-        return [json.dumps(result) for result in json.loads(done.stdout)["results"]]
+        report = json.loads(done.stdout)
+        seen = Seen(json.dumps(result) for result in report["results"])
+        seen.tools = report["tools"]
+        seen.everything = json.dumps(
+            [each for each in json.loads(requests.read_text()) if each["body"].get("tools")][-1]
+        )
+        return seen
 
     return drive

@@ -160,6 +160,7 @@ CLIENT = Client(
     entries=_entries,
     shell_event=shell_event,
     rewrite=partial(tools.rewritten, {}),
+    shows_messages=True,
     can_ask=True,
     replaces_output=True,
     runs_claude_hooks=True,

@@ -113,6 +113,8 @@ class Client(NamedTuple):
     """The tool's input for changed calls, or None if that tool cannot express them."""
     can_ask: bool = False
     replaces_output: bool = False
+    shows_messages: bool = False
+    """It shows the user a hook's message. Otherwise the model is asked to pass that on."""
     runs_claude_hooks: bool = False
     """It runs the hooks in Claude Code's settings by itself."""
     timeout_seconds: int = 600

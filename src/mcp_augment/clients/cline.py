@@ -122,11 +122,12 @@ def _failing_input(reason: str) -> Json:
 def _encode(event: Event, outcome: Outcome) -> Reply:
     if outcome.action != "deny":
         return json_reply({"overrideInput": outcome.new_input, "contextModification": outcome.context})
-    if event.tool not in _OWN_TOOLS:
+    # An event that could not be read has only its payload.
+    call = event.payload.get("tool_call")
+    tool = event.tool or (str(call.get("name")) if isinstance(call, dict) else "")
+    if tool not in _OWN_TOOLS:
         return json_reply({"cancel": True, "errorMessage": outcome.reason})
-    keys = {"run_commands": ["commands"], "read_files": ["files"], "editor": ["path", "new_text"]}.get(
-        event.tool, ["input"]
-    )
+    keys = {"run_commands": ["commands"], "read_files": ["files"], "editor": ["path", "new_text"]}.get(tool, ["input"])
     failing = {key: _failing_input(outcome.reason)[key] for key in keys}
     return json_reply({"overrideInput": failing, "contextModification": "" if "commands" in keys else outcome.reason})
 

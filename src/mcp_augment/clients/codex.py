@@ -74,6 +74,7 @@ CLIENT = Client(
     rewrite=lambda event, calls: (
         tools.rewritten({}, event, calls) if event.tool == "Bash" and event.name == BEFORE else None
     ),
+    shows_messages=True,
     replaces_output=True,
     steps=(
         "Trust the folder, then approve the hooks under /hooks, and again whenever they change. "

@@ -116,6 +116,7 @@ CLIENT = Client(
         claude.shell_event(command, cwd, "run_shell_command") | {"hook_event_name": "BeforeTool"}
     ),
     rewrite=lambda event, calls: None if event.tool == "read_many_files" else tools.rewritten(_TOOLS, event, calls),
+    shows_messages=True,
     replaces_output=True,
     steps=(
         "Trust the folder when Gemini asks; in an untrusted one it loads neither hooks nor servers.",

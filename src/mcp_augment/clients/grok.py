@@ -59,6 +59,7 @@ CLIENT = Client(
     shell_event=lambda command, cwd: (
         claude.shell_event(command, cwd, "run_terminal_command") | {"hookEventName": BEFORE}
     ),
+    shows_messages=True,
     runs_claude_hooks=True,
     steps=("Run /hooks-trust in Grok; until then it skips the project's hooks.",),
 )

@@ -77,6 +77,7 @@ CLIENT = Client(
     encode=_encode,
     entries=_entries,
     shell_event=_shell_event,
+    shows_messages=True,
     # Its documentation names no limit.
     timeout_seconds=60,
     steps=("Windsurf keeps servers in your home folder. If it starts ours outside the project, use `init --http`.",),

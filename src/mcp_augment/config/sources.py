@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from mcp_augment import __version__
 from mcp_augment.config.policy import GuardSpec
@@ -50,7 +51,20 @@ def claude_hooks_only(text: str) -> str | None:
         kept = {key: value for key, value in json.loads(text.strip() or "{}").items() if key in _CLAUDE_KEYS}
     except (ValueError, AttributeError, RecursionError):
         return text
+    if "mcp-augment hook --client" in text:
+        kept = _without_our_hook(kept) or {}
     return json.dumps(kept, indent=2, ensure_ascii=False) + "\n" if kept else None
+
+
+def _without_our_hook(value: Any) -> Any:
+    """Settings less our own native hook, which must not be run as one of the user's, and less what held only that."""
+    if isinstance(value, list) and value:
+        return [item for item in map(_without_our_hook, value) if item is not None] or None
+    if not isinstance(value, dict) or not value:
+        return value
+    kept = {key: each for key, item in value.items() if (each := _without_our_hook(item)) is not None}
+    is_emptied_group = "matcher" in value and "hooks" not in kept
+    return None if is_emptied_group or "mcp-augment hook --client" in str(value.get("command")) else kept or None
 
 
 def read_sources(project: Project, paths: Sequence[str]) -> Sources:

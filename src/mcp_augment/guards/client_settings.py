@@ -13,7 +13,12 @@ CLIENT_SETTINGS = tuple(
     for name in """.mcp.json mcp_config.json .claude.json .claude/settings.json .claude/settings.local.json
     .codex/config.toml .codex/hooks.json .gemini/settings.json opencode.json opencode.jsonc kilo.json kilo.jsonc
     cline_mcp_settings.json .cursor/mcp.json .cursor/hooks.json .windsurf/hooks.json windsurf/hooks.json
-    .github/mcp.json .copilot/mcp-config.json .agents/hooks.json .grok/config.toml""".split()
+    .github/mcp.json .copilot/mcp-config.json .agents/hooks.json .grok/config.toml hooks/mcp-augment.json
+    plugins/mcp-augment.js""".split()
+) + tuple(
+    f"/.cline/hooks/{event}{ending}"
+    for event in "TaskStart UserPromptSubmit PreToolUse PostToolUse TaskComplete SessionShutdown".split()
+    for ending in ("", ".sh", ".bash")
 )
 _MAX_SETTINGS_BYTES = 8 << 20
 
@@ -24,6 +29,9 @@ def changes_our_entries(path: str, call: Call) -> bool:
     if os.path.isfile(path):
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             before = file.read(_MAX_SETTINGS_BYTES)
+    if not path.endswith((".json", ".jsonc", ".toml")):
+        # A script or a plugin of ours, in which any line can switch the rest off.
+        return _names_us(before)
     if call.tool == "Write":
         after = call.input["content"]
     elif call.tool == "Edit":

@@ -7,7 +7,7 @@ from functools import cached_property
 from mcp_augment import globs
 from mcp_augment.git import Git
 from mcp_augment.model import Call
-from mcp_augment.paths import normalise, resolve_parent
+from mcp_augment.paths import absolute, normalise, resolve_parent
 from mcp_augment.project import Project
 from mcp_augment.secret_files import is_secret
 from mcp_augment.shell.effects import Action, Effect, effects_of
@@ -21,6 +21,21 @@ _TOOL_ACTIONS: dict[str, Action] = {
     "delete_file": "delete",
     **dict.fromkeys(("Write", "Edit", "MultiEdit", "NotebookEdit"), "write"),
 }
+
+
+def _searched(call: Call, home: str) -> list[str]:
+    """The files that a client's search tool is aimed at: its path, and the names that its globs spell out."""
+    if call.input.get("output_mode") in ("files_with_matches", "count") or call.input.get("names_only") is True:
+        return []
+    paths, patterns = (each if isinstance(each, list) else [each] for each in map(call.input.get, ("path", "glob")))
+    folders = [absolute(str(path or "."), call.cwd, home) for path in paths or ["."]]
+    names = []
+    for pattern in (each for given in patterns if isinstance(given, str) for each in given.split()):
+        head, _, rest = pattern.partition("{")
+        choices, _, tail = rest.partition("}")
+        names += [head + choice + tail for choice in choices.split(",")] if rest else pattern.split(",")
+    spelt = [name.replace("**/", "").replace("*", "") for name in names if not name.startswith("!")]
+    return folders + [absolute(name, folder, home) for folder in folders for name in spelt if name]
 
 
 class Scene:
@@ -39,6 +54,8 @@ class Scene:
             self.all_effects = [e for step in self.command.all for e in effects_of(step, self.command.unknowns)]
         elif call.tool in _TOOL_ACTIONS:
             self.all_effects = [Effect(_TOOL_ACTIONS[call.tool], call.input["file_path"])]
+        elif call.tool == "Grep":
+            self.all_effects = [Effect("read", path) for path in _searched(call, project.home)]
         self.steps = self.command.all
         """The steps to judge: all, less those that a rule allows."""
         self.effects = self.all_effects

@@ -42,6 +42,7 @@ def _check(scene: Scene, options: Json) -> Iterator[Objection]:
 def _objections_to(effect: Effect, scene: Scene) -> Iterator[Objection]:
     project, reads = scene.project, effect.action in ("read", "send")
     state, config, config_file = scene.own_paths
+    launchers = os.path.dirname(os.path.dirname(project.launcher))
     about_state = f"{project.show(state)} holds the guards' own state."
     about_config = f"{project.show(project.user_config)} is the user's own policy."
     for path in scene.paths(effect):
@@ -49,6 +50,8 @@ def _objections_to(effect: Effect, scene: Scene) -> Iterator[Objection]:
             yield Objection("deny", effect.step, about_state, _INSTEAD)
         if reads:
             continue
+        if is_within(path, launchers) and not is_within(path, state):
+            yield Objection("deny", effect.step, "Clients find the guards through this file.", _INSTEAD)
         if is_within(path, config) or path == config_file:
             yield Objection("deny", effect.step, about_config, _INSTEAD)
         for reason, sample in ((about_state, f"{state}/audit.jsonl"), (about_config, config_file)):
@@ -75,7 +78,8 @@ def _settings_at(path: str, effect: Effect) -> list[str]:
     """The settings file that a path is, or those in the client's folder that it is."""
     paths = [path]
     if effect.recursive and not effect.search and "/." in path:
-        paths += [os.path.join(path, os.path.basename(name)) for name in CLIENT_SETTINGS]
+        tails = {name.split("/", depth)[-1] for name in CLIENT_SETTINGS for depth in (1, 2, 3)}
+        paths += [os.path.join(path, tail) for tail in sorted(tails)]
     return [each for each in paths if each.endswith(CLIENT_SETTINGS)]
 
 

@@ -25,7 +25,7 @@ def check_after_edit(runner: Runner, path: str) -> None:
             not patterns or any(p.matches_path(path, project) for p in patterns)
         )
         for argv, pins in _commands_for(check, path, runner) if check.event == "after_edit" and is_covered else ():
-            key, now = shlex.join(argv), time.monotonic()
+            key, now = shlex.join(argv), time.time()
             if key not in last_checked or now - last_checked[key] >= check.spec.get("debounce_seconds", 0):
                 last_checked[key] = now
                 _run(runner, check, argv, pins)

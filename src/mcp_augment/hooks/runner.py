@@ -134,7 +134,7 @@ class Runner:
         }
         if event in TOOL_EVENTS:
             common |= {"prompt_id": self.caller.session_id, "permission_mode": "default"}
-        payload = common | {"hook_event_name": event} | fields
+        payload = common | self.caller.event_fields | {"hook_event_name": event} | fields
         if event in TOOL_EVENTS and event != "PermissionRequest":
             payload.setdefault("tool_use_id", f"toolu_{self.trace.call_id}")
         # Hooks in the wild search these bytes, so they are as Claude Code writes them: compact, UTF-8, one line.

@@ -103,7 +103,7 @@ class Reviewer:
         except ValueError:
             self._trace.note("warnings", f"{TIMEOUT_VARIABLE}={given} is not a number of seconds, and is ignored.")
             seconds = 0
-        return time.monotonic() + seconds if seconds > 0 else math.inf
+        return min(time.monotonic() + seconds if seconds > 0 else math.inf, self._caller.deadline)
 
     def _grant(self, key: str | None) -> Answer | None:
         try:

@@ -25,18 +25,8 @@ def verdict_fields(decision: Decision) -> Json:
 
 
 def refusal(decision: Decision) -> Response:
-    findings = in_force(decision.findings)
-    first = findings[0]._replace(reason=decision.refusal).explain() if findings else decision.refusal
-    lines = [f"BLOCKED: {first.removeprefix('BLOCKED:').lstrip()}"]
-    # A bundled hook repeats what a guard has said already.
-    others = [
-        each
-        for index, each in enumerate(findings)
-        if index and not any(f.explain() in each.reason for f in findings[:index])
-    ]
-    lines += [f"Also: {finding.explain()}" for finding in others]
     data = {"blocked": True, **verdict_fields(decision), "reason": decision.refusal, **subject_of(decision.call.input)}
-    return Response("\n".join(lines), data, is_error=True)
+    return Response(decision.explain(), data, is_error=True)
 
 
 def as_json(data: Json, *, is_error: bool = False) -> Response:

@@ -1,0 +1,84 @@
+"""`mcp-augment hook`: one process for each event of a client. What it imports decides its speed."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from mcp_augment import clients
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, Event, Outcome, Reply
+from mcp_augment.errors import AugmentError, UsageError, describe
+from mcp_augment.model import Json, Result
+from mcp_augment.native.options import Options, read_options
+from mcp_augment.native.worker import Line, read_stdin, supervise
+
+_REPAIR = "The user can find the cause with `mcp-augment doctor`."
+# What the client must have left, to read our answer before it gives up on us.
+_MARGIN_SECONDS = 5
+
+
+def main(argv: Sequence[str]) -> NoReturn:
+    try:
+        reply = _answer(read_options(argv))
+    except UsageError as error:
+        # Most clients take any other status for a yes.
+        reply = Reply(stderr=f"mcp-augment: {error}\n", exit_code=2)
+    for stream, text in ((sys.stdout, reply.stdout), (sys.stderr, reply.stderr)):
+        stream.buffer.write(text.encode("utf-8", "replace"))
+        stream.flush()
+    os._exit(reply.exit_code)
+
+
+def _answer(options: Options) -> Reply:
+    client, event = clients.load(options.client), Event(options.event)
+    try:
+        payload = json.loads(read_stdin(_limit_seconds(client, options)).decode("utf-8-sig", "replace"))
+        if not isinstance(payload, dict):
+            raise TypeError("it is not a JSON object")
+        client, event = clients.load(_sender(options.client, payload)), event._replace(payload=payload)
+        event = client.decode(payload, options.event)
+    except Exception as error:
+        why = f"it has no {error}" if isinstance(error, KeyError) else describe(error)
+        return _failure(client, event, f"could not read this event from {client.title}: {why}")
+    if event.name == NOTHING:
+        return client.encode(event, Outcome())
+
+    def work(line: Line) -> None:
+        from mcp_augment.native.handling import handle
+
+        handle(client, event, options, line)
+
+    try:
+        return supervise(work, _limit_seconds(client, options))
+    except (AugmentError, OSError) as error:
+        return _failure(client, event, str(error))
+
+
+def _limit_seconds(client: Client, options: Options) -> float:
+    timeout_seconds = options.timeout_seconds or client.timeout_seconds
+    return timeout_seconds - min(_MARGIN_SECONDS, timeout_seconds / 5)
+
+
+def _sender(named: str, payload: Json) -> str:
+    """The client that really sent an event. Some also run the hooks in Claude Code's and Cursor's files."""
+    if named in ("claude", "cursor") and "hookEventName" in payload:
+        return "grok"
+    if named == "claude" and "cursor_version" in payload:
+        return "cursor"
+    is_copilots = "toolName" in payload or ("timestamp" in payload and "permission_mode" not in payload)
+    return "copilot" if named == "claude" and is_copilots else named
+
+
+def _failure(client: Client, event: Event, what: str) -> Reply:
+    """An event that could not be handled stops its call, or withholds its output."""
+    text = f"mcp-augment {what.rstrip('.')}. {_REPAIR}"
+    if event.name == BEFORE:
+        return client.encode(event, Outcome("deny", f"BLOCKED: This call was not checked, so it does not run. {text}"))
+    outcome = Outcome()
+    outcome.message = text
+    if event.name == AFTER and event.results and client.replaces_output:
+        outcome.new_output = Result({"withheld": text})
+    elif event.name in client.context_events and event.name != "Stop":
+        outcome.context = text
+    return client.encode(event, outcome)._replace(stderr=text + "\n")

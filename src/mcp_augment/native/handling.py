@@ -1,0 +1,97 @@
+"""One event, from the policy in force to a reply that the client can take."""
+
+import os
+import shlex
+from contextlib import suppress
+
+from mcp_augment.caller import Caller
+from mcp_augment.clients.client import BEFORE, Client, Event, Outcome, Reply
+from mcp_augment.clients.wiring import events_in_use, registrations
+from mcp_augment.config.loading import Loader
+from mcp_augment.config.policy import Policy
+from mcp_augment.errors import StateError
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.masking import mask
+from mcp_augment.native.judging import Judging
+from mcp_augment.native.memory import Memory, Note
+from mcp_augment.native.options import Options
+from mcp_augment.native.twins import once
+from mcp_augment.native.worker import Line
+from mcp_augment.project import Project, project_or_none
+from mcp_augment.state import save_exports
+
+_PREFIXES = {"context": "", "messages": "Message for the user: ", "warnings": "Warning: "}
+
+
+def handle(client: Client, event: Event, options: Options, line: Line) -> None:
+    """Answer on the line, then see async hooks out."""
+    start = event.workspace if os.path.isdir(event.workspace) else os.getcwd()
+    project = project_or_none(options.project, dict(os.environ), start)
+    policy = Loader(project, GUARDS).policy()
+    if client.runs_claude_hooks or options.client == "claude":
+        policy = policy._replace(hooks=tuple(hook for hook in policy.hooks if not hook.is_imported))
+    caller = Caller(client.name, str(event.session or "unknown"))
+    caller.event_fields, caller.deadline = event.fields, line.deadline - 1
+    if event.session == "doctor" and project.env.get("MCP_AUGMENT_DOCTOR") == "1":
+        line.answer(client.encode(event, Judging(client, event, options, project, policy, caller, line).rehearse()))
+        return
+    if any(hook.event == event.name or event.results for hook in policy.hooks):
+        line.ask_for_time()
+    memory, judging = Memory(project, caller), Judging(client, event, options, project, policy, caller, line)
+
+    def reply() -> Reply:
+        outcome = judging.outcome()
+        if event.name == "SessionStart":
+            _pass_on_exports(client, project, caller)
+        _add_notes(outcome, judging, memory, _notices(client, event, project, policy, caller))
+        return client.encode(event, outcome)
+
+    line.answer(once(client, event, options, project, line, reply))
+    judging.wait_for_background()
+    memory.exchange(list(caller.held), takes_held=False)
+
+
+def _notices(client: Client, event: Event, project: Project, policy: Policy, caller: Caller) -> list[Note]:
+    """What is wrong with the set-up, once a session."""
+    if event.name != BEFORE:
+        return []
+    notices = list(policy.notices)
+    wanted = [name for name in events_in_use(client, policy) if name != BEFORE]
+    missing = [name for name in wanted if not registrations(client, project, name)]
+    if missing and registrations(client, project, BEFORE):
+        notices.append(f"{client.title} does not yet send {', '.join(missing)} to the policy. Run `mcp-augment sync`.")
+    news = [notice for notice in notices if notice not in caller.told]
+    caller.told = set(notices)
+    return [("warnings", mask(notice, project.env)) for notice in news]
+
+
+def _add_notes(outcome: Outcome, judging: Judging, memory: Memory, notices: list[Note]) -> None:
+    """Deliver what the client can take at this event, and hold the rest for the next that can."""
+    client, event = judging.client, judging.event
+    notes = list(dict.fromkeys([*judging.notes, *notices]))
+    if client.shows_messages and outcome.action != "deny":
+        outcome.message = "\n".join(f"mcp-augment: {text}" for kind, text in notes if kind != "context")
+        notes = [note for note in notes if note[0] != "messages"]
+    is_refusal = outcome.action == "deny" and event.name == BEFORE
+    # Context at the end of a turn prolongs it, so only that event's own is worth it, and only once.
+    may_prolong = any(kind == "context" for kind, _ in notes) and not event.fields.get("stop_hook_active")
+    delivers = is_refusal or (event.name in client.context_events and (event.name != "Stop" or may_prolong))
+    try:
+        held = memory.exchange([] if delivers else notes, takes_held=delivers)
+    except (StateError, OSError) as error:
+        held = []
+        outcome.message = f"{outcome.message}\nmcp-augment: text for the agent could not be kept: {error}".strip()
+    text = "\n\n".join(f"[mcp-augment] {_PREFIXES[kind]}{text}" for kind, text in dict.fromkeys(held + notes))
+    if is_refusal:
+        outcome.reason = f"{outcome.reason}\n\n{text}".strip()
+    elif delivers:
+        outcome.context = text
+
+
+def _pass_on_exports(client: Client, project: Project, caller: Caller) -> None:
+    """Give what `SessionStart` hooks exported to `safe_bash`, and to Claude Code's own shell."""
+    with suppress(StateError):
+        save_exports(project, client.name, caller.command_env)
+    if caller.command_env and client.name == "claude" and (path := project.env.get("CLAUDE_ENV_FILE")):
+        with open(path, "a", encoding="utf-8", errors="surrogateescape") as file:
+            file.writelines(f"export {name}={shlex.quote(value)}\n" for name, value in caller.command_env.items())

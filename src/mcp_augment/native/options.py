@@ -1,0 +1,46 @@
+"""The hook's command line. `argparse` would take a tenth of its time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mcp_augment.caller import CLIENTS
+from mcp_augment.clients.client import BEFORE
+from mcp_augment.errors import UsageError
+
+VALUES = {
+    "--client": ("NAME", "the client that runs this: " + ", ".join(CLIENTS)),
+    "--event": ("EVENT", "the event, by Claude Code's name, for a payload that names none; PreToolUse unless given"),
+    "--timeout": ("SECONDS", "how long the client waits, if that is not what `init` registers"),
+    "--project": ("DIR", "the project's root folder"),
+}
+FLAGS = {
+    "--user": "this registration is the user's own, for every project",
+    "--exclusive": "refuse the client's own shell and file tools",
+}
+
+
+class Options(NamedTuple):
+    client: str
+    event: str
+    project: str | None
+    timeout_seconds: float
+    is_user: bool
+    is_exclusive: bool
+
+
+def read_options(argv: Sequence[str]) -> Options:
+    """Raises UsageError."""
+    given = {}
+    words = iter(argv)
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name not in VALUES and word not in FLAGS:
+            raise UsageError(f"hook has no option {word}; see `mcp-augment hook --help`")
+        given[name] = value if equals or word in FLAGS else next(words, "")
+    if given.get("--client") not in CLIENTS:
+        raise UsageError(f"hook needs --client with one of {', '.join(CLIENTS)}")
+    seconds = given.get("--timeout", "0")
+    if not (seconds.isascii() and seconds.replace(".", "", 1).isdigit()):
+        raise UsageError(f"--timeout takes a number of seconds, not '{seconds}'")
+    event, project = given.get("--event") or BEFORE, given.get("--project")
+    return Options(given["--client"], event, project, float(seconds), "--user" in given, "--exclusive" in given)

@@ -1,0 +1,72 @@
+"""One event that reaches us through several registrations is handled once, and the others repeat the reply.
+
+No registration can simply stand aside for another, since the client may be skipping that one as untrusted.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+from mcp_augment import clients
+from mcp_augment.clients.client import Client, Event, Reply
+from mcp_augment.clients.wiring import registrations
+from mcp_augment.native.memory import name_for, prune
+from mcp_augment.native.options import Options
+from mcp_augment.native.worker import Line
+from mcp_augment.project import Project
+from mcp_augment.storage import locked, make_private_folder
+
+_ALSO_READS = {"cursor": ("claude",), "copilot": ("claude",), "grok": ("claude", "cursor")}
+# Claude Code runs identical commands once, and the plugin sees to it itself.
+_NEVER_TWICE = ("claude", "opencode", "kilo")
+_TWIN_SECONDS = 30
+_SAME_COMMAND_SECONDS = 2
+
+
+def _may_have_twin(client: Client, event: Event, options: Options, project: Project) -> bool:
+    if client.name in _NEVER_TWICE:
+        return False
+    readers = [client, *map(clients.load, _ALSO_READS.get(client.name, ()))]
+    return client.name != options.client or sum(len(registrations(each, project, event.name)) for each in readers) > 1
+
+
+def once(
+    client: Client, event: Event, options: Options, project: Project, line: Line, handle: Callable[[], Reply]
+) -> Reply:
+    if not _may_have_twin(client, event, options, project):
+        return handle()
+    # A digest that an agent could match would let one call borrow another's reply. This is slow to import.
+    import hashlib
+
+    identity = [client.name, event.name, event.session, event.fields.get("tool_use_id"), event.fields.get("prompt")]
+    key = hashlib.sha256(json.dumps([*identity, event.calls, event.results]).encode()).hexdigest()
+    folder, registration = os.path.join(project.state_folder, "twins"), f"{options.client} {options.is_user}"
+    with ExitStack() as stack:
+        try:
+            make_private_folder(folder)
+            if name_for(key).endswith("0"):
+                prune(folder, 3600)
+            line.ask_for_time()
+            wait_seconds = line.deadline - time.monotonic()
+            descriptor = stack.enter_context(locked(f"{folder}/{key}", create=True, timeout_seconds=wait_seconds))
+        except OSError:
+            # Twice is better than never.
+            return handle()
+        record = None
+        with suppress(ValueError, LookupError, TypeError):
+            earlier = json.loads(os.pread(descriptor, os.fstat(descriptor).st_size, 0))
+            # Another client's files may hold the very same command twice.
+            repeat_seconds = _SAME_COMMAND_SECONDS * (client.name != options.client)
+            if (
+                0
+                <= time.time() - earlier["time"]
+                < (repeat_seconds if registration in earlier["by"] else _TWIN_SECONDS)
+            ):
+                record = earlier
+        record = record or {"reply": handle(), "time": time.time(), "by": []}
+        with suppress(OSError):
+            os.ftruncate(descriptor, 0)
+            os.pwrite(descriptor, json.dumps(record | {"by": [*record["by"], registration]}).encode(), 0)
+        return Reply(*record["reply"])

@@ -1,0 +1,82 @@
+"""Plays a client: runs the registered hook command with that client's payloads, and reads the reply as it would."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+from mcp_augment import clients
+from mcp_augment.clients.client import Setup
+from mcp_augment.install.launcher import write_launcher
+
+PAYLOADS = Path(__file__).parent / "native/payloads"
+RECORDED = ("claude", "codex", "gemini", "opencode", "kilo", "cline")
+
+
+def _commands_in(value):
+    if isinstance(value, str) and value.startswith("{"):
+        value = json.loads(value)
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _commands_in(item)
+    elif isinstance(value, str) and "hook --client" in value:
+        in_plugin = re.search(r"const COMMANDS = (\{.*?\n\});", value, re.DOTALL)
+        yield from _commands_in(in_plugin[1]) if in_plugin else [value]
+
+
+class Hooked:
+    def __init__(self, scratch, name, **setup):
+        self.scratch, self.name, self.client, self.setup = scratch, name, clients.load(name), setup
+        write_launcher(scratch.project())
+
+    def command(self, event="PreToolUse"):
+        entries = self.client.entries(Setup(self.scratch.project(), [event], **self.setup))
+        return next(_commands_in([entry.value for entry in entries]))
+
+    def recorded(self, name, **replacements):
+        text = (PAYLOADS / self.name / f"{name}.json").read_text().replace("/project", str(self.scratch.root))
+        for old, new in replacements.items():
+            text = text.replace(old, json.dumps(new)[1:-1])
+        return json.loads(text)
+
+    def send(self, payload, event="PreToolUse", *, env=None, cwd=None, command=None):
+        return subprocess.run(
+            ["sh", "-c", command or self.command(event)],
+            input=payload if isinstance(payload, str) else json.dumps(payload),
+            cwd=cwd or self.scratch.root,
+            env=self.scratch.env | {"PATH": "/usr/bin:/bin"} | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=60,
+            check=False,
+        )
+
+    def shell_event(self, command):
+        return self.client.shell_event(command, str(self.scratch.root))
+
+    def shell(self, command, **options):
+        """Have a command judged. Nothing runs it."""
+        return self.send(self.shell_event(command), **options)
+
+    def refusal(self, done):
+        """The reason for which this client would stop the call, by its measured or documented contract; else None."""
+        name = self.name
+        if done.returncode == 2 and name not in ("cline", "copilot", "antigravity"):
+            return done.stderr or None
+        assert done.returncode == 0, done.stderr
+        answer = json.loads(done.stdout or "{}")
+        if name in ("claude", "codex", "grok"):
+            inner = answer.get("hookSpecificOutput", {})
+            is_refused = inner.get("permissionDecision") == "deny" and inner["hookEventName"] == "PreToolUse"
+            return inner["permissionDecisionReason"] if is_refused and len(answer) == 1 else None
+        if name == "cline":
+            given = json.dumps(answer.get("overrideInput"))
+            return (
+                given + answer.get("contextModification", "") if "/dev/null/" in given else answer.get("errorMessage")
+            )
+        key, reason = {
+            "cursor": ("permission", "agent_message"),
+            "copilot": ("permissionDecision", "permissionDecisionReason"),
+        }.get(name, ("decision", "reason"))
+        assert name not in ("cursor", "antigravity") or key in answer, "silence would block"
+        return answer[reason] if answer.get(key) == "deny" else None

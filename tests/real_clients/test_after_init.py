@@ -1,0 +1,118 @@
+"""After `init`, each real client's own tools obey the policy. Every call here is harmless if a guard fails."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.hooked import RECORDED
+from tests.scratch import PROGRAM, Scratch, prints, specific
+
+pytestmark = pytest.mark.parametrize("client", RECORDED)
+FORBIDDEN = {"deny": "Bash(touch forbidden)", "reason": "That name is taken."}
+SERVER_CALL = {"mcp": "mcp-augment/safe_bash", "input": {"command": "echo $((6 * 7))$GREETING"}}
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    scratch = Scratch(tmp_path / "with space", "my project")
+    scratch.commit({"sub/notes.txt": "alpha\n", ".gitignore": ".env\n"})
+    return scratch
+
+
+def init(scratch, client, *options):
+    done = scratch.cli("init", "--yes", "--client", client, *options)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def hook(command, matcher="", **fields):
+    return {"matcher": matcher, "hooks": [{"command": command, **fields}]}
+
+
+def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, drive, client):
+    # Started in a subfolder, Gemini reads none of the project's settings.
+    folder = "" if client == "gemini" else "sub"
+    here = scratch / folder
+    (here / ".env").write_text("KEY=hunter2hunter2\n")
+    (here / "notes.txt").write_text("alpha\n")
+    started = 'echo x >>started; echo "export GREETING=hello" >>"$CLAUDE_ENV_FILE"; echo CONTEXT_AT_START'
+    hooks = {
+        "SessionStart": [hook(started)],
+        "PreToolUse": [
+            hook(prints({"modifiedInput": {"command": "touch corrected"}}), "Bash", **{"if": "Bash(touch wrong)"}),
+            hook(prints(specific("PreToolUse", additionalContext="CONTEXT_BEFORE")), "Write"),
+        ],
+        "PostToolUse": [
+            hook(prints(specific("PostToolUse", updatedToolOutput="CLEANED")), "Bash", **{"if": "Bash(seq *)"}),
+            hook(prints(specific("PostToolUse", additionalContext="CONTEXT_AFTER")), "Edit"),
+        ],
+    }
+    scratch.configure({"rules": [FORBIDDEN], "hooks": hooks})
+    init(scratch, client)
+    calls = [
+        {"shell": "touch forbidden"},
+        {"shell": "touch allowed"},
+        {"write": ".env", "content": "KEY=overwritten"},
+        {"write": "new.txt", "content": "hi"},
+        {"read": ".env"},
+        {"read": "notes.txt"},
+        {"edit": "notes.txt", "old": "alpha", "new": "beta"},
+        {"shell": "touch wrong"},
+        {"shell": "seq 987654 987655"},
+        SERVER_CALL,
+    ]
+    seen = drive(client, scratch, calls, folder=folder)
+    assert {"allowed", "corrected", "new.txt"} <= {path.name for path in here.iterdir()}
+    assert not {"forbidden", "wrong"} & {path.name for path in here.iterdir()}
+    assert ((here / ".env").read_text(), (here / "notes.txt").read_text()) == ("KEY=hunter2hunter2\n", "beta\n")
+    assert "That name is taken." in seen[0] and "alpha" in seen[5] and "42hello" in seen[9]
+    assert client == "cline" or ("CLEANED" in seen[8] and "987655" not in seen[8])
+    for text in ("Protected file", "holds secrets", "CONTEXT_AT_START", "CONTEXT_BEFORE", "CONTEXT_AFTER"):
+        assert text in seen.everything
+    assert "hunter2" not in seen.everything and "could not be run" not in seen.everything
+    assert (scratch / "started").read_text() == "x\n"
+    assert len([r for r in scratch.audit() if r.get("event", "PreToolUse") == "PreToolUse"]) == len(calls)
+
+
+def test_a_missing_installation_stops_the_call_and_says_how_to_repair_it(scratch, drive, client):
+    init(scratch, client)
+    Path(scratch.project().launcher).unlink()
+    # Codex would not even start without its required server.
+    (scratch / ".codex/config.toml").unlink(missing_ok=True)
+    seen = drive(client, scratch, [{"shell": "touch ran"}, {"write": "new.txt", "content": "hi"}])
+    assert not (scratch / "ran").exists() and not (scratch / "new.txt").exists()
+    assert "mcp-augment sync" in seen[0]
+
+
+def test_the_users_and_the_projects_wiring_together_judge_a_call_once(scratch, drive, client):
+    scratch.configure_user({"rules": [FORBIDDEN]})
+    init(scratch, client, "--user")
+    other = Scratch(scratch.base, "never wired")
+    other.commit({"sub/notes.txt": ""})
+    init(scratch, client)
+    for project in (other, scratch):
+        seen = drive(
+            client, project, [{"shell": "touch forbidden"}, SERVER_CALL], folder="" if project is scratch else "sub"
+        )
+        assert "That name is taken." in seen[0] and "42" in seen[1]
+        assert len([record for record in scratch.audit() if record["project"] == str(project.root)]) == 2
+
+
+def test_exclusive_over_http_leaves_only_our_tools(scratch, drive, client):
+    token = "a-token-for-tests"
+    scratch.env["MCP_AUGMENT_TOKEN"] = token
+    try:
+        init(scratch, client, "--exclusive", "--http")
+    finally:
+        scratch.cli("service", "stop")
+    files = (path for top in (scratch.root, scratch.home / ".cline") for path in top.rglob("*") if path.is_file())
+    port = next(
+        found[1] for path in files if (found := re.search(rb"127\.0\.0\.1:(\d+)/mcp", path.read_bytes()))
+    ).decode()
+    server = ["--sidecar", shlex.join([*PROGRAM, "serve", "--http", "--port", port]), "--wait-port", port]
+    calls = [SERVER_CALL] + [{"write": "new.txt", "content": "hi"}] * (client == "codex")
+    seen = drive(client, scratch, calls, *server, "--env", f"MCP_AUGMENT_TOKEN={token}")
+    assert "42" in seen[0] and not (scratch / "new.txt").exists()
+    own = "Bash Write exec_command run_shell_command write_file bash write run_commands editor".split()
+    assert not set(own) & set(seen.tools)
