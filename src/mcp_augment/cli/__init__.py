@@ -10,9 +10,13 @@ from typing import NoReturn
 from mcp_augment import __version__
 from mcp_augment.cli.terminal import warn
 from mcp_augment.errors import AugmentError, UsageError, describe
-from mcp_augment.project import find_project
+from mcp_augment.project import find_project, project_or_none
 
 VERBS = {
+    "init": "write a config, trust it, and wire the coding clients",
+    "sync": "bring the clients' settings up to date with the trusted config",
+    "uninstall": "take our entries out of the clients' settings",
+    "doctor": "prove that each client is guarded",
     "serve": "run the MCP server",
     "check": "judge a command or a path, and run nothing",
     "trust": "show what changed in the project's config, and put it in force",
@@ -22,10 +26,13 @@ VERBS = {
     "hooks": "list, add, remove or try out hooks",
     "service": "start, stop or look at the background HTTP server",
     "demo": "see the guards at work in a scratch project",
+    "hook": "the native hook; clients run this",
     "front": "answer a hook event on stdin; the bundled hooks call this",
 }
 # These need no project of their own, so they work from any folder.
 _PROJECTLESS = ("demo", "review")
+# These use the project if there is one, as does any verb with --user or --anywhere.
+_ANYWHERE = ("doctor", "hook")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -49,7 +56,8 @@ def _run(argv: Sequence[str]) -> int:
             importlib.import_module(f"{__name__}.{verb}").configure(verb_parser)
     arguments = parser.parse_args(argv or ["--help"])
     named = "/" if arguments.verb in _PROJECTLESS else getattr(arguments, "project", None)
-    project = find_project(named, dict(os.environ), os.getcwd())
+    is_anywhere = arguments.verb in _ANYWHERE or any(getattr(arguments, flag, False) for flag in ("user", "anywhere"))
+    project = (project_or_none if is_anywhere else find_project)(named, dict(os.environ), os.getcwd())
     return int(importlib.import_module(f"{__name__}.{arguments.verb}").run(arguments, project))
 
 

@@ -8,7 +8,7 @@ from mcp_augment.caller import Caller
 from mcp_augment.calls import described_call
 from mcp_augment.cli import add_project_option
 from mcp_augment.cli.terminal import require_person, say, warn
-from mcp_augment.cli.trust import offer_trust
+from mcp_augment.cli.trust import offer_trust, say_if_stale
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.matchers import matcher_problem
 from mcp_augment.config.policy import Policy
@@ -130,6 +130,7 @@ def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
         )
         for problem in filter(None, (*missing, matcher_problem(edit.matcher or "", edit.event))):
             warn(problem)
+    say_if_stale(project)
     return 0
 
 

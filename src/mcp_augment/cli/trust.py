@@ -4,7 +4,9 @@ import argparse
 
 from mcp_augment.cli.terminal import confirm, require_person, say, warn
 from mcp_augment.config import trust
+from mcp_augment.config.loading import Loader
 from mcp_augment.guards.registry import GUARDS
+from mcp_augment.install.wired import stale_events
 from mcp_augment.project import Project
 
 
@@ -14,7 +16,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
     require_person(project, "trust")
-    return 0 if offer_trust(project, asks=not arguments.yes) else 1
+    if not offer_trust(project, asks=not arguments.yes):
+        return 1
+    say_if_stale(project)
+    return 0
+
+
+def say_if_stale(project: Project) -> None:
+    """A hook on an event that no client sends us would never run."""
+    for line in stale_events(project, Loader(project, GUARDS).policy()):
+        say(line)
 
 
 def offer_trust(project: Project, *, asks: bool) -> bool:

@@ -1,0 +1,183 @@
+"""mcp-augment init"""
+
+import argparse
+import os
+from collections.abc import Sequence
+
+from mcp_augment import clients
+from mcp_augment.caller import CLIENTS
+from mcp_augment.cli import planning
+from mcp_augment.cli.terminal import require_person, say, warn
+from mcp_augment.cli.trust import say_if_stale
+from mcp_augment.config import trust
+from mcp_augment.config.sources import read_text
+from mcp_augment.errors import ConfigError, UsageError
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.install import client_list
+from mcp_augment.install.backups import backups_folder
+from mcp_augment.install.launcher import write_launcher
+from mcp_augment.install.ledger import Choices, read_ledger
+from mcp_augment.install.lock import read_lock
+from mcp_augment.install.plan import Plan, Request, Write, make_plan, write_of
+from mcp_augment.install.projection import Scope, clients_in, follow, layers_on_disk, url_at
+from mcp_augment.install.service import DEFAULT_PORT, Service, listen
+from mcp_augment.install.settings_file import read_bytes
+from mcp_augment.install.writing import alone, carry_out
+from mcp_augment.operations.encoding import Encoding, detect
+from mcp_augment.project import TOKEN_VARIABLE, Project
+from mcp_augment.state import http_token, token_path
+
+_AIDER = "aider"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    names = ", ".join(CLIENTS)
+    parser.add_argument(
+        "--client",
+        action="append",
+        default=[],
+        type=str.lower,
+        choices=(*CLIENTS, _AIDER),
+        metavar="NAME",
+        help=f"one of {names}; may be repeated. Otherwise those in the config, or else all that are installed",
+    )
+    planning.add_shared_options(parser)
+    switch = argparse.BooleanOptionalAction
+    parser.add_argument("--exclusive", action=switch, help="also switch the clients' own shell and file tools off")
+    parser.add_argument("--http", action=switch, help="register the background HTTP server in place of a stdio one")
+    parser.add_argument("--yes", action="store_true", help="do not ask")
+    parser.add_argument("--dry-run", action="store_true", help="show the plan, and change nothing")
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    require_person(project, "init")
+    if arguments.user and arguments.http:
+        raise UsageError("--user and --http do not go together, since the HTTP server guards one project; drop one")
+    scope = Scope(project, arguments.user)
+    if _AIDER in arguments.client:
+        _explain_aider(project)
+        if set(arguments.client) == {_AIDER}:
+            return 1
+    proposal = None if scope.is_user else trust.read_proposal(project, GUARDS)
+    name = project.show(scope.config_path)
+    old_text = proposal.sources.get(name) if proposal else read_text(scope.config_path, name)
+    text, config_writes = _config(scope, old_text, [each for each in arguments.client if each != _AIDER])
+    choices = follow(_options(scope, arguments), layers_on_disk(scope, {name: text}))
+
+    def plan() -> Plan:
+        lock = read_lock(scope)
+        made = make_plan(Request(scope, choices, lock.claims if lock else (), arguments.force), read_ledger(project))
+        links = sorted({*choices.links, *(write.path for write in made.writes if write.leaves_project)})
+        scopes = {**made.new.scopes, scope.name: choices._replace(links=tuple(links))}
+        return made._replace(writes=config_writes + made.writes, new=made.new._replace(scopes=scopes))
+
+    shown = plan()
+    if planning.has_problems(shown):
+        return 1
+    trusted = proposal and proposal._replace(sources=proposal.sources | {name: text})
+    needs_trust = trusted is not None and trusted[:2] != (trust.in_force(project) or ())[:2]
+    lines = [write.describe() for write in shown.writes] + planning.launcher_lines(project)
+    lines += [f"{name}: trust it, so that it is in force and its commands run as you"] * needs_trust
+    _show(scope, choices, proposal, lines)
+    if arguments.dry_run:
+        say("This was a dry run, so nothing was changed.")
+        return 0
+    if lines and not planning.agrees(arguments):
+        return 1
+    if choices.port and not Service(project).running():
+        choices = choices._replace(token=http_token(project))
+    with alone(project):
+        final = planning.planned_again(shown, plan)
+        # First, since a client whose hook cannot be run blocks every call.
+        write_launcher(project)
+        carry_out(final)
+        if trusted and needs_trust:
+            trust.store(project, trusted)
+    _conclude(final, choices, has_changed=bool(lines))
+    return 0
+
+
+def _explain_aider(project: Project) -> None:
+    running = Service(project).running()
+    say("Aider has neither MCP nor hooks, so it cannot be guarded.")
+    say(f"A fork that has MCP can use the HTTP server at {url_at(running.port if running else DEFAULT_PORT)}.")
+    say("`mcp-augment service start --mcp-config` starts it, and writes its address and token to mcp_config.json.")
+
+
+def _config(scope: Scope, text: str | None, asked_for: Sequence[str]) -> tuple[str, list[Write]]:
+    """The config with the chosen clients in it, and the write that makes it so."""
+    path = scope.config_path
+    name = scope.project.show(path)
+    listed = clients_in(layers_on_disk(scope, {} if text is None else {name: text}))
+    chosen = asked_for or listed or client_list.installed(scope)
+    if not chosen:
+        raise UsageError(f"no coding client was found; name yours with --client: {', '.join(CLIENTS)}")
+    added = [each for each in dict.fromkeys(chosen) if each not in listed]
+    if text is None:
+        text = client_list.starter(scope, added)
+        return text, [write_of(scope, path, None, text.encode(), "create, with the recommended guards")]
+    if not added:
+        return text, []
+    before = read_bytes(path, name) or b""
+    if read_text(path, name) != text:
+        raise ConfigError(f"{name} changed just now, so nothing was done; run this again")
+    text, encoding = client_list.with_clients(text, name, added), detect(before) or Encoding()
+    after = encoding.encode(text.replace("\n", "\r\n" if "\r\n" in encoding.decode(before) else "\n"))
+    return text, [write_of(scope, path, before, after, f"add {', '.join(added)} to its clients")]
+
+
+def _options(scope: Scope, arguments: argparse.Namespace) -> Choices:
+    """Those that were given, and otherwise those of the last time."""
+    project, lock = scope.project, read_lock(scope)
+    here = read_ledger(project).scopes.get(scope.name, Choices({}))
+    last = lock.choices if lock else here
+    port, token = 0 if arguments.http is False else last.port, ""
+    if port or arguments.http:
+        running = Service(project).running()
+        if running and arguments.http:
+            port = running.port
+        elif not port:
+            with listen(DEFAULT_PORT, tries=100) as free:
+                port = free.getsockname()[1]
+        stored = (read_bytes(token_path(project), "the token") or b"").decode(errors="replace").strip()
+        # A token that is yet to be made is not needed until the plan is agreed.
+        token = (
+            running.token if running else project.env.get(TOKEN_VARIABLE, "").strip() or stored or os.urandom(8).hex()
+        )
+    is_exclusive = last.is_exclusive if arguments.exclusive is None else arguments.exclusive
+    return Choices({}, "", is_exclusive, port, token, scope.folder_variables(), here.links, is_confirmed=True)
+
+
+def _titles(names: Sequence[str]) -> str:
+    return ", ".join(clients.load(name).title for name in names)
+
+
+def _show(scope: Scope, choices: Choices, proposal: trust.Proposal | None, lines: Sequence[str]) -> None:
+    project = scope.project
+    where = "in every project" if scope.is_user else f"in {project.root}"
+    options = [", with their own tools off"] * choices.is_exclusive + [", over HTTP"] * bool(choices.port)
+    say(f"Guarding {_titles(list(choices.events))} {where}{''.join(options)}.")
+    if proposal:
+        for warning in proposal.warnings:
+            warn(warning)
+        if unseen := list(trust.describe_changes(trust.in_force(project) or trust.Proposal({}, {}), proposal, project)):
+            say("\nYou have not trusted this yet:")
+            planning.show(unseen)
+    if lines:
+        say("\nThe plan:")
+        planning.show(lines)
+        say()
+
+
+def _conclude(plan: Plan, choices: Choices, *, has_changed: bool) -> None:
+    scope, project = plan.scope, plan.scope.project
+    say("Done." if has_changed else "Everything is in place already.")
+    if any(write.before is not None for write in plan.writes):
+        say(f"The files as they were are in {project.show(backups_folder(project))}.")
+    if others := [name for name in client_list.installed(scope) if name not in choices.events]:
+        say(f"Also installed: {_titles(others)}. Add one with {scope.command(f'init --client {others[0]}')}.")
+    say_if_stale(project)
+    planning.say_steps(choices.events)
+    if choices.port:
+        planning.say_http_steps(project, choices)
+    say("\nRestart any client that is open. Then `mcp-augment doctor` proves that each one is guarded.")

@@ -1,0 +1,81 @@
+"""What `init`, `sync` and `uninstall` say and ask alike."""
+
+import argparse
+import shlex
+from collections.abc import Callable, Iterable
+
+from mcp_augment import clients
+from mcp_augment.cli.terminal import confirm, say, warn
+from mcp_augment.errors import ConfigError
+from mcp_augment.install.launcher import launcher_text
+from mcp_augment.install.ledger import Choices
+from mcp_augment.install.plan import Plan
+from mcp_augment.install.projection import url_at
+from mcp_augment.install.service import Service
+from mcp_augment.install.settings_file import read_bytes
+from mcp_augment.project import TOKEN_VARIABLE, Project
+from mcp_augment.state import token_path
+
+
+def add_shared_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--user", action="store_true", help="in your home folder, for every project")
+    parser.add_argument("--force", action="store_true", help="discard edits that were made by hand to our entries")
+
+
+def has_problems(plan: Plan) -> bool:
+    """Report whatever stops the plan."""
+    for problem in plan.problems:
+        warn(problem)
+    if plan.problems:
+        say("Nothing was changed.")
+    return bool(plan.problems)
+
+
+def launcher_lines(project: Project) -> list[str]:
+    name = project.show(project.launcher)
+    old = read_bytes(project.launcher, name)
+    if old is not None and old.decode(errors="surrogateescape") == launcher_text(project):
+        return []
+    return [f"{name}: {'create' if old is None else 'update'} the launcher, by which clients find this installation"]
+
+
+def show(lines: Iterable[str]) -> None:
+    for line in lines:
+        say(f"  {line}")
+
+
+def agrees(arguments: argparse.Namespace) -> bool:
+    """Raises UsageError where there is nobody to ask."""
+    if arguments.yes or confirm("Go ahead?"):
+        return True
+    say("Nothing was changed.")
+    return False
+
+
+def planned_again(shown: Plan, plan: Callable[[], Plan]) -> Plan:
+    """Clients rewrite their settings all day, so the edits are made to the files as they are after the question."""
+    fresh = plan()
+    if fresh.problems or not {each.describe() for each in fresh.writes} <= {each.describe() for each in shown.writes}:
+        raise ConfigError("the files changed after the plan was shown, so nothing was done; run this again")
+    return fresh
+
+
+def say_steps(names: Iterable[str]) -> None:
+    steps = [f"{client.title}: {step}" for client in map(clients.load, names) for step in client.steps]
+    if steps:
+        say("\nLeft for you:")
+        show(steps)
+
+
+def say_http_steps(project: Project, choices: Choices) -> None:
+    running, start = Service(project).running(), f"mcp-augment service start --port {choices.port}"
+    say(f"\nThe clients look for the server at {url_at(choices.port)}.")
+    if running is None:
+        say(f"It is not running. Start it with:\n  {start}")
+    elif running.port != choices.port:
+        say(f"It is running on port {running.port} instead. Move it with:\n  mcp-augment service stop; {start}")
+    if choices.token == (read_bytes(token_path(project), "the token") or b"").decode(errors="replace").strip():
+        say("Start each client with the token in its environment:")
+        say(f'  export {TOKEN_VARIABLE}="$(cat {shlex.quote(token_path(project))})"')
+    else:
+        say(f"Start each client with the same {TOKEN_VARIABLE} as the server.")

@@ -1,0 +1,65 @@
+"""mcp-augment sync"""
+
+import argparse
+import os
+
+from mcp_augment.cli import planning
+from mcp_augment.cli.terminal import require_person, say, warn
+from mcp_augment.cli.trust import say_if_stale
+from mcp_augment.errors import UsageError
+from mcp_augment.install.launcher import write_launcher
+from mcp_augment.install.ledger import read_ledger
+from mcp_augment.install.lock import lock_path
+from mcp_augment.install.projection import Scope, clients_in, layers_on_disk
+from mcp_augment.install.syncing import not_set_up, plan_sync
+from mcp_augment.install.wired import scope_drift
+from mcp_augment.install.writing import alone, carry_out
+from mcp_augment.project import Project
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--check", action="store_true", help="write nothing, and exit 1 if any file is out of date")
+    planning.add_shared_options(parser)
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    scope = Scope(project, arguments.user)
+    if arguments.check:
+        if arguments.force:
+            raise UsageError("--check writes nothing, so there is nothing to --force; drop one")
+        return _check(scope)
+    if arguments.force:
+        require_person(project, "sync --force")
+    with alone(project):
+        plan, notice = plan_sync(scope, is_forced=arguments.force)
+        if planning.has_problems(plan):
+            return 1
+        project = plan.scope.project
+        lines = planning.launcher_lines(project) + [write.describe() for write in plan.writes]
+        planning.show(lines)
+        write_launcher(project)
+        carry_out(plan)
+    say("Done. Restart any client that is open." if lines else "Everything is up to date.")
+    if notice:
+        warn(notice)
+    else:
+        say_if_stale(project)
+    old, new = plan.old.scopes.get(scope.name), plan.new.scopes[scope.name]
+    planning.say_steps(name for name, events in new.events.items() if not old or old.events.get(name) != events)
+    if new.port and not old:
+        planning.say_http_steps(project, new)
+    return 0
+
+
+def _check(scope: Scope) -> int:
+    """It reads the config as it is on disk, since CI has trusted nothing, and it runs none of it."""
+    here = read_ledger(scope.project).scopes.get(scope.name)
+    layers = layers_on_disk(scope.as_chosen(here))
+    if not (here or clients_in(layers) or (not scope.is_user and os.path.exists(lock_path(scope)))):
+        raise not_set_up(scope)
+    lines = scope_drift(scope, layers)
+    for line in lines:
+        say(line)
+    trust = "" if scope.is_user else "`mcp-augment trust` if the config has changed, then "
+    say(f"Run {trust}{scope.command('sync')}." if lines else "Everything is up to date.")
+    return 1 if lines else 0

@@ -1,0 +1,148 @@
+"""This machine's record of what was wired, and of what is ours in each file.
+
+It lies in the state directory, where an agent cannot write. All projects share it, since they share files.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from mcp_augment.clients.client import Entry
+from mcp_augment.errors import StateError
+from mcp_augment.install.settings_file import canonical
+from mcp_augment.model import Json
+from mcp_augment.project import Project
+from mcp_augment.storage import read_record, write_record
+
+USER = "user"
+"""The name of the user's scope. A project's is its root."""
+WHOLE_FILES = ("file", "script")
+_FORMAT = 1
+# With a dot in front, it is the folder of the user's own scripts.
+_OUR_NAME = re.compile(r"(?<![.\w])mcp-augment")
+
+
+def digest(content: bytes) -> str:
+    return "sha256:" + hashlib.sha256(content).hexdigest()
+
+
+def names_us(value: object) -> bool:
+    return _OUR_NAME.search(canonical(value)) is not None
+
+
+class Choices(NamedTuple):
+    """All that decides a scope's entries."""
+
+    events: Mapping[str, list[str]]
+    """For each client."""
+    policy: str = ""
+    """The hash of the config that they follow from."""
+    is_exclusive: bool = False
+    port: int = 0
+    """Of the HTTP server; 0 for stdio."""
+    token: str = ""
+    env: Mapping[str, str] = {}
+    """The variables that move settings files, as they were."""
+    links: tuple[str, ...] = ()
+    """Files outside the project to which its symlinks lead, and which the person has seen in a plan."""
+    is_confirmed: bool = False
+    """False while the options are only the word of the lock, which an agent can edit."""
+
+
+class Claim(NamedTuple):
+    """An entry as it was written. For a whole file, `value` is a digest."""
+
+    path: str
+    kind: str
+    keys: tuple[str, ...]
+    value: Any
+    is_committed: bool = False
+    is_shared: bool = False
+    is_theirs: bool = False
+    """The user had it already, so it is never removed."""
+    replaced: tuple[Any, ...] = ()
+    """What was in its place, if anything was."""
+    owners: tuple[str, ...] = ()
+    """The scopes that need it."""
+
+    @classmethod
+    def of(cls, entry: Entry, *, is_committed: bool) -> "Claim":
+        value = digest(entry.value.encode()) if entry.kind in WHOLE_FILES else entry.value
+        return cls(entry.path, entry.kind, entry.keys, value, is_committed, entry.is_shared)
+
+    @property
+    def slot(self) -> tuple[tuple[str, ...], str]:
+        """Within one file, two claims with the same slot are about the same thing."""
+        return self.keys, canonical(self.value) if self.kind in ("item", "line") else ""
+
+    @property
+    def names_us(self) -> bool:
+        return self.kind in WHOLE_FILES or names_us([self.keys, self.value])
+
+
+class FileRecord(NamedTuple):
+    origin: str = "unknown"
+    """`created` by us, `backed-up` before our first write, or `unknown` if it came with our entries in it."""
+    written: tuple[str, ...] = ()
+    """Its digests for as long as nobody else has changed it."""
+    mode: int | None = None
+    """What it was before the file was made private."""
+    empty: tuple[tuple[str, ...], ...] = ()
+    """The objects and lists that were there already, with nothing in them."""
+
+
+class Ledger(NamedTuple):
+    scopes: Mapping[str, Choices]
+    claims: tuple[Claim, ...]
+    files: Mapping[str, FileRecord]
+    """By real path."""
+    folders: tuple[str, ...]
+    """Those that we made."""
+
+
+EMPTY = Ledger({}, (), {}, ())
+
+
+def ledger_path(project: Project) -> str:
+    return os.path.join(project.state_folder, "wired.json")
+
+
+def _tuples(record: Json, *names: str) -> Json:
+    return record | {name: tuple(record[name]) for name in names}
+
+
+def read_ledger(project: Project) -> Ledger:
+    """Raises StateError."""
+    path = ledger_path(project)
+    advice = "; move it away, and run `mcp-augment init` again"
+    try:
+        record = read_record(path, _FORMAT)
+        if record is None:
+            return EMPTY
+        files = {name: each | {"empty": map(tuple, each["empty"])} for name, each in record["files"].items()}
+        return Ledger(
+            {name: Choices(**_tuples(each, "links")) for name, each in record["scopes"].items()},
+            tuple(Claim(**_tuples(each, "keys", "replaced", "owners")) for each in record["claims"]),
+            {name: FileRecord(**_tuples(each, "written", "empty")) for name, each in files.items()},
+            tuple(record["folders"]),
+        )
+    except StateError as error:
+        raise StateError(f"{error}{advice}") from error
+    except (KeyError, TypeError, AttributeError) as error:
+        raise StateError(f"{path} is damaged{advice}") from error
+
+
+def as_record(ledger: Ledger) -> Json:
+    return {
+        "scopes": {name: each._asdict() for name, each in ledger.scopes.items()},
+        "claims": sorted((each._asdict() for each in ledger.claims), key=canonical),
+        "files": {name: each._asdict() for name, each in ledger.files.items()},
+        "folders": sorted(set(ledger.folders)),
+    }
+
+
+def write_ledger(project: Project, ledger: Ledger) -> None:
+    """Raises StateError."""
+    write_record(ledger_path(project), _FORMAT, as_record(ledger))

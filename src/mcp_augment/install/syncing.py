@@ -1,0 +1,109 @@
+"""Plans a `sync`, which an agent may run. What an agent can edit or set may add entries, but never weaken one."""
+
+import os
+import re
+import shlex
+
+from mcp_augment.config.loading import read_trusted
+from mcp_augment.config.policy import Layer
+from mcp_augment.config.sources import read_sources
+from mcp_augment.errors import ConfigError, UsageError
+from mcp_augment.install.ledger import Choices, Claim, read_ledger
+from mcp_augment.install.lock import Lock, read_lock
+from mcp_augment.install.plan import Plan, Request, make_plan
+from mcp_augment.install.projection import Scope, follow, layers_of, layers_on_disk, wanted
+from mcp_augment.install.service import Service
+from mcp_augment.install.settings_file import canonical, read_bytes
+from mcp_augment.install.wired import options_conflict
+from mcp_augment.state import http_token
+
+
+def not_set_up(scope: Scope) -> UsageError:
+    where = "your home folder" if scope.is_user else scope.project.root
+    return UsageError(f"no client is wired in {where}; run {scope.command('init')}")
+
+
+def plan_sync(scope: Scope, *, is_forced: bool) -> tuple[Plan, str]:
+    """The plan, and a notice if the config on disk is not the one in force. Raises AugmentError."""
+    ledger, lock = read_ledger(scope.project), read_lock(scope)
+    here = ledger.scopes.get(scope.name)
+    scope = scope.as_chosen(here)
+    layers, is_current = _in_force(scope)
+    choices = _options(scope, here, lock)
+    projected = choices if layers is None else follow(choices, layers)
+    # A lock for another policy came with a pull. Projecting the trusted one would undo a colleague's work.
+    does_committed = layers is not None and (is_current or not lock or lock.choices.policy == projected.policy)
+    if does_committed:
+        choices = projected._replace(is_confirmed=True)
+    if not (here or lock or choices.events):
+        raise not_set_up(scope)
+    if not here:
+        _require_usual_folders(scope)
+    is_confirmed = bool(here and here.is_confirmed)
+    claims = _believed(scope, lock, choices, is_confirmed=is_confirmed) if lock and does_committed else []
+    plan = make_plan(Request(scope, choices, claims, is_forced, is_confirmed, does_committed), ledger)
+    plan.problems.extend(
+        f"{write.name}: a symlink to {write.path}, outside the project; run {scope.command('init')} to agree to that"
+        for write in plan.writes
+        if write.leaves_project and write.path not in choices.links
+    )
+    if is_current:
+        return plan, ""
+    state = "is not trusted" if layers is None else "has changed since it was trusted"
+    outcome = "the trusted copy was used" if does_committed else "the project's committed files were left as they are"
+    config = scope.project.show(scope.config_path)
+    return plan, f"{config} {state}, so {outcome}; the user can run `mcp-augment trust`, then `mcp-augment sync`"
+
+
+def _in_force(scope: Scope) -> tuple[list[Layer] | None, bool]:
+    """The layers that the person stands behind, if any, and whether the config on disk is the same."""
+    if scope.is_user:
+        if not os.path.exists(scope.config_path):
+            raise ConfigError(f"there is no {scope.project.show(scope.config_path)}; run {scope.command('init')}")
+        return layers_on_disk(scope), True
+    trusted = read_trusted(scope.project)
+    if trusted is None:
+        return None, False
+    config = {name: text for name, text in trusted["sources"].items() if not name.endswith(".json")}
+    return layers_of(trusted["sources"]), read_sources(scope.project, [scope.config_path]) == config
+
+
+def _options(scope: Scope, here: Choices | None, lock: Lock | None) -> Choices:
+    choices = here or (lock.choices if lock else Choices({}))._replace(env=scope.folder_variables())
+    if lock:
+        if conflict := options_conflict(choices, lock.choices):
+            raise ConfigError(conflict)
+        choices = choices._replace(is_exclusive=lock.choices.is_exclusive)
+    if choices.port:
+        running = Service(scope.project).running()
+        choices = choices._replace(token=running.token if running else choices.token or http_token(scope.project))
+    return choices
+
+
+def _believed(scope: Scope, lock: Lock, choices: Choices, *, is_confirmed: bool) -> list[Claim]:
+    """The lock cannot make a setting of the user's ours to remove, nor vouch for options that its entries belie."""
+
+    def found_in(claim: Claim, choices: Choices) -> bool:
+        return any(canonical(claim[:4]) == canonical(each[:4]) for each, _ in wanted(scope, choices))
+
+    return [
+        claim
+        for claim in lock.claims
+        if found_in(claim, choices)
+        or ((claim.names_us or claim.is_shared) and (is_confirmed or found_in(claim, lock.choices)))
+    ]
+
+
+def _require_usual_folders(scope: Scope) -> None:
+    """The launcher tells every client where the user's config and state are."""
+    project = scope.project
+    script = read_bytes(project.launcher, project.show(project.launcher))
+    if script is None:
+        return
+    exported = re.findall(r"(?m)\|\| export (XDG_\w+)=(.*)$", os.fsdecode(script))
+    usual = project._replace(env={name: "".join(shlex.split(value)) for name, value in exported})
+    if (usual.user_config, usual.state_folder) != (project.user_config, project.state_folder):
+        raise UsageError(
+            "XDG_CONFIG_HOME or XDG_STATE_HOME is not as it was when the clients were wired; "
+            f"set it back, or run {scope.command('init')}"
+        )

@@ -1,0 +1,107 @@
+"""What is wired now, and whether it still matches the policy. Nothing here writes."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from mcp_augment.clients.wiring import events_in_use
+from mcp_augment.config.policy import Layer, Policy
+from mcp_augment.errors import AugmentError
+from mcp_augment.install.ledger import Choices, read_ledger
+from mcp_augment.install.lock import NAME, read_lock
+from mcp_augment.install.plan import Request, make_plan
+from mcp_augment.install.projection import Scope, Wired, clients_in, follow, wirings
+from mcp_augment.install.settings_file import read_settings
+from mcp_augment.project import Project
+
+__all__ = ["Wired", "drift", "read_settings", "scope_drift", "stale_events", "wired"]
+
+
+def _scopes(project: Project) -> list[Scope]:
+    return [Scope(project)] * (not project.is_none) + [Scope(project, is_user=True)]
+
+
+def _choices(scope: Scope) -> Choices | None:
+    """As this machine was set up; in a fresh clone, as the lock says."""
+    if here := read_ledger(scope.project).scopes.get(scope.name):
+        return here
+    lock = read_lock(scope)
+    return lock.choices if lock else None
+
+
+def wired(project: Project) -> list[Wired]:
+    """Each client of the project's scope, then of the user's, with the entries that it should have.
+
+    Raises ConfigError for a damaged lock, and StateError.
+    """
+    chosen = ((scope, _choices(scope)) for scope in _scopes(project))
+    return [each for scope, choices in chosen if choices for each in wirings(scope.as_chosen(choices), choices)]
+
+
+def drift(project: Project, policy: Policy) -> list[str]:
+    """A line for each file that `sync` would change or refuse, and for what cannot be read. Each names its file."""
+    lines = []
+    for scope in _scopes(project):
+        layers = [layer for layer in policy.layers if layer.is_users == scope.is_user]
+        # Until a config is trusted, `sync` keeps to what was wired last.
+        is_in_force = scope.is_user or policy.trust in ("trusted", "changed")
+        try:
+            if _choices(scope) or (is_in_force and clients_in(layers)):
+                found = scope_drift(scope, layers if is_in_force else None)
+                lines += [line if "; " in line else f"{line}; run {scope.command('sync')}" for line in found]
+        except AugmentError as error:
+            lines.append(str(error))
+    return lines
+
+
+def scope_drift(scope: Scope, layers: Sequence[Layer] | None) -> list[str]:
+    """The same for one scope. Where it was never set up, only committed files count. Raises AugmentError."""
+    ledger, lock = read_ledger(scope.project), read_lock(scope)
+    here = ledger.scopes.get(scope.name)
+    scope = scope.as_chosen(here)
+    choices = here or (lock.choices if lock else Choices({}))
+    choices = choices if layers is None else follow(choices, layers)
+    request = Request(scope, choices, lock.claims if lock else (), does_local=bool(here) or scope.is_user)
+    plan = make_plan(request, ledger)
+    lines = plan.problems + [
+        f"{write.name}: out of date (to do: {write.summary.replace(';', ',')})" for write in plan.writes
+    ]
+    if here and lock and (conflict := options_conflict(here, lock.choices)):
+        lines = [conflict]
+    if here and not os.access(scope.project.launcher, os.X_OK):
+        lines.append(f"{scope.project.show(scope.project.launcher)}: missing, so no client can run the guards")
+    return lines
+
+
+def options_conflict(here: Choices, locked: Choices) -> str:
+    """Only a person may take up options that could be weaker."""
+    if here.port == locked.port and here.is_exclusive <= locked.is_exclusive:
+        return ""
+    return f"{NAME}: its options are not those of this machine; restore it, or run `mcp-augment init` to take them up"
+
+
+def stale_events(project: Project, policy: Policy) -> Iterator[str]:
+    """What to tell a person whose policy has just changed."""
+    try:
+        wirings_now = wired(project)
+        lock = read_lock(Scope(project))
+    except AugmentError as error:
+        yield str(error)
+        return
+    layers = [layer for layer in policy.layers if not layer.is_users]
+    now, choices = follow(Choices({}), layers), _choices(Scope(project)) if not project.is_none else None
+    if policy.trust in ("trusted", "changed") and choices:
+        if dict(choices.events) != now.events:
+            yield "The clients or events that are wired are now out of date. Run `mcp-augment sync`."
+            return
+        if lock and lock.choices.policy != now.policy:
+            yield f"Run `mcp-augment sync` to record this policy in {NAME}."
+    for client in {each.client.name: each.client for each in wirings_now}.values():
+        own = [each.setup for each in wirings_now if each.client.name == client.name]
+        if missing := [e for e in events_in_use(client, policy) if all(e not in setup.events for setup in own)]:
+            is_users = not all(setup.is_user for setup in own)
+            verb = "sync" if len(own) > 1 else f"init --client {client.name}"
+            yield (
+                f"{client.title} does not send us {', '.join(missing)}, which "
+                f"{'your own' if is_users else 'the project'} config uses. "
+                f"Run {Scope(project, is_users).command(verb)}."
+            )
