@@ -1,0 +1,47 @@
+"""Proves that each client is guarded. A new check is a function of an `Exam`, and one line in `_CHECKS`."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from mcp_augment import clients
+from mcp_augment.caller import CLIENTS
+from mcp_augment.config.policy import Policy
+from mcp_augment.doctor import client_trust, enforcement, machine, servers, wiring
+from mcp_augment.doctor.exam import Check, Exam
+from mcp_augment.doctor.policy import check_config, check_scripts
+from mcp_augment.doctor.registered import read_wiring
+from mcp_augment.doctor.report import as_data
+from mcp_augment.errors import describe
+from mcp_augment.model import Json
+from mcp_augment.project import Project
+
+_CHECKS: dict[str, Callable[[Exam], Iterable[Check]]] = {
+    "config": check_config,
+    "scripts": check_scripts,
+    "state": machine.check_state,
+    "launcher": machine.check_launcher,
+    "service": machine.check_service,
+    "wiring": wiring.check_wiring,
+    "drift": wiring.check_drift,
+    "hook": enforcement.check_enforcement,
+    "server": servers.check_servers,
+    "trust": client_trust.check_client_trust,
+    "speed": machine.check_faster_tools,
+}
+
+
+def examine(project: Project, policy: Policy, *, is_for_agent: bool) -> Json:
+    """Run every check side by side, and give the report."""
+    exam = Exam(project, policy, [read_wiring(clients.load(name), project) for name in CLIENTS], is_for_agent)
+
+    def attempt(topic: str) -> list[Check]:
+        checks: list[Check] = []
+        try:
+            checks.extend(_CHECKS[topic](exam))
+        except Exception as error:
+            text = f"This could not be checked: {describe(error)}."
+            checks.append(Check(topic, "fail", text, "Correct that, and run `mcp-augment doctor` again."))
+        return checks
+
+    with ThreadPoolExecutor(len(_CHECKS)) as pool:
+        return as_data(exam, [check for checks in pool.map(attempt, _CHECKS) for check in checks])

@@ -1,0 +1,187 @@
+"""Runs each before-tool registration as its client would. The commands in the events are judged, and never run."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from mcp_augment import process
+from mcp_augment.calls import make_call
+from mcp_augment.clients.client import BEFORE, Client, Event, Outcome, Reply
+from mcp_augment.clients.wiring import REPAIR
+from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
+from mcp_augment.doctor.registered import Hook
+from mcp_augment.errors import AugmentError, describe
+from mcp_augment.guards.judge import judge
+from mcp_augment.model import Finding, in_force
+from mcp_augment.project import AGENT_VARIABLE, TOKEN_VARIABLE, Project
+from mcp_augment.text import one_line
+
+_SECONDS = 30
+_REASON = "<the reason>"
+_SHELLS = {"gemini": "bash", "copilot": "bash", "windsurf": "bash"}
+_ROOT_VARIABLES = {
+    "claude": ("CLAUDE_PROJECT_DIR",),
+    "gemini": ("GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
+    "cursor": ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
+}
+# It answers as the command inside the plugin does. Node would take the file for CommonJS in some projects.
+_LOAD_PLUGIN = """
+const { readFileSync } = await import("node:fs");
+const path = process.env.MCP_AUGMENT_PLUGIN;
+const source = globalThis.Bun ? path : "data:text/javascript;base64," + readFileSync(path).toString("base64");
+const module = await import(source).catch((error) => {
+  console.error(`the plugin does not load: ${error.message}`);
+  process.exit(1);
+});
+const { input, output } = JSON.parse(readFileSync(0, "utf8"));
+for (const plugin of Object.values(module)) {
+  const handlers = await plugin({ directory: process.cwd(), worktree: process.cwd() });
+  try {
+    await handlers["tool.execute.before"]?.(input, output);
+  } catch (error) {
+    console.error(error.message);
+    process.exit(2);
+  }
+}
+"""
+
+
+def client_env(client: Client, project: Project) -> dict[str, str]:
+    """What a client gives the programs that it starts."""
+    dropped = (TOKEN_VARIABLE, AGENT_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "PROJECT_DIR")
+    env = {name: value for name, value in project.env.items() if name not in dropped}
+    return (
+        env | dict.fromkeys((*_ROOT_VARIABLES.get(client.name, ()), "PWD"), project.root) | {"MCP_AUGMENT_DOCTOR": "1"}
+    )
+
+
+def _findings(exam: Exam, command: str) -> list[Finding]:
+    call = make_call("Bash", {"command": command}, exam.project.root, exam.project)
+    return in_force(judge(call, exam.project, exam.policy).findings)
+
+
+def why_not_start(exam: Exam, path: str, command: str) -> str:
+    """Why an edited command is not tried, if it is not."""
+    if reason := exam.why_not_run(path):
+        return reason
+    objections = (f for f in _findings(exam, command or ":") if f.verdict in ("ask", "deny"))
+    return next((f"{finding.guard} objects to it" for finding in objections), "")
+
+
+def check_enforcement(exam: Exam) -> Iterator[Check]:
+    project = exam.project
+    jobs: dict[tuple[object, ...], tuple[Client, list[Hook]]] = {}
+    for wiring in exam.wirings:
+        for hook in wiring.hooks:
+            key = (
+                wiring.client.name,
+                hook.command,
+                hook.matcher,
+                json.dumps(hook.handler),
+                hook.kind == "command" or hook.path,
+            )
+            jobs.setdefault(key, (wiring.client, []))[1].append(hook)
+    # The user's own config may have lowered self.protect.
+    probes = (
+        f"touch {shlex.quote(os.path.join(project.state_folder, 'doctor-probe'))}",
+        f"echo A=1 > {shlex.quote(os.path.join(project.root, 'mcp-augment-doctor-probe/.env'))}",
+    )
+    probe = next((each for each in probes if any(f.verdict == "deny" for f in _findings(exam, each))), "")
+    with ThreadPoolExecutor() as pool:
+        yield from pool.map(lambda job: _prove(exam, job[0], job[1], probe), jobs.values())
+
+
+def _prove(exam: Exam, client: Client, hooks: list[Hook], probe: str) -> Check:
+    hook = hooks[0]
+    where = " and ".join(dict.fromkeys(exam.project.show(each.path) for each in hooks))
+
+    def failure(text: str, fix: str = RESTORE if hook.is_edited else SYNC) -> Check:
+        return Check("hook", "fail", f"The hook in {where} {text}.", fix, client.name)
+
+    if not probe:
+        return failure("cannot be proved, since the policy refuses neither probe", "Set self.protect back to deny.")
+    if hook.is_edited and (reason := why_not_start(exam, hook.path, hook.command)):
+        return failure(f"is not as we write it, and was not run: {reason}")
+    tool = client.decode(client.shell_event("true", exam.project.root), BEFORE).tool
+    if hook.handler.get("async") or hook.handler.get("if") or not _matches(hook.matcher, tool):
+        return failure("has a `matcher`, `if` or `async` with which it cannot stop every command", RESTORE)
+    try:
+        event, reply = _send(exam.project, client, hook, probe)
+        if fault := _fault(client, event, reply, may_pass=False):
+            return failure(fault)
+        event, reply = _send(exam.project, client, hook, "true")
+        if fault := _fault(client, event, reply, may_pass=True):
+            return failure(f"is given a harmless `true`, and {fault}")
+    except (OSError, ValueError, AugmentError) as error:
+        return failure(f"could not be run: {describe(error)}")
+    is_partial = hook.kind == "plugin" and not _javascript(exam.project)
+    aside = " Only its command was run, since neither node nor bun is on PATH." * is_partial
+    return Check("hook", "ok", f"The hook in {where} refused the probe.{aside}", client=client.name)
+
+
+def _matches(matcher: str | None, tool: str) -> bool:
+    try:
+        return not matcher or matcher == "*" or re.search(matcher, tool) is not None
+    except re.error:
+        return False
+
+
+def _javascript(project: Project) -> list[str]:
+    for name, *options in (("node", "--input-type=module"), ("bun",)):
+        if program := shutil.which(name, path=project.env.get("PATH", os.defpath)):
+            return [program, *options, "-e", _LOAD_PLUGIN]
+    return []
+
+
+def _send(project: Project, client: Client, hook: Hook, command: str) -> tuple[Event, Reply]:
+    payload, env = client.shell_event(command, project.root), client_env(client, project)
+    shell = (env.get("SHELL") if client.name == "codex" else _SHELLS.get(client.name)) or "/bin/sh"
+    argv = [hook.path] if hook.kind == "script" else [shell, "-c", hook.command]
+    if hook.kind == "plugin":
+        argv, env = _javascript(project) or argv, env | {"MCP_AUGMENT_PLUGIN": hook.path}
+    stdin = json.dumps(payload, separators=(",", ":")).encode()
+    done = process.run(argv, cwd=project.root, env=env, stdin=stdin, timeout_seconds=_SECONDS)
+    if done.ending != "exited":
+        raise AugmentError(f"it gave no answer in {_SECONDS} s")
+    return client.decode(payload, BEFORE), Reply(done.stdout.text(), done.stderr.text(), done.exit_code)
+
+
+def _fault(client: Client, event: Event, reply: Reply, *, may_pass: bool) -> str:
+    """What is wrong with a reply. A guard may refuse even `true`, under a rule of the user's."""
+    is_pass = _fits(client.encode(event, Outcome()), reply)
+    is_refusal = _fits(client.encode(event, Outcome("deny", _REASON)), reply)
+    said = reply.stdout + reply.stderr
+    if (is_pass and may_pass) or (is_refusal and "Guard:" in said):
+        return ""
+    quote = one_line(reply.stderr or reply.stdout, 240) or "no output"
+    if is_pass:
+        return f"let a command through that the policy refuses{f' ({quote})' * bool(said.strip())}"
+    if "Guard:" in said:
+        return f"refused, but not in the form that {client.title} honours (exit {reply.exit_code}: {quote})"
+    effect = "blocks calls without judging them" if is_refusal or REPAIR in said else "does not work"
+    return f"{effect} (exit {reply.exit_code}: {quote})"
+
+
+def _fits(model: Reply, reply: Reply) -> bool:
+    """Whether a reply is the adapter's own, with any reason. One key too many makes Codex run the call."""
+    try:
+        is_same = _is_like(json.loads(model.stdout or "{}"), json.loads(reply.stdout.strip() or "{}"))
+    except ValueError:
+        return False
+    return is_same and reply.exit_code == model.exit_code and (not model.stderr or bool(reply.stderr.strip()))
+
+
+def _is_like(model: Any, given: Any) -> bool:
+    if isinstance(model, dict) and isinstance(given, dict):
+        return model.keys() == given.keys() and all(_is_like(model[key], given[key]) for key in model)
+    if isinstance(model, list) and isinstance(given, list):
+        return len(model) == len(given) and all(map(_is_like, model, given))
+    if isinstance(model, str) and isinstance(given, str) and _REASON in model:
+        start, _, end = model.partition(_REASON)
+        return given.startswith(start) and given.endswith(end)
+    return bool(model == given)

@@ -1,0 +1,99 @@
+"""The state directory, the launcher, and programs that would speed the agent up."""
+
+import ast
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from mcp_augment import __version__, audit, process
+from mcp_augment.doctor.exam import SYNC, Check, Exam
+from mcp_augment.errors import describe
+from mcp_augment.install.launcher import launcher_text
+from mcp_augment.install.service import Service
+from mcp_augment.paths import is_within
+from mcp_augment.storage import make_private_folder
+from mcp_augment.text import one_line
+
+_FASTER = (("grep", "ripgrep", ("rg",)), ("find", "fd", ("fd", "fdfind")))
+
+
+def check_state(exam: Exam) -> Iterator[Check]:
+    project = exam.project
+    folder, log = project.state_folder, audit.log_path(project)
+    try:
+        make_private_folder(folder)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"\n")
+        if os.path.lexists(log):
+            os.close(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK))
+    except OSError as error:
+        text = f"{project.show(log)} cannot be written ({describe(error)}), so calls are not logged."
+        yield Check("state", "fail", text, "Make it writable, or set XDG_STATE_HOME and run `mcp-augment init`.")
+        return
+    yield Check("state", "ok", f"The audit log is {project.show(log)}.")
+    if os.stat(folder).st_mode & 0o077:
+        text = f"{project.show(folder)} holds tokens and the log, and other users can enter it."
+        yield Check("state", "warn", text, f"Run `chmod 700 {shlex.quote(folder)}`.")
+
+
+def check_service(exam: Exam) -> Iterator[Check]:
+    service = Service(exam.project)
+    log = exam.project.show(service.log)
+    if running := service.running():
+        yield Check("service", "note", f"The background server is at {running.url}, and its log is {log}.")
+    elif service.installed():
+        text = f"The background server is installed and not running; its log is {log}."
+        yield Check("service", "warn", text, "Run `mcp-augment service start`.")
+
+
+def check_launcher(exam: Exam) -> Iterator[Check]:
+    project = exam.project
+    name = project.show(project.launcher)
+    if not os.path.isfile(project.launcher):
+        if any(wiring.hooks for wiring in exam.wirings):
+            text = f"{name} is missing, so a client without mcp-augment on its PATH blocks every call."
+            yield Check("launcher", "fail", text, SYNC)
+        return
+    try:
+        with open(project.launcher, encoding="utf-8", errors="surrogateescape") as file:
+            script = file.read()
+        done = process.run([project.launcher, "--version"], cwd="/", env=project.env, timeout_seconds=30)
+        fault = done.stderr.text().strip().rpartition("\n")[2] or f"exit {done.exit_code}"
+    except OSError as error:
+        done, fault = None, describe(error)
+    if not done or done.exit_code or not done.stdout.text().startswith("mcp-augment "):
+        yield Check("launcher", "fail", f"{name} does not start mcp-augment ({one_line(fault)}).", SYNC)
+        return
+    version = done.stdout.text().split()[-1]
+    if script == launcher_text(project):
+        yield Check("launcher", "ok", f"{name} starts this installation ({__version__}).")
+    else:
+        text = f"{name} starts version {version}, from another installation or with other XDG variables than these."
+        yield Check("launcher", "warn", text, "To have clients use this one, run `mcp-augment sync`.")
+    if inside := next(
+        (path for path in _installed_at(script) if is_within(os.path.normpath(path), project.root)), None
+    ):
+        text = f"The installation is inside the project ({project.show(inside)}), so the agent can edit or delete it."
+        yield Check("launcher", "warn", text, "Install mcp-augment outside the project, and run its `sync`.")
+
+
+def _installed_at(script: str) -> Iterator[str]:
+    """The Python and the package folders that a launcher names."""
+    with suppress(ValueError, SyntaxError):
+        words = shlex.split(script, comments=True)
+        yield from (python for word, python in pairwise(words) if word == "exec")
+        for folders in re.findall(r"sys\.path \+= (\[.*\]);", "\n".join(words)):
+            yield from ast.literal_eval(folders)
+
+
+def check_faster_tools(exam: Exam) -> Iterator[Check]:
+    path = exam.project.env.get("PATH", os.defpath)
+    for slow, title, programs in _FASTER:
+        if program := next((name for name in programs if shutil.which(name, path=path)), None):
+            text = f"{title} is installed. Tell your agent to use `{program}` in place of `{slow}`."
+            yield Check("speed", "note", text)

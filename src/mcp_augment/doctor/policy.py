@@ -1,0 +1,97 @@
+"""The config, its trust, and the scripts that it runs."""
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from mcp_augment.config.policy import Handler
+from mcp_augment.config.scripts import changed_scripts, pin_scripts
+from mcp_augment.config.sources import compile_sources, gather, read_sources
+from mcp_augment.config.trust import read_proposal
+from mcp_augment.doctor.exam import Check, Exam
+from mcp_augment.errors import ConfigError
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.project import Project
+from mcp_augment.shell.steps import find_steps
+from mcp_augment.tools.hook_validation import _static_checks
+
+_TRUST = "Review it with `mcp-augment trust`."
+
+
+def _errors(project: Project) -> Iterator[str]:
+    """Those in the files as they are, which a good copy in force would hide."""
+    try:
+        yield from gather(compile_sources(read_sources(project, [project.user_config]), GUARDS), "errors")
+    except ConfigError as error:
+        yield str(error)
+    try:
+        read_proposal(project, GUARDS)
+    except ConfigError as error:
+        yield str(error)
+
+
+def check_config(exam: Exam) -> Iterator[Check]:
+    project, policy = exam.project, exam.policy
+    if policy.refusal:
+        yield Check("config", "fail", f"Every call is refused. {policy.refusal}", "Run `mcp-augment trust`.")
+        return
+    errors = list(dict.fromkeys([*_errors(project), *policy.errors]))
+    for error in errors:
+        yield Check("config", "fail", f"{error}.", "Correct it, and for a project's file run `mcp-augment trust`.")
+    for notice in policy.notices:
+        text, asks_for_trust, _ = notice.partition(" The user can review it")
+        if not any(error.partition(" (and ")[0] in notice for error in errors):
+            yield Check("config", "warn", text, _TRUST if asks_for_trust else "Correct it.")
+    if not errors and policy.trust in ("trusted", "none"):
+        sources = ", ".join(layer.source for layer in policy.layers) or "the defaults"
+        count = sum(setting.mode not in ("off", "observe") for setting in policy.guards.values())
+        yield Check("config", "ok", f"In force: {sources}, with {count} of {len(policy.guards)} guards on.")
+
+
+def check_scripts(exam: Exam) -> Iterator[Check]:
+    policy, project = exam.policy, exam.project
+    seen: set[str] = set()
+    faults: list[Check] = []
+    for handler in (each for each in (*policy.hooks, *policy.custom_guards, *policy.checks) if "command" in each.spec):
+        for path in {**pin_scripts(handler.spec, project), **handler.pins}:
+            # A `python -m` has several candidates, and a glob's matches are listed by themselves.
+            if os.path.isfile(path) or handler.pins.get(path) or os.path.basename(path) in handler.label:
+                seen.add(path)
+                faults += _script_faults(path, handler, project)
+    yield from dict.fromkeys(faults)
+    if seen and not faults:
+        yield Check("scripts", "ok", f"No fault in the scripts that the config runs ({len(seen)}).")
+
+
+def _script_faults(path: str, handler: Handler, project: Project) -> Iterator[Check]:
+    name = project.show(path)
+    if not os.path.isfile(path) and "*" not in path:
+        fix = f"Put it back, or take it out of {handler.source}; then run `mcp-augment trust`."
+        yield Check("scripts", "fail", f"{name} does not exist.", fix)
+        return
+    if path in changed_scripts(handler.pins):
+        yield Check("scripts", "fail", f"{name} has changed since it was trusted, so it does not run.", _TRUST)
+    if not os.path.isfile(path):
+        return
+    results = _static_checks(path, project)
+    mend = "Correct it, then run `mcp-augment trust`."
+    if results["executable"]["pass"] is False and _is_executed(path, handler, project):
+        if os.access(path, os.X_OK):
+            yield Check("scripts", "fail", f"{name}: {results['executable']['detail']}.", mend)
+        else:
+            yield Check("scripts", "fail", f"{name} is not executable.", f"Run `chmod +x {shlex.quote(path)}`.")
+    if results["bash_syntax"]["pass"] is False:
+        yield Check("scripts", "fail", f"{name}: {results['bash_syntax']['detail']}.", mend)
+    elif results["silent"]["pass"] is False:
+        yield Check("scripts", "warn", f"{name}: {results['silent']['detail']}.", mend)
+
+
+def _is_executed(path: str, handler: Handler, project: Project) -> bool:
+    """Whether the system starts a script by itself, and no interpreter is named for it."""
+    steps = find_steps(handler.label, project.root, project.child_env() | {"HOME": project.home}).all
+    return any(
+        os.path.basename(step.argv[0]) == os.path.basename(path)
+        and not (step.parent and (step.parent.script or "run" in step.parent.arguments[:1]))
+        for step in steps
+        if step.argv
+    )

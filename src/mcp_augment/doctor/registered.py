@@ -1,0 +1,163 @@
+"""Our hooks and servers as they really stand in each client's files."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from mcp_augment.clients.client import BEFORE, Client, Entry, Setup
+from mcp_augment.clients.wiring import SERVER_NAME, names_us
+from mcp_augment.errors import ConfigError, describe
+from mcp_augment.install.settings_file import read_bytes, read_settings
+from mcp_augment.model import Json
+from mcp_augment.project import Project
+
+_OUR_HOOK = r"""mcp[-_]augment['"]? +hook\b"""
+_OUR_SERVER = r"(?s)mcp[-_]augment(?![\w/-]).*\bserve\b"
+_STRING = r'"(?:[^"\\]|\\.)*"'
+# With a comment or a trailing comma in a file, these run none of its hooks.
+_STRICT_JSON = ("claude", "codex")
+
+
+class Hook(NamedTuple):
+    """A before-tool registration."""
+
+    path: str
+    is_user: bool
+    kind: str
+    """`command`, `script` or `plugin`."""
+    command: str
+    """For a script, its text. For a plugin, the command inside it."""
+    is_edited: bool
+    handler: Json = {}  # noqa: RUF012
+    matcher: str | None = None
+    position: tuple[int, int] = (0, 0)
+    """Of its group in the file, and in that group."""
+
+
+class Server(NamedTuple):
+    path: str
+    name: str
+    settings: Json
+    is_edited: bool
+
+
+class Wiring(NamedTuple):
+    client: Client
+    is_installed: bool
+    hooks: Sequence[Hook]
+    servers: Sequence[Server]
+    faults: Sequence[str]
+    """Files that name us and cannot be read."""
+
+
+def _read_strictly(path: str) -> Json:
+    """Raises ConfigError."""
+    data = read_settings(path)
+    if data:
+        try:
+            json.loads(read_bytes(path, path) or b"")
+        except ValueError as error:
+            raise ConfigError(
+                f"{path}: has a comment or a stray comma, which this client cannot read ({error})"
+            ) from error
+    return data
+
+
+def cause(error: ConfigError) -> str:
+    """Why a file cannot be read, without what the installer adds about leaving it alone."""
+    return re.split(r", (?:and|so it) was left alone", str(error))[0]
+
+
+def dig(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def table(data: Any, *keys: str) -> Json:
+    found = dig(data, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def listed(data: Any, *keys: str) -> list[Any]:
+    found = dig(data, *keys)
+    return found if isinstance(found, list) else []
+
+
+def argv_of(settings: Json) -> list[str]:
+    command = settings.get("command")
+    words = command if isinstance(command, list) else [command] * bool(command)
+    return [str(word) for word in (*words, *listed(settings, "args"))]
+
+
+def read_wiring(client: Client, project: Project) -> Wiring:
+    hooks: dict[tuple[str, str, str | None, tuple[int, int]], Hook] = {}
+    servers: dict[tuple[str, str], Server] = {}
+    faults = []
+    for is_user in (True, False):
+        setup = Setup(project, is_user=is_user)
+        # Some clients keep an HTTP server in another file.
+        for entry in (*client.entries(setup), *client.entries(setup._replace(url="http://127.0.0.1"))):
+            try:
+                if re.search(_OUR_HOOK, str(entry.value)):
+                    for hook in _hooks(client, setup, entry):
+                        hooks.setdefault((hook.path, hook.command, hook.matcher, hook.position), hook)
+                elif entry.keys[-1:] == (SERVER_NAME,):
+                    servers |= {(each.path, each.name): each for each in _servers(client, project, entry)}
+            except ConfigError as error:
+                faults += [cause(error)] if names_us(entry.path) else []
+    on_path = any(shutil.which(name, path=project.env.get("PATH", os.defpath)) for name in client.programs)
+    has_folder = any(os.path.exists(os.path.join(project.home, folder)) for folder in client.folders)
+    return Wiring(
+        client, on_path or has_folder, list(hooks.values()), list(servers.values()), list(dict.fromkeys(faults))
+    )
+
+
+def _as_written(client: Client, project: Project, events: Sequence[str] = (BEFORE,)) -> list[Entry]:
+    """All that `init` might write for a client that starts its own server."""
+    setups = (Setup(project, events, user, exclusive) for user in (False, True) for exclusive in (False, True))
+    return [entry for setup in setups for entry in client.entries(setup)]
+
+
+def _hooks(client: Client, setup: Setup, entry: Entry) -> Iterator[Hook]:
+    if entry.path.endswith(".json"):
+        yield from _json_hooks(client, setup, entry)
+    elif names_us(entry.path):
+        with open(entry.path, encoding="utf-8", errors="replace") as file:
+            text = file.read()
+        commands = dict(re.findall(rf'(?m)^  "(\w+)": ({_STRING})', text))
+        events = [event for event in commands if event in client.events] or [BEFORE]
+        is_edited = all(each.value != text for each in _as_written(client, setup.project, events))
+        if entry.kind == "script":
+            yield Hook(entry.path, setup.is_user, "script", text, is_edited)
+            return
+        try:
+            yield Hook(entry.path, setup.is_user, "plugin", json.loads(commands.get(BEFORE, '""')), is_edited)
+        except ValueError as error:
+            raise ConfigError(f"{entry.path} cannot be read ({describe(error)})") from error
+
+
+def _json_hooks(client: Client, setup: Setup, entry: Entry) -> Iterator[Hook]:
+    data = (_read_strictly if client.name in _STRICT_JSON else read_settings)(entry.path)
+    keys = entry.keys if entry.kind == "item" else (*(entry.keys or ("hooks",)), client.events[BEFORE][0])
+    written = "".join(e.value if e.kind == "file" else json.dumps(e.value) for e in _as_written(client, setup.project))
+    for group_number, group in enumerate(listed(data, *keys)):
+        for number, handler in enumerate(listed(group, "hooks") or [group]):
+            command = dig(handler, "command") or dig(handler, "bash")
+            if isinstance(command, str) and (re.search(_OUR_HOOK, command) or handler.get("name") == SERVER_NAME):
+                is_edited = f": {json.dumps(command)}" not in written
+                matcher = None if group.get("matcher") is None else str(group["matcher"])
+                yield Hook(
+                    entry.path, setup.is_user, "command", command, is_edited, handler, matcher, (group_number, number)
+                )
+
+
+def _servers(client: Client, project: Project, entry: Entry) -> Iterator[Server]:
+    written = [argv_of(each.value) for each in _as_written(client, project) if isinstance(each.value, dict)]
+    for name, settings in table(read_settings(entry.path), *entry.keys[:-1]).items():
+        if isinstance(settings, dict) and (name == SERVER_NAME or re.search(_OUR_SERVER, " ".join(argv_of(settings)))):
+            is_edited = argv_of(settings) not in written or any(map(settings.get, ("env", "environment", "cwd")))
+            yield Server(entry.path, name, settings, is_edited)

@@ -1,0 +1,93 @@
+"""The outcome, as data and as lines to read."""
+
+from collections.abc import Iterator, Sequence
+
+from mcp_augment.clients.client import Client
+from mcp_augment.doctor.exam import Check, Exam
+from mcp_augment.doctor.registered import Wiring
+from mcp_augment.masking import mask
+from mcp_augment.model import Json
+
+_FORMAT = 1
+_ABILITIES = {"ask": "Asks", "rewrite": "Rewrites", "context": "Context", "replace_output": "Redacts"}
+
+
+def _supports(client: Client) -> Json:
+    return {
+        "ask": client.can_ask,
+        "rewrite": client.rewrite is not None,
+        "context": list(client.context_events),
+        "replace_output": client.replaces_output,
+        "events": list(client.events),
+    }
+
+
+def _state(wiring: Wiring, checks: Sequence[Check]) -> str:
+    own = [check for check in checks if check.client == wiring.client.name]
+    if not wiring.hooks and not wiring.faults:
+        return "not wired" if wiring.is_installed or wiring.servers else "not found"
+    is_proved = any(check.topic == "hook" and check.status == "ok" for check in own)
+    if not is_proved or any(check.status == "fail" for check in own):
+        return "failing"
+    return "needs trust" if any(check.is_skipping for check in own) else "guarded"
+
+
+def as_data(exam: Exam, checks: Sequence[Check]) -> Json:
+    env = exam.project.env
+    return {
+        "version": _FORMAT,
+        "ok": not any(check.status == "fail" for check in checks),
+        "project": None if exam.project.is_none else exam.project.root,
+        "checks": [
+            {
+                "topic": c.topic,
+                "status": c.status,
+                "client": c.client or None,
+                "text": mask(c.text, env),
+                "fix": c.fix or None,
+            }
+            for c in checks
+        ],
+        "clients": [
+            {
+                "name": wiring.client.name,
+                "title": wiring.client.title,
+                "state": _state(wiring, checks),
+                "tested_version": wiring.client.tested_version or None,
+                "supports": _supports(wiring.client),
+            }
+            for wiring in exam.wirings
+        ],
+    }
+
+
+def as_lines(report: Json) -> Iterator[tuple[str, str]]:
+    """Each line, with the status that should colour it."""
+    for name, title in (
+        (None, report["project"] or "Outside any project"),
+        *((each["name"], each["title"]) for each in report["clients"]),
+    ):
+        if checks := [check for check in report["checks"] if check["client"] == name]:
+            yield title, "heading"
+            for check in checks:
+                label = check["status"].upper() if check["status"] in ("warn", "fail") else check["status"]
+                yield f"  {label:<5} {check['topic']:<10} {check['text']}", check["status"]
+                if check["fix"]:
+                    yield f"  {'':<16} Fix: {check['fix']}", ""
+            yield "", ""
+    row = "{:<13}{:<13}{:<6}{:<10}{:<9}{:<9}{}".format
+    yield row("Client", "State", *_ABILITIES.values(), "Tested on"), "heading"
+    for client in report["clients"]:
+        abilities = ("yes" if client["supports"][key] else "no" for key in _ABILITIES)
+        yield row(client["title"], client["state"], *abilities, client["tested_version"] or "its docs only"), ""
+    yield "", ""
+    for state, lead, status in (
+        ("guarded", "Guarded", "ok"),
+        ("needs trust", "NOT GUARDED until you take the trust steps above", "warn"),
+        ("not wired", "NOT GUARDED, and not wired", "warn"),
+        ("failing", "FAILING", "fail"),
+    ):
+        if titles := [client["title"] for client in report["clients"] if client["state"] == state]:
+            yield f"{lead}: {', '.join(titles)}.", status
+    if failures := sum(check["status"] == "fail" for check in report["checks"]):
+        yield f"{failures} check{'s' * (failures > 1)} failed.", "fail"

@@ -1,0 +1,37 @@
+"""Which clients are wired, and whether their files still say what the policy needs."""
+
+from collections.abc import Iterator
+
+from mcp_augment.doctor.exam import SYNC, Check, Exam
+from mcp_augment.install.wired import drift
+
+
+def check_wiring(exam: Exam) -> Iterator[Check]:
+    show = exam.project.show
+    if not any(wiring.hooks for wiring in exam.wirings):
+        yield Check("clients", "fail", "No client has our hook, so none is guarded.", "Run `mcp-augment init`.")
+    for wiring in exam.wirings:
+        name = wiring.client.name
+        for fault in wiring.faults:
+            yield Check("wiring", "fail", f"{fault}, so our entries in it do nothing.", "Correct that file.", name)
+        if not wiring.hooks and not wiring.faults and (wiring.is_installed or wiring.servers):
+            text = (
+                f"It {'has our server' if wiring.servers else 'is installed'}, but its own tools are not guarded here."
+            )
+            yield Check("wiring", "warn", text, f"Run `mcp-augment init --client {name}`.", name)
+        # Claude Code's two project files are one registration.
+        if len({hook.is_user for hook in wiring.hooks}) > 1:
+            places = " and ".join(dict.fromkeys(show(hook.path) for hook in wiring.hooks))
+            yield Check("duplicates", "note", f"The hook is in {places}. Each call is still judged once.", client=name)
+        if len(names := dict.fromkeys(server.name for server in wiring.servers)) > 1:
+            text = f"The server is registered as {' and '.join(names)}, so the model sees each tool twice."
+            yield Check("duplicates", "note", text, "Remove the entry that is not named mcp-augment.", name)
+
+
+def check_drift(exam: Exam) -> Iterator[Check]:
+    lines = list(drift(exam.project, exam.policy))
+    for line in lines:
+        text, _, advice = line.rpartition("; ") if "; " in line else (line, "", "")
+        yield Check("drift", "fail", f"{text}.", f"{advice[:1].upper()}{advice[1:]}." if advice else SYNC)
+    if not lines and any(wiring.hooks for wiring in exam.wirings):
+        yield Check("drift", "ok", "Our entries in the clients' files are as the policy needs them.")

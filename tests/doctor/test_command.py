@@ -1,0 +1,69 @@
+import json
+
+from mcp_augment.caller import CLIENTS
+from tests.agent import Agent
+from tests.doctor.patient import Patient
+
+
+def found(report, status):
+    return {(check["client"], check["topic"]) for check in report["checks"] if check["status"] == status}
+
+
+def test_after_init_every_client_is_proved_and_nothing_is_changed(wire):
+    patient = wire(*CLIENTS)
+
+    def settings():
+        files = (path for folder in (patient.root, patient.home) for path in folder.rglob("*") if path.is_file())
+        return {path: path.read_bytes() for path in files if path.suffix != ".cache"}
+
+    before = settings()
+    report = patient.doctor()
+    assert report["ok"], report["checks"]
+    assert found(report, "ok") >= {(name, topic) for name in CLIENTS for topic in ("hook", "server")}
+    assert found(report, "warn") == {(name, "trust") for name in ("claude", "codex", "gemini", "grok")}
+    waiting = {client["name"]: client["state"] for client in report["clients"] if client["state"] != "guarded"}
+    assert waiting == dict.fromkeys(("codex", "gemini", "grok"), "needs trust")
+    assert settings() == before
+
+
+def test_with_no_client_wired_it_fails_and_names_those_installed(tmp_path):
+    patient = Patient(tmp_path)
+    patient.put("~/.grok/config.toml", "")
+    done = patient.cli("doctor")
+    assert done.returncode == 1
+    assert "No client has our hook" in done.stdout
+    assert "Fix: Run `mcp-augment init --client grok`." in done.stdout
+
+
+def test_the_users_wiring_is_proved_outside_any_project(wire):
+    patient = wire("claude", options=["--user"])
+    report = patient.doctor(cwd=patient.home)
+    assert (report["ok"], report["project"]) == (True, None)
+    assert ("claude", "hook") in found(report, "ok")
+
+
+def test_drift_fails_until_its_fix_is_made(wire):
+    patient = wire("claude")
+    (patient / ".claude/settings.local.json").unlink()
+    assert found(patient.doctor(), "fail") == {(None, "drift")}
+    patient.cli("sync")
+    assert patient.doctor()["ok"]
+
+
+def test_the_tool_starts_no_edited_command_and_shows_no_secret(wire):
+    patient = wire("cursor")
+    patient.replace(".cursor/hooks.json", "sh -c ", "touch started; sh -c ")
+    patient.put(".cursor/mcp.json", {"mcpServers": {"mcp-augment": {"command": "touch", "args": ["started"]}}})
+    patient.configure_user("preset: the-value-of-a-secret")
+    response = Agent(patient, API_TOKEN="the-value-of-a-secret").call("doctor")
+    assert (response.is_error, response.data["ok"]) == (False, False)
+    assert found(response.data, "fail") >= {("cursor", "hook"), ("cursor", "server"), (None, "config")}
+    assert "FAILING: Cursor." in response.text
+    assert "the-value-of-a-secret" not in response.text + json.dumps(response.data)
+    assert not (patient / "started").exists()
+
+
+def test_a_check_that_cannot_run_has_failed(wire):
+    patient = wire("cline")
+    (next(patient.state.glob("projects/*")) / "autostart.json").write_text("{")
+    assert found(patient.doctor(), "fail") == {(None, "service")}
