@@ -96,10 +96,10 @@ class Settings:
 
     def remove(self, parent: Sequence[str], key: str | int, keep: Sequence[Sequence[str]] = ()) -> None:
         """Take a member or an item out, and whatever held nothing else, unless its keys are among `keep`."""
-        if parent and len(self.get(parent)) == 1 and list(parent) not in map(list, keep):
-            if self._format is toml_edits or not json_edits.has_comment_beside(self._text, parent):
-                self.remove(parent[:-1], parent[-1], keep)
-                return
+        is_last = parent and len(self.get(parent)) == 1 and list(parent) not in map(list, keep)
+        if is_last and (self._format is toml_edits or not json_edits.has_comment_beside(self._text, parent)):
+            self.remove(parent[:-1], parent[-1], keep)
+            return
         del self.get(parent)[key]
         self._edit(lambda: self._format.remove(self._text, parent, key))
 

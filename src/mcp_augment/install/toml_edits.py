@@ -1,5 +1,6 @@
 """Edits TOML, keeping comments and layout. It has the functions of `json_edits`."""
 
+import re
 import tomllib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,6 +9,8 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
+
+_LAST_BLANK = re.compile(r"(?<=\n)\r?\n\Z")
 
 
 def loads(text: str) -> Any:
@@ -68,10 +71,7 @@ def append(text: str, parent: Sequence[str], value: object) -> str:
 def remove(text: str, parent: Sequence[str], key: str | int) -> str:
     new = _with_comments_of(text, _edited(text, parent, lambda holder: holder.__delitem__(key)))
     # The blank line that set the last table apart goes with it.
-    for newline in ("\r\n", "\n"):
-        if new.endswith(newline * 2) and not text.endswith(newline * 2):
-            return new.removesuffix(newline)
-    return new
+    return new if _LAST_BLANK.search(text) else _LAST_BLANK.sub("", new)
 
 
 def _with_comments_of(old: str, new: str) -> str:

@@ -36,13 +36,15 @@ def carry_out(plan: Plan) -> None:
             is_original = record.origin == "backed-up" and bool(record.written) and not is_continued
             backups.save(project, write.path, write.before, is_original=is_original)
     write_ledger(project, _both(old, new))
+    deleted: list[str] = []
     for write in plan.writes:
         try:
             _write(write)
         except (OSError, CallError) as error:
             raise ConfigError(f"{write.name}: {describe(error)}; mend that, and run this again to finish") from error
-        if write.after is None:
-            _remove_empty_folders(plan, write.path, new.folders)
+        deleted += [write.path] * (write.after is None)
+        for path in deleted:
+            _remove_empty_folders(plan, path, new.folders)
     write_ledger(project, new._replace(folders=tuple(filter(os.path.isdir, new.folders))))
 
 
