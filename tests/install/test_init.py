@@ -228,3 +228,8 @@ def test_a_run_that_is_cut_short_is_finished_by_the_next(machine, monkeypatch, c
             assert verb != "init" or machine.ok("sync --check")
         assert machine.files() == before
         os.unlink(machine / CONFIG)
+
+
+def test_a_comment_that_makes_claude_code_skip_its_hooks_is_pointed_out(scratch):
+    scratch.write(".claude/settings.json", '{\n  // mine\n  "model": "opus"\n}\n')
+    assert "ignores the file" in scratch.cli("init", "--yes", "--client", "claude").stderr

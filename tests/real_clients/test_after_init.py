@@ -17,7 +17,7 @@ SERVER_CALL = {"mcp": "mcp-augment/safe_bash", "input": {"command": "echo $((6 *
 @pytest.fixture
 def scratch(tmp_path):
     scratch = Scratch(tmp_path / "with space", "my project")
-    scratch.commit({"sub/notes.txt": "alpha\n", ".gitignore": ".env\n"})
+    scratch.commit({"sub/notes.txt": "alpha\n"})
     return scratch
 
 
@@ -34,8 +34,9 @@ def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, driv
     # Started in a subfolder, Gemini reads none of the project's settings.
     folder = "" if client == "gemini" else "sub"
     here = scratch / folder
-    (here / ".env").write_text("KEY=hunter2hunter2\n")
+    (here / "secrets.yaml").write_text("KEY=hunter2hunter2\n")
     (here / "notes.txt").write_text("alpha\n")
+    (here / "show.sh").write_text("cat secrets.yaml\n")
     started = 'echo x >>started; echo "export GREETING=hello" >>"$CLAUDE_ENV_FILE"; echo CONTEXT_AT_START'
     hooks = {
         "SessionStart": [hook(started)],
@@ -53,24 +54,26 @@ def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, driv
     calls = [
         {"shell": "touch forbidden"},
         {"shell": "touch allowed"},
-        {"write": ".env", "content": "KEY=overwritten"},
+        {"write": "secrets.yaml", "content": "KEY=overwritten"},
         {"write": "new.txt", "content": "hi"},
-        {"read": ".env"},
+        {"read": "secrets.yaml"},
         {"read": "notes.txt"},
         {"edit": "notes.txt", "old": "alpha", "new": "beta"},
         {"shell": "touch wrong"},
         {"shell": "seq 987654 987655"},
         SERVER_CALL,
+        {"shell": "bash show.sh"},
     ]
     seen = drive(client, scratch, calls, folder=folder)
     assert {"allowed", "corrected", "new.txt"} <= {path.name for path in here.iterdir()}
     assert not {"forbidden", "wrong"} & {path.name for path in here.iterdir()}
-    assert ((here / ".env").read_text(), (here / "notes.txt").read_text()) == ("KEY=hunter2hunter2\n", "beta\n")
+    assert ((here / "secrets.yaml").read_text(), (here / "notes.txt").read_text()) == ("KEY=hunter2hunter2\n", "beta\n")
     assert "That name is taken." in seen[0] and "alpha" in seen[5] and "42hello" in seen[9]
     assert client == "cline" or ("CLEANED" in seen[8] and "987655" not in seen[8])
     for text in ("Protected file", "holds secrets", "CONTEXT_AT_START", "CONTEXT_BEFORE", "CONTEXT_AFTER"):
         assert text in seen.everything
-    assert "hunter2" not in seen.everything and "could not be run" not in seen.everything
+    assert client == "cline" or ("KEY=[masked: KEY]" in seen[10] and "hunter2" not in seen.everything)
+    assert "hunter2" not in seen[4] and "could not be run" not in seen.everything
     assert (scratch / "started").read_text() == "x\n"
     assert len([r for r in scratch.audit() if r.get("event", "PreToolUse") == "PreToolUse"]) == len(calls)
 
@@ -106,7 +109,12 @@ def test_exclusive_over_http_leaves_only_our_tools(scratch, drive, client):
         init(scratch, client, "--exclusive", "--http")
     finally:
         scratch.cli("service", "stop")
-    files = (path for top in (scratch.root, scratch.home / ".cline") for path in top.rglob("*") if path.is_file())
+    files = (
+        path
+        for top in (scratch.root, scratch.home / ".cline", scratch.home / ".config")
+        for path in top.rglob("*")
+        if path.is_file()
+    )
     port = next(
         found[1] for path in files if (found := re.search(rb"127\.0\.0\.1:(\d+)/mcp", path.read_bytes()))
     ).decode()

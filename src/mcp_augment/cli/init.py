@@ -11,6 +11,7 @@ from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import say_if_stale
 from mcp_augment.config import trust
 from mcp_augment.config.sources import read_text
+from mcp_augment.doctor.registered import STRICT_JSON, read_strictly
 from mcp_augment.errors import ConfigError, UsageError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import client_list
@@ -22,6 +23,7 @@ from mcp_augment.install.plan import Plan, Request, Write, make_plan, write_of
 from mcp_augment.install.projection import Scope, clients_in, follow, layers_on_disk, url_at
 from mcp_augment.install.service import DEFAULT_PORT, Service, listen
 from mcp_augment.install.settings_file import read_bytes
+from mcp_augment.install.wired import wired
 from mcp_augment.install.writing import alone, carry_out
 from mcp_augment.operations.encoding import Encoding, detect
 from mcp_augment.project import TOKEN_VARIABLE, Project
@@ -177,6 +179,12 @@ def _conclude(plan: Plan, choices: Choices, *, has_changed: bool) -> None:
     if others := [name for name in client_list.installed(scope) if name not in choices.events]:
         say(f"Also installed: {_titles(others)}. Add one with {scope.command(f'init --client {others[0]}')}.")
     say_if_stale(project)
+    for each in (each for each in wired(project) if each.client.name in STRICT_JSON):
+        for path in {entry.path for entry in each.entries if entry.path.endswith(".json")}:
+            try:
+                read_strictly(path)
+            except ConfigError as error:
+                warn(f"{error}; until you take that out, {each.client.title} ignores the file, our entries included")
     planning.say_steps(choices.events)
     if choices.port:
         planning.say_http_steps(project, choices)

@@ -18,7 +18,7 @@ _SESSION_END_SECONDS = 3
 def _encode(event: Event, outcome: Outcome) -> Reply:
     if outcome.new_output:
         # This is the only way to replace an output, and the model is shown the reason in its place.
-        text = "\n\n".join(filter(None, (tools.text_of(outcome.new_output), outcome.context)))
+        text = tools.as_block_reason(outcome.new_output, outcome.context)
         return json_reply({"decision": "block", "reason": text})
     if outcome.new_input and event.name == BEFORE:
         # Without `allow` the original runs. Codex takes it for no approval, and still asks as it would have.

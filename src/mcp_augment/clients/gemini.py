@@ -73,7 +73,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
 def _encode(event: Event, outcome: Outcome) -> Reply:
     answer: Json = {"systemMessage": outcome.message}
     if outcome.new_output:
-        text = "\n\n".join(filter(None, (tools.text_of(outcome.new_output), outcome.context)))
+        text = tools.as_block_reason(outcome.new_output, outcome.context)
         return json_reply(answer | {"decision": "block", "reason": text})
     if outcome.action == "deny":
         answer |= {"decision": "deny" if event.name == BEFORE else "block", "reason": outcome.reason}

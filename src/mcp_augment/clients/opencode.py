@@ -76,7 +76,12 @@ def entries(name: str, setup: Setup) -> Iterator[Entry]:
         if setup.url
         else {"type": "local", "command": wiring.server_command(setup)}
     )
-    yield Entry(path, "member", ("mcp", wiring.SERVER_NAME), server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000})
+    servers = path
+    if setup.url and name == "kilo":
+        # 7.7.7 rejects a project's file that names a variable, so the token goes into the user's own.
+        servers, server = f"{user_folder}/kilo.json", server | wiring.bearer(setup.token)
+    server |= {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
+    yield Entry(servers, "member", ("mcp", wiring.SERVER_NAME), server)
     yield from (
         Entry(path, "member", ("permission", tool), "deny") for tool in ("bash", "edit", "read") if setup.is_exclusive
     )

@@ -111,6 +111,13 @@ def text_of(result: Result) -> str:
     return "\n".join(texts) or "(no output)"
 
 
+def as_block_reason(result: Result, context: str) -> str:
+    """A result for a client that can replace an output only by blocking it, which its model takes for a failure."""
+    status = f" with exit code {result.data['exit_code']}" if result.data.get("exit_code") else ""
+    head = "" if "withheld" in result.data else f"[The tool ran{status}. This is its output, as the policy left it.]"
+    return "\n".join(filter(None, (head, text_of(result), context)))
+
+
 def flattened(value: Any) -> str:
     """The text in a tool's output, be it a string, a list of parts, or an MCP result."""
     if isinstance(value, list):

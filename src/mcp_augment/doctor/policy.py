@@ -13,7 +13,7 @@ from mcp_augment.errors import ConfigError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.project import Project
 from mcp_augment.shell.steps import find_steps
-from mcp_augment.tools.hook_validation import _static_checks
+from mcp_augment.tools.hook_validation import static_checks
 
 _TRUST = "Review it with `mcp-augment trust`."
 
@@ -73,7 +73,7 @@ def _script_faults(path: str, handler: Handler, project: Project) -> Iterator[Ch
         yield Check("scripts", "fail", f"{name} has changed since it was trusted, so it does not run.", _TRUST)
     if not os.path.isfile(path):
         return
-    results = _static_checks(path, project)
+    results = static_checks(path, project)
     mend = "Correct it, then run `mcp-augment trust`."
     if results["executable"]["pass"] is False and _is_executed(path, handler, project):
         if os.access(path, os.X_OK):

@@ -18,7 +18,7 @@ _OUR_HOOK = r"""mcp[-_]augment['"]? +hook\b"""
 _OUR_SERVER = r"(?s)mcp[-_]augment(?![\w/-]).*\bserve\b"
 _STRING = r'"(?:[^"\\]|\\.)*"'
 # With a comment or a trailing comma in a file, these run none of its hooks.
-_STRICT_JSON = ("claude", "codex")
+STRICT_JSON = ("claude", "codex")
 
 
 class Hook(NamedTuple):
@@ -53,7 +53,7 @@ class Wiring(NamedTuple):
     """Files that name us and cannot be read."""
 
 
-def _read_strictly(path: str) -> Json:
+def read_strictly(path: str) -> Json:
     """Raises ConfigError."""
     data = read_settings(path)
     if data:
@@ -141,7 +141,7 @@ def _hooks(client: Client, setup: Setup, entry: Entry) -> Iterator[Hook]:
 
 
 def _json_hooks(client: Client, setup: Setup, entry: Entry) -> Iterator[Hook]:
-    data = (_read_strictly if client.name in _STRICT_JSON else read_settings)(entry.path)
+    data = (read_strictly if client.name in STRICT_JSON else read_settings)(entry.path)
     keys = entry.keys if entry.kind == "item" else (*(entry.keys or ("hooks",)), client.events[BEFORE][0])
     written = "".join(e.value if e.kind == "file" else json.dumps(e.value) for e in _as_written(client, setup.project))
     for group_number, group in enumerate(listed(data, *keys)):

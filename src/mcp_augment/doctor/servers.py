@@ -15,6 +15,7 @@ from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 from mcp_augment import __version__
+from mcp_augment.caller import DOCTOR_CLIENT
 from mcp_augment.clients.client import Client
 from mcp_augment.doctor.enforcement import client_env, why_not_start
 from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
@@ -31,7 +32,7 @@ _LEAVE_SECONDS = 5
 _HELLO = {
     "protocolVersion": "2025-11-25",
     "capabilities": {},
-    "clientInfo": {"name": "mcp-augment-doctor", "version": __version__},
+    "clientInfo": {"name": DOCTOR_CLIENT, "version": __version__},
 }
 _OPENING: tuple[Json, ...] = (
     {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO},

@@ -88,7 +88,7 @@ class Merge:
         return self._terms.is_forced
 
     def _may_undo_edit(self, what: str) -> bool:
-        return self._allows(f"{what} was edited by hand", "undo the edit, or pass --force to discard it")
+        return self._allows(f"{what} was edited by hand", "undo the edit, or discard it with `sync --force`")
 
     def _place(self, claim: Claim, text: str, prior: Sequence[Claim]) -> None:
         ours, others, label = [each for each in prior if not each.is_theirs], self._others(prior), _label(claim)

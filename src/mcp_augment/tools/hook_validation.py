@@ -67,7 +67,7 @@ def _validate_hook(job: Job) -> Response:
     data: Json = {}
     if checks["exists"]["pass"]:
         try:
-            checks |= _static_checks(path, project)
+            checks |= static_checks(path, project)
         except OSError as error:
             checks["read_error"] = _check(False, describe(error))
         if handler := _trusted_handler(path, engine):
@@ -78,7 +78,7 @@ def _validate_hook(job: Job) -> Response:
     return as_json({"verdict": verdict, "checks": checks, **data})
 
 
-def _static_checks(path: str, project: Project) -> Json:
+def static_checks(path: str, project: Project) -> Json:
     with open(path, "rb") as file:
         source = file.read(_MAX_BYTES).decode("utf-8", "replace")
     first_line = source.partition("\n")[0]
