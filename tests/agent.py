@@ -29,3 +29,9 @@ class Agent:
 
     def edit(self, file_path, old_string, new_string, **arguments):
         return self.call("safe_edit", file_path=file_path, old_string=old_string, new_string=new_string, **arguments)
+
+    def read(self, file_path, **arguments):
+        return self.call("safe_read", file_path=file_path, **arguments)
+
+    def write(self, file_path, content):
+        return self.call("safe_write", file_path=file_path, content=content)

@@ -65,12 +65,12 @@ def test_secrets_are_masked(agent, scratch, template):
     secret = "Zq81" * 9
     agent.bash(template.format(secret))
     assert secret not in json.dumps(scratch.audit())
-    assert "[masked]" in scratch.audit()[0]["input"]["command"]
+    assert "[masked" in scratch.audit()[0]["input"]["command"]
 
 
 def test_the_value_of_a_secret_variable_is_masked_wherever_it_stands(scratch):
     Agent(scratch, SERVICE_TOKEN="plain-looking-words").bash("true plain-looking-words")
-    assert scratch.audit()[0]["input"]["command"] == "true [masked]"
+    assert scratch.audit()[0]["input"]["command"].startswith("true [masked")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from mcp_augment.caller import Caller
@@ -25,12 +25,20 @@ def log_path(project: Project) -> str:
     return os.path.join(project.state_folder, "audit.jsonl")
 
 
-def make_record(tool: str, decision: Decision, trace: Trace, caller: Caller, project: Project, outcome: Json) -> Json:
+def make_record(
+    tool: str,
+    decision: Decision,
+    trace: Trace,
+    caller: Caller,
+    project: Project,
+    outcome: Json,
+    hide: Callable[[str], str],
+) -> Json:
     """The record of one call. `outcome` holds how it ended, and how long it took."""
 
     def clean(text: str) -> str:
         # Masking comes before the cut, so that a cut cannot leave half a token unrecognised.
-        return shorten(mask(text[: _MAX_TEXT_CHARACTERS * 4], project.env), _MAX_TEXT_CHARACTERS)
+        return shorten(mask(hide(text[: _MAX_TEXT_CHARACTERS * 4]), project.env), _MAX_TEXT_CHARACTERS)
 
     def summary(call: Call) -> Json:
         described: Json = {}

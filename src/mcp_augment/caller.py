@@ -18,6 +18,8 @@ CLIENTS = (
     "antigravity",
     "grok",
 )
+DOCTOR_CLIENT = "mcp-augment-doctor"
+"""The name under which `doctor` tries a server. That is no session, so no hook runs for it."""
 
 
 class Caller:
@@ -45,6 +47,8 @@ class Caller:
         """The notices that it has been given."""
         self.warned_of: set[str] = set()
         """The hooks about which it has had a warning that is given once."""
+        self.revealing: set[str] = set()
+        """In the native hook: the calls under way that a person has allowed to read a secret."""
         self.last_checked: dict[str, float] = {}
         """When each after-edit check last ran, by `time.time()`."""
         self.monitors: dict[str, tuple[Json, tuple[int, ...]]] = {}

@@ -1,16 +1,19 @@
 """The order in which a call is judged and its result shaped. Every door leads here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
+from mcp_augment import audit
 from mcp_augment.caller import Caller
 from mcp_augment.calls import amended, arguments_of
 from mcp_augment.config.policy import Policy
-from mcp_augment.errors import CallError
+from mcp_augment.errors import CallError, StateError
 from mcp_augment.guards.judge import judge
 from mcp_augment.model import Answer, Asking, Call, Decision, Finding, Json, Question, Result, Trace, in_force
 from mcp_augment.project import Project
+from mcp_augment.redaction import MASK_START, Redactor
 from mcp_augment.text import one_line
 
 if TYPE_CHECKING:
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
     from mcp_augment.review.asking import Reviewer
 
 SKIP_REVIEW_VARIABLE = "MCP_AUGMENT_SKIP_REVIEW"
+_T = TypeVar("_T")
+SECRET_GUARD = "shell.secret_exfiltration"
 _MAX_ROUNDS = 10
 _CUSTOM_EVENTS = {"UserPromptSubmit": "prompt", "Stop": "stop", "SessionStart": "session_start"}
 _MANUAL = Finding("settings.mode", "ask", "Manual mode is on, so a person approves each call.")
@@ -56,12 +61,57 @@ class Engine:
 
         return Reviewer(self.project, self.policy, self.caller, self.trace, lambda: self.cancelled())
 
+    @cached_property
+    def redactor(self) -> Redactor:
+        """A process that lives on sets its own here, so that files are not read for each call."""
+        return Redactor(self.project, self.policy)
+
+    def hide(self, value: _T) -> _T:
+        """A text or a JSON value without the project's secrets, unless masking is off."""
+        if "masking" not in self.policy.features:
+            return value
+        self.redactor.refresh()
+        return cast(_T, self.redactor.hide_json(value))
+
+    @contextmanager
+    def watching_secrets(self) -> Iterator[None]:
+        """Around a command, which may print a secret file and then remove it, or make one and print it."""
+        self.hide("")
+        yield
+        if "masking" in self.policy.features:
+            self.redactor.refresh(at_once=True)
+
+    def reveals_secret(self, decision: Decision) -> bool:
+        """Whether a call that goes ahead reads a secret by a person's leave, so that its output is not masked."""
+        if decision.refusal:
+            return False
+        if any(finding.guard == SECRET_GUARD for finding in in_force(decision.findings)):
+            return any(each["phase"] == "input" and each["action"] in ("accept", "edit") for each in self.trace.answers)
+        if not any(rule.verdict == "allow" for rule in self.policy.rules):
+            return False
+        # An allow rule is a person's leave too.
+        unlifted = judge(decision.call, self.project, self.policy._replace(rules=()), self.caller.command_env).findings
+        return any(finding.guard == SECRET_GUARD for finding in in_force(unlifted))
+
+    def log(self, tool: str, decision: Decision, outcome: Json) -> None:
+        """Write the call's audit record. A failure to is a warning."""
+        record = audit.make_record(tool, decision, self.trace, self.caller, self.project, outcome, self.hide)
+        try:
+            audit.append(self.project, record, **self.policy.logging)
+        except StateError as error:
+            self.trace.note("warnings", f"This call was not logged: {error}.")
+
     def has_hooks(self, *events: str) -> bool:
         return any(handler.event in events for handler in self.policy.hooks)
 
     def guard_findings(self, call: Call) -> list[Finding]:
         """What the rules and the built-in guards say. This runs nothing of the user's."""
-        return judge(call, self.project, self.policy, self.caller.command_env).findings
+        findings, command = judge(call, self.project, self.policy, self.caller.command_env)
+        if "masking" in self.policy.features and any(MASK_START in str(value) for value in call.input.values()):
+            from mcp_augment.guards.masks import mask_findings
+
+            findings += mask_findings(call, command, self.project, self.redactor)
+        return findings
 
     def examine(self, call: Call, *, takes_proposals: bool = True) -> tuple[Call, list[Finding], "Proposal | None"]:
         """Hooks first, then rules and guards on the final input. Nobody is asked."""

@@ -9,14 +9,23 @@ MASK = "[masked]"
 _SECRET_WORDS = (
     r"(?:secret|token|passw(?:or)?d|passphrase|pgpass|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)"
 )
+# Each pattern comes with texts of which a match must hold one. Most texts hold none, and need no pattern compiled.
 _TOKEN_FORMATS = (
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?!-----END)[\s\S]){0,20000}+"
-    r"(?:-----END [A-Z ]{0,50}-----)?",
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|xox[abeprs]-|dop_v1_|shpat_)[\w.-]{16,}",
-    r"\b(?:AIza|ya29\.|SG\.)[\w.-]{30,}",
-    r"\b(?:sk|rk)[-_](?=[\w-]{0,200}\d)[\w-]{16,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}",
+    ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\b(?:gh[pousr]_|github_pat_)[A-Za-z0-9]{16}\w*"),
+    ("npm_ hf_ dop_v1_ shpat_ whsec_", r"\b(?:npm_|hf_|dop_v1_|shpat_|whsec_)[A-Za-z0-9]{30,}"),
+    ("glpat- pypi-AgE", r"\b(?:glpat-|pypi-AgE)[\w-]{20,}(?:\.[\w-]+)*"),
+    ("xox xapp-", r"\b(?:xox[abeprs]|xapp)-\d[\w-]{14,}"),
+    ("AIza ya29.", r"\b(?:AIza|ya29\.)[\w-]{30,}"),
+    ("SG.", r"\bSG\.[\w-]{16,}+\.[\w-]{16,}"),
+    ("sk- sk_ rk_", r"(?<![\w-])(?:sk-|[sr]k_(?:live|test)_)(?=[\w-]{0,200}?[A-Za-z0-9]{20})[\w-]+"),
+    ("AKIA ASIA", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    ("eyJ", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{5,}+\.[\w-]{8,}"),
+)
+# A header with no key after it is only mentioned, as in code that reads keys. The end may have been cut off.
+_PRIVATE_KEY = (
+    r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?!-----)[\s\S]){0,200}?)(?=[A-Za-z0-9+/]{24})"
+    r"(?:(?:(?!-----)[\s\S]){0,20000}[A-Za-z0-9+/=](?=(?:\\[rn]|[^A-Za-z0-9]){0,60}-----END)"
+    r"|(?:[A-Za-z0-9+/=]{24,}+(?:(?:\\[rn]|[^A-Za-z0-9+/=]){1,20}(?=[A-Za-z0-9+/=]{24}))?)++)"
 )
 _VALUE = r"""(?:"[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s"'&;|]+)"""
 # Each keeps its first group and masks the rest. A value that starts with `$` only names a variable.
@@ -28,24 +37,46 @@ _LABELLED = (
     r"""((?: -u| --user)[ =]["']?[^\s:]{1,100}:)(?![$\d]+\b)[^\s"']+""",
     rf"(\b(?:mysql\w*|mariadb|sshpass|docker login)\b[^\n|;]{{0,200}}? -p ?)(?![$-]){_VALUE}",
 )
+_LABEL_MARKS = (
+    "secret token pass key credential _pw",
+    "secret token pass key credential",
+    "bearer authorization",
+    "://",
+    "-u",
+    "mysql mariadb sshpass login",
+)
+_NAME_ENDINGS = tuple(
+    "_" + word + tail
+    for word in """secret token password passwd passphrase pgpass pgpassword apikey api_key accesskey access_key
+    privatekey private_key credential credentials authorization cookie""".split()
+    for tail in ("", "_key", "_id", "_base")
+)
 
 
 def is_secret_name(name: str) -> bool:
     """Whether a variable or a header with this name is likely to hold a credential."""
-    return (
-        re.search(rf"(?i)(?:^|[_-]|pg)(?:{_SECRET_WORDS}|authorization|cookie)(?:[_-](?:key|id|base))?$", name)
-        is not None
-    )
+    return ("_" + name.lower().replace("-", "_")).endswith(_NAME_ENDINGS)
+
+
+def mask_tokens(text: str, mask: str = MASK) -> str:
+    """The text without well-known tokens and private keys. A `{}` in the mask is given the kind."""
+    if "PRIVATE KEY" in text:
+        text = re.sub(_PRIVATE_KEY, r"\1" + mask.format("private key"), text)
+    for marks, pattern in _TOKEN_FORMATS:
+        if any(mark in text for mark in marks.split()):
+            text = re.sub(pattern, mask.format("token"), text)
+    return text
 
 
 def mask(text: str, env: Mapping[str, str] = {}) -> str:
-    """The text without well-known token formats, labelled credentials, or the values of secret variables in `env`."""
+    """The same, and without labelled credentials or the values of secret variables. Too eager for source code."""
     for name, value in env.items():
         if len(value) >= 8 and value in text and not value.startswith("/") and is_secret_name(name):
             text = text.replace(value, MASK)
-    text = re.sub("|".join(_TOKEN_FORMATS), MASK, text)
-    for pattern in _LABELLED:
-        text = re.sub(pattern, rf"\1{MASK}", text)
+    text, folded = mask_tokens(text), text.lower()
+    for marks, pattern in zip(_LABEL_MARKS, _LABELLED, strict=True):
+        if any(mark in folded for mark in marks.split()):
+            text = re.sub(pattern, rf"\1{MASK}", text)
     return text
 
 

@@ -9,7 +9,7 @@ _NAMES = frozenset(
     .htpasswd .vault-token .vault_pass .vault-password .s3cfg .boto .dockercfg .terraformrc .secrets kubeconfig
     auth.json credentials credentials.json .credentials.json credentials.toml credentials.tfrc.json rclone.conf
     secrets.json secrets.yaml secrets.yml secrets.toml application_default_credentials.json
-    keystore.properties settings-security.xml""".split()
+    mcp_config.json keystore.properties settings-security.xml""".split()
 )
 _SUFFIXES = (".env", ".pem", ".key", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab")
 _PREFIXES = (".env.", ".env-", ".env_", ".dev.vars.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
@@ -26,6 +26,7 @@ _FOLDERS = tuple(
 )
 _HARMLESS_IN_FOLDERS = ("/known_hosts", "/known_hosts.old", "/.ssh/config", "/.aws/config", "/gh/config.yml", ".conf")
 _PATHS = ("/.docker/config.json", "/.gemini/oauth_creds.json", "/huggingface/token", "/etc/shadow", "/etc/gshadow")
+_ANY_NAME = "*"
 _BACKUP_ENDINGS = (".bak", ".backup", ".old", ".orig", "~")
 
 
@@ -36,20 +37,32 @@ def is_template(path: str) -> bool:
 
 def is_secret(path: str, extra_patterns: Sequence[str] = ()) -> bool:
     """Whether an absolute path, existing or not, is a secret file or a folder of them."""
+    name = _telling_name(path, extra_patterns)
+    if name == "mcp_config.json":
+        return "Bearer " in start_of(path)
+    # A folder with such a name is usually a virtual environment called `.env`, or source code.
+    return name == _ANY_NAME or (bool(name) and not os.path.isdir(path) and not _is_lookalike(path, name))
+
+
+def may_be_secret(path: str, extra_patterns: Sequence[str] = ()) -> bool:
+    """The same by its path alone, whatever the file holds."""
+    return bool(_telling_name(path, extra_patterns))
+
+
+def _telling_name(path: str, extra_patterns: Sequence[str]) -> str:
+    """The name that marks a file as secret, `_ANY_NAME` if its place does, or nothing."""
     if any(re.search(pattern, path, re.IGNORECASE) for pattern in extra_patterns):
-        return True
+        return _ANY_NAME
     folded = path.lower().rstrip("/")
     for ending in _BACKUP_ENDINGS:
         folded = folded.removesuffix(ending)
-    name = os.path.basename(folded)
+    name = folded.rpartition("/")[2]
     if name.endswith(_HARMLESS_ENDINGS):
-        return False
+        return ""
     if any(folder in folded + "/" for folder in _FOLDERS):
-        return not folded.endswith(_HARMLESS_IN_FOLDERS)
+        return "" if folded.endswith(_HARMLESS_IN_FOLDERS) else _ANY_NAME
     if folded.endswith(_PATHS) or (name == "environ" and folded.startswith("/proc/")):
-        return True
-    if name == "mcp_config.json":
-        return "Bearer " in start_of(path)
+        return _ANY_NAME
     is_named_so = (
         name in _NAMES
         or name.endswith(_SUFFIXES)
@@ -57,8 +70,7 @@ def is_secret(path: str, extra_patterns: Sequence[str] = ()) -> bool:
         or (name.endswith(".json") and any(mark in name for mark in _JSON_MARKS))
         or (name.startswith("ssh_host_") and name.endswith("_key"))
     )
-    # A folder with such a name is usually a virtual environment called `.env`, or source code.
-    return is_named_so and not is_template(name) and not os.path.isdir(path) and not _is_lookalike(path, name)
+    return name if is_named_so and not is_template(name) else ""
 
 
 def _words(name: str) -> list[str]:

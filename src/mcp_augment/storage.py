@@ -19,7 +19,7 @@ def make_private_folder(path: str) -> None:
             os.mkdir(path, 0o700)
 
 
-def replace_file(path: str, data: bytes, mode: int = 0o600) -> None:
+def replace_file(path: str, data: bytes, mode: int = 0o600, *, is_durable: bool = True) -> None:
     """Put `data` at `path` durably, so that a reader sees the old file or the new one. Raises OSError."""
     staged = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
@@ -27,18 +27,19 @@ def replace_file(path: str, data: bytes, mode: int = 0o600) -> None:
             os.fchmod(file.fileno(), mode)
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if is_durable:
+                os.fsync(file.fileno())
         os.replace(staged, path)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(staged)
 
 
-def write_record(path: str, version: int, record: Json) -> None:
+def write_record(path: str, version: int, record: Json, *, is_durable: bool = True) -> None:
     """Store a private, versioned JSON object. Raises StateError."""
     try:
         make_private_folder(os.path.dirname(path))
-        replace_file(path, json.dumps({"version": version, **record}).encode())
+        replace_file(path, json.dumps({"version": version, **record}).encode(), is_durable=is_durable)
     except OSError as error:
         raise StateError(f"cannot write {path}: {describe(error)}") from error
 

@@ -6,18 +6,19 @@ import time
 import traceback
 from collections.abc import Callable
 
-from mcp_augment import audit, clients
-from mcp_augment.caller import Caller
+from mcp_augment import clients
+from mcp_augment.caller import DOCTOR_CLIENT, Caller
 from mcp_augment.calls import check_arguments
 from mcp_augment.clients.wiring import registrations
 from mcp_augment.config.loading import LivePolicy
 from mcp_augment.config.policy import Policy
 from mcp_augment.engine import Engine
-from mcp_augment.errors import AugmentError, CallError, StateError, describe
+from mcp_augment.errors import AugmentError, CallError, describe
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.masking import mask
 from mcp_augment.model import Asking, Call, Decision, Json, Trace
 from mcp_augment.project import Project
+from mcp_augment.redaction import Redactor
 from mcp_augment.spelling import suggest
 from mcp_augment.state import load_exports
 from mcp_augment.text import one_line, visible
@@ -34,6 +35,7 @@ class Toolbox:
         self.tools: dict[str, Tool] = {tool.name: tool for group in _GROUPS for tool in group.TOOLS}
         self._live = LivePolicy(project, GUARDS)
         self._reported: set[str] = set()
+        self._redactor: Redactor | None = None
 
     def policy(self) -> Policy:
         """The policy in force. Each of its notices goes to stderr once."""
@@ -48,19 +50,23 @@ class Toolbox:
         print(f"mcp-augment: {visible(mask(text, self.project.env))}", file=sys.stderr, flush=True)
 
     def _engine(self, caller: Caller, cancelled: Callable[[], bool]) -> Engine:
-        return Engine(self.project, self.policy(), caller, Trace(os.urandom(8).hex()), cancelled)
+        engine = Engine(self.project, self.policy(), caller, Trace(os.urandom(8).hex()), cancelled)
+        if self._redactor is None or self._redactor.policy is not engine.policy:
+            self._redactor = engine.redactor
+        engine.redactor = self._redactor
+        return engine
 
     def start_session(self, caller: Caller) -> None:
         """Fire `SessionStart`, and hold what its hooks say for the first result."""
         caller.has_native_session = self._is_native(caller, "SessionStart")
-        if not caller.has_native_session:
+        if not caller.has_native_session and caller.client != DOCTOR_CLIENT:
             caller.held.extend(self._session_event(caller, "SessionStart", {"source": "startup"}).notes())
 
     def _is_native(self, caller: Caller, event: str) -> bool:
         return caller.is_recognised and bool(registrations(clients.load(caller.runtime), self.project, event))
 
     def end_session(self, caller: Caller) -> None:
-        if not self._is_native(caller, "SessionEnd"):
+        if not self._is_native(caller, "SessionEnd") and caller.client != DOCTOR_CLIENT:
             for warning in self._session_event(caller, "SessionEnd", {"reason": "other"}).warnings:
                 self._report(warning)
         caller.has_left = True
@@ -86,7 +92,10 @@ class Toolbox:
         finally:
             self._audit(name, job, response, cancelled(), started)
         self._add_remarks(engine)
-        return responses.with_remarks(response, engine.trace)
+        response = responses.with_remarks(response, engine.trace)
+        if engine.reveals_secret(job.decision):
+            return response
+        return response._replace(text=engine.hide(response.text), data=engine.hide(response.data))
 
     def _run(self, name: str, job: Job) -> Asking[Response]:
         try:
@@ -132,12 +141,10 @@ class Toolbox:
         if isinstance(data.get("exit_code"), int):
             outcome["exit_code"] = data["exit_code"]
         outcome["ms"] = round((time.monotonic() - started) * 1000, 1)
-        record = audit.make_record(one_line(name, 60), job.decision, engine.trace, engine.caller, self.project, outcome)
-        try:
-            audit.append(self.project, record, **engine.policy.logging)
-        except StateError as error:
-            engine.trace.note("warnings", f"This call was not logged: {error}.")
-            self._report(str(error))
+        known = len(engine.trace.warnings)
+        engine.log(one_line(name, 60), job.decision, outcome)
+        for warning in engine.trace.warnings[known:]:
+            self._report(warning)
 
 
 def _take_held(caller: Caller, trace: Trace) -> None:

@@ -257,6 +257,8 @@ def test_project_files_get_no_token_and_no_path_of_this_machine(scratch, name):
 
 
 def test_only_the_events_in_use_are_wanted(scratch):
+    scratch.configure("undo: off\nmasking: off")
+    assert events_in_use(clients.load("claude"), scratch.policy()) == ["PreToolUse"]
     scratch.configure(
         {
             "hooks": {"Stop": [{"hooks": [{"command": prints(specific("Stop"))}]}]},

@@ -35,6 +35,10 @@ def events_in_use(client: Client, policy: Policy) -> list[str]:
     hooks = (hook for hook in policy.hooks if not (hook.is_imported and client.runs_claude_hooks))
     wanted = {BEFORE, *(hook.event for hook in hooks)}
     wanted |= {_CUSTOM_EVENTS[each.event] for each in (*policy.custom_guards, *policy.checks)}
+    if "undo" in policy.features:
+        wanted |= {AFTER, "PostToolUseFailure"}
+    if "masking" in policy.features and client.replaces_output:
+        wanted.add(AFTER)
     if "PostToolUseFailure" in wanted and "PostToolUseFailure" not in client.events:
         wanted.add(AFTER)
     # A warning needs some event that can carry it.

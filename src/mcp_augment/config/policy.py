@@ -11,6 +11,7 @@ from mcp_augment.model import Json, Verdict
 SELF_PROTECT = "self.protect"
 # From loosest to strictest.
 MODES = ("off", "observe", "warn", "ask", "graded", "deny")
+FEATURES = ("undo", "masking", "sandbox", "routes")
 CHANNELS = ("elicitation", "inbox", "dialog")
 _CLAUDE_TIMEOUT_SECONDS = {"prompt": 30, "agent": 60}
 _CLAUDE_EVENT_TIMEOUT_SECONDS = {"UserPromptSubmit": 30, "MessageDisplay": 10, "SessionEnd": 1.5}
@@ -94,6 +95,8 @@ class Policy(NamedTuple):
     settings: Json
     logging: Json
     review: Json
+    features: Json
+    """The table of each feature that is on, and the list of each that is a list. One that is off is absent."""
     layers: tuple[Layer, ...]
     trust: str = "none"
     """The state of the project's config: `none`, `untrusted`, `trusted` or `changed`."""
@@ -155,8 +158,39 @@ def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy
         settings,
         logging,
         review,
+        _features(layers),
         tuple(layers),
     )
+
+
+def _features(layers: Sequence[Layer]) -> Json:
+    features: Json = {"undo": {}, "masking": {}}
+    for layer in layers:
+        given = {name: value for name, value in layer.config.items() if name in FEATURES}
+        if layer.may_loosen:
+            features = _merged(features, given)
+        elif layer.is_users:
+            # A file with an error in it may still switch a protection on.
+            features = _merged(_switched_on(given), features)
+    return _switched_on(features)
+
+
+def _merged(old: Json, new: Json) -> Json:
+    """Tables merge key by key, and lists add up."""
+    merged = old | new
+    for key in old.keys() & new.keys():
+        if isinstance(old[key], dict) and isinstance(new[key], dict):
+            merged[key] = _merged(old[key], new[key])
+        elif isinstance(old[key], list) and isinstance(new[key], list):
+            merged[key] = old[key] + new[key]
+    return merged
+
+
+def _switched_on(table: Json) -> Json:
+    on = {key: value for key, value in table.items() if not isinstance(value, dict) or value.get("enabled", True)}
+    return {
+        key: _switched_on(value) if isinstance(value, dict) else value for key, value in on.items() if key != "enabled"
+    }
 
 
 def _guard_setting(guard: GuardSpec, layers: Sequence[Layer]) -> GuardSetting:

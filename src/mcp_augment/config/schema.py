@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 
 from mcp_augment.caller import CLIENTS
-from mcp_augment.config import shapes
+from mcp_augment.config import features, shapes
 from mcp_augment.config.document import Node, from_json, read_yaml
 from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.config.matchers import matcher_problem
@@ -234,6 +234,7 @@ def _config_shape(guards: Sequence[GuardSpec]) -> Shape:
             "settings": _SETTINGS,
             "review": table({"channels": list_of(choice(CHANNELS)), "allow_once_minutes": number(least=0)}),
             "logging": table({"max_file_mb": number(least=0.001), "keep_files": number(least=1, most=100, whole=True)}),
+            **features.SHAPES,
             # From the original's config. Of its keys, only `mode_file` ever had an effect, through a bundled hook.
             "mode_enforcement": lambda *_: None,
         }

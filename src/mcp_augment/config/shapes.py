@@ -139,6 +139,8 @@ def table(fields: Mapping[str, Shape], *, required: Iterable[str] = (), all_or_n
             if name not in fields:
                 if not reader.ignores_unknown_keys:
                     reader.errors.append(f"{reader.place(name_node, path)}: unknown key; {suggest(name, fields)}")
+            elif value.value is None and isinstance(fields[name], Switch):
+                values[name] = {"enabled": True}
             elif (read_value := reader.read(fields[name], value, path)) is not None:
                 values[name] = read_value
             else:
@@ -167,3 +169,15 @@ def then(shape: Shape, finish: Callable[[Any], Any]) -> Shape:
 def text_or(shape: Shape, as_text: Shape) -> Shape:
     """A value with a short form."""
     return lambda reader, node, key: (as_text if isinstance(node.value, str) else shape)(reader, node, key)
+
+
+class Switch:
+    """A feature's table. Naming it, even with nothing under it, switches the feature on; `off` switches it off."""
+
+    def __init__(self, fields: Mapping[str, Shape]) -> None:
+        self._table = table({"enabled": flag, **fields})
+
+    def __call__(self, reader: Reader, node: Node, key: str) -> Json:
+        if isinstance(node.value, str):
+            return {"enabled": flag(reader, node, key)}
+        return {"enabled": True, **self._table(reader, node, key)}

@@ -59,7 +59,8 @@ def _notices(client: Client, event: Event, project: Project, policy: Policy, cal
     wanted = [name for name in events_in_use(client, policy) if name != BEFORE]
     missing = [name for name in wanted if not registrations(client, project, name)]
     if missing and registrations(client, project, BEFORE):
-        notices.append(f"{client.title} does not yet send {', '.join(missing)} to the policy. Run `mcp-augment sync`.")
+        remedy = "The user can run `mcp-augment sync`, or `init --user` if their own config needs that."
+        notices.append(f"{client.title} does not yet send {', '.join(missing)} to the policy. {remedy}")
     news = [notice for notice in notices if notice not in caller.told]
     caller.told = set(notices)
     return [("warnings", mask(notice, project.env)) for notice in news]

@@ -5,15 +5,14 @@ import os
 import time
 from collections.abc import Sequence
 
-from mcp_augment import audit
 from mcp_augment.caller import Caller
 from mcp_augment.calls import PARAMETERS, described_call
 from mcp_augment.clients.client import AFTER, BEFORE, Client, Event, Outcome
 from mcp_augment.config.policy import Policy
-from mcp_augment.engine import Engine
-from mcp_augment.errors import CallError, StateError
-from mcp_augment.model import VERDICTS, Call, Decision, Finding, Json, Question, Trace, in_force, strictest
-from mcp_augment.native.memory import Note
+from mcp_augment.engine import SECRET_GUARD, Engine
+from mcp_augment.errors import CallError
+from mcp_augment.model import VERDICTS, Call, Decision, Finding, Json, Question, Result, Trace, in_force, strictest
+from mcp_augment.native.memory import Note, name_for
 from mcp_augment.native.options import Options
 from mcp_augment.native.worker import Line
 from mcp_augment.project import Project
@@ -66,6 +65,8 @@ class Judging:
         else:
             outcome = self._after(calls) if self.event.results else self._other(calls)
         outcome.stop_reason = self._stop_reason
+        if outcome.action == "deny":
+            outcome.reason = self._engine(self._policy).hide(outcome.reason)
         return outcome
 
     def rehearse(self) -> Outcome:
@@ -88,6 +89,8 @@ class Judging:
 
     def _engine(self, policy: Policy) -> Engine:
         engine = Engine(self._project, policy, self._caller, Trace(os.urandom(8).hex()), self._line.is_cancelled)
+        if self._engines:
+            engine.redactor = self._engines[0].redactor
         self._engines.append(engine)
         return engine
 
@@ -121,7 +124,11 @@ class Judging:
             outcome = Outcome("ask", "\n".join(map(_asking, questions))) if questions else Outcome()
             outcome = self._with_rewrite(outcome, calls, [judged[index][1].call for index in range(len(calls))])
         ending = {"deny": "refused", "ask": "asked"}.get(outcome.action, "passed")
-        for engine, decision, _ in judged.values():
+        for engine, decision, question in judged.values():
+            # If the client's own question gets a no, no output follows.
+            is_asked = question and any(finding.guard == SECRET_GUARD for finding in question.findings)
+            if ending != "refused" and (is_asked or engine.reveals_secret(decision)):
+                self._caller.revealing.add(self._mark(decision.call))
             reason = {"reason": decision.refusal or outcome.reason} if ending == "refused" else {}
             self._finish(engine, decision, {"outcome": ending, **reason}, logs=decision.call.tool in _GUARDED)
         return outcome
@@ -196,7 +203,18 @@ class Judging:
                 unable = f"A hook changed this tool's output, but {self.client.title} shows it as it was."
                 engine.trace.note("warnings", f"{unable} The safe_* tools would show the change.")
             self._finish(engine, Decision(call), {"outcome": "done"})
+        revealing = self._caller.revealing & {self._mark(call) for call in calls}
+        self._caller.revealing -= revealing
+        if self.client.replaces_output and event.name == AFTER and not revealing:
+            shown = outcome.new_output or event.results[0]
+            if (hidden := self._engine(self._policy).hide(shown.data)) != shown.data:
+                outcome.new_output = Result(hidden)
         return outcome
+
+    def _mark(self, call: Call) -> str:
+        """What tells a call again at the event after it."""
+        subject = [call.input.get(key) for key in ("command", "file_path", "pattern")]
+        return name_for(json.dumps([self.event.fields.get("tool_use_id"), *subject]))
 
     def _other(self, calls: list[Call]) -> Outcome:
         engine, name = self._engine(self._policy), self.event.name
@@ -228,12 +246,8 @@ class Judging:
             trace.note("context", f"A hook asks you to stop now and hand back to the user. {trace.stop_reason}".strip())
         if logs or trace.hooks or decision.findings:
             ending = {"event": self.event.name, **ending, "ms": round((time.monotonic() - self._started) * 1000, 1)}
-            record = audit.make_record(decision.call.tool, decision, trace, self._caller, self._project, ending)
-            try:
-                audit.append(self._project, record, **self._policy.logging)
-            except StateError as error:
-                trace.note("warnings", f"This call was not logged: {error}.")
-        self.notes += trace.notes()
+            engine.log(decision.call.tool, decision, ending)
+        self.notes += [(kind, engine.hide(text)) for kind, text in trace.notes()]
 
 
 def _asking(question: Question) -> str:

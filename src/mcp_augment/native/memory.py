@@ -40,6 +40,7 @@ class Memory:
         self._caller = caller
         stored = self._read()
         caller.told, caller.warned_of = set(stored.get("told", ())), set(stored.get("warned_of", ()))
+        caller.revealing = set(stored.get("revealing", ()))
         caller.last_checked = dict(stored.get("last_checked", {}))
         self._recalled, self._has_held = self._facts(), bool(stored.get("held"))
 
@@ -53,6 +54,7 @@ class Memory:
         return {
             "told": sorted(caller.told),
             "warned_of": sorted(caller.warned_of),
+            "revealing": sorted(caller.revealing),
             "last_checked": dict(caller.last_checked),
         }
 
@@ -68,6 +70,6 @@ class Memory:
             held: list[Note] = [(kind, text) for kind, text in stored.get("held", ())]
             kept = list(dict.fromkeys([*([] if takes_held else held), *to_hold]))[-_MAX_HELD:]
             changed = {key: value for key, value in self._facts().items() if value != self._recalled[key]}
-            write_record(self._path, _FORMAT, stored | changed | {"held": kept})
+            write_record(self._path, _FORMAT, stored | changed | {"held": kept}, is_durable=False)
         self._recalled = self._facts()
         return held if takes_held else []

@@ -1,6 +1,7 @@
 """The five `safe_*` tools, and the one pipeline that they share."""
 
 import time
+from contextlib import nullcontext
 from functools import partial
 
 from mcp_augment.calls import PARAMETERS, call_from_arguments
@@ -25,7 +26,8 @@ def _run(tool: str, job: Job) -> Asking[Response]:
     if engine.cancelled():
         raise CallError("cancelled before it ran")
     started = time.monotonic()
-    result = _execute(decision.call, engine)
+    with engine.watching_secrets() if tool == "Bash" else nullcontext():
+        result = _execute(decision.call, engine)
     # The operation is done, so its hooks run even if the client has stopped waiting.
     engine.cancelled = lambda: engine.caller.has_left
     result = yield from engine.shape(decision.call, result, round((time.monotonic() - started) * 1000))

@@ -1,0 +1,5 @@
+"""`sandbox` and `routes`"""
+
+from mcp_augment.config.shapes import Shape, Switch
+
+SHAPES: dict[str, Shape] = {"sandbox": Switch({})}

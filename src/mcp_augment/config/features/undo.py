@@ -1,0 +1,5 @@
+"""`undo`"""
+
+from mcp_augment.config.shapes import Shape, Switch
+
+SHAPES: dict[str, Shape] = {"undo": Switch({})}

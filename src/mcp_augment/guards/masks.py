@@ -1,0 +1,38 @@
+"""An agent that has seen only our mask must not write it over the real value."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from mcp_augment.model import Call, Finding
+from mcp_augment.project import Project
+from mcp_augment.redaction import MASK_START, Redactor
+from mcp_augment.shell.effects import effects_of
+from mcp_augment.shell.step import Steps
+
+_NAME = "secrets.mask"
+_MAX_CHARACTERS = 10_000_000
+_INSTEAD = "Leave the masked lines out of the change: edit only the text around them."
+
+
+def mask_findings(call: Call, command: Steps, project: Project, redactor: Redactor) -> Iterator[Finding]:
+    new_text = "\n".join(str(value) for key, value in call.input.items() if key not in ("old_string", "description"))
+    masks = set(re.findall(re.escape(MASK_START) + r"[\w. -]{1,60}\]", new_text))
+    paths = [call.input["file_path"]] if call.tool != "Read" and "file_path" in call.input else []
+    effects = (effect for step in command.all for effect in effects_of(step, command.unknowns))
+    paths += [effect.path for effect in effects if effect.action in ("write", "truncate")]
+    redactor.refresh(at_once=True)
+    for path in paths if masks else ():
+        before = ""
+        if os.path.isfile(path):
+            with open(path, encoding="utf-8", errors="replace") as file:
+                before = file.read(_MAX_CHARACTERS)
+        shown = redactor.hide(before)
+        standing_in = sorted(mask for mask in masks if shown.count(mask) > before.count(mask))
+        if standing_in and not all(value in new_text for value in redactor.values_in(before)):
+            reason = f"This would write {standing_in[0]} over the real value in {project.show(path)}."
+            yield Finding(_NAME, "deny", reason, instead=_INSTEAD)
+        elif new := sorted(mask for mask in masks if mask not in before):
+            yield Finding(
+                _NAME, "warn", f"{project.show(path)} gets the text {new[0]}, and not the secret that it stands for."
+            )

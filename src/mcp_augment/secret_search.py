@@ -1,0 +1,71 @@
+"""Finds a project's secret files, cheaply enough to do so for every result."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+
+from mcp_augment import __version__
+from mcp_augment.errors import StateError
+from mcp_augment.model import Json
+from mcp_augment.project import Project
+from mcp_augment.secret_files import may_be_secret
+from mcp_augment.storage import read_record, write_record
+
+MAX_FOLDERS = 2000
+SKIPPED_FOLDERS = frozenset(
+    """.git .hg .svn node_modules site-packages __pycache__ .venv .tox .nox .cache .mypy_cache .pytest_cache
+    .ruff_cache .gradle .next .terraform Pods""".split()
+)
+# A folder's time may not move for a change that comes within one tick of the last.
+_SETTLED_NANOSECONDS = 50_000_000
+
+
+class SecretSearch:
+    """Lists a folder again only when its time has changed. Only names are stored."""
+
+    def __init__(self, project: Project, extra_patterns: Sequence[str]) -> None:
+        self._root = project.root
+        self._patterns = list(extra_patterns)
+        self._key = [__version__, self._patterns]
+        self._path = os.path.join(project.own_state_folder, "secret-files.cache")
+        self._folders: Json = {}
+        with suppress(StateError, KeyError):
+            record = read_record(self._path, 1)
+            self._folders = dict(record["folders"]) if record and record["key"] == self._key else {}
+
+    def candidates(self) -> list[str]:
+        """The files that are named like secret ones, in the folders nearest the root."""
+        folders: Json = {}
+        found: list[str] = []
+        waiting, needs_saving = deque([self._root]), False
+        while waiting and len(folders) < MAX_FOLDERS:
+            folder = waiting.popleft()
+            with suppress(OSError):
+                changed_at, listing = os.stat(folder).st_mtime_ns, self._folders.get(folder)
+                if not listing or listing[0] != changed_at:
+                    is_settled = time.time_ns() - changed_at > _SETTLED_NANOSECONDS
+                    listing, needs_saving = (
+                        [changed_at if is_settled else 0, *self._list(folder)],
+                        needs_saving or is_settled,
+                    )
+                folders[folder] = listing
+                waiting.extend(f"{folder}/{name}" for name in listing[1])
+                found += [f"{folder}/{name}" for name in listing[2]]
+        self._folders = folders
+        # For a small project, the search is quicker than the write.
+        if needs_saving and len(folders) > 20:
+            with suppress(StateError):
+                write_record(self._path, 1, {"key": self._key, "folders": folders}, is_durable=False)
+        return found
+
+    def _list(self, folder: str) -> tuple[list[str], list[str]]:
+        folders, files = [], []
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders += [entry.name] * (entry.name not in SKIPPED_FOLDERS)
+                elif may_be_secret(entry.path, self._patterns):
+                    files.append(entry.name)
+        return sorted(folders), sorted(files)
