@@ -116,7 +116,7 @@ def commands_in(config: Json) -> Iterator[Json]:
     hooks = (hook for groups in config.get("hooks", {}).values() for group in groups for hook in group.get("hooks", []))
     checks = (check for listed in config.get("checks", {}).values() for check in listed)
     entries = (*hooks, *config.get("custom_guards", []), *checks, config.get("settings", {}).get("model", {}))
-    return (entry for entry in entries if "command" in entry)
+    return (entry for entry in (*entries, *config.get("routes", [])) if "command" in entry)
 
 
 def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy:

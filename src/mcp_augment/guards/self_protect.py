@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from mcp_augment.guards.client_settings import CLIENT_SETTINGS, changes_our_entries
+from mcp_augment.config.client_files import CLIENT_SETTINGS
+from mcp_augment.guards.client_settings import changes_our_entries
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.scene import Scene
 from mcp_augment.guards.verbs import Verb, first_match

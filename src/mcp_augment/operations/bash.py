@@ -1,7 +1,7 @@
 """Running a shell command."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from mcp_augment import process
 from mcp_augment.calls import MAX_COMMAND_BYTES
@@ -22,16 +22,24 @@ def check_size(command: str) -> None:
         )
 
 
-def run_bash(call: Call, project: Project, extra_env: Mapping[str, str], cancelled: Callable[[], bool]) -> Result:
+def run_bash(
+    call: Call,
+    project: Project,
+    extra_env: Mapping[str, str],
+    cancelled: Callable[[], bool],
+    argv: Sequence[str],
+    start_in: str,
+) -> Result:
+    """Run a call's command through `argv`, which is how its back end starts it."""
     check_size(call.input["command"])
     if not os.path.isdir(call.cwd):
         raise CallError(f"cwd {project.show(call.cwd)} is not a folder")
     timeout_seconds = call.input.get("timeout", DEFAULT_TIMEOUT_SECONDS * 1000) / 1000
     env = {name: value for name, value in project.child_env().items() if name not in _DROPPED_VARIABLES}
     done = process.run(
-        ["bash", "-c", "--", call.input["command"]],
-        cwd=call.cwd,
-        env={**env, **extra_env, "PWD": call.cwd, AGENT_VARIABLE: "1"},
+        argv,
+        cwd=start_in,
+        env={**env, **extra_env, "PWD": start_in, AGENT_VARIABLE: "1"},
         timeout_seconds=timeout_seconds,
         keep_bytes=KEPT_BYTES_PER_STREAM,
         interrupted=cancelled,

@@ -9,7 +9,7 @@ from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError, describe
 from mcp_augment.model import Asking, Call, Result
 from mcp_augment.operations import bash, files, reading
-from mcp_augment.tools import responses
+from mcp_augment.tools import responses, shell
 from mcp_augment.tools.tool import Job, Response, Tool
 
 _FILE_OPERATIONS = {"Read": reading.read, "Write": files.write, "Edit": files.edit, "delete_file": files.delete}
@@ -38,7 +38,7 @@ def _execute(call: Call, engine: Engine) -> Result:
     project = engine.project
     try:
         if call.tool == "Bash":
-            return bash.run_bash(call, project, engine.caller.command_env, engine.cancelled)
+            return shell.run(call, engine)
         return _FILE_OPERATIONS[call.tool](call, project)
     except CallError as error:
         return Result({"error": str(error)})

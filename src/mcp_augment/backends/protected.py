@@ -1,0 +1,119 @@
+"""The files that decide what runs outside the sandbox, and so must not be written from inside it."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from mcp_augment.backends.backend import routes
+from mcp_augment.backends.places import git_folders, lineage
+from mcp_augment.config.client_files import CLIENT_SETTINGS
+from mcp_augment.config.policy import Policy
+from mcp_augment.config.scripts import pin_scripts
+from mcp_augment.git import find_top
+from mcp_augment.model import Json
+from mcp_augment.project import CONFIG_NAMES, Project
+from mcp_augment.secret_files import start_of
+
+# The folders that some endings in CLIENT_SETTINGS lie in.
+_HOLDERS = {"hooks": (".github", ".grok", ".copilot"), "plugins": (".opencode", ".kilo"), "windsurf": (".codeium",)}
+_CLIENT_FOLDERS = ".claude .codex .gemini .kilo .opencode .cline .cursor .windsurf .copilot .agents .grok .github/hooks"
+_IN_GIT = ("hooks", "config", "config.worktree", "commondir")
+SET_ASIDE = ".from-sandbox"
+
+
+def client_settings(folder: str) -> list[str]:
+    """Where clients look for settings in a project or a home folder."""
+    names = [ending[1:] for ending in CLIENT_SETTINGS]
+    held = [f"{holder}/{name}" for name in names for holder in _HOLDERS.get(name.partition("/")[0], ())]
+    plain = [name for name in names if name.partition("/")[0] not in _HOLDERS]
+    nested = [f".{name.partition('.')[0]}/{name}" for name in names if name.startswith(("kilo.", "opencode."))]
+    return [os.path.join(folder, name) for name in (*plain, *held, *nested)]
+
+
+def client_folders(folder: str) -> list[str]:
+    return [os.path.join(folder, name) for name in _CLIENT_FOLDERS.split()]
+
+
+def config_files(project: Project) -> list[str]:
+    return [os.path.join(project.root, name) for name in CONFIG_NAMES]
+
+
+def git_controls(project: Project) -> Iterator[str]:
+    """What makes git run a program, in the project's repository and its submodules."""
+    if (top := find_top(project.root)) and not os.path.isdir(marker := os.path.join(top, ".git")):
+        yield marker
+    for own in git_folders(project):
+        yield from (os.path.join(own, name) for name in _IN_GIT)
+        for folder, folders, files in os.walk(os.path.join(own, "modules")):
+            if "HEAD" in files:
+                yield from (os.path.join(folder, name) for name in _IN_GIT)
+                folders[:] = ["modules"] * ("modules" in folders)
+
+
+def pinned_scripts(policy: Policy) -> list[str]:
+    return [path for layer in policy.layers for pins in layer.pins.values() for path in pins]
+
+
+def unpinned_scripts(project: Project, policy: Policy) -> Iterator[str]:
+    """The scripts of the user's own hooks and routes, and of the hooks in clients' settings. No hash guards these."""
+    handlers = (*policy.hooks, *policy.custom_guards, *policy.checks)
+    entries = [each.spec for each in handlers if each.is_users] + [
+        each.entry for each in routes(policy) if not each.pins
+    ]
+    for path in client_settings(project.root):
+        with suppress(ValueError, AttributeError, RecursionError):
+            entries += _commands_in(json.loads(start_of(path).encode("latin-1") or "{}").get("hooks"))
+    for entry in entries:
+        yield from pin_scripts(entry, project) if "command" in entry else ()
+
+
+def _commands_in(value: object) -> Iterator[Json]:
+    if isinstance(value, dict) and isinstance(value.get("command"), str):
+        if "mcp-augment hook --client" not in value["command"]:
+            yield {"command": value["command"]}
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _commands_in(item)
+
+
+class Watch:
+    """Guards what no mount can: a protected file that does not exist yet, and a symlink on the way to one."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = list(paths)
+        self._absent = {path for path in self._paths if not os.path.lexists(path)}
+        steps = {step for path in self._paths for step in lineage(path)}
+        self._links = {step: link for step in steps if (link := _link_at(step))}
+
+    def set_aside(self) -> list[str]:
+        """Rename what a command has put in these places, and give the new names. Raises OSError."""
+        moved = []
+        for path in self._paths:
+            # From the top down, so that a new link never leads this to a file elsewhere.
+            for step in lineage(path):
+                before = self._links.get(step)
+                if _link_at(step) == before and not (step in self._absent and os.path.lexists(step)):
+                    continue
+                if os.path.lexists(step):
+                    moved.append(_rename(step))
+                if before:
+                    with suppress(FileNotFoundError):
+                        os.symlink(before, step)
+                break
+        return moved
+
+
+def _link_at(path: str) -> str | None:
+    try:
+        return os.readlink(path)
+    except OSError:
+        return None
+
+
+def _rename(path: str) -> str:
+    name = path + SET_ASIDE
+    while os.path.lexists(name):
+        name = f"{path}.{os.urandom(3).hex()}{SET_ASIDE}"
+    os.rename(path, name)
+    return name

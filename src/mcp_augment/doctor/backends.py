@@ -1,0 +1,45 @@
+"""The sandbox and the routes' programs."""
+
+from collections.abc import Iterator
+
+from mcp_augment import process
+from mcp_augment.backends import launch
+from mcp_augment.backends.backend import Backend, CannotRun, backend_of, default_backend, routes
+from mcp_augment.doctor.exam import Check, Exam
+from mcp_augment.text import one_line
+
+_SECONDS = 15
+_WORD = "it's  here"
+
+
+def check_backends(exam: Exam) -> Iterator[Check]:
+    default = default_backend(exam.policy)
+    backends = [default] if default.name else []
+    for route in routes(exam.policy):
+        try:
+            backend = backend_of(route, exam.policy)
+            backends += [backend] * (backend not in backends)
+        except CannotRun as error:
+            yield Check("routes", "fail", error.reason, error.instead)
+    for backend in backends:
+        yield _try(backend, exam)
+
+
+def _try(backend: Backend, exam: Exam) -> Check:
+    """Send a command the whole way, and see that its text arrives."""
+    project, topic = exam.project, "routes" if backend.via else "sandbox"
+    try:
+        launch.check(backend, project.root, project, exam.policy)
+        if backend.via and exam.is_for_agent:
+            return Check(topic, "note", f"`{backend.name}` has its program. Only the user's own doctor starts it.")
+        start = launch.prepare(backend, f'echo "{_WORD}"', project.root, project, exam.policy)
+    except CannotRun as error:
+        return Check(topic, "fail", error.reason, error.instead)
+    done = process.run(start.argv, cwd=start.start_in, env=project.child_env(), timeout_seconds=_SECONDS)
+    if done.exit_code == 0 and _WORD in done.stdout.text():
+        return Check(topic, "ok", f"`{backend.name}` ran a test command.")
+    said = one_line(done.stderr.text()) if done.ending == "exited" else f"no answer in {_SECONDS} s"
+    fix = "Start what it connects to, or correct `routes`." if backend.via else "Correct the paths under `sandbox`."
+    return Check(
+        topic, "fail", f"`{backend.name}` did not run a test command: {said or f'exit {done.exit_code}'}.", fix
+    )
