@@ -8,9 +8,9 @@ import mcp_augment
 
 PACKAGE = Path(mcp_augment.__file__).parent
 LAYERS = [
-    "__init__ model errors process storage paths text spelling masking diffs globs secret_values",
-    "config shell project git audit state caller calls secret_files secret_search redaction desktop",
-    "guards hooks operations review clients undo backends",
+    "__init__ model errors process storage paths text spelling masking diffs globs secret_values database",
+    "config shell project git audit state caller calls secret_files secret_search redaction repository desktop",
+    "guards hooks operations review clients undo backends sessions",
     "engine",
     "toolbox tools install loopback doctor",
     "cli server web native __main__",

@@ -33,6 +33,8 @@ class Caller:
         self.can_elicit = False
         """Whether the client can put a question to a person."""
         self.is_over_http = False
+        self.is_native = False
+        self.last_tool = ""
         self.event_fields: Json = {}
         """What the client told its native hook, such as `transcript_path`, for the user's hooks."""
         self.deadline = float("inf")

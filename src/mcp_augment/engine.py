@@ -8,18 +8,22 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from mcp_augment import audit
 from mcp_augment.caller import Caller
 from mcp_augment.calls import amended, arguments_of
+from mcp_augment.config.controls import declared
 from mcp_augment.config.policy import Policy
 from mcp_augment.errors import CallError, StateError
-from mcp_augment.guards.judge import judge
+from mcp_augment.guards.judge import Judgement, judge
 from mcp_augment.model import Answer, Asking, Call, Decision, Finding, Json, Question, Result, Trace, in_force
 from mcp_augment.project import Project
 from mcp_augment.redaction import MASK_START, Redactor
+from mcp_augment.shell.step import Steps
+from mcp_augment.shell.steps import find_steps
 from mcp_augment.text import one_line
 
 if TYPE_CHECKING:
     from mcp_augment.hooks.before import Before, Proposal
     from mcp_augment.hooks.runner import Runner
     from mcp_augment.review.asking import Reviewer
+    from mcp_augment.sessions.controls import Controls
 
 SKIP_REVIEW_VARIABLE = "MCP_AUGMENT_SKIP_REVIEW"
 _T = TypeVar("_T")
@@ -60,6 +64,15 @@ class Engine:
         from mcp_augment.review.asking import Reviewer
 
         return Reviewer(self.project, self.policy, self.caller, self.trace, lambda: self.cancelled())
+
+    @cached_property
+    def controls(self) -> "Controls | None":
+        if not declared(self.policy):
+            return None
+        from mcp_augment.sessions.control import Context
+        from mcp_augment.sessions.controls import Controls
+
+        return Controls(Context(self.project, self.policy, self.caller, self.trace))
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -104,14 +117,38 @@ class Engine:
     def has_hooks(self, *events: str) -> bool:
         return any(handler.event in events for handler in self.policy.hooks)
 
-    def guard_findings(self, call: Call) -> list[Finding]:
-        """What the rules and the built-in guards say. This runs nothing of the user's."""
+    def judge(self, call: Call) -> Judgement:
+        """What the rules, the built-in guards and the controls say. This runs nothing of the user's."""
         findings, command = judge(call, self.project, self.policy, self.caller.command_env)
         if "masking" in self.policy.features and any(MASK_START in str(value) for value in call.input.values()):
             from mcp_augment.guards.masks import mask_findings
 
             findings += mask_findings(call, command, self.project, self.redactor)
-        return findings
+        return Judgement(findings + (self.controls.findings(call, command) if self.controls else []), command)
+
+    def guard_findings(self, call: Call) -> list[Finding]:
+        return self.judge(call).findings
+
+    def steps(self, call: Call) -> Steps:
+        env = {"HOME": self.project.home, **self.project.child_env(), **self.caller.command_env}
+        return find_steps(call.input["command"], call.cwd, env) if call.tool == "Bash" else Steps()
+
+    def claim(self, decision: Decision) -> Decision:
+        """The last word on a call that is about to run, from controls that hand out something scarce."""
+        call = decision.call
+        if self.controls and not decision.refusal and (refusal := self.controls.claim(call, self.steps(call))):
+            return Decision(call, (refusal, *decision.findings), refusal.reason)
+        return decision
+
+    def release(self, *calls: Call) -> None:
+        """This engine's calls are over, and so are these, which another process admitted."""
+        if self.controls:
+            self.controls.release(*calls)
+
+    def announce(self, event: str, tool: str = "") -> None:
+        """Tell the controls of an event in the caller's session."""
+        if self.controls:
+            self.controls.notice(event, tool)
 
     def examine(self, call: Call, *, takes_proposals: bool = True) -> tuple[Call, list[Finding], "Proposal | None"]:
         """Hooks first, then rules and guards on the final input. Nobody is asked."""
@@ -133,13 +170,17 @@ class Engine:
 
         return list(custom_findings(self.runner, event, fields))
 
-    def admit(self, call: Call) -> Asking[Decision]:
-        """Decide whether a call may run, asking a person at most once for each input."""
+    def admit(self, call: Call, obstacles: Callable[[Call], list[Finding]] = lambda call: []) -> Asking[Decision]:
+        """Decide whether a call may run, asking a person at most once for each input.
+
+        `obstacles` says why an input could not be carried out, so that nobody is asked in vain.
+        """
         approved: set[Finding] = set()
         for attempt in range(_MAX_ROUNDS):
             call, findings, proposal = self.examine(call, takes_proposals=not attempt)
-            outcome = yield from self._settle(call, findings, proposal, approved)
+            outcome = yield from self._settle(call, findings + obstacles(call), proposal, approved)
             if isinstance(outcome, Decision):
+                outcome = self.claim(outcome)
                 for finding in in_force(outcome.findings):
                     if finding.verdict == "warn" and not outcome.refusal:
                         self.trace.note("warnings", finding.explain())

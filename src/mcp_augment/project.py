@@ -38,9 +38,7 @@ class Project(NamedTuple):
     @property
     def own_state_folder(self) -> str:
         """What belongs to this project alone."""
-        raw = os.fsencode(self.root)
-        name = f"{os.path.basename(self.root)[:40]}-{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"
-        return os.path.join(self.state_folder, "projects", name)
+        return os.path.join(self.state_folder, "projects", folder_name(self.root))
 
     @property
     def launcher(self) -> str:
@@ -66,6 +64,12 @@ class Project(NamedTuple):
         """The environment for hooks and commands: ours, without the token, and with the project root."""
         env = {name: value for name, value in self.env.items() if name != TOKEN_VARIABLE}
         return env | {"PROJECT_DIR": self.root, "CLAUDE_PROJECT_DIR": self.root}
+
+
+def folder_name(path: str) -> str:
+    """The name under which state is kept for a path."""
+    raw = os.fsencode(path)
+    return f"{os.path.basename(path)[:40]}-{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"
 
 
 def find_project(given: str | None, env: Mapping[str, str], cwd: str) -> Project:

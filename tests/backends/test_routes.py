@@ -226,3 +226,9 @@ def test_doctor_sends_a_command_through_each_back_end(far, bwrap):
     assert statuses(is_for_agent=True) == ["ok", "note", "note", "fail"]
     far.stand_in("bwrap", "exit 1")
     assert statuses()[0] == "fail"
+
+
+def test_the_audit_record_names_the_back_end(far):
+    far.configure({"routes": [{"match": "Bash(tester)", "via": "ssh devbox"}]})
+    Agent(far).bash("tester")
+    assert far.audit()[-1]["backend"] == "ssh devbox"

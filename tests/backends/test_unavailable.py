@@ -45,3 +45,11 @@ def test_bwrap_is_never_taken_from_where_a_command_can_write(plain, place):
 def test_on_another_system(plain):
     with pytest.raises(CannotRun, match="none for freebsd14"):
         sandbox.program_of(plain.project(), plain.policy(), "freebsd14")
+
+
+def test_nobody_is_asked_about_a_command_that_could_not_run(plain):
+    plain.without("bwrap")
+    plain.configure({"sandbox": {}, "settings": {"mode": "manual"}})
+    agent = Agent(plain, person=lambda question: pytest.fail("a person was asked"))
+    assert agent.bash("touch ran").text.startswith("BLOCKED: The sandbox is asked for and unavailable")
+    assert (plain.audit()[-1]["outcome"], plain.audit()[-1]["guard"]) == ("refused", "sandbox")

@@ -6,14 +6,16 @@ import os
 import shlex
 import sys
 
+from mcp_augment.caller import Caller
 from mcp_augment.calls import make_call
 from mcp_augment.cli.terminal import say, warn
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
+from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError, UsageError
-from mcp_augment.guards.judge import Judgement, judge
+from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.model import Call, Finding, Json, in_force, strictest
+from mcp_augment.model import Call, Finding, Json, Trace, in_force, strictest
 from mcp_augment.paths import is_within
 from mcp_augment.project import Project
 from mcp_augment.shell.step import Step, Steps
@@ -37,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
-    policy = Loader(project, GUARDS).policy()
+    policy = Loader(project, GUARDS).enforced()
     for notice in policy.notices:
         warn(notice)
     here = os.path.realpath(os.getcwd())
@@ -47,7 +49,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
             if line.strip():
                 print(json.dumps(_judge_line(line, cwd, project, policy)), flush=True)
         return 0
-    findings, command = judge(_call(arguments, cwd, project), project, policy)
+    findings, command = _judge(_call(arguments, cwd, project), project, policy)
     if arguments.json:
         steps = [_step_json(step, command) for step in command.all]
         print(json.dumps(encodable(_summary(findings) | {"findings": [f._asdict() for f in findings], "steps": steps})))
@@ -55,6 +57,10 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         _explain(Judgement(findings, command), project, policy)
     # With part of a config unreadable, a refusal still stands but a pass cannot be vouched for.
     return _EXIT_CODES[strictest(findings)] or (1 if policy.errors else 0)
+
+
+def _judge(call: Call, project: Project, policy: Policy) -> Judgement:
+    return Engine(project, policy, Caller("check"), Trace(""), lambda: False).judge(call)
 
 
 def _call(arguments: argparse.Namespace, cwd: str, project: Project) -> Call:
@@ -76,7 +82,7 @@ def _judge_line(line: bytes, cwd: str, project: Project, policy: Policy) -> Json
     except (ValueError, LookupError, TypeError, RecursionError, CallError) as error:
         cause = error if isinstance(error, CallError) else 'expected {"command": "..."}'
         return {"verdict": "ask", "guard": "input", "reason": f"This line cannot be checked: {cause}."}
-    return _summary(judge(call, project, policy).findings)
+    return _summary(_judge(call, project, policy).findings)
 
 
 def _summary(findings: list[Finding]) -> Json:

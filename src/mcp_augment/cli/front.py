@@ -37,7 +37,9 @@ def _judge(event: Json, kind: str, project: Project) -> Judgement | None:
     tool = event.get("tool_name", "Bash" if "command" in given else "Write")
     if tool not in PARAMETERS or (tool == "Bash") == (kind == "files"):
         return None
-    loaded = Loader(project, GUARDS).policy()
+    loaded = Loader(project, GUARDS).enforced()
+    if loaded.off:
+        return None
     # Registering one of these hooks is asking for the guards, so `preset: none` does not apply to it.
     layers = [
         layer._replace(config={k: v for k, v in layer.config.items() if (k, v) != ("preset", "none")})

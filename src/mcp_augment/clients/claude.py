@@ -37,7 +37,10 @@ def decode_with(table: tools.Table, our_prefix: str, payload: Json, registered_f
         return Event(name if name in MATCHED_FIELD else NOTHING, session, fields=payload, payload=payload)
     tool, given = payload["tool_name"], payload["tool_input"]
     if tools.is_ours(tool, our_prefix):
-        return Event(NOTHING)
+        if name != BEFORE or not payload.get("agent_type"):
+            return Event(NOTHING)
+        call = tools.servers_call(tool.removeprefix(our_prefix), given, payload.get("cwd") or ".")
+        return Event(name, session, tool, given, (call,), fields={"agent_type": payload["agent_type"]}, is_servers=True)
     calls = tools.calls_of(table, tool, given, payload.get("cwd") or ".")
     fields = {key: value for key, value in payload.items() if key not in _TOOL_FIELDS}
     event = Event(name, session, tool, given, calls, fields=fields, payload=payload)

@@ -31,6 +31,8 @@ class Event(NamedTuple):
     workspace: str = ""
     """Where the client was started, if that may differ from the hook's working folder."""
     payload: Json = {}  # noqa: RUF012
+    is_servers: bool = False
+    """A subagent's call of our own MCP tools."""
 
 
 class Outcome:

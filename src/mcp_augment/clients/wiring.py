@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Entry, Setup
+from mcp_augment.config.controls import events_needed
 from mcp_augment.config.policy import Policy
 from mcp_augment.model import Json
 from mcp_augment.project import LAUNCHER, TOKEN_VARIABLE, Project
@@ -33,7 +34,7 @@ _CUSTOM_EVENTS = {
 def events_in_use(client: Client, policy: Policy) -> list[str]:
     """The events that the client must send us for this policy."""
     hooks = (hook for hook in policy.hooks if not (hook.is_imported and client.runs_claude_hooks))
-    wanted = {BEFORE, *(hook.event for hook in hooks)}
+    wanted = {BEFORE, *(hook.event for hook in hooks), *events_needed(policy)}
     wanted |= {_CUSTOM_EVENTS[each.event] for each in (*policy.custom_guards, *policy.checks)}
     if "undo" in policy.features:
         wanted |= {AFTER, "PostToolUseFailure"}

@@ -1,9 +1,11 @@
 """Decides which copy of each config file is in force."""
 
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+from mcp_augment.config.emergency import as_switched, switch_paths
 from mcp_augment.config.policy import GuardSpec, Layer, Policy, build_policy
 from mcp_augment.config.sources import (
     CLAUDE_SETTINGS,
@@ -15,7 +17,9 @@ from mcp_augment.config.sources import (
 )
 from mcp_augment.errors import ConfigError, StateError
 from mcp_augment.model import Json
+from mcp_augment.paths import is_within
 from mcp_augment.project import CONFIG_NAMES, Project
+from mcp_augment.repository import main_project
 from mcp_augment.storage import read_record, write_record
 
 TRUST_FORMAT = 1
@@ -30,7 +34,8 @@ def read_trusted(project: Project) -> Json | None:
     """The copy that the user trusted: its `sources`, and the `pins` of its scripts. Raises StateError."""
     record = read_record(trust_path(project), TRUST_FORMAT)
     if record is None:
-        return None
+        main = main_project(project)
+        return _moved(read_trusted(main), main, project) if main else None
     sources, pins = record.get("sources"), record.get("pins")
     is_whole = (
         isinstance(sources, dict) and isinstance(pins, dict) and all(isinstance(t, str) for t in sources.values())
@@ -40,10 +45,27 @@ def read_trusted(project: Project) -> Json | None:
     return record
 
 
+def _moved(record: Json | None, main: Project, project: Project) -> Json | None:
+    """The main checkout's trust, for a linked worktree. Its own scripts must be the very ones that were trusted."""
+
+    def here(path: str) -> str:
+        return project.root + path.removeprefix(main.root) if is_within(path, main.root) else path
+
+    if record is None:
+        return None
+    pins = {}
+    for command, digests in record["pins"].items():
+        # A script that the command names by its whole path is still the main checkout's.
+        named = {path: digest for path, digest in digests.items() if json.dumps(main.root)[1:-1] in command}
+        pins[command] = named | {here(path): digest for path, digest in digests.items()}
+    return record | {"pins": pins}
+
+
 def watched_files(project: Project) -> list[str]:
     """Every file whose change can change the policy."""
     in_project = [os.path.join(project.root, name) for name in (*CONFIG_NAMES, *CLAUDE_SETTINGS)]
-    return [project.user_config, user_claude_settings(project), trust_path(project), *in_project]
+    trusted = [trust_path(each) for each in (project, main_project(project)) if each]
+    return [project.user_config, user_claude_settings(project), *trusted, *switch_paths(project), *in_project]
 
 
 class Loader:
@@ -75,6 +97,10 @@ class Loader:
             else:
                 self._notices.append(f"MCP_AUGMENT_MODE={mode} is not auto, hitl or manual, and is ignored.")
         return policy._replace(trust=trust, notices=tuple(self._notices), errors=tuple(self._errors))
+
+    def enforced(self) -> Policy:
+        """The same, less what the person's off switch suspends."""
+        return as_switched(self.policy(), self._project)
 
     def user_layers(self) -> list[Layer]:
         return self._own_file(self._project.user_config, "user-config")
@@ -175,7 +201,7 @@ class LivePolicy:
     def current(self) -> Policy:
         stamp = [_stamp(path) for path in self._files]
         if self._loaded is None or self._loaded[0] != stamp:
-            self._loaded = stamp, Loader(self._project, self._guards).policy()
+            self._loaded = stamp, Loader(self._project, self._guards).enforced()
         return self._loaded[1]
 
 

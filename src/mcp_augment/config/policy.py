@@ -11,7 +11,7 @@ from mcp_augment.model import Json, Verdict
 SELF_PROTECT = "self.protect"
 # From loosest to strictest.
 MODES = ("off", "observe", "warn", "ask", "graded", "deny")
-FEATURES = ("undo", "masking", "sandbox", "routes")
+FEATURES = ("undo", "masking", "sandbox", "routes", "sessions", "git", "limits", "toolsets")
 CHANNELS = ("elicitation", "inbox", "dialog")
 _CLAUDE_TIMEOUT_SECONDS = {"prompt": 30, "agent": 60}
 _CLAUDE_EVENT_TIMEOUT_SECONDS = {"UserPromptSubmit": 30, "MessageDisplay": 10, "SessionEnd": 1.5}
@@ -105,6 +105,8 @@ class Policy(NamedTuple):
     """Faults in config files of which no earlier, good copy is in force."""
     refusal: str = ""
     """Set when the policy cannot be known, so that no call may run."""
+    off: str = ""
+    """Set while the person's off switch is, to what is said about it."""
 
 
 def pin_key(spec: Json) -> str:

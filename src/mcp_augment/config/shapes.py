@@ -123,7 +123,12 @@ def _entries(reader: Reader, node: Node, key: str) -> Iterable[tuple[str, Node, 
 
 def map_of(item: Shape) -> Shape:
     def read(reader: Reader, node: Node, key: str) -> Json:
-        values = {name: reader.read(item, value, path) for name, _, value, path in _entries(reader, node, key)}
+        values = {
+            name: {"enabled": True}
+            if value.value is None and isinstance(item, Switch)
+            else reader.read(item, value, path)
+            for name, _, value, path in _entries(reader, node, key)
+        }
         return {name: value for name, value in values.items() if value is not None}
 
     return read

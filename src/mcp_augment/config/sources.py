@@ -84,8 +84,10 @@ def compile_sources(sources: Mapping[str, str], guards: Sequence[GuardSpec], cac
     """Each file's `config`, `errors` and `warnings`."""
     if not sources:
         return {}
-    # The compiler's own timestamp tells a changed checkout from the same version.
-    compiler = f"{__version__} {os.stat(os.path.join(os.path.dirname(__file__), 'schema.py')).st_mtime_ns}"
+    # Timestamps tell a changed checkout from the same version.
+    here = os.path.dirname(__file__)
+    files = (entry for folder in (here, f"{here}/features") for entry in os.scandir(folder) if entry.is_file())
+    compiler = f"{__version__} {max(entry.stat().st_mtime_ns for entry in files)}"
     with suppress(StateError, KeyError):
         cached = read_record(cache_path, 1) if cache_path else None
         if cached and cached["compiler"] == compiler and cached["sources"] == sources:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from mcp_augment import clients
 from mcp_augment.caller import CLIENTS
 from mcp_augment.config.policy import Policy
-from mcp_augment.doctor import backends, client_trust, enforcement, machine, servers, wiring
+from mcp_augment.doctor import backends, client_trust, enforcement, machine, servers, sessions, wiring
 from mcp_augment.doctor.exam import Check, Exam
 from mcp_augment.doctor.policy import check_config, check_scripts
 from mcp_augment.doctor.registered import read_wiring
@@ -16,6 +16,7 @@ from mcp_augment.model import Json
 from mcp_augment.project import Project
 
 _CHECKS: dict[str, Callable[[Exam], Iterable[Check]]] = {
+    "sessions": sessions.check_sessions,
     "config": check_config,
     "scripts": check_scripts,
     "sandbox": backends.check_backends,

@@ -18,7 +18,7 @@ from mcp_augment.shell.unknowns import is_known
 _NAME = "mcp-augment"
 _ROWS = (
     Verb(_NAME, "trust|review|init|uninstall|ui"),
-    Verb(_NAME, "sessions pause|resume"),
+    Verb(_NAME, "sessions pause|resume|off|on"),
     Verb(_NAME, "service stop|install|uninstall"),
     Verb(_NAME, "hooks add|remove"),
     Verb("pip pipx", f"uninstall {_NAME}|mcp_augment"),

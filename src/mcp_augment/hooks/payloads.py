@@ -11,7 +11,18 @@ from mcp_augment.shell.steps import find_steps
 
 # For these, exit status 1 is an answer and not a failure.
 _ANSWERING_PROGRAMS = ("grep", "rg", "diff", "test", "[", "find")
-_BOOKKEEPING = ("blocked", "file_path", "command", "exit_code", "wrote", "edited", "deleted", "bytes", "replacements")
+_BOOKKEEPING = (
+    "blocked",
+    "file_path",
+    "command",
+    "exit_code",
+    "wrote",
+    "edited",
+    "deleted",
+    "bytes",
+    "replacements",
+    "backend",
+)
 
 
 def views_of(call: Call) -> list[Call]:

@@ -27,10 +27,11 @@ def handle(client: Client, event: Event, options: Options, line: Line) -> None:
     """Answer on the line, then see async hooks out."""
     start = event.workspace if os.path.isdir(event.workspace) else os.getcwd()
     project = project_or_none(options.project, dict(os.environ), start)
-    policy = Loader(project, GUARDS).policy()
+    policy = Loader(project, GUARDS).enforced()
     if client.runs_claude_hooks or options.client == "claude":
         policy = policy._replace(hooks=tuple(hook for hook in policy.hooks if not hook.is_imported))
     caller = Caller(client.name, str(event.session or "unknown"))
+    caller.is_native = True
     caller.event_fields, caller.deadline = event.fields, line.deadline - 1
     if event.session == "doctor" and project.env.get("MCP_AUGMENT_DOCTOR") == "1":
         line.answer(client.encode(event, Judging(client, event, options, project, policy, caller, line).rehearse()))

@@ -10,10 +10,10 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from mcp_augment.errors import StateError, describe
+from mcp_augment.database import transaction
 from mcp_augment.model import Answer, Json
 from mcp_augment.project import Project
 from mcp_augment.storage import make_private_folder, try_lock
@@ -52,29 +52,10 @@ class Inbox:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            make_private_folder(self._folder)
-            if not os.path.exists(self._path):
-                with suppress(FileExistsError):
-                    os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
-            with closing(sqlite3.connect(self._path, timeout=5, isolation_level=None)) as database:
-                # A card may hold a file's text, which must not linger.
-                database.execute("PRAGMA secure_delete = ON")
-                database.execute("BEGIN IMMEDIATE")
-                version = database.execute("PRAGMA user_version").fetchone()[0]
-                if version > FORMAT_VERSION:
-                    raise StateError(f"{self._path} was written by a newer mcp-augment")
-                if not version:
-                    database.execute(_SCHEMA)
-                    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-                database.execute("DELETE FROM questions WHERE expires < ?", (time.time(),))
-                yield database
-                database.execute("COMMIT")
-        except (sqlite3.Error, OSError) as error:
-            advice = "; it holds only unanswered questions, so it can be deleted" * (
-                type(error) is sqlite3.DatabaseError
-            )
-            raise StateError(f"cannot use the inbox {self._path}: {describe(error)}{advice}") from error
+        if_damaged = "it holds only unanswered questions, so it can be deleted"
+        with transaction(self._path, FORMAT_VERSION, [_SCHEMA], if_damaged) as database:
+            database.execute("DELETE FROM questions WHERE expires < ?", (time.time(),))
+            yield database
 
     def post(self, card: Json, call_key: str | None, kept_seconds: float, *, waits: bool) -> str:
         """Add a question and give its id. It takes the place, and the id, of a copy that no call waits on."""

@@ -1,0 +1,106 @@
+"""mcp-augment sessions"""
+
+import argparse
+import json
+import os
+import time
+from contextlib import suppress
+
+from mcp_augment.cli import add_project_option
+from mcp_augment.cli.terminal import require_person, say
+from mcp_augment.config.emergency import off_notice, switch_paths
+from mcp_augment.config.loading import Loader
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.model import Json
+from mcp_augment.project import AGENT_VARIABLE, Project
+from mcp_augment.sessions.board import Board
+from mcp_augment.storage import make_private_folder, replace_file
+from mcp_augment.text import one_line
+
+_ACTIONS = {
+    "status": "show the agents, any pause, the leases and the broadcasts",
+    "pause": "refuse every agent's edits and changing commands; reads go on",
+    "resume": "lift the pause",
+    "broadcast": "give each agent a text, once",
+    "unbroadcast": "withdraw the broadcasts",
+    "sweep": "forget dead and stale agents",
+    "off": "in an emergency, switch the guards and hooks off",
+    "on": "switch them on again",
+}
+_PERSONS = ("pause", "resume", "off", "on")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(action="status", json=False)
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+    parsers = {name: actions.add_parser(name, help=summary, description=summary) for name, summary in _ACTIONS.items()}
+    for each in parsers.values():
+        add_project_option(each)
+    parsers["status"].add_argument("--json", action="store_true", help="print JSON")
+    parsers["pause"].add_argument("reason", nargs="*", metavar="REASON", help="what the agents are told")
+    parsers["broadcast"].add_argument("text", nargs="+", metavar="TEXT")
+    for name in ("off", "on"):
+        parsers[name].add_argument("--user", action="store_true", help="in every project, and from any folder")
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    action = arguments.action
+    if action in _PERSONS:
+        require_person(project, f"sessions {action}")
+    if action in ("off", "on"):
+        _switch(project, is_off=action == "off", is_users=arguments.user)
+        return 0
+    board = Board(project, Loader(project, GUARDS).policy())
+    if action == "pause":
+        board.pause(" ".join(arguments.reason))
+        say("Paused. Agents can read, and change nothing; a command that has started runs on.")
+    elif action == "resume":
+        say("Resumed. Tell any agent that stopped to go on." if board.resume() else "There was no pause.")
+    elif action == "broadcast":
+        board.broadcast(" ".join(arguments.text))
+        say("Each agent gets this once, with its next prompt or call. So do new ones, until `sessions unbroadcast`.")
+    elif action == "unbroadcast":
+        count = board.unbroadcast()
+        say(f"Withdrew {count} broadcast{'s' * (count != 1)}.")
+    elif action == "sweep":
+        say(board.sweep(may_start_afresh=not project.env.get(AGENT_VARIABLE)))
+    elif arguments.json:
+        print(json.dumps(board.status(), indent=1))
+    else:
+        _show(board.status(), project)
+    return 0
+
+
+def _switch(project: Project, *, is_off: bool, is_users: bool) -> None:
+    paths = switch_paths(project)
+    if is_off:
+        make_private_folder(os.path.dirname(paths[is_users]))
+        replace_file(paths[is_users], b"")
+    else:
+        for path in paths:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+    say(off_notice(project) or "The guards are on.", colour="1;31" if is_off else None)
+
+
+def _ago(when: float) -> str:
+    seconds = max(time.time() - when, 0)
+    return f"{seconds:.0f} s ago" if seconds < 120 else f"{seconds / 60:.0f} min ago"
+
+
+def _show(status: Json, project: Project) -> None:
+    if status["off"]:
+        say(status["off"], colour="1;31")
+    if paused := status["paused"]:
+        say(f"PAUSED {_ago(paused['since'])}. {paused['reason']}".strip(), colour="1;33")
+    if not status["agents"]:
+        off = "Agents are not tracked here; add `sessions: {}` to the config, and run `mcp-augment trust`."
+        say("No agent is at work in this repository." if status["is_on"] else off)
+    for agent in status["agents"]:
+        checkout = project.show(agent["checkout"]) if agent["checkout"] != project.root else agent["checkout"]
+        last = f"{agent['last_tool'] or 'started'} {_ago(agent['last_call'])}"
+        say(f"{agent['state']:<6}{agent['client']:<13}{agent['id'][-8:]:<10}{last:<26}{checkout}")
+    for lease in status["leases"]:
+        say(f"Lease {lease['name']}: taken {_ago(lease['since'])} by {lease['holder']}")
+    for each in status["broadcasts"]:
+        say(f"Broadcast {_ago(each['sent'])}, given to {each['delivered']}: {one_line(each['text'])}")

@@ -1,0 +1,47 @@
+"""The person's off switch. It is a plain file, so that it works when the config, trust or a database is broken."""
+
+import os
+import time
+from contextlib import suppress
+
+from mcp_augment.config.policy import SELF_PROTECT, Policy
+from mcp_augment.project import Project
+from mcp_augment.repository import shared_state_folder
+
+
+def switch_paths(project: Project) -> tuple[str, str]:
+    """For this repository, and for all of the user's."""
+    return os.path.join(shared_state_folder(project), "off"), os.path.join(project.state_folder, "off")
+
+
+def off_notice(project: Project) -> str:
+    """What to say loudly while a switch is set. Otherwise nothing."""
+    for path, where in zip(switch_paths(project), ("in this repository", "in every project"), strict=True):
+        with suppress(OSError):
+            since = time.strftime("%Y-%m-%d %H:%M", time.localtime(os.stat(path).st_mtime))
+            return (
+                f"THE GUARDS ARE OFF {where}, since {since}. The user can restore them with `mcp-augment sessions on`."
+            )
+    return ""
+
+
+def as_switched(policy: Policy, project: Project) -> Policy:
+    """With a switch set, nothing stops or changes a call but `self.protect`. The log and undo go on."""
+    notice = off_notice(project)
+    if not notice:
+        return policy
+    return policy._replace(
+        guards={
+            name: each if name == SELF_PROTECT else each._replace(mode="off") for name, each in policy.guards.items()
+        },
+        rules=(),
+        hooks=(),
+        custom_guards=(),
+        checks=(),
+        settings=policy.settings | {"mode": "auto"},
+        features={name: table for name, table in policy.features.items() if name in ("undo", "toolsets")},
+        notices=(notice,),
+        errors=(),
+        refusal="",
+        off=notice,
+    )

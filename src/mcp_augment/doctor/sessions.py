@@ -1,0 +1,20 @@
+"""The off switch, a pause, and the state that agents share."""
+
+from collections.abc import Iterator
+
+from mcp_augment.config.emergency import off_notice
+from mcp_augment.doctor.exam import Check, Exam
+from mcp_augment.errors import StateError
+from mcp_augment.sessions.board import Board
+
+
+def check_sessions(exam: Exam) -> Iterator[Check]:
+    if notice := off_notice(exam.project):
+        yield Check("switch", "fail", notice.partition(" The user")[0], "Run `mcp-augment sessions on`.")
+    try:
+        status = Board(exam.project, exam.policy).status()
+    except StateError as error:
+        yield Check("sessions", "fail", f"Agents' shared state: {error}.", "Run `mcp-augment sessions sweep`.")
+        return
+    if status["paused"] and "pause" in status["features"]:
+        yield Check("sessions", "warn", "All agents are paused.", "Run `mcp-augment sessions resume`.")

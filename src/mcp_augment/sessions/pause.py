@@ -1,0 +1,39 @@
+"""sessions.pause"""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+
+from mcp_augment.model import Call, Finding
+from mcp_augment.sessions.control import EDITING_TOOLS, Control, fits
+from mcp_augment.shell.read_only import is_read_only
+from mcp_augment.shell.step import Steps
+
+_INSTEAD = "You can still read. Tell the user where you have got to, and wait for them to resume."
+
+
+def current_pause(database: sqlite3.Connection) -> tuple[float, str] | None:
+    """Since when, and why."""
+    row: tuple[float, str] | None = database.execute("SELECT since, reason FROM pause").fetchone()
+    return row
+
+
+class Pause(Control):
+    name = "sessions.pause"
+
+    def findings(self, call: Call, command: Steps) -> Iterator[Finding]:
+        allowed = self.table.get("allow_commands", ())
+        changing = [step for step in command.all if not is_read_only(step) and not fits(step, allowed)]
+        if call.tool not in EDITING_TOOLS and not changing and not command.problem:
+            return
+        with self.context.store.transaction() as database:
+            pause = current_pause(database)
+        if pause:
+            since = time.strftime("%H:%M", time.localtime(pause[0]))
+            reason = f"The user paused all agents in this repository at {since}. {pause[1]}".strip()
+            yield Finding(
+                self.name, "deny", reason, command.describe(changing[0]) if changing else "", _INSTEAD, final=True
+            )
+
+
+CONTROL = Pause
