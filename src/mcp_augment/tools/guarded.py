@@ -9,7 +9,7 @@ from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError, describe
 from mcp_augment.model import Asking, Call, Result
 from mcp_augment.operations import bash, files, reading
-from mcp_augment.tools import responses, shell
+from mcp_augment.tools import responses, shell, undo
 from mcp_augment.tools.tool import Job, Response, Tool
 
 _FILE_OPERATIONS = {"Read": reading.read, "Write": files.write, "Edit": files.edit, "delete_file": files.delete}
@@ -20,18 +20,20 @@ def _run(tool: str, job: Job) -> Asking[Response]:
     call = call_from_arguments(tool, job.arguments, job.project.root, job.project)
     if tool == "Bash":
         bash.check_size(call.input["command"])
-    job.decision = decision = yield from engine.admit(call)
+    job.decision = decision = yield from engine.admit(call, partial(shell.obstacles, engine))
     if decision.refusal:
         return responses.refusal(decision)
     if engine.cancelled():
         raise CallError("cancelled before it ran")
-    started = time.monotonic()
-    with engine.watching_secrets() if tool == "Bash" else nullcontext():
-        result = _execute(decision.call, engine)
-    # The operation is done, so its hooks run even if the client has stopped waiting.
-    engine.cancelled = lambda: engine.caller.has_left
-    result = yield from engine.shape(decision.call, result, round((time.monotonic() - started) * 1000))
-    return responses.success(decision.call, result, job.project)
+    # What a formatter hook does to the file is part of the same step.
+    with undo.recorded(decision.call, engine) as undo_keys:
+        started = time.monotonic()
+        with engine.watching_secrets() if tool == "Bash" else nullcontext():
+            result = _execute(decision.call, engine)
+        # The operation is done, so its hooks run even if the client has stopped waiting.
+        engine.cancelled = lambda: engine.caller.has_left
+        result = yield from engine.shape(decision.call, result, round((time.monotonic() - started) * 1000))
+    return responses.success(decision.call, result, job.project, undo_keys)
 
 
 def _execute(call: Call, engine: Engine) -> Result:
@@ -89,6 +91,7 @@ TOOLS = (
         "Run a command",
         "Run a bash command, and get its output and exit code. Use this in place of your own shell tool. "
         "Each call is a new shell with no stdin. It is ended after `timeout` seconds, so raise that for builds and "
-        "tests, and start a server with `> log 2>&1 &`. Long output keeps its start and its end.",
+        "tests, and, outside a sandbox, start a server with `> log 2>&1 &`. "
+        "Long output keeps its start and its end.",
     ),
 )

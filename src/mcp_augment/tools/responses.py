@@ -1,14 +1,17 @@
 """The text and the keys that the agent gets. Some clients show it only one of the two, so each says everything."""
 
 import json
+from collections.abc import Mapping
 
 from mcp_augment.model import Call, Decision, Json, Result, Trace, in_force
 from mcp_augment.project import Project
 from mcp_augment.text import shorten
 from mcp_augment.tools.tool import Response
+from mcp_augment.undo.keeper import remarks
 
 # The TypeScript SDK drops a connection at 10 MiB, and a text is sent twice.
 _MAX_FIELD_CHARACTERS = 500_000
+_WAY_BACK = "safe_undo with id {} brings them back"
 
 
 def subject_of(arguments: Json) -> Json:
@@ -38,7 +41,7 @@ def failure(message: str, arguments: Json) -> Response:
     return Response(f"Error: {message}", {"blocked": False, "error": message, **subject_of(arguments)}, is_error=True)
 
 
-def success(call: Call, result: Result, project: Project) -> Response:
+def success(call: Call, result: Result, project: Project, undo_keys: Mapping[str, object] = {}) -> Response:
     """The response for a call that ran, well or not. It is made from the result alone, as hooks have left it."""
     data = {key: shorten(v, _MAX_FIELD_CHARACTERS) if isinstance(v, str) else v for key, v in result.data.items()}
     lines = _describe(call, data, project)
@@ -46,7 +49,8 @@ def success(call: Call, result: Result, project: Project) -> Response:
     lines += [f"[The tool ran, and its output is withheld. {data['withheld']}]"] if "withheld" in data else []
     is_error = bool(data.get("error")) or "withheld" in data
     subject = subject_of(call.input) if is_error else {}
-    return Response(_joined(lines) or "(no output)", {"blocked": False, **subject, **data}, is_error, result.image)
+    lines = [_joined(lines) or "(no output)", *(f"[{line}]" for line in remarks(undo_keys, _WAY_BACK))]
+    return Response(_joined(lines), {"blocked": False, **subject, **data, **undo_keys}, is_error, result.image)
 
 
 def _describe(call: Call, data: Json, project: Project) -> list[str]:

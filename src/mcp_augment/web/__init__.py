@@ -1,1 +1,1 @@
-"""The local page: questions, activity and the policy."""
+"""The local page: questions, activity, the policy and undo."""

@@ -23,7 +23,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from mcp_augment import audit, loopback
 from mcp_augment.config.loading import LivePolicy
-from mcp_augment.errors import AugmentError
+from mcp_augment.errors import AugmentError, describe
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.model import Answer, Json
 from mcp_augment.project import Project
@@ -31,6 +31,10 @@ from mcp_augment.review.card import answer_with
 from mcp_augment.review.inbox import Inbox
 from mcp_augment.text import encodable
 from mcp_augment.tools.hook_management import describe_policy
+from mcp_augment.undo import history
+from mcp_augment.undo.recording import open_keys
+from mcp_augment.undo.store import Store
+from mcp_augment.web import undoing
 from mcp_augment.web.activity import activity, steps_of
 
 _HEADERS = {
@@ -48,8 +52,8 @@ _CODE_SECONDS = 60
 
 
 def _error_response(request: Request, error: Exception) -> Response:
-    if isinstance(error, AugmentError):
-        return PlainTextResponse(str(error), 503)
+    if isinstance(error, AugmentError | OSError):
+        return PlainTextResponse(encodable(describe(error)), 503)
     return PlainTextResponse("The request is not in the expected form.", 400)
 
 
@@ -68,10 +72,13 @@ class Page:
             Route("/api/answer", self._answer, methods=["POST"]),
             Route("/api/activity", self._activity),
             Route("/api/steps", self._steps, methods=["POST"]),
+            Route("/api/history", self._history),
+            Route("/api/undo/preview", self._preview, methods=["POST"]),
+            Route("/api/undo", self._undo, methods=["POST"]),
             Route("/api/policy", self._policy),
             Mount("/", StaticFiles(directory=os.path.join(os.path.dirname(__file__), "static"), html=True)),
         ]
-        expected = (AugmentError, ValueError, LookupError, TypeError, AttributeError)
+        expected = (AugmentError, OSError, ValueError, LookupError, TypeError, AttributeError)
         self._routes = Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _error_response))
 
     def address(self) -> str:
@@ -108,6 +115,7 @@ class Page:
             status = os.stat(audit.log_path(self._project))
             log = (status.st_ino, status.st_size)
         states = {"questions": self._inbox.states(), "activity": log, "policy": self._live.current()}
+        states["history"] = (history.position(self._store()), sorted(open_keys(self._store())))
         return {name: f"{zlib.crc32(ascii(state).encode()):x}" for name, state in states.items()}
 
     async def _changes(self, request: Request) -> Response:
@@ -145,11 +153,25 @@ class Page:
             encodable(await run_in_threadpool(steps_of, str(given["command"]), str(given["cwd"]), self._project))
         )
 
+    def _store(self) -> Store:
+        return Store(self._project, self._live.current())
+
+    def _history(self, request: Request) -> Response:
+        return JSONResponse(encodable(undoing.listing(self._store())))
+
+    async def _preview(self, request: Request) -> Response:
+        step_id = str((await request.json())["id"])
+        return JSONResponse(encodable(await run_in_threadpool(undoing.preview, self._store(), step_id)))
+
+    async def _undo(self, request: Request) -> Response:
+        given = await request.json()
+        return JSONResponse(await run_in_threadpool(undoing.undo, self._store(), str(given["id"]), str(given["seal"])))
+
     def _policy(self, request: Request) -> Response:
         policy = self._live.current()
         details = {
             "project": self._project.root,
             "notices": [*policy.notices, *filter(None, [policy.refusal])],
-            "summaries": {guard.name: guard.summary for guard in GUARDS},
+            "summaries": {guard.name: guard.load().summary for guard in GUARDS},
         }
         return JSONResponse(encodable(describe_policy(policy, self._project) | details))

@@ -41,6 +41,11 @@ export function findingList(findings) {
   )));
 }
 
+export function diffView(diff) {
+  const kinds = { "+": "added", "-": "removed", "@": "quiet", "[": "quiet", "=": "file" };
+  return el("pre.diff", diff.split("\n").map((line) => el(`span.${kinds[line[0]] ?? "same"}`, `${line}\n`)));
+}
+
 export function say(text) {
   byId("message").replaceChildren(el("span", text));
   byId("message").hidden = !text;

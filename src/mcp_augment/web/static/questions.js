@@ -1,13 +1,8 @@
 import { api } from "./api.js";
-import { byId, el, findingList, hasInvisible, say } from "./dom.js";
+import { byId, diffView, el, findingList, hasInvisible, say } from "./dom.js";
 
 const SHOWN_BY_THE_DIFF = ["content", "old_string", "new_string"];
 const cards = new Map();
-
-function diffView(diff) {
-  const kinds = { "+": "added", "-": "removed", "@": "quiet", "[": "quiet" };
-  return el("pre.diff", diff.split("\n").map((line) => el(`span.${kinds[line[0]] ?? "same"}`, `${line}\n`)));
-}
 
 function fieldView(field, inputs, isInDiff) {
   const text = String(field.value);

@@ -1,0 +1,70 @@
+"""mcp-augment undo"""
+
+import argparse
+from contextlib import suppress
+
+from mcp_augment.cli.terminal import confirm, say, warn
+from mcp_augment.config.loading import Loader
+from mcp_augment.errors import UsageError
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.project import AGENT_VARIABLE, Project
+from mcp_augment.text import one_line
+from mcp_augment.undo.history import History, read
+from mcp_augment.undo.plan import current_history, diff_of, make_plan, rows_of
+from mcp_augment.undo.pruning import prune
+from mcp_augment.undo.restoring import carry_out
+from mcp_augment.undo.store import Store
+
+_DIFF_LINES = 2000
+_COLOURS = {"+": "32", "-": "31", "@": "36", "=": "1"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", metavar="ID", help="the step to undo; the last call that stands unless given")
+    parser.add_argument("--list", action="store_true", help="show the history, newest first")
+    parser.add_argument("--yes", action="store_true", help="do not ask")
+    parser.add_argument("--force", action="store_true", help="go ahead although files were changed since")
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    if project.env.get(AGENT_VARIABLE):
+        raise UsageError("`undo` is for the user, and this was started by an agent; use the safe_undo tool")
+    if arguments.list and (arguments.id or arguments.force):
+        raise UsageError("--list only shows the history; leave it out to undo a step")
+    policy = Loader(project, GUARDS).policy()
+    store = Store(project, policy)
+    if "undo" not in policy.features:
+        warn("undo is switched off in the config, so new calls are not recorded")
+    history = current_history(store)
+    if arguments.list:
+        for notice in history.notices():
+            warn(notice)
+        # With a policy that is in doubt, the limits may not be the user's.
+        with suppress(OSError):
+            if not policy.refusal and not policy.errors:
+                prune(store)
+        _list(read(store))
+        return 0
+    plan = make_plan(store, history, history.choose(arguments.id))
+    say(f"Undoing {plan.title()}", colour="1")
+    for line in (diff_of(store, plan, _DIFF_LINES) or "There is nothing in it left to change.").split("\n"):
+        say(line, colour=_COLOURS.get(line[:1]))
+    for note in (*plan.notes, *(f"{name} {why}." for name, why in plan.conflicts.items() if arguments.force)):
+        say(f"Note: {note}", colour="33")
+    if plan.conflicts and not arguments.force:
+        raise UsageError(f"nothing was changed, because {plan.explain_conflicts()}; pass --force to go ahead")
+    if not arguments.yes and not confirm("Undo this?"):
+        say("Nothing was changed.")
+        return 1
+    say(f"Undone. To redo it: mcp-augment undo {carry_out(store, plan, 'terminal').id}")
+    return 0
+
+
+def _list(history: History) -> None:
+    rows = rows_of(history)
+    for row in rows:
+        outcome = ", ".join(filter(None, (row["summary"], row["state"])))
+        line = f"{row['id']}  {row['time']}  {row['tool']:<11}  {one_line(row['subject'], 70)}  [{outcome}]"
+        say(line, colour="2" if row["state"] == "undone" else None)
+    if not rows:
+        say("No call has changed files here, or the history has been pruned.")

@@ -1,0 +1,137 @@
+"""`safe_undo`, and the step that each other `safe_*` call leaves for it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from mcp_augment.calls import Parameter
+from mcp_augment.engine import Engine
+from mcp_augment.errors import CallError
+from mcp_augment.masking import mask
+from mcp_augment.model import Asking, Call, Finding, Json, strictest
+from mcp_augment.tools import responses
+from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.undo import commands, states
+from mcp_augment.undo.keeper import Keeper
+from mcp_augment.undo.plan import UNFINISHED, Move, Plan, current_history, diff_of, make_plan, rows_of
+from mcp_augment.undo.restoring import carry_out
+from mcp_augment.undo.store import Store
+
+_DIFF_LINES = 120
+_MAX_ROWS = 30
+_MAX_PATHS = 200
+
+
+def _clean(engine: Engine, text: str) -> str:
+    return mask(engine.hide(text), engine.project.env)
+
+
+@contextmanager
+def recorded(call: Call, engine: Engine) -> Iterator[Json]:
+    """Make what happens inside one step. Afterwards, what it gave holds the keys to add to the result."""
+    keys: Json = {}
+    is_wanted = "undo" in engine.policy.features and call.tool != "Read"
+    scripts = []
+    if is_wanted and call.tool == "Bash":
+        scripts = [commands.steps_of(call, engine.project, engine.caller.command_env)]
+    if not is_wanted or any(map(commands.only_reads, scripts)):
+        yield keys
+        return
+    keeper = Keeper(Store(engine.project, engine.policy), engine.trace)
+    keeper.begin([call], scripts, engine.caller.client, partial(_clean, engine))
+    try:
+        yield keys
+    finally:
+        keys |= keeper.finish()
+
+
+class _AsOneCall(Engine):
+    """Judges each file of an undo as the write or delete that it is, so that a person is asked once about them all."""
+
+    def __init__(self, engine: Engine, store: Store, plan: Plan) -> None:
+        super().__init__(engine.project, engine.policy, engine.caller, engine.trace, engine.cancelled)
+        self._engine, self._store, self._plan = engine, store, plan
+        self._findings: list[Finding] | None = None
+
+    def _call_for(self, move: Move) -> Call:
+        path = self._store.path_of(move.name)
+        if not move.wanted or (states.is_folder(move.wanted) and states.blob_of(move.now)):
+            return Call("delete_file", {"file_path": path}, self.project.root)
+        data = self._store.load(blob) if (blob := states.blob_of(move.wanted)) else b""
+        return Call("Write", {"file_path": path, "content": data.decode("utf-8", "replace")}, self.project.root)
+
+    def _judge_files(self) -> Iterator[Finding]:
+        moves = self._plan.moves
+        for move in [each for each in moves if states.blob_of(each.now) or states.blob_of(each.wanted)] or moves:
+            if self.cancelled():
+                raise CallError("cancelled before it ran")
+            call = self._call_for(move)
+            final, findings, _ = self._engine.examine(call, takes_proposals=False)
+            if final != call:
+                reason = f"A hook would change how {move.name} is written, and an undo restores only exact bytes."
+                instead = "Ask the user to run the undo in their own terminal."
+                findings.append(Finding("undo", "deny", reason, instead=instead, final=True))
+            yield from findings
+            if strictest(findings) == "deny" and self.policy.settings["mode"] == "auto":
+                return
+        if self._plan.step.is_unfinished:
+            yield Finding("undo", "ask", UNFINISHED, final=True)
+
+    def examine(self, call: Call, *, takes_proposals: bool = True) -> tuple[Call, list[Finding], None]:
+        if self._findings is None:
+            self._findings = list(dict.fromkeys([*self.guard_findings(call), *self._judge_files()]))
+        return call, self._findings, None
+
+
+def _undo(job: Job) -> Asking[Response]:
+    engine = job.engine
+    if "undo" not in engine.policy.features:
+        raise CallError("undo is switched off in this project's config")
+    store = Store(job.project, engine.policy)
+    history = current_history(store)
+    if job.arguments.get("list"):
+        return responses.as_json({"steps": rows_of(history)[:_MAX_ROWS], "total": len(history.steps)})
+    plan = make_plan(store, history, history.choose(job.arguments.get("id")))
+    if plan.conflicts:
+        raise CallError(
+            f"nothing was changed, because {plan.explain_conflicts()}. Undo the later steps first, or ask the user, "
+            f"who can run `mcp-augment undo {plan.step.id} --force`"
+        )
+    diff = diff_of(store, plan, _DIFF_LINES, partial(_clean, engine))
+    call = Call("safe_undo", {"step": plan.title(), "changes": diff}, job.project.root)
+    job.decision = decision = yield from _AsOneCall(engine, store, plan).admit(call)
+    if not decision.refusal and decision.call != call:
+        job.decision = decision = decision._replace(refusal="The undo was edited, and it can only run as it is.")
+    if decision.refusal:
+        return responses.refusal(decision)
+    if engine.cancelled():
+        raise CallError("cancelled before it ran")
+    step = carry_out(store, plan, engine.caller.client, engine.trace.call_id[:8])
+    data = {
+        "blocked": False,
+        "undone": plan.step.id,
+        "undo_id": step.id,
+        "restored": [move.name for move in plan.moves if move.wanted][:_MAX_PATHS],
+        "removed": [move.name for move in plan.moves if not move.wanted][:_MAX_PATHS],
+        "diff": diff,
+    }
+    lines = [f"undid {plan.title()}", diff or "Its files were already as they had been before it."]
+    lines += [f"[{note}]" for note in (*plan.notes, f"To redo it, call safe_undo with id {step.id}.")]
+    return Response("\n".join(lines), data | ({"note": " ".join(plan.notes)} if plan.notes else {}))
+
+
+TOOLS = (
+    Tool(
+        "safe_undo",
+        "Undo a call",
+        "Revert the last call that changed files, shell commands included: restore what it changed or deleted, and "
+        "remove what it created. Call it again to go further back. It changes nothing if one of those files was "
+        "changed since. Ignored files, secret files and anything outside the project are not covered.",
+        {
+            "id": Parameter("string", "The step to undo. The last that stands unless given.", required=False),
+            "list": Parameter("boolean", "Only list the recent steps.", required=False),
+        },
+        _undo,
+        "destroys",
+    ),
+)

@@ -1,0 +1,194 @@
+"""What undoing a step would do to the project as it is now."""
+
+import os
+import stat
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mcp_augment.diffs import unified
+from mcp_augment.errors import StateError
+from mcp_augment.model import Json
+from mcp_augment.text import name_some
+from mcp_augment.undo import history
+from mcp_augment.undo.history import History, Step
+from mcp_augment.undo.recording import describe_uncovered, settle
+from mcp_augment.undo.states import (
+    ABSENT,
+    REASONS,
+    UNKNOWN,
+    NotCovered,
+    blob_of,
+    is_folder,
+    is_link,
+    mode_of,
+    parents_of,
+    size_of,
+)
+from mcp_augment.undo.store import STAGED_PREFIX, Store
+
+UNFINISHED = (
+    "The end of this call was not seen: it was declined, failed, was killed or still runs. "
+    "Changes made after it, by anyone, may be among these."
+)
+_MAX_COMPARED_BYTES = 1_000_000
+_LINES_A_FILE = 200
+
+
+class Move(NamedTuple):
+    name: str
+    now: str
+    wanted: str
+
+
+class Plan(NamedTuple):
+    step: Step
+    moves: list[Move]
+    """A folder comes before what is in it."""
+    conflicts: dict[str, str]
+    """The paths that stop the undo unless it is forced, each with the reason."""
+    notes: list[str]
+
+    def title(self) -> str:
+        step = self.step
+        return f"{step.id} ({step.tool}: {step.subject})"
+
+    def explain_conflicts(self) -> str:
+        return name_some((f"{name} {why}" for name, why in self.conflicts.items()), 20)
+
+
+def current_history(store: Store) -> History:
+    """The history, with the calls whose end was never seen. Raises OSError."""
+    settle(store, is_final=False)
+    return history.read(store)
+
+
+def rows_of(recorded: History) -> list[Json]:
+    """The history as it is listed, newest first."""
+    undone = recorded.undone()
+    return [
+        {
+            "id": step.id,
+            "time": time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(step.started)),
+            "client": step.client,
+            "tool": step.tool,
+            "subject": step.subject,
+            "summary": step.summary(),
+            "state": "undone" if step.id in undone else "unfinished" if step.is_unfinished else "",
+        }
+        for step in reversed(recorded.steps)
+    ]
+
+
+def make_plan(store: Store, recorded: History, step: Step) -> Plan:
+    """Changes nothing in the project. Raises OSError."""
+    moves: dict[str, Move] = {}
+    conflicts: dict[str, str] = {}
+    uncovered, notes = dict(step.uncovered), [UNFINISHED] * step.is_unfinished
+    for name, (wanted, left) in step.changes.items():
+        try:
+            now = store.state_of(name, keeps=False)
+        except NotCovered as reason:
+            if str(reason) in ("secret", "git", "ours"):
+                uncovered[name] = str(reason)
+                continue
+            now, conflicts[name] = UNKNOWN, f"cannot be kept as it is now ({REASONS[str(reason)]})"
+        if wanted == UNKNOWN or "/.git/" in f"/{name.lower()}/":
+            uncovered[name] = "large" if wanted == UNKNOWN else "git"
+        elif now != wanted:
+            moves[name] = Move(name, now, wanted)
+            if now != UNKNOWN and _has_changed(now, left, wanted):
+                conflicts[name] = "was changed since" + _culprit(recorded, step, name, now)
+    _check_surroundings(store, moves, conflicts, notes)
+    if step.overlaps:
+        notes.append(f"It ran at the same time as {name_some(step.overlaps)}, whose changes may be mixed with its own.")
+    if uncovered:
+        notes.append(f"Undo does not cover {name_some(describe_uncovered(uncovered), 20)}.")
+    return Plan(step, sorted(moves.values()), conflicts, notes + recorded.notices())
+
+
+def _has_changed(now: str, left: str, wanted: str) -> bool:
+    # An undo that was cut short can leave nothing between a file and a folder, or a folder without its mode.
+    is_half_way = (now == ABSENT and left != ABSENT and is_folder(left) != is_folder(wanted)) or (
+        is_folder(now) and is_folder(wanted)
+    )
+    return now != left and not is_half_way
+
+
+def _culprit(recorded: History, step: Step, name: str, now: str) -> str:
+    later = (each for each in reversed(recorded.steps) if each.ended >= step.started and each.id != step.id)
+    return next((f", by {each.id}" for each in later if each.changes.get(name, [None])[-1] == now), "")
+
+
+def _check_surroundings(store: Store, moves: dict[str, Move], conflicts: dict[str, str], notes: list[str]) -> None:
+    """Take out the moves that even force does not make, and add the folders that the rest need."""
+    for name, now, wanted in sorted(moves.values(), reverse=True):
+        if is_folder(now) and not is_folder(wanted):
+            inside = (
+                f"{name}/{last}" for last in os.listdir(store.path_of(name)) if not last.startswith(STAGED_PREFIX)
+            )
+            if any(each not in moves or moves[each].wanted for each in inside):
+                del moves[name]
+                if wanted:
+                    conflicts[name] = "is now a folder that holds other files, and force leaves it"
+                else:
+                    conflicts.pop(name, None)
+                    notes += [f"The folder {name} stays, since it holds other files."] * (len(notes) < 10)
+    for name, _, wanted in sorted(moves.values()):
+        missing = []
+        try:
+            if blob_of(wanted):
+                store.load(blob_of(wanted))
+            for parent in parents_of(name) if wanted else ():
+                if parent in moves and is_folder(moves[parent].wanted):
+                    continue
+                status = store.status_of(parent)
+                if parent in moves or (status and not stat.S_ISDIR(status.st_mode)):
+                    raise StateError(f"{parent} is no longer a folder")
+                missing += [parent] * (status is None)
+        except StateError as error:
+            del moves[name]
+            conflicts[name] = f"cannot be restored, and force leaves it: {error}"
+        else:
+            moves |= {parent: Move(parent, ABSENT, f"{stat.S_IFDIR | 0o755:o}") for parent in missing}
+
+
+def describe_move(move: Move) -> str:
+    name = move.name + "/" * is_folder(move.wanted or move.now)
+    if not move.wanted:
+        return f"remove {name}"
+    modes = mode_of(move.now), mode_of(move.wanted)
+    is_chmod = stat.S_IFMT(modes[0]) == stat.S_IFMT(modes[1]) and modes[0] != modes[1]
+    detail = f" (mode {stat.S_IMODE(modes[0]):o} to {stat.S_IMODE(modes[1]):o})" if is_chmod else ""
+    return f"{'revert' if move.now else 'restore'} {name}{' (a symlink)' * is_link(move.wanted)}{detail}"
+
+
+def diff_of(store: Store, plan: Plan, max_lines: int, clean: Callable[[str], str] = str) -> str:
+    """From the project as it is to the project as it would be. Every path is named before any diff is."""
+    lines = [describe_move(move) for move in plan.moves[:max_lines]]
+    lines += [f"[... {len(plan.moves) - max_lines:,} more paths]"] * (len(plan.moves) > max_lines)
+    for move in (each for each in plan.moves if blob_of(each.now) != blob_of(each.wanted)):
+        if len(lines) >= max_lines:
+            return "\n".join([*lines, "[... the other files' changes are not shown]"])
+        text = _file_diff(store, move, min(_LINES_A_FILE, max_lines), clean)
+        lines += ["", f"=== {move.name}", *text.split("\n")] if text else []
+    return "\n".join(lines)
+
+
+def _file_diff(store: Store, move: Move, max_lines: int, clean: Callable[[str], str]) -> str:
+    sizes = f"{size_of(move.now):,} bytes to {size_of(move.wanted):,}"
+    if move.now == UNKNOWN or max(size_of(move.now), size_of(move.wanted)) > _MAX_COMPARED_BYTES:
+        return "[too large to compare]"
+    try:
+        status = store.status_of(move.name) if blob_of(move.now) else None
+        sides = [
+            store.read(move.name, status) if status else b"",
+            store.load(blob_of(move.wanted)) if blob_of(move.wanted) else b"",
+        ]
+    except (NotCovered, StateError):
+        return "[cannot be compared]"
+    if any(b"\0" in side for side in sides):
+        return f"[binary, {sizes}]"
+    # Masking comes before the cut, so that a cut cannot leave half a token unrecognised.
+    before, after = (clean(side.decode("utf-8", "replace")) for side in sides)
+    return unified(before, after, max_lines) or f"[{sizes}]"

@@ -1,0 +1,84 @@
+"""What is at a path, as one short text that compares equal exactly when nothing needs restoring.
+
+A file or a symlink is `MODE SIZE BLOB`, and a folder is `MODE`. A mode is `st_mode` in octal.
+"""
+
+import os
+import stat
+import time
+
+ABSENT = ""
+UNKNOWN = "?"
+"""Something is there that could not be kept."""
+PATTERN = r"|\?|4[0-7]{4}|1[02][0-7]{4} \d+ [0-9a-f]{40}"
+REASONS = {
+    "secret": "a secret file",
+    "ignored": "ignored by git",
+    "large": "larger than undo.max_file_mb",
+    "full": "no room within undo.max_store_mb",
+    "outside": "outside the project",
+    "git": "git's own data",
+    "ours": "mcp-augment's own data",
+    "special": "not a file, folder or symlink",
+    "unreadable": "unreadable",
+    "moved": "moved from a place that is not covered",
+    "late": "the checkpoint did not reach it",
+    "linked": "its other hard links",
+}
+# A file's times may not move for a change that comes within one tick of the last.
+_TICK_NANOSECONDS, _COARSE_TICK_NANOSECONDS = 20_000_000, 2_000_000_000
+
+Stamp = list[int]
+"""Inode, size, mtime and ctime. The first three survive a rename."""
+
+
+class NotCovered(Exception):
+    """Its argument is a key of `REASONS`."""
+
+
+def mode_of(state: str) -> int:
+    return int(state.partition(" ")[0], 8) if state not in (ABSENT, UNKNOWN) else 0
+
+
+def is_folder(state: str) -> bool:
+    return state.startswith("4")
+
+
+def is_link(state: str) -> bool:
+    return state.startswith("12")
+
+
+def blob_of(state: str) -> str:
+    return state[-40:] if state.startswith("1") else ""
+
+
+def size_of(state: str) -> int:
+    return int(state.split(" ")[1]) if state.startswith("1") else 0
+
+
+def describe_file(status: os.stat_result, size: int, blob: str) -> str:
+    # A symlink's own permissions mean nothing, and cannot be set on Linux.
+    return f"{stat.S_IFLNK if stat.S_ISLNK(status.st_mode) else status.st_mode:o} {size} {blob}"
+
+
+def status_at(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except OSError:
+        return None
+
+
+def stamp_of(status: os.stat_result | None) -> Stamp:
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns] if status else []
+
+
+def trusted_stamp(status: os.stat_result) -> Stamp:
+    """The same, but one that matches nothing if the entry is so fresh that it could change unnoticed."""
+    tick = _TICK_NANOSECONDS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NANOSECONDS
+    return stamp_of(status) if time.time_ns() - status.st_ctime_ns > tick else [*stamp_of(status)[:3], 0]
+
+
+def parents_of(name: str) -> list[str]:
+    """The folders above a path from the project root, outermost first."""
+    parts = name.split("/")
+    return ["/".join(parts[:count]) for count in range(1, len(parts))]

@@ -1,0 +1,42 @@
+"""The undo history, as the page shows it."""
+
+import hashlib
+
+from mcp_augment.errors import CallError, describe
+from mcp_augment.model import Json
+from mcp_augment.undo.plan import Plan, current_history, diff_of, make_plan, rows_of
+from mcp_augment.undo.restoring import carry_out
+from mcp_augment.undo.store import Store
+
+_MAX_ROWS = 200
+_DIFF_LINES = 2000
+
+
+def listing(store: Store) -> Json:
+    try:
+        history = current_history(store)
+    except OSError as error:
+        # The page's other views must not go down with this one.
+        return {"steps": [], "total": 0, "notices": [f"{store.folder} cannot be read: {describe(error)}."]}
+    return {"steps": rows_of(history)[:_MAX_ROWS], "total": len(history.steps), "notices": history.notices()}
+
+
+def _plan(store: Store, step_id: str) -> tuple[Plan, str]:
+    """A plan, and a seal that holds only while its files stay as they are."""
+    history = current_history(store)
+    plan = make_plan(store, history, history.choose(step_id))
+    return plan, hashlib.sha256(ascii((plan.step.id, plan.moves, plan.conflicts)).encode()).hexdigest()
+
+
+def preview(store: Store, step_id: str) -> Json:
+    plan, seal = _plan(store, step_id)
+    conflicts = [f"{name} {why}." for name, why in plan.conflicts.items()]
+    return {"diff": diff_of(store, plan, _DIFF_LINES), "conflicts": conflicts, "notes": plan.notes, "seal": seal}
+
+
+def undo(store: Store, step_id: str, seal: str) -> Json:
+    """Do what the preview with this seal showed, over the conflicts that it named."""
+    plan, current = _plan(store, step_id)
+    if seal != current:
+        raise CallError("Nothing was changed, since the files changed after the diff was shown. Look at it again.")
+    return {"message": f"Undone. To redo it, undo {carry_out(store, plan, 'page').id}."}

@@ -1,0 +1,47 @@
+"""Reads a whole tree, without any of the code under test."""
+
+import os
+import stat
+from pathlib import Path
+
+
+def tree(root, skip=(".git",)):
+    """Each path's mode, with its bytes or its link's target."""
+    found = {}
+    for folder, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if name not in skip]
+        for path in (Path(folder, name) for name in folders + files):
+            mode = path.lstat().st_mode
+            held = os.readlink(path) if stat.S_ISLNK(mode) else path.read_bytes() if stat.S_ISREG(mode) else None
+            found[str(path.relative_to(root))] = (oct(mode), held)
+    return found
+
+
+def store_of(scratch):
+    return Path(scratch.project().own_state_folder, "undo")
+
+
+def disk_bytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def opaque(scratch, body, name="script.sh"):
+    """A command in which the guards can see nothing."""
+    (scratch.temp / name).write_text(f"set -e\n{body}\n")
+    return f"bash {scratch.temp / name}"
+
+
+def run(agent, scratch, body):
+    response = agent.bash(opaque(scratch, body))
+    assert response.data["exit_code"] == 0, response.text
+    return response
+
+
+def undo(agent, **arguments):
+    response = agent.call("safe_undo", **arguments)
+    assert not response.is_error, response.text
+    return response
+
+
+def steps(agent):
+    return agent.call("safe_undo", list=True).data["steps"]
