@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 
 from mcp_augment.caller import Caller
@@ -12,17 +12,24 @@ from mcp_augment.errors import StateError, describe
 from mcp_augment.masking import mask
 from mcp_augment.model import Call, Decision, Json, Trace, in_force
 from mcp_augment.project import Project
-from mcp_augment.storage import locked, make_private_folder
+from mcp_augment.storage import locked, make_private_folder, write_all
 from mcp_augment.text import encodable, shorten
 
 FORMAT_VERSION = 1
+LEAST_LOGGED_MS = 0.1
 _MAX_TEXT_CHARACTERS = 2000
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 _LOGGED_AS_GIVEN = ("command", "file_path", "path", "action", "event_name", "tool_name", "matcher", "hook_script_path")
 _HEREDOC = r"""(?ms)(?<!<)(<<-?[ \t]*["'\\]?([\w.-]+)["']?[^\n]*+\n).*?(^\t*\2\b|\Z)"""
 
 
 def log_path(project: Project) -> str:
-    return os.path.join(project.state_folder, "audit.jsonl")
+    return f"{project.state_folder}/audit.jsonl"
+
+
+def stamp(seconds: float) -> str:
+    """A time as it is logged. Such texts sort as the times do."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03d}Z"
 
 
 def make_record(
@@ -58,10 +65,9 @@ def make_record(
         for f in decision.findings
     ]
     counted = in_force(decision.findings)
-    now = time.time()
     record = {
         "version": FORMAT_VERSION,
-        "time": time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now)) + f".{int(now % 1 * 1000):03d}Z",
+        "time": stamp(time.time()),
         "id": trace.call_id,
         "project": project.root,
         "client": shorten(caller.client, 100),
@@ -71,30 +77,37 @@ def make_record(
         "cwd": decision.call.cwd,
         "verdict": counted[0].verdict if counted else "allow",
         "guard": counted[0].guard if counted else None,
-        **{key: clean(value) if isinstance(value, str) else value for key, value in outcome.items()},
+        **{key: clean(value) if key in ("reason", "error", "backend") else value for key, value in outcome.items()},
         "findings": findings,
         "hooks": [{**run, "hook": clean(run["hook"])} for run in trace.hooks],
         "rewrites": [{"by": clean(each["by"]), "from": summary(each["from"])} for each in trace.rewrites],
         "answers": trace.answers,
     }
+    if trace.guard_ms:
+        # Most guards take next to no time, and are left out.
+        record["guard_ms"] = {name: round(ms, 1) for name, ms in trace.guard_ms.items() if ms >= LEAST_LOGGED_MS}
     return {key: value for key, value in record.items() if value != []}
 
 
 def append(project: Project, record: Json, *, max_file_mb: float, keep_files: int) -> None:
     """Add a record, rotating the log first if it is full. Raises StateError."""
     path = log_path(project)
-    line = json.dumps(encodable(record), separators=(",", ":")).encode() + b"\n"
+    line = _encode(record).encode() + b"\n"
+    line = _encode(encodable(record)).encode() + b"\n" if b"\\ud" in line else line
     try:
         make_private_folder(project.state_folder)
         with locked(project.state_folder, timeout_seconds=2):
             with suppress(FileNotFoundError):
-                if os.path.getsize(path) + len(line) > max_file_mb * 1e6:
+                if os.stat(path).st_size + len(line) > max_file_mb * 1e6:
                     _rotate(path, keep_files)
-            with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "r+b") as file:
-                size = file.seek(0, os.SEEK_END)
+            descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+            try:
+                size = os.lseek(descriptor, 0, os.SEEK_END)
                 # A full disk can leave half a line, which must not swallow the next.
-                is_torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
-                file.write(b"\n" * is_torn + line)
+                is_torn = size > 0 and os.pread(descriptor, 1, size - 1) != b"\n"
+                write_all(descriptor, b"\n" * is_torn + line)
+            finally:
+                os.close(descriptor)
     except OSError as error:
         raise StateError(f"cannot write the audit log {path}: {describe(error)}") from error
 
@@ -104,45 +117,3 @@ def _rotate(path: str, keep_files: int) -> None:
         with suppress(FileNotFoundError):
             os.replace(f"{path}.{number}", f"{path}.{number + 1}")
     os.replace(path, f"{path}.1")
-
-
-def _parse(line: bytes) -> Json | None:
-    with suppress(ValueError):
-        record = json.loads(line)
-        if isinstance(record, dict) and {"time", "tool", "verdict", "input"} <= record.keys():
-            return record
-    return None
-
-
-def newest_first(project: Project) -> Iterator[Json | None]:
-    """Every project's records, rotated files included. A damaged line gives None. Raises OSError."""
-    path, number = log_path(project), 0
-    while os.path.exists(name := f"{path}.{number}" if number else path) or not number:
-        with suppress(FileNotFoundError), open(name, "rb") as file:
-            yield from map(_parse, reversed(file.readlines()))
-        number += 1
-
-
-class Follower:
-    """Reads the records that are added from now on, across rotations."""
-
-    def __init__(self, project: Project) -> None:
-        self._path = log_path(project)
-        self._inode, self._position = 0, 0
-        with suppress(FileNotFoundError):
-            status = os.stat(self._path)
-            self._inode, self._position = status.st_ino, status.st_size
-
-    def new_records(self) -> list[Json]:
-        records: list[Json] = []
-        for path in (f"{self._path}.1", self._path):
-            with suppress(FileNotFoundError), open(path, "rb") as file:
-                inode = os.fstat(file.fileno()).st_ino
-                if inode != self._inode and path == self._path:
-                    self._inode, self._position = inode, 0
-                if inode == self._inode:
-                    file.seek(self._position)
-                    whole_lines = b"".join(file.read().rpartition(b"\n")[:2])
-                    self._position += len(whole_lines)
-                    records += filter(None, map(_parse, whole_lines.splitlines()))
-        return records

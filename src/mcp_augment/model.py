@@ -125,6 +125,7 @@ class Trace:
         """For the user."""
         self.warnings: list[str] = []
         """Anything that went wrong without stopping the call."""
+        self.guard_ms: dict[str, float] = {}
         self.hooks: list[Json] = []
         self.rewrites: list[Json] = []
         self.answers: list[Json] = []

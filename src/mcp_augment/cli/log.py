@@ -1,75 +1,71 @@
 """mcp-augment log"""
 
 import argparse
-import calendar
 import json
 import sys
 import time
-from contextlib import suppress
+from collections import deque
 
-from mcp_augment import audit
-from mcp_augment.cli.terminal import say, warn
+from mcp_augment.audit import stamp
+from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark, whole_number
+from mcp_augment.cli.terminal import say
+from mcp_augment.logs.reading import Follower, Log
+from mcp_augment.logs.records import local_time, subject_of
 from mcp_augment.model import Json
 from mcp_augment.project import Project
 from mcp_augment.text import one_line
 
 _DEFAULT_LIMIT = 50
 _FOLLOW_SECONDS = 0.2
+# The follower starts just before the log is opened, so it may see the last few records again.
+_REMEMBERED_IDS = 1000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the records as they are stored, one a line")
     parser.add_argument("--follow", action="store_true", help="go on printing calls as they happen")
-    parser.add_argument("--all", action="store_true", help="show every project's calls")
-    parser.add_argument(
-        "--limit", type=int, metavar="N", help=f"only the last N; without --json, {_DEFAULT_LIMIT} unless given"
-    )
+    about = f"only the last N; without --json or --since, {_DEFAULT_LIMIT} unless given"
+    parser.add_argument("--limit", type=whole_number, metavar="N", help=about)
+    add_filters(parser)
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
-    def is_wanted(record: Json) -> bool:
-        return bool(arguments.all or record.get("project") == project.root)
-
     def show(record: Json) -> None:
-        say(json.dumps(record) if arguments.json else _line(record, arguments.all))
+        say(json.dumps(record) if arguments.json else _lines(record, arguments.all))
 
-    follower = audit.Follower(project)
-    limit = arguments.limit if arguments.limit is not None or arguments.json else _DEFAULT_LIMIT
-    records: list[Json] = []
-    damaged = 0
-    for record in audit.newest_first(project):
-        if limit is not None and len(records) >= limit:
-            break
-        damaged += record is None
-        records += [record] if record and is_wanted(record) else []
-    for record in reversed(records):
-        show(record)
-    if damaged:
-        warn(f"{damaged} damaged line{'s' * (damaged > 1)} of {audit.log_path(project)} could not be shown")
-    if not records and not arguments.json and not arguments.follow:
-        say(f"No calls are logged for {'any project' if arguments.all else project.root}.")
-    shown = {record.get("id") for record in records}
-    while arguments.follow:
+    wanted, follower = read_filter(arguments, project), Follower(project)
+    limit = arguments.limit if arguments.limit is not None or arguments.json or wanted.since else _DEFAULT_LIMIT
+    shown: deque[str | None] = deque(maxlen=_REMEMBERED_IDS)
+    with Log(project) as log:
+        for record in log.oldest_first(wanted.passes, wanted.since, limit):
+            show(record)
+            shown.append(record.get("id"))
+    remark(log, wanted, found_any=bool(shown) or limit == 0)
+    if not shown and not arguments.json and not arguments.follow and limit != 0:
+        say(nothing_logged(wanted))
+    repeats, goes_on = set(filter(None, shown)), arguments.follow
+    while goes_on:
         sys.stdout.flush()
+        goes_on = not wanted.until or stamp(time.time()) < wanted.until
         time.sleep(_FOLLOW_SECONDS)
         for record in follower.new_records():
-            if is_wanted(record) and record.get("id") not in shown:
+            if wanted.passes(record) and record.get("id") not in repeats:
                 show(record)
     return 0
 
 
-def _line(record: Json, with_project: bool) -> str:
-    when = str(record["time"])
-    with suppress(ValueError):
-        when = time.strftime(
-            "%Y-%m-%d %H:%M:%S", time.localtime(calendar.timegm(time.strptime(when[:19], "%Y-%m-%dT%H:%M:%S")))
-        )
-    given = record["input"]
-    subject = str(given.get("command") or given.get("file_path") or given.get("path") or given.get("event_name") or "")
-    subject = subject if with_project else subject.removeprefix(f"{record.get('project')}/")
-    line = f"{when}  {record['verdict']:<5}  {record.get('outcome', ''):<9}  {record['tool']:<11}  "
-    line += one_line(subject, 100)
-    line += f"  [{record.get('project')}]" if with_project else ""
-    detail = record.get("reason") or record.get("error")
+def _lines(record: Json, with_project: bool) -> str:
+    project, subject = record.get("project", ""), subject_of(record)
+    outcome, tool = one_line(record.get("outcome", ""), 20), one_line(record["tool"], 60)
+    line = f"{local_time(record['time'])}  {record['verdict']:<5}  {outcome:<9}  {tool:<11}  "
+    line += (
+        f"{one_line(subject, 100)}  [{one_line(project)}]"
+        if with_project
+        else one_line(subject.removeprefix(f"{project}/"), 100)
+    )
     guard = f"{record['guard']}: " if record.get("guard") and record.get("reason") else ""
-    return f"{line}\n{'':21}{one_line(guard + str(detail), 200)}" if detail else line
+    details = [guard + detail] if (detail := record.get("reason") or record.get("error")) else []
+    for finding in record.get("findings", ()):
+        if finding.get("observed"):
+            details.append(f"{finding['guard']} would {finding['verdict']}: {finding.get('reason', '')}")
+    return "\n".join([line, *(" " * 21 + one_line(detail) for detail in details)])

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 
-from mcp_augment import audit
+from mcp_augment.logs.reading import newest_first
 from mcp_augment.model import Json
 from mcp_augment.project import Project
 from mcp_augment.shell.steps import find_steps
@@ -16,7 +16,7 @@ _MAX_STEPS = 50
 
 def activity(project: Project, filters: Mapping[str, str]) -> Json:
     """The newest records that pass the filters, and how often each guard spoke in all that do."""
-    recent = filter(None, islice(audit.newest_first(project), _MAX_RECORDS_READ))
+    recent = islice(newest_first(project), _MAX_RECORDS_READ)
     in_scope = [
         record for record in recent if filters.get("projects") == "all" or record.get("project") == project.root
     ]

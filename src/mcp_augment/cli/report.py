@@ -1,0 +1,96 @@
+"""mcp-augment report"""
+
+import argparse
+import json
+from collections.abc import Sequence
+
+from mcp_augment.audit import LEAST_LOGGED_MS
+from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark, whole_number
+from mcp_augment.cli.terminal import say
+from mcp_augment.config.loading import Loader
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.logs.reading import Log
+from mcp_augment.logs.records import local_time
+from mcp_augment.logs.summary import Summary
+from mcp_augment.masking import mask
+from mcp_augment.model import Json
+from mcp_augment.project import Project
+from mcp_augment.text import one_line, visible
+
+_DEFAULT_LIMIT = 20
+_COUNTS = ("warn", "ask", "deny", "observed")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    about = f"list up to N different calls for each guard in observe mode; {_DEFAULT_LIMIT} unless given"
+    parser.add_argument("--limit", type=whole_number, default=_DEFAULT_LIMIT, metavar="N", help=about)
+    add_filters(parser)
+
+
+def run(arguments: argparse.Namespace, project: Project) -> int:
+    wanted = read_filter(arguments, project)
+    summary = Summary(wanted.guards, arguments.limit, {guard.name for guard in GUARDS}, _custom_guards(project))
+    with Log(project) as log:
+        for record in filter(wanted.passes, log.newest_first(wanted.since)):
+            summary.add(record)
+    report = summary.as_json() | {"damaged_lines": log.damaged}
+    if arguments.json:
+        say(json.dumps(report))
+    elif report["first"]:
+        _show(report)
+    else:
+        say(nothing_logged(wanted))
+    remark(log, wanted, found_any=bool(report["first"]))
+    return 0
+
+
+def _custom_guards(project: Project) -> dict[tuple[str, str], tuple[str, bool]]:
+    """The log has a custom guard's runs under its command, as it has a hook's."""
+    return {
+        (guard.event, one_line(mask(guard.label[:1000], project.env), 80)): (
+            f"custom.{guard.spec['name']}",
+            guard.spec.get("mode") == "observe",
+        )
+        for guard in Loader(project, GUARDS).enforced().custom_guards
+    }
+
+
+def _counted(counts: Json) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def _times(row: Json) -> list[str]:
+    times = row["median_ms"], row["p95_ms"]
+    return ["-" if ms is None else f"{ms:,.1f}" if ms else f"<{LEAST_LOGGED_MS}" for ms in times]
+
+
+def _table(heads: Sequence[str], rows: Sequence[Sequence[str]], numbers: range) -> None:
+    if not rows:
+        return
+    cells = [[visible(one_line(cell, 100)) for cell in row] for row in (heads, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    say()
+    for row in cells:
+        padded = (cell.rjust(widths[i]) if i in numbers else cell.ljust(widths[i]) for i, cell in enumerate(row))
+        say("  ".join(padded).rstrip(), colour="1" if row is cells[0] else None)
+
+
+def _show(report: Json) -> None:
+    period = f"from {local_time(report['first'])} to {local_time(report['last'])}"
+    say(f"{report['calls']:,} call{'s' * (report['calls'] != 1)} {period}: {_counted(report['verdicts'])}")
+    guards = [[row["guard"], *(f"{row[name]:,}" for name in _COUNTS), *_times(row)] for row in report["guards"]]
+    _table(("Guard", *map(str.capitalize, _COUNTS), "Median ms", "95% ms"), guards, range(1, 7))
+    hooks = [[r["hook"], r["event"], f"{r['runs']:,}", *_times(r), _counted(r["outcomes"])] for r in report["hooks"]]
+    _table(("Hook", "Event", "Runs", "Median ms", "95% ms", "Outcomes"), hooks, range(2, 5))
+    for observer in report["observed"]:
+        count = observer["count"]
+        say()
+        say(f"{one_line(observer['guard'])} would have stopped {count:,} call{'s' * (count != 1)}:", colour="1")
+        for each in observer["examples"]:
+            repeats = f"  ({each['count']:,} times)" * (each["count"] > 1)
+            subject = one_line(each["subject"] or each["tool"], 100)
+            say(f"  {local_time(each['time'])}  {each['verdict']:<4}  {subject}{repeats}")
+            say(f"{'':23}{one_line(each['reason'])}")
+        if rest := count - sum(each["count"] for each in observer["examples"]):
+            say(f"  and {rest:,} more; a higher --limit lists them")
