@@ -80,11 +80,17 @@ def _commands_in(value: object) -> Iterator[Json]:
 class Watch:
     """Guards what no mount can: a protected file that does not exist yet, and a symlink on the way to one."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
+    def __init__(self, paths: Iterable[str], earlier: Json | None = None) -> None:
+        """`earlier` is the `state()` of a watch that another process began."""
         self._paths = list(paths)
         self._absent = {path for path in self._paths if not os.path.lexists(path)}
         steps = {step for path in self._paths for step in lineage(path)}
         self._links = {step: link for step in steps if (link := _link_at(step))}
+        if earlier:
+            self._absent, self._links = set(earlier["absent"]), earlier["links"]
+
+    def state(self) -> Json:
+        return {"absent": sorted(self._absent), "links": self._links}
 
     def set_aside(self) -> list[str]:
         """Rename what a command has put in these places, and give the new names. Raises OSError."""

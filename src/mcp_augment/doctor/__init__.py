@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from mcp_augment import clients
 from mcp_augment.caller import CLIENTS
 from mcp_augment.config.policy import Policy
-from mcp_augment.doctor import backends, client_trust, enforcement, machine, servers, sessions, wiring
+from mcp_augment.doctor import backends, client_trust, enforcement, machine, servers, sessions, toolsets, wiring
 from mcp_augment.doctor.exam import Check, Exam
 from mcp_augment.doctor.policy import check_config, check_scripts
 from mcp_augment.doctor.registered import read_wiring
@@ -20,6 +20,7 @@ _CHECKS: dict[str, Callable[[Exam], Iterable[Check]]] = {
     "config": check_config,
     "scripts": check_scripts,
     "sandbox": backends.check_backends,
+    "toolsets": toolsets.check_toolsets,
     "state": machine.check_state,
     "launcher": machine.check_launcher,
     "service": machine.check_service,

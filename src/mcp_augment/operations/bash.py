@@ -12,7 +12,7 @@ from mcp_augment.project import AGENT_VARIABLE, Project
 DEFAULT_TIMEOUT_SECONDS = 30
 KEPT_BYTES_PER_STREAM = 18_000
 # Each would make bash do something that the guards did not see in the command.
-_DROPPED_VARIABLES = ("BASH_ENV", "CDPATH", "GLOBIGNORE", "BASHOPTS", "SHELLOPTS", "OLDPWD")
+DROPPED_VARIABLES = ("BASH_ENV", "CDPATH", "GLOBIGNORE", "BASHOPTS", "SHELLOPTS", "OLDPWD")
 
 
 def check_size(command: str) -> None:
@@ -35,7 +35,7 @@ def run_bash(
     if not os.path.isdir(call.cwd):
         raise CallError(f"cwd {project.show(call.cwd)} is not a folder")
     timeout_seconds = call.input.get("timeout", DEFAULT_TIMEOUT_SECONDS * 1000) / 1000
-    env = {name: value for name, value in project.child_env().items() if name not in _DROPPED_VARIABLES}
+    env = {name: value for name, value in project.child_env().items() if name not in DROPPED_VARIABLES}
     done = process.run(
         argv,
         cwd=start_in,

@@ -1,19 +1,23 @@
 """The toolbox as an MCP server."""
 
+import asyncio
 import base64
 from functools import partial
 from typing import Any
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server.lowlevel import NotificationOptions
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.request_state import RequestStateSecurity
+from mcp.server.stdio import stdio_server
 from mcp.types import CallToolResult, ContentBlock, ImageContent, InputRequiredResult, TextContent, ToolAnnotations
 from mcp.types import Tool as McpTool
 
 from mcp_augment import __version__
-from mcp_augment.model import Question
+from mcp_augment.model import Json, Question
 from mcp_augment.server import elicitation
-from mcp_augment.server.sessions import Sessions
+from mcp_augment.server.sessions import Session, Sessions
+from mcp_augment.server.tool_list import ToolListWatch
 from mcp_augment.server.work import Work, Workers
 from mcp_augment.text import encodable
 from mcp_augment.toolbox import Toolbox
@@ -35,8 +39,11 @@ class GuardedServer(MCPServer[None]):
         self._toolbox = toolbox
         self._text_only = text_only
         self._workers = Workers()
+        self.begun: dict[object, Work] = {}
+        """Calls that the shortcut started and handed over, by their request's id."""
         self._parking = elicitation.Parking()
         self.sessions = Sessions(toolbox, self._workers)
+        self._tool_list = ToolListWatch(lambda: list(self._offered()))
         super().__init__(
             "mcp-augment",
             instructions=encodable(INSTRUCTIONS.format(root=toolbox.project.root)),
@@ -44,15 +51,27 @@ class GuardedServer(MCPServer[None]):
             log_level="WARNING",
             request_state_security=RequestStateSecurity.ephemeral(ttl=elicitation.PARKED_SECONDS),
             middleware=[self._notice_session],
+            subscriptions=self._tool_list.bus,
         )
+        # MCPServer has no setting that declares `listChanged` in the older handshake.
+        inner = self._lowlevel_server
+        declaring = partial(inner.create_initialization_options, NotificationOptions(tools_changed=True))
+        inner.create_initialization_options = declaring  # type: ignore[method-assign]
 
     async def _notice_session(self, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
         if ctx.method in ("notifications/initialized", "tools/list"):
-            self.sessions.of(ctx)
+            session = self.sessions.of(ctx)
+            if ctx.method == "notifications/initialized":
+                self._tool_list.connections[session] = ctx.session
         return await call_next(ctx)
 
+    def _offered(self) -> dict[str, Tool]:
+        return self._toolbox.offered(self._toolbox.policy())
+
     async def list_tools(self) -> list[McpTool]:
-        return [_described(tool) for tool in self._toolbox.tools.values()]
+        tools = await asyncio.to_thread(self._offered)
+        self._tool_list.start(list(tools))
+        return [_described(tool) for tool in tools.values()]
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
@@ -62,7 +81,7 @@ class GuardedServer(MCPServer[None]):
         if context.request_state is None:
             await self._workers.wait(session.started, context)
             session.caller.can_elicit = elicitation.can_elicit(context)
-            work = Work(self._workers, partial(self._toolbox.call, name, arguments, session.caller))
+            work = self.begun.pop(context.request_context.request_id, None) or self._work(name, arguments, session)
             step = await work.advance(None, context)
         elif resumed := self._parking.resume(context):
             work, answer = resumed
@@ -79,6 +98,25 @@ class GuardedServer(MCPServer[None]):
                 raise
             step = await work.advance(answer, context)
         return self._result(step)
+
+    def _work(self, name: str, arguments: Json, session: Session) -> Work:
+        return Work(self._workers, partial(self._toolbox.call, name, arguments, session.caller))
+
+    def begin(self, name: str, arguments: Json) -> Work | None:
+        """A call of the stdio session, for the shortcut to start."""
+        session = self.sessions.over_stdio()
+        return self._work(name, arguments, session) if session and not self._workers.is_closing else None
+
+    def cancel_begun(self, request_id: object) -> None:
+        """The SDK may drop a request that is cancelled before it has taken the call over."""
+        if isinstance(request_id, str | int) and (work := self.begun.get(request_id)):
+            work.cancel()
+
+    async def run_on(self, pipes: Any) -> None:
+        """`run_stdio_async`, on our own reader and writer."""
+        inner = self._lowlevel_server
+        async with stdio_server(pipes, pipes) as (reading, writing):
+            await inner.run(reading, writing, inner.create_initialization_options())
 
     def _result(self, response: Response) -> CallToolResult:
         content: list[ContentBlock] = [TextContent(type="text", text=encodable(response.text))]

@@ -1,5 +1,17 @@
 """`toolsets`"""
 
-from mcp_augment.config.shapes import Shape, Switch
+from mcp_augment.config.document import Node
+from mcp_augment.config.shapes import FALSE_WORDS, Reader, Shape, Switch, choice, list_of
+from mcp_augment.model import Json
 
-SHAPES: dict[str, Shape] = {"toolsets": Switch({"search": Switch({}), "tmux": Switch({})})}
+NAMES = ("search", "tmux")
+
+
+def _toolsets(reader: Reader, node: Node, key: str) -> Json:
+    """A table, or a list of names."""
+    if node.is_mapping or (isinstance(node.value, str) and node.value.strip().lower() in FALSE_WORDS):
+        return Switch(dict.fromkeys(NAMES, Switch({})))(reader, node, key)
+    return {"enabled": True} | {name: {"enabled": True} for name in list_of(choice(NAMES))(reader, node, key)}
+
+
+SHAPES: dict[str, Shape] = {"toolsets": _toolsets}
