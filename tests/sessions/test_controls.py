@@ -122,7 +122,7 @@ def test_a_lease_is_held_while_its_command_runs_and_a_dead_holder_frees_it(scrat
 
 @pytest.mark.parametrize("ending", ["after_shell", "stop", "session_end"])
 def test_the_hook_holds_a_lease_until_the_command_or_the_turn_ends(scratch, ending):
-    scratch.configure(LEASE)
+    scratch.configure({"sessions": {"leases": {"database": ["sh migrate.sh"]}}})
     hooked, command = Hooked(scratch, "claude"), "sh migrate.sh"
     assert event(hooked, "before_shell", command=command).stdout == ""
     assert "lease 'database'" in hooked.refusal(event(hooked, "before_shell", command=command, session_id="other"))

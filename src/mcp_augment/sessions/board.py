@@ -36,16 +36,18 @@ class Board:
             raise UsageError(f"sessions.{name} is off, so no agent would notice; {remedy}")
         return table
 
-    def status(self) -> Json:
-        status: Json = {
+    def outline(self) -> Json:
+        """The status, as far as it needs no shared state."""
+        sessions = table_at(self._policy, "sessions")
+        facts = {
             "off": off_notice(self._project) or None,
-            "paused": None,
-            "agents": [],
-            "leases": [],
-            "broadcasts": [],
+            "is_on": sessions is not None,
+            "features": sorted(sessions or ()),
         }
-        status["features"] = sorted(table_at(self._policy, "sessions") or ())
-        status["is_on"] = table_at(self._policy, "sessions") is not None
+        return facts | {"paused": None, "agents": [], "leases": [], "broadcasts": []}
+
+    def status(self) -> Json:
+        status = self.outline()
         if not os.path.exists(self._store.path):
             return status
         with self._store.transaction() as database:

@@ -22,13 +22,14 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 from mcp_augment import audit, loopback
-from mcp_augment.config.loading import LivePolicy
-from mcp_augment.errors import AugmentError, describe
+from mcp_augment.config.loading import LivePolicy, Loader
+from mcp_augment.errors import AugmentError, StateError, describe
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.model import Answer, Json
 from mcp_augment.project import Project
 from mcp_augment.review.card import answer_with
 from mcp_augment.review.inbox import Inbox
+from mcp_augment.sessions.board import Board
 from mcp_augment.text import encodable
 from mcp_augment.tools.hook_management import describe_policy
 from mcp_augment.undo import history
@@ -75,6 +76,9 @@ class Page:
             Route("/api/history", self._history),
             Route("/api/undo/preview", self._preview, methods=["POST"]),
             Route("/api/undo", self._undo, methods=["POST"]),
+            Route("/api/agents", self._agents),
+            Route("/api/agents/pause", self._pause, methods=["POST"]),
+            Route("/api/agents/resume", self._resume, methods=["POST"]),
             Route("/api/policy", self._policy),
             Mount("/", StaticFiles(directory=os.path.join(os.path.dirname(__file__), "static"), html=True)),
         ]
@@ -114,7 +118,8 @@ class Page:
         with suppress(OSError):
             status = os.stat(audit.log_path(self._project))
             log = (status.st_ino, status.st_size)
-        states = {"questions": self._inbox.states(), "activity": log, "policy": self._live.current()}
+        states: Json = {"questions": self._inbox.states(), "activity": log, "policy": self._live.current()}
+        states["agents"] = self._agents_status()
         states["history"] = (history.position(self._store()), sorted(open_keys(self._store())))
         return {name: f"{zlib.crc32(ascii(state).encode()):x}" for name, state in states.items()}
 
@@ -166,6 +171,28 @@ class Page:
     async def _undo(self, request: Request) -> Response:
         given = await request.json()
         return JSONResponse(await run_in_threadpool(undoing.undo, self._store(), str(given["id"]), str(given["seal"])))
+
+    def _board(self) -> Board:
+        # The off switch suspends the controls, and their state is still worth seeing.
+        policy = self._live.current()
+        return Board(self._project, Loader(self._project, GUARDS).policy() if policy.off else policy)
+
+    def _agents_status(self) -> Json:
+        board = self._board()
+        try:
+            return board.status()
+        except StateError as error:
+            return board.outline() | {"error": str(error)}
+
+    def _agents(self, request: Request) -> Response:
+        return JSONResponse(encodable(self._agents_status()))
+
+    async def _pause(self, request: Request) -> Response:
+        await run_in_threadpool(self._board().pause, str((await request.json()).get("reason", "")))
+        return JSONResponse({})
+
+    def _resume(self, request: Request) -> Response:
+        return JSONResponse({"was_paused": self._board().resume()})
 
     def _policy(self, request: Request) -> Response:
         policy = self._live.current()

@@ -10,10 +10,12 @@ from mcp_augment.config.shapes import (
     Reader,
     Shape,
     Switch,
+    accepting,
     flag,
     list_of,
     map_of,
     number,
+    schema_of,
     table,
     text,
     text_or,
@@ -47,6 +49,14 @@ _LIMIT = table(
 )
 
 
+@accepting({"anyOf": [schema_of(_LEASE), schema_of(_COMMANDS)]})
+def _lease(reader: Reader, node: Node, key: str) -> Json | None:
+    """A table, or just its commands."""
+    lease = _LEASE(reader, node, key) if node.is_mapping else {"commands": _COMMANDS(reader, node, key)}
+    return None if lease is None else _finish_lease(lease)
+
+
+@accepting(schema_of(_LIMIT))
 def _limit(reader: Reader, node: Node, key: str) -> Json | None:
     limit: Json | None = _LIMIT(reader, node, key)
     if limit and (problem := matcher_problem(limit.get("matcher", ""), "PreToolUse")):
@@ -60,7 +70,7 @@ SHAPES: dict[str, Shape] = {
             "registry": Switch({"stale_minutes": number(least=0.001)}),
             "pause": Switch({"allow_commands": _COMMANDS}),
             "broadcast": Switch({"keep": number(least=1, most=1000, whole=True)}),
-            "leases": map_of(text_or(then(_LEASE, _finish_lease), then(_COMMANDS, lambda each: {"commands": each}))),
+            "leases": map_of(_lease),
             "roles": map_of(Switch({"agent_type": text, "allow_edits": flag, "allow_commands": _COMMANDS})),
         }
     ),

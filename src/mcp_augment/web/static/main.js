@@ -1,11 +1,12 @@
 import { showActivity } from "./activity.js";
+import { showAgents } from "./agents.js";
 import { api, signIn } from "./api.js";
 import { byId, say } from "./dom.js";
 import { showHistory } from "./history.js";
 import { showPolicy } from "./policy.js";
 import { showQuestions } from "./questions.js";
 
-const VIEWS = { questions: showQuestions, activity: showActivity, policy: showPolicy, history: showHistory };
+const VIEWS = { questions: showQuestions, activity: showActivity, policy: showPolicy, history: showHistory, agents: showAgents };
 const RETRY_MS = 2000;
 let current;
 
