@@ -86,3 +86,9 @@ def locked(path: str, *, create: bool = False, timeout_seconds: float = 20) -> I
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]

@@ -43,6 +43,9 @@ class Sessions:
         self._sessions[key].last_seen = now
         return self._sessions[key]
 
+    def over_stdio(self) -> Session | None:
+        return self._sessions.get("stdio")
+
     def end(self, key: str) -> None:
         if session := self._sessions.pop(key, None):
             self._workers.start(self._finish, session)

@@ -49,17 +49,33 @@ class Work:
     def __init__(self, workers: Workers, begin: Callable[[Callable[[], bool]], Asking[Response]]) -> None:
         self._workers = workers
         self._is_cancelled = False
+        self._running: Future[Question | Response] | None = None
         self._pipeline = begin(lambda: self._is_cancelled or workers.is_closing)
+
+    def start(self, then: Callable[[Question | Response], None]) -> Future[Question | Response]:
+        """Run the first stretch now. `advance` takes it up, unless `then` has dealt with its outcome."""
+
+        def run() -> Question | Response:
+            then(step := self._send(None))
+            return step
+
+        self._running = self._workers.start(run)
+        return self._running
 
     async def advance(self, answer: Answer | None, context: Context[None, Any]) -> Question | Response:
         """Run to the next question or to the end. If the request is cancelled meanwhile, so is the call."""
-        future = self._workers.start(self._send, answer)
+        if answer is not None or self._running is None:
+            self._running = self._workers.start(self._send, answer)
         try:
-            return await self._workers.wait(future, context)
+            return await self._workers.wait(self._running, context)
         except BaseException:
-            self._is_cancelled = True
-            future.add_done_callback(lambda _: self.abandon())
+            self.cancel()
             raise
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        if self._running:
+            self._running.add_done_callback(lambda _: self.abandon())
 
     def _send(self, answer: Answer | None) -> Question | Response:
         try:
