@@ -29,6 +29,8 @@ def table_at(policy: Policy, path: str) -> Any:
 
 
 def declared(policy: Policy) -> list[str]:
+    if policy.features.keys().isdisjoint(("sessions", "git", "limits")):
+        return []
     return [
         name for name, (path, _) in CONTROLS.items() if any(table_at(policy, each) is not None for each in path.split())
     ]

@@ -97,6 +97,7 @@ _HANDLER = then(
 def _groups_of(event: str) -> Shape:
     group = table({"matcher": text, "description": text, "hooks": list_of(_HANDLER)}, all_or_nothing=True)
 
+    @shapes.accepting(shapes.schema_of(group))
     def read(reader: Reader, node: Node, key: str) -> Json | None:
         value: Json | None = group(reader, node, key)
         if value is None:
@@ -216,7 +217,7 @@ def _guard_shape(guard: GuardSpec) -> Shape:
     return text_or(named, then(mode, lambda given: {"mode": given}))
 
 
-def _config_shape(guards: Sequence[GuardSpec]) -> Shape:
+def config_shape(guards: Sequence[GuardSpec]) -> Shape:
     return table(
         {
             "version": number(least=1, most=1, whole=True),
@@ -245,7 +246,7 @@ def compile_config(source: str, name: str, guards: Sequence[GuardSpec]) -> Json:
     """The valid part of a config file under `config`, beside its `errors` and `warnings`."""
     reader = Reader(name)
     try:
-        config = reader.read(_config_shape(guards), read_yaml(source, name), "")
+        config = reader.read(config_shape(guards), read_yaml(source, name), "")
     except ConfigError as error:
         return {"config": {}, "errors": [str(error)], "warnings": []}
     return {"config": config or {}, "errors": reader.errors, "warnings": reader.warnings}

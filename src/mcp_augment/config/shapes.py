@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from mcp_augment.config.document import Node
 from mcp_augment.model import Json
@@ -39,8 +39,31 @@ class Reader:
 
 
 Shape = Callable[[Reader, Node, str], Any]
+_S = TypeVar("_S", bound=Shape)
 
 
+def accepting(schema: Json) -> Callable[[_S], _S]:
+    """Give a shape its JSON Schema, from which the one for editors is generated."""
+
+    def attach(shape: _S) -> _S:
+        vars(shape)["schema"] = schema
+        return shape
+
+    return attach
+
+
+def schema_of(shape: Shape) -> Json:
+    return dict(getattr(shape, "schema", {}))
+
+
+def _either(*schemas: Json) -> Json:
+    return {"anyOf": [each for schema in schemas for each in schema.get("anyOf", [schema])]}
+
+
+_SCALAR = {"type": ["string", "number", "boolean", "null"]}
+
+
+@accepting(_SCALAR)
 def text(reader: Reader, node: Node, key: str) -> str:
     if not isinstance(node.value, str):
         raise Invalid(f"expected text, not a {'mapping' if node.is_mapping else 'list'}; put it in quotes")
@@ -51,6 +74,7 @@ def _word(reader: Reader, node: Node, key: str) -> str:
     return text(reader, node, key).strip()
 
 
+@accepting({"enum": [True, False, *TRUE_WORDS, *FALSE_WORDS, None]})
 def flag(reader: Reader, node: Node, key: str) -> bool:
     word = _word(reader, node, key).lower()
     if word not in TRUE_WORDS + FALSE_WORDS:
@@ -59,6 +83,9 @@ def flag(reader: Reader, node: Node, key: str) -> bool:
 
 
 def number(*, least: float, most: float = 1e9, whole: bool = False) -> Shape:
+    kinds = ["integer" if whole else "number", "string", "null"]
+
+    @accepting({"type": kinds, "minimum": least, "maximum": most, "pattern": "^[0-9.]+$"})
     def read(reader: Reader, node: Node, key: str) -> float:
         word = _word(reader, node, key)
         try:
@@ -75,7 +102,10 @@ def number(*, least: float, most: float = 1e9, whole: bool = False) -> Shape:
 
 def choice(choices: Iterable[str], aliases: Mapping[str, str] = {}) -> Shape:
     known = tuple(choices)
+    # An editor reads a bare `true` as a boolean.
+    words = [{"true": True, "false": False}.get(word, word) for word in dict.fromkeys((*known, *aliases))]
 
+    @accepting({"enum": [*words, None]})
     def read(reader: Reader, node: Node, key: str) -> str:
         word = _word(reader, node, key)
         if (folded := aliases.get(word.lower(), word.lower())) in known or word.lower() in aliases:
@@ -85,6 +115,7 @@ def choice(choices: Iterable[str], aliases: Mapping[str, str] = {}) -> Shape:
     return read
 
 
+@accepting(_SCALAR)
 def regex(reader: Reader, node: Node, key: str) -> str:
     pattern = text(reader, node, key)
     try:
@@ -97,6 +128,7 @@ def regex(reader: Reader, node: Node, key: str) -> str:
 def list_of(item: Shape) -> Shape:
     """A list. One item on its own is taken for a list of one."""
 
+    @accepting(_either({"type": "array", "items": schema_of(item)}, schema_of(item)))
     def read(reader: Reader, node: Node, key: str) -> list[Any]:
         nodes = cast(list[Node], node.value) if isinstance(node.value, list) and not node.is_mapping else [node]
         values = (reader.read(item, each, f"{key}[{index}]") for index, each in enumerate(nodes))
@@ -122,6 +154,7 @@ def _entries(reader: Reader, node: Node, key: str) -> Iterable[tuple[str, Node, 
 
 
 def map_of(item: Shape) -> Shape:
+    @accepting({"type": ["object", "null"], "additionalProperties": schema_of(item)})
     def read(reader: Reader, node: Node, key: str) -> Json:
         values = {
             name: {"enabled": True}
@@ -136,7 +169,10 @@ def map_of(item: Shape) -> Shape:
 
 def table(fields: Mapping[str, Shape], *, required: Iterable[str] = (), all_or_nothing: bool = False) -> Shape:
     """Known keys. With `all_or_nothing`, one bad value drops the whole entry, which would otherwise change meaning."""
+    properties = {"properties": {name: schema_of(shape) for name, shape in fields.items()}}
+    needed = {"required": list(required)} if required else {}
 
+    @accepting({"type": ["object", "null"], **properties, **needed, "additionalProperties": False})
     def read(reader: Reader, node: Node, key: str) -> Json | None:
         values: Json = {}
         errors_before, is_damaged = len(reader.errors), False
@@ -161,6 +197,7 @@ def table(fields: Mapping[str, Shape], *, required: Iterable[str] = (), all_or_n
 def then(shape: Shape, finish: Callable[[Any], Any]) -> Shape:
     """A shape whose value is checked or converted further. `finish` raises Invalid or ValueError."""
 
+    @accepting(schema_of(shape))
     def read(reader: Reader, node: Node, key: str) -> Any:
         value = shape(reader, node, key)
         try:
@@ -173,7 +210,12 @@ def then(shape: Shape, finish: Callable[[Any], Any]) -> Shape:
 
 def text_or(shape: Shape, as_text: Shape) -> Shape:
     """A value with a short form."""
-    return lambda reader, node, key: (as_text if isinstance(node.value, str) else shape)(reader, node, key)
+
+    @accepting(_either(schema_of(shape), schema_of(as_text)))
+    def read(reader: Reader, node: Node, key: str) -> Any:
+        return (as_text if isinstance(node.value, str) else shape)(reader, node, key)
+
+    return read
 
 
 class Switch:
@@ -181,6 +223,7 @@ class Switch:
 
     def __init__(self, fields: Mapping[str, Shape]) -> None:
         self._table = table({"enabled": flag, **fields})
+        self.schema = _either(schema_of(self._table), schema_of(flag))
 
     def __call__(self, reader: Reader, node: Node, key: str) -> Json:
         if isinstance(node.value, str):
