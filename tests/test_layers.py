@@ -10,9 +10,9 @@ PACKAGE = Path(mcp_augment.__file__).parent
 LAYERS = [
     "__init__ model errors process storage paths text spelling masking diffs globs secret_values database",
     "config shell project git audit state caller calls secret_files secret_search redaction repository desktop",
-    "guards hooks operations review clients undo backends sessions",
+    "guards hooks operations review clients undo backends sessions logs",
     "engine",
-    "toolbox tools install loopback doctor",
+    "toolbox tools toolsets install loopback doctor",
     "cli server web native __main__",
 ]
 LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}

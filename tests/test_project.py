@@ -1,6 +1,10 @@
+import itertools
+import os
+
 import pytest
 
 from mcp_augment.errors import UsageError
+from mcp_augment.paths import real
 from mcp_augment.project import find_project
 
 
@@ -27,3 +31,13 @@ def test_home_and_the_root_are_never_inferred(scratch):
         with pytest.raises(UsageError, match="--project"):
             find_project(None, scratch.env, folder)
     assert find_project("~", scratch.env, "/").root == str(scratch.home)
+
+
+def test_the_quick_way_to_a_real_path_agrees_with_the_slow_one(scratch):
+    scratch.write("folder/file")
+    for name, target in {"link": "folder", "broken": "gone/on", "loop": "loop", "folder/up": "..", "top": "/"}.items():
+        (scratch / name).symlink_to(target)
+    names = ["folder", "file", "link", "broken", "loop", "up", "top", "missing", "..", ".", ""]
+    for parts in itertools.product(names, repeat=3):
+        path = "/".join((str(scratch.root), *parts))
+        assert real(path) == os.path.realpath(path) or "loop" in parts

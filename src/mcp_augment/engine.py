@@ -11,15 +11,14 @@ from mcp_augment.calls import amended, arguments_of
 from mcp_augment.config.controls import declared
 from mcp_augment.config.policy import Policy
 from mcp_augment.errors import CallError, StateError
-from mcp_augment.guards.judge import Judgement, judge
 from mcp_augment.model import Answer, Asking, Call, Decision, Finding, Json, Question, Result, Trace, in_force
 from mcp_augment.project import Project
 from mcp_augment.redaction import MASK_START, Redactor
 from mcp_augment.shell.step import Steps
-from mcp_augment.shell.steps import find_steps
 from mcp_augment.text import one_line
 
 if TYPE_CHECKING:
+    from mcp_augment.guards.judge import Judgement
     from mcp_augment.hooks.before import Before, Proposal
     from mcp_augment.hooks.runner import Runner
     from mcp_augment.review.asking import Reviewer
@@ -42,7 +41,7 @@ _SKIP_HINT = f"The user can accept proposals unseen with {SKIP_REVIEW_VARIABLE}=
 
 
 class Engine:
-    """Judges one call. Hooks and review are imported only when they are needed, since they are slow to load."""
+    """Judges one call. Each part is imported only when it is needed, since a native hook pays for every import."""
 
     def __init__(
         self, project: Project, policy: Policy, caller: Caller, trace: Trace, cancelled: Callable[[], bool]
@@ -52,6 +51,7 @@ class Engine:
         self.caller = caller
         self.trace = trace
         self.cancelled = cancelled
+        self.last_judged: tuple[Call, Steps] | None = None
 
     @cached_property
     def runner(self) -> "Runner":
@@ -102,6 +102,8 @@ class Engine:
             return any(each["phase"] == "input" and each["action"] in ("accept", "edit") for each in self.trace.answers)
         if not any(rule.verdict == "allow" for rule in self.policy.rules):
             return False
+        from mcp_augment.guards.judge import judge
+
         # An allow rule is a person's leave too.
         unlifted = judge(decision.call, self.project, self.policy._replace(rules=()), self.caller.command_env).findings
         return any(finding.guard == SECRET_GUARD for finding in in_force(unlifted))
@@ -117,21 +119,35 @@ class Engine:
     def has_hooks(self, *events: str) -> bool:
         return any(handler.event in events for handler in self.policy.hooks)
 
-    def judge(self, call: Call) -> Judgement:
+    def judge(self, call: Call) -> "Judgement":
         """What the rules, the built-in guards and the controls say. This runs nothing of the user's."""
-        findings, command = judge(call, self.project, self.policy, self.caller.command_env)
+        from mcp_augment.guards.judge import Judgement, Stopwatch, judge
+
+        watch = Stopwatch(self.trace.guard_ms)
+        findings, command = judge(call, self.project, self.policy, self.caller.command_env, watch)
+        self.last_judged = (call, command)
         if "masking" in self.policy.features and any(MASK_START in str(value) for value in call.input.values()):
             from mcp_augment.guards.masks import mask_findings
 
             findings += mask_findings(call, command, self.project, self.redactor)
-        return Judgement(findings + (self.controls.findings(call, command) if self.controls else []), command)
+        if self.controls:
+            findings += self.controls.findings(call, command)
+            watch.lap("(controls)")
+        return Judgement(findings, command)
 
     def guard_findings(self, call: Call) -> list[Finding]:
         return self.judge(call).findings
 
     def steps(self, call: Call) -> Steps:
+        """What a command would run. Other calls have no steps."""
+        if call.tool != "Bash":
+            return Steps()
+        if self.last_judged and self.last_judged[0] == call and self.last_judged[1].all:
+            return self.last_judged[1]
+        from mcp_augment.shell.steps import find_steps
+
         env = {"HOME": self.project.home, **self.project.child_env(), **self.caller.command_env}
-        return find_steps(call.input["command"], call.cwd, env) if call.tool == "Bash" else Steps()
+        return find_steps(call.input["command"], call.cwd, env)
 
     def claim(self, decision: Decision) -> Decision:
         """The last word on a call that is about to run, from controls that hand out something scarce."""

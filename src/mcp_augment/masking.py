@@ -9,6 +9,7 @@ MASK = "[masked]"
 _SECRET_WORDS = (
     r"(?:secret|token|passw(?:or)?d|passphrase|pgpass|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)"
 )
+_SHORTEST_TOKEN = 20
 # Each pattern comes with texts of which a match must hold one. Most texts hold none, and need no pattern compiled.
 _TOKEN_FORMATS = (
     ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\b(?:gh[pousr]_|github_pat_)[A-Za-z0-9]{16}\w*"),
@@ -21,6 +22,7 @@ _TOKEN_FORMATS = (
     ("AKIA ASIA", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
     ("eyJ", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{5,}+\.[\w-]{8,}"),
 )
+_TOKEN_MARKS = [(mark, pattern) for marks, pattern in _TOKEN_FORMATS for mark in marks.split()]
 # A header with no key after it is only mentioned, as in code that reads keys. The end may have been cut off.
 _PRIVATE_KEY = (
     r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?!-----)[\s\S]){0,200}?)(?=[A-Za-z0-9+/]{24})"
@@ -60,20 +62,26 @@ def is_secret_name(name: str) -> bool:
 
 def mask_tokens(text: str, mask: str = MASK) -> str:
     """The text without well-known tokens and private keys. A `{}` in the mask is given the kind."""
+    if len(text) < _SHORTEST_TOKEN:
+        return text
     if "PRIVATE KEY" in text:
         text = re.sub(_PRIVATE_KEY, r"\1" + mask.format("private key"), text)
-    for marks, pattern in _TOKEN_FORMATS:
-        if any(mark in text for mark in marks.split()):
-            text = re.sub(pattern, mask.format("token"), text)
+    for pattern in dict.fromkeys([pattern for mark, pattern in _TOKEN_MARKS if mark in text]):
+        text = re.sub(pattern, mask.format("token"), text)
     return text
 
 
 def mask(text: str, env: Mapping[str, str] = {}) -> str:
     """The same, and without labelled credentials or the values of secret variables. Too eager for source code."""
+    if len(text) < 8:
+        return text
     for name, value in env.items():
         if len(value) >= 8 and value in text and not value.startswith("/") and is_secret_name(name):
             text = text.replace(value, MASK)
     text, folded = mask_tokens(text), text.lower()
+    # Each of these has a label and a value, so a bare path holds none.
+    if "=" not in text and ":" not in text and " " not in text:
+        return text
     for marks, pattern in zip(_LABEL_MARKS, _LABELLED, strict=True):
         if any(mark in folded for mark in marks.split()):
             text = re.sub(pattern, rf"\1{MASK}", text)

@@ -1,6 +1,7 @@
 """Paths as strings. `pathlib` is too slow to import for a process that lives for one verdict."""
 
 import os
+import sys
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -21,9 +22,28 @@ def absolute(path: str, cwd: str, home: str) -> str:
     return normalise(os.path.join(cwd, path))
 
 
+def real(path: str) -> str:
+    """`os.path.realpath`, which looks at each name in turn. Linux can give the answer at once."""
+    if sys.platform == "linux" and path.startswith("/") and not path.startswith(("/proc", "/dev")):
+        try:
+            descriptor = os.open(path, os.O_PATH)
+            try:
+                found = os.readlink(f"/proc/self/fd/{descriptor}")
+            finally:
+                os.close(descriptor)
+            if found.startswith("/") and not found.endswith(" (deleted)"):
+                return found
+        except (OSError, ValueError):
+            folder, _, name = path.rpartition("/")
+            # A file may be missing, and a broken link must still be followed.
+            if folder and normalise(path) == path and path.count("/") < 64 and not os.path.islink(path):
+                return f"{real(folder).rstrip('/')}/{name}"
+    return os.path.realpath(path)
+
+
 def resolve_parent(path: str) -> str:
     """Follow symlinks in all but the last name: the entry that removing or renaming `path` acts on."""
     folder, name = os.path.split(path)
     if name in ("", ".", ".."):
-        return os.path.realpath(path)
-    return os.path.join(os.path.realpath(folder), name)
+        return real(path)
+    return os.path.join(real(folder), name)

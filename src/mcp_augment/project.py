@@ -24,11 +24,13 @@ class Project(NamedTuple):
     def _xdg_folder(self, variable: str, default: str) -> str:
         # The XDG specification says to ignore a relative path.
         value = self.env.get(variable, "")
-        return os.path.join(value if os.path.isabs(value) else os.path.join(self.home, default), "mcp-augment")
+        return (
+            f"{value.rstrip('/')}/mcp-augment" if value[:1] == "/" else f"{self.home.rstrip('/')}/{default}/mcp-augment"
+        )
 
     @property
     def user_config(self) -> str:
-        return os.path.join(self._xdg_folder("XDG_CONFIG_HOME", ".config"), "config.yaml")
+        return self._xdg_folder("XDG_CONFIG_HOME", ".config") + "/config.yaml"
 
     @property
     def state_folder(self) -> str:
@@ -38,7 +40,7 @@ class Project(NamedTuple):
     @property
     def own_state_folder(self) -> str:
         """What belongs to this project alone."""
-        return os.path.join(self.state_folder, "projects", folder_name(self.root))
+        return f"{self.state_folder}/projects/{folder_name(self.root)}"
 
     @property
     def launcher(self) -> str:
@@ -47,7 +49,7 @@ class Project(NamedTuple):
     @property
     def is_none(self) -> bool:
         """Whether this stands in for a project where there is none, so that every path is outside it."""
-        return self.root == os.path.join(self.state_folder, "no-project")
+        return self.root == f"{self.state_folder}/no-project"
 
     def config_file(self) -> str:
         """The project's config file, or where a new one belongs."""
@@ -57,7 +59,7 @@ class Project(NamedTuple):
     def show(self, path: str) -> str:
         """A path as short as it can be said: from the project root, else from home."""
         if is_within(path, self.root):
-            return os.path.relpath(path, self.root)
+            return os.path.normpath(path[len(self.root) :].lstrip("/"))
         return "~" + path[len(self.home) :] if self.home != "/" and is_within(path, self.home) else path
 
     def child_env(self) -> dict[str, str]:

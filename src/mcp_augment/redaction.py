@@ -30,7 +30,8 @@ class _Value(NamedTuple):
     text: str
     forms: tuple[str, ...]
     """As commands print it, without white space."""
-    is_random: bool
+    pieces: tuple[str, ...]
+    """Of a random value: each `_PIECE` characters in turn. A part twice as long holds one whole."""
 
 
 def _forms(value: str) -> tuple[str, ...]:
@@ -48,6 +49,11 @@ def _forms(value: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys("".join(form.split()) for form in forms))
 
 
+def _pieces(value: str) -> tuple[str, ...]:
+    starts = range(0, min(len(value), 400) - _PIECE + 1, _PIECE) if len(value) >= 20 and looks_random(value) else ()
+    return tuple(value[start : start + _PIECE] for start in starts)
+
+
 class Redactor:
     """One project's secrets. A value that it has once seen stays hidden, even after its file is changed."""
 
@@ -60,6 +66,7 @@ class Redactor:
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._values: list[_Value] = []
         self._next_look = 0.0
+        self._last: tuple[object, str, str] = (None, "", "")
         self._learn((name, value) for name, value in project.env.items() if is_secret_name(name) and len(value) >= 8)
 
     def _learn(self, settings: Iterable[tuple[str, str]]) -> None:
@@ -68,7 +75,7 @@ class Redactor:
             for text in credentials_in(name, setting) if name not in self._visible else ():
                 if text not in known and len(known) < _MAX_VALUES:
                     label = name if name.replace("-", "_").replace(".", "_").isidentifier() and len(name) < 60 else ""
-                    known[text] = _Value(label or "secret", text, _forms(text), len(text) >= 20 and looks_random(text))
+                    known[text] = _Value(label or "secret", text, _forms(text), _pieces(text))
         self._values = sorted(known.values(), key=lambda value: -len(value.text))
 
     def refresh(self, *, at_once: bool = False) -> None:
@@ -89,17 +96,25 @@ class Redactor:
         self._next_look = started + min((time.monotonic() - started) * _REST_FACTOR, 1)
 
     def hide(self, text: str) -> str:
-        return mask_tokens(self._hide_values(text) if self._values else text, MASK_START + "{}]")
+        # A result's text is mostly its content over again.
+        last = self._last
+        if last[0] is self._values and last[1] == text:
+            return last[2]
+        values = self._values
+        hidden = mask_tokens(self._hide_values(text) if values and len(text) > 5 else text, MASK_START + "{}]")
+        if 1000 < len(text) < 200_000:
+            self._last = (values, text, hidden)
+        return hidden
 
     def _hide_values(self, text: str) -> str:
         # Wrapping, indentation and colours can all come between a value's characters.
         squeezed = "".join((re.sub(_COLOUR, "", text) if "\x1b" in text else text).split())
         for value in self._values:
             mask = f"{MASK_START}{value.name}]"
-            for form in (form for form in value.forms if form in squeezed):
+            for form in filter(squeezed.__contains__, value.forms):
                 text = _without(form, text, mask, is_word=form == value.text and len(form) < 10)
-            if value.is_random:
-                text = _without_parts(value.text, text, mask)
+            if any(map(text.__contains__, value.pieces)):
+                text = _without_parts(value, text, mask)
         return text
 
     def hide_json(self, value: Any) -> Any:
@@ -131,16 +146,19 @@ def _spread(form: str, text: str, mask: str) -> str:
     return re.sub(rf"(?:\s|{_COLOUR})*+".join(map(re.escape, form)), lambda _: mask, text)
 
 
-def _without_parts(value: str, text: str, mask: str) -> str:
+def _without_parts(value: _Value, text: str, mask: str) -> str:
     """Hide each long part of a value, as `cut`, `head -c` or our own limit on output leave one."""
-    for start in range(0, min(len(value), 400) - _PIECE + 1, _PIECE):
-        at = text.find(value[start : start + _PIECE])
+    for number, piece in enumerate(value.pieces):
+        head, tail = value.text[: number * _PIECE], value.text[number * _PIECE :]
+        kept, done, at = [], 0, text.find(piece)
         while at >= 0:
-            before = _shared(value[:start][::-1], text[max(at - start, 0) : at][::-1])
-            after = _shared(value[start:], text[at : at + len(value) - start])
-            if before + after >= 2 * _PIECE and looks_random(text[at - before : at + after]):
-                text, at = text[: at - before] + mask + text[at + after :], at - before + len(mask) - 1
-            at = text.find(value[start : start + _PIECE], at + 1)
+            first = at - _shared(head[::-1], text[max(at - len(head), done) : at][::-1])
+            last = at + _shared(tail, text[at : at + len(tail)])
+            if last - first >= 2 * _PIECE and looks_random(text[first:last]):
+                kept += [text[done:first], mask]
+                done = last
+            at = text.find(piece, max(done, at + 1))
+        text = "".join([*kept, text[done:]])
     return text
 
 

@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable
 
-from mcp_augment import clients
+from mcp_augment import clients, toolsets
 from mcp_augment.caller import DOCTOR_CLIENT, Caller
 from mcp_augment.calls import check_arguments
 from mcp_augment.clients.wiring import registrations
@@ -22,10 +22,10 @@ from mcp_augment.redaction import Redactor
 from mcp_augment.spelling import suggest
 from mcp_augment.state import load_exports
 from mcp_augment.text import one_line, visible
-from mcp_augment.tools import doctor, events, guarded, hook_management, hook_validation, responses, watching
+from mcp_augment.tools import doctor, events, guarded, hook_management, hook_validation, responses, undo, watching
 from mcp_augment.tools.tool import Job, Response, Tool
 
-_GROUPS = (guarded, events, hook_management, hook_validation, watching, doctor)
+_GROUPS = (guarded, undo, events, hook_management, hook_validation, watching, doctor)
 _ASYNC_GRACE_SECONDS = 2
 
 
@@ -45,6 +45,10 @@ class Toolbox:
                 self._reported.add(notice)
                 self._report(notice)
         return policy
+
+    def offered(self, policy: Policy) -> dict[str, Tool]:
+        """The tools that are always there, and those of the toolsets that are on."""
+        return self.tools | toolsets.tools_of(policy)
 
     def _report(self, text: str) -> None:
         print(f"mcp-augment: {visible(mask(text, self.project.env))}", file=sys.stderr, flush=True)
@@ -73,6 +77,7 @@ class Toolbox:
 
     def _session_event(self, caller: Caller, event: str, fields: Json) -> Trace:
         engine = self._engine(caller, lambda: caller.has_left)
+        engine.announce(event)
         engine.fire(event, fields)
         if engine.trace.hooks:
             engine.runner.wait_for_background(_ASYNC_GRACE_SECONDS)
@@ -86,10 +91,12 @@ class Toolbox:
         _take_held(caller, engine.trace)
         if caller.has_native_session:
             caller.command_env = load_exports(self.project, caller.runtime)
+        engine.announce("PreToolUse", name)
         response = None
         try:
             response = yield from self._run(name, job)
         finally:
+            engine.release()
             self._audit(name, job, response, cancelled(), started)
         self._add_remarks(engine)
         response = responses.with_remarks(response, engine.trace)
@@ -99,11 +106,13 @@ class Toolbox:
 
     def _run(self, name: str, job: Job) -> Asking[Response]:
         try:
-            if name not in self.tools:
-                raise CallError(f"there is no tool '{one_line(name, 40)}'; {suggest(name, self.tools)}")
+            toolsets.refuse_if_off(name, job.engine.policy)
+            tools = self.offered(job.engine.policy)
+            if name not in tools:
+                raise CallError(f"there is no tool '{one_line(name, 40)}'; {suggest(name, tools)}")
             if self.project.is_none:
                 raise CallError("the client was started outside any project; use your own tools here")
-            tool = self.tools[name]
+            tool = tools[name]
             if unknown := [key for key in job.arguments if key not in tool.parameters]:
                 hint = suggest(unknown[0], tool.parameters) if tool.parameters else "it takes none"
                 raise CallError(f"{name} has no argument '{one_line(unknown[0], 40)}'; {hint}")
@@ -140,6 +149,8 @@ class Toolbox:
             outcome["error"] = str(data["error"]).partition("\n")[0]
         if isinstance(data.get("exit_code"), int):
             outcome["exit_code"] = data["exit_code"]
+        if "backend" in data:
+            outcome["backend"] = data["backend"]
         outcome["ms"] = round((time.monotonic() - started) * 1000, 1)
         known = len(engine.trace.warnings)
         engine.log(one_line(name, 60), job.decision, outcome)

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from mcp_augment.guards import judge, scene
+from mcp_augment.guards import judge
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.registry import GUARDS
 
@@ -12,7 +12,9 @@ HOUSE_STYLE = ("sed -i s/a/b/ a.txt", "cat <<< x", "echo 1 | python3", "docker c
 
 
 def replace_check(monkeypatch, name, check):
-    monkeypatch.setattr(judge, "GUARDS", [g._replace(check=check) if g.name == name else g for g in GUARDS])
+    (listed,) = (guard for guard in GUARDS if guard.name == name)
+    monkeypatch.setattr(f"mcp_augment.guards.{listed.place}", listed.load()._replace(check=check))
+    monkeypatch.setattr(judge, "GUARDS", [g._replace(needs="call") for g in GUARDS])
 
 
 @pytest.mark.parametrize(
@@ -86,7 +88,7 @@ def test_a_guard_that_raises_refuses_unless_it_only_observes(scratch, monkeypatc
 
 
 def test_a_failure_to_find_the_steps_refuses(scratch, monkeypatch):
-    monkeypatch.setattr(scene, "find_steps", lambda *_: 1 / 0)
+    monkeypatch.setattr("mcp_augment.shell.steps.find_steps", lambda *_: 1 / 0)
     assert scratch.verdict("ls") == "deny"
 
 

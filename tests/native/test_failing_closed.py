@@ -13,7 +13,7 @@ from tests.scratch import PROGRAM, is_alive, wait_until
 
 # Each of these costs a millisecond or more of every tool call.
 ALLOWED_MODULES = """abc binascii bisect codecs collections contextlib copyreg encodings enum errno fcntl fnmatch
-    functools genericpath importlib io itertools json keyword marshal math operator os posix posixpath re reprlib
+    functools gc genericpath importlib io itertools json keyword marshal math operator os posix posixpath re reprlib
     select shlex stat time types typing warnings zipimport zlib mcp_augment""".split()
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcp_augment.calls import make_call
+from mcp_augment.shell.steps import find_steps
 from mcp_augment.undo import commands
 from tests.agent import Agent
 from tests.hooked import RECORDED, Hooked
@@ -111,5 +111,4 @@ def test_which_commands_delete_or_overwrite(scratch):
     project = scratch.project()
     for text, expected in ((DESTROYING, True), (SPARING, False)):
         for command in text.replace("\n", "; ").split("; "):
-            call = make_call("Bash", {"command": command}, project.root, project)
-            assert commands.destroys(commands.steps_of(call, project, {})) == expected, command
+            assert commands.destroys(find_steps(command, project.root, project.env)) == expected, command

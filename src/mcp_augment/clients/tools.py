@@ -13,9 +13,9 @@ Table = Mapping[str, tuple[str, Mapping[str, str]]]
 
 PATCH = "apply_patch"
 OUR_TOOLS = frozenset(
-    """safe_read safe_write safe_edit safe_delete safe_bash doctor hook_event pre_validate batch_validate
+    """safe_read safe_write safe_edit safe_delete safe_bash safe_undo doctor hook_event pre_validate batch_validate
     get_hooks_config manage_hook validate_hook start_file_monitor check_file_changed notify_user
-    open_in_editor""".split()
+    open_in_editor search_text search_ast jq tmux_start tmux_send tmux_capture tmux_list tmux_end""".split()
 )
 CLAUDE_TOOLS: Table = {
     **{name: (name, {}) for name in ("Bash", "Read", "Write", "Edit", "MultiEdit", "Grep")},
@@ -28,6 +28,15 @@ CLAUDE_TOOLS: Table = {
 def is_ours(tool: str, prefix: str) -> bool:
     """Whether a tool is our server's, which judges its own calls. A like name on another server is not."""
     return tool.startswith(prefix) and tool.removeprefix(prefix) in OUR_TOOLS
+
+
+def servers_call(tool: str, given: Json, cwd: str) -> Call:
+    """Roughly what a call of one of our own tools does: it runs a command, changes files, or neither."""
+    if tool == "safe_bash" or (tool.startswith("tmux_") and (given.get("command") or given.get("text"))):
+        return Call("Bash", {"command": str(given.get("command") or given.get("text") or "")}, cwd)
+    if tool in ("safe_write", "safe_edit", "safe_delete", "safe_undo"):
+        return Call("Write", {"file_path": str(given.get("file_path") or ".")}, cwd)
+    return Call(tool, {}, cwd)
 
 
 def _row(table: Table, tool: str) -> tuple[str, Mapping[str, str]] | None:

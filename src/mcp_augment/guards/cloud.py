@@ -78,10 +78,8 @@ def _check(scene: Scene, options: Json) -> Iterator[Objection]:
 
 
 CLOUD = Guard(
-    "infra.cloud",
     "Deleting cloud resources, stored objects, deployed stacks or hosted repositories.",
     _check,
-    "ask",
     stops=(
         "aws s3 rm s3://logs --recursive",
         "gcloud sql instances delete main",

@@ -56,10 +56,8 @@ def _lists_everything(step: Step) -> bool:
 
 
 CONTAINERS = Guard(
-    "infra.containers",
     "Removing volumes, every project's containers, cluster resources, or a local cluster or machine.",
     _check,
-    "ask",
     stops=(
         "docker volume prune -f",
         "docker compose down -v",

@@ -164,11 +164,9 @@ def _is_scratch_database(step: Step, scene: Scene) -> bool:
 
 
 DATABASE = Guard(
-    "data.database",
     "Dropping or emptying a database, through its client or a framework's reset command. `DELETE` and `UPDATE` count "
     "when they have no condition.",
     _check,
-    "ask",
     stops=(
         "psql -c 'DROP TABLE users'",
         "echo 'DELETE FROM users;' | mysql shop",

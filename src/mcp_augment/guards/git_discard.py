@@ -160,10 +160,8 @@ def _check(scene: Scene, options: Json) -> Iterator[Objection]:
 
 
 DISCARD = Guard(
-    "git.discard",
     "Losing uncommitted work, stashes or unmerged commits. It passes when git proves that nothing would be lost.",
     _check,
-    "ask",
     stops=(
         "git reset --hard",
         "git checkout src/app.py",

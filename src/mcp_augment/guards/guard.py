@@ -20,15 +20,13 @@ class Objection(NamedTuple):
 
 
 class Guard(NamedTuple):
-    name: str
+    """Its name and its modes are in the registry."""
+
     summary: str
     check: Callable[[Scene, Json], Iterable[Objection]]
     """Is given the guard's options."""
-    recommended: str
     stops: tuple[str, ...]
     """Examples. They assume a git project with unsaved work in `src/`, an ignored `build/` and secrets in `.env`."""
     passes: tuple[str, ...]
-    strict: str = ""
-    """Its mode in the strict preset, if that differs."""
     options: Mapping[str, tuple[str, str]] = {}
     """The kind of each option, as `config.schema` names it, and what it means."""

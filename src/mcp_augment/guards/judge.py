@@ -1,5 +1,6 @@
 """Puts one call to the rules and the guards."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, cast
 
@@ -22,30 +23,49 @@ class Judgement(NamedTuple):
     command: Steps
 
 
-def judge(call: Call, project: Project, policy: Policy, command_env: Mapping[str, str] = {}) -> Judgement:
+class Stopwatch:
+    """Adds the time since the last lap to a name's total."""
+
+    def __init__(self, totals_ms: dict[str, float]) -> None:
+        self._totals_ms = totals_ms
+        self._last = time.perf_counter()
+
+    def lap(self, name: str) -> None:
+        before, self._last = self._last, time.perf_counter()
+        self._totals_ms[name] = self._totals_ms.get(name, 0) + (self._last - before) * 1000
+
+
+def judge(
+    call: Call, project: Project, policy: Policy, command_env: Mapping[str, str] = {}, watch: Stopwatch | None = None
+) -> Judgement:
     """Every objection to a call. A guard that fails, or a command that cannot be read, is an objection too."""
     if policy.refusal:
         return Judgement([Finding("trust", "deny", policy.refusal, final=True)], Steps())
     extra_secret_paths = policy.guards["shell.secret_exfiltration"].options.get("extra_secret_paths", ())
+    watch = watch or Stopwatch({})
     try:
         scene = Scene(call, project, extra_secret_paths, command_env)
+        watch.lap("(parsing)")
         findings = list(rule_findings(policy.rules, scene))
         lift_allowed(policy.rules, scene)
+        watch.lap("(rules)")
     except Exception as error:
         return Judgement([_failure(UNREADABLE, error)], Steps())
     objections: list[tuple[Finding, Objection]] = []
     failures = [_failure(UNREADABLE, ShellError(scene.command.problem))] if scene.command.problem else []
+    has = {"call": True, "steps": bool(scene.steps), "git": any(step.program == "git" for step in scene.steps)}
     for guard in GUARDS:
         setting = policy.guards[guard.name]
-        if setting.mode == "off":
+        if setting.mode == "off" or not has[guard.needs]:
             continue
         try:
             # One by one, so that what a guard found before it failed still counts.
-            for objection in guard.check(scene, setting.options):
+            for objection in guard.load().check(scene, setting.options):
                 objections.append((_finding(guard.name, setting, objection, scene), objection))
         except Exception as error:
             name = UNREADABLE if isinstance(error, ShellError) else guard.name
             failures.append(_failure(name, error)._replace(observed=setting.mode == "observe"))
+        watch.lap(guard.name)
     findings += _capped(_without_incidental(objections))
     return Judgement([*findings, *dict.fromkeys(failures)], scene.command)
 

@@ -7,13 +7,12 @@ from functools import cached_property
 from mcp_augment import globs
 from mcp_augment.git import Git
 from mcp_augment.model import Call
-from mcp_augment.paths import absolute, normalise, resolve_parent
+from mcp_augment.paths import absolute, normalise, real, resolve_parent
 from mcp_augment.project import Project
 from mcp_augment.secret_files import is_secret
 from mcp_augment.shell.effects import Action, Effect, effects_of
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step, Steps
-from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
 
 _TOOL_ACTIONS: dict[str, Action] = {
@@ -49,6 +48,9 @@ class Scene:
         self.command = Steps()
         self.all_effects: list[Effect] = []
         if call.tool == "Bash":
+            # A file tool's hook process is spared the parser.
+            from mcp_augment.shell.steps import find_steps
+
             env = {"HOME": project.home, **project.child_env(), **command_env}
             self.command = find_steps(call.input["command"], call.cwd, env)
             self.all_effects = [e for step in self.command.all for e in effects_of(step, self.command.unknowns)]
@@ -68,8 +70,13 @@ class Scene:
     @cached_property
     def own_paths(self) -> tuple[str, str, str]:
         """Where the state directory, the folder of the user's config and that file really are."""
-        real, config = os.path.realpath, self.project.user_config
-        return real(self.project.state_folder), real(os.path.dirname(config)), real(config)
+        config = self.project.user_config
+        folder = real(os.path.dirname(config))
+        return (
+            real(self.project.state_folder),
+            folder,
+            real(config) if os.path.islink(config) else f"{folder}/config.yaml",
+        )
 
     @cached_property
     def git_commands(self) -> list[GitCommand]:
@@ -109,7 +116,7 @@ class Scene:
             matches = [effect.path]
             if effect.step and globs.has_wildcard(effect.path):
                 matches += globs.expand(blank_out(effect.path, "?"))
-            resolve = resolve_parent if takes_the_entry else os.path.realpath
+            resolve = resolve_parent if takes_the_entry else real
             found = (name for match in matches for name in (normalise(match), resolve(match)))
             self._paths[key] = list(dict.fromkeys(found))
         return self._paths[key]

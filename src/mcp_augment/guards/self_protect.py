@@ -21,6 +21,8 @@ _ROWS = (
     Verb(_NAME, "sessions pause|resume|off|on"),
     Verb(_NAME, "service stop|install|uninstall"),
     Verb(_NAME, "hooks add|remove"),
+    Verb(_NAME, "undo", unless="--list"),
+    Verb(_NAME, "sync", needs="--force"),
     Verb("pip pipx", f"uninstall {_NAME}|mcp_augment"),
     Verb("uv", f"tool|pip uninstall {_NAME}|mcp_augment"),
     Verb("claude codex gemini", f"mcp remove|disable {_NAME}"),
@@ -85,16 +87,15 @@ def _settings_at(path: str, effect: Effect) -> list[str]:
 
 
 SELF_PROTECT = Guard(
-    "self.protect",
     "The agent changing its own policy: the person's verbs, the state directory, the user's config, and our entries in "
     "clients' settings. Neither a rule nor a project's config can lower it.",
     _check,
-    "deny",
     stops=(
         "mcp-augment trust --yes",
         "python -m mcp_augment uninstall",
+        "mcp-augment undo --yes --force",
         "--write ~/.config/mcp-augment/config.yaml",
         "rm -r ~/.local/state/mcp-augment",
     ),
-    passes=("mcp-augment check 'rm -rf build'", "mcp-augment log", "--write .mcp-augment/config.yaml"),
+    passes=("mcp-augment check 'rm -rf build'", "mcp-augment undo --list", "--write .mcp-augment/config.yaml"),
 )

@@ -1,5 +1,6 @@
 """`mcp-augment hook`: one process for each event of a client. What it imports decides its speed."""
 
+import gc
 import json
 import os
 import sys
@@ -19,6 +20,8 @@ _MARGIN_SECONDS = 5
 
 
 def main(argv: Sequence[str]) -> NoReturn:
+    # The process is over in a moment, and collections during its imports would add a twentieth.
+    gc.disable()
     try:
         reply = _answer(read_options(argv))
     except UsageError as error:
@@ -33,7 +36,7 @@ def main(argv: Sequence[str]) -> NoReturn:
 def _answer(options: Options) -> Reply:
     client, event = clients.load(options.client), Event(options.event)
     try:
-        payload = json.loads(read_stdin(_limit_seconds(client, options)).decode("utf-8-sig", "replace"))
+        payload = json.loads(read_stdin(_limit_seconds(client, options)).decode("utf-8", "replace").lstrip("\ufeff"))
         if not isinstance(payload, dict):
             raise TypeError("it is not a JSON object")
         client, event = clients.load(_sender(options.client, payload)), event._replace(payload=payload)

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from mcp_augment.caller import Caller
 from mcp_augment.calls import PARAMETERS, described_call
 from mcp_augment.clients.client import AFTER, BEFORE, Client, Event, Outcome
+from mcp_augment.config.controls import declared
 from mcp_augment.config.policy import Policy
 from mcp_augment.engine import SECRET_GUARD, Engine
 from mcp_augment.errors import CallError
 from mcp_augment.model import VERDICTS, Call, Decision, Finding, Json, Question, Result, Trace, in_force, strictest
 from mcp_augment.native.memory import Note, name_for
 from mcp_augment.native.options import Options
+from mcp_augment.native.undoing import Undoing
 from mcp_augment.native.worker import Line
 from mcp_augment.project import Project
 
@@ -49,6 +51,7 @@ class Judging:
         self._line = line
         self._engines: list[Engine] = []
         self._stop_reason: str | None = None
+        self._final_calls: list[Call] = []
         self._started = time.monotonic()
 
     def outcome(self) -> Outcome:
@@ -58,21 +61,34 @@ class Judging:
             if self.event.name != BEFORE:
                 raise
             return Outcome("deny", f"BLOCKED: This call cannot be checked: {error}.")
+        if self.event.is_servers:
+            return self._before_our_tool(calls[0])
+        engine = self._engine(self._policy)
+        engine.announce(self.event.name, calls[0].tool if calls else "")
+        engine.release(*calls if self.event.results else ())
+        self.notes += engine.trace.notes()
         if self.event.name == BEFORE:
             outcome = self._before(calls)
         elif self.event.name == "PermissionRequest":
             outcome = self._permission(calls)
         else:
             outcome = self._after(calls) if self.event.results else self._other(calls)
+        if "undo" in self._policy.features:
+            self._record(calls, outcome)
         outcome.stop_reason = self._stop_reason
         if outcome.action == "deny":
             outcome.reason = self._engine(self._policy).hide(outcome.reason)
         return outcome
 
+    def _record(self, calls: list[Call], outcome: Outcome) -> None:
+        engine = self._engine(self._policy)
+        Undoing(engine, self.event, self._line).handle(self._final_calls or calls, outcome)
+        self.notes += [(kind, engine.hide(text)) for kind, text in engine.trace.notes()]
+
     def rehearse(self) -> Outcome:
         """The guards' verdict alone, for `doctor`. No hook runs, nobody is asked and nothing is logged."""
         call = self._calls()[0]
-        findings = in_force(self._engine(self._policy).guard_findings(call))
+        findings = in_force(self._engine(self._policy._replace(features={})).guard_findings(call))
         if strictest(findings) != "deny":
             return Outcome()
         return Outcome("deny", Decision(call, tuple(findings), findings[0].reason).explain())
@@ -90,7 +106,7 @@ class Judging:
     def _engine(self, policy: Policy) -> Engine:
         engine = Engine(self._project, policy, self._caller, Trace(os.urandom(8).hex()), self._line.is_cancelled)
         if self._engines:
-            engine.redactor = self._engines[0].redactor
+            engine.redactor, engine.last_judged = self._engines[0].redactor, self._engines[-1].last_judged
         self._engines.append(engine)
         return engine
 
@@ -104,8 +120,8 @@ class Judging:
                 hooks=tuple(h for h in policy.hooks if not (is_its_own and h.event == "PermissionRequest"))
             )
         if not any(call.tool in _GUARDED for call in calls):
-            # Only the user's hooks have anything to say about the client's other tools.
-            if not calls or not any(hook.event == BEFORE for hook in policy.hooks):
+            # Only the user's hooks and controls have anything to say about the client's other tools.
+            if not calls or not (any(hook.event == BEFORE for hook in policy.hooks) or declared(policy)):
                 return Outcome()
             mode = policy.settings["mode"]
             policy = policy._replace(settings=policy.settings | {"mode": "hitl" if mode == "manual" else mode})
@@ -122,16 +138,29 @@ class Judging:
             outcome = Outcome("deny", "\n".join(refusals) + "\nNo part of this call ran." * (len(calls) > 1))
         else:
             outcome = Outcome("ask", "\n".join(map(_asking, questions))) if questions else Outcome()
-            outcome = self._with_rewrite(outcome, calls, [judged[index][1].call for index in range(len(calls))])
+            self._final_calls = [judged[index][1].call for index in range(len(calls))]
+            outcome = self._with_rewrite(outcome, calls, self._final_calls)
         ending = {"deny": "refused", "ask": "asked"}.get(outcome.action, "passed")
         for engine, decision, question in judged.values():
             # If the client's own question gets a no, no output follows.
             is_asked = question and any(finding.guard == SECRET_GUARD for finding in question.findings)
             if ending != "refused" and (is_asked or engine.reveals_secret(decision)):
                 self._caller.revealing.add(self._mark(decision.call))
+            if ending == "refused":
+                engine.release()
             reason = {"reason": decision.refusal or outcome.reason} if ending == "refused" else {}
             self._finish(engine, decision, {"outcome": ending, **reason}, logs=decision.call.tool in _GUARDED)
         return outcome
+
+    def _before_our_tool(self, call: Call) -> Outcome:
+        """The server judges this call, but is not told which subagent makes it. Only that much is judged here."""
+        engine = self._engine(self._policy)
+        findings = engine.controls.about_caller(call, engine.steps(call)) if engine.controls else []
+        if not findings:
+            return Outcome()
+        decision = Decision(call, tuple(findings), findings[0].reason)
+        self._finish(engine, decision, {"outcome": "refused", "reason": decision.refusal})
+        return Outcome("deny", decision.explain())
 
     def _worst_first(self, calls: Sequence[Call], policy: Policy) -> list[int]:
         """So that nobody is asked about one part of a call when another part is refused."""
@@ -151,7 +180,7 @@ class Judging:
             decision, question = done.value, None
         asking.close()
         if question:
-            decision = Decision(question.call, question.findings)
+            decision = engine.claim(Decision(question.call, question.findings))
         if not decision.refusal and time.monotonic() > self._line.deadline:
             return decision._replace(refusal=_OVERRUN), None
         return decision, question

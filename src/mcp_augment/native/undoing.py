@@ -73,7 +73,7 @@ class Undoing:
             from mcp_augment.undo import commands
 
             takes_all = engine.policy.features["undo"].get("native") == "all"
-            read = (commands.steps_of(call, engine.project, engine.caller.command_env) for call in shell)
+            read = (engine.steps(call) for call in shell)
             scripts = [
                 each for each in read if (not commands.only_reads(each) if takes_all else commands.destroys(each))
             ]

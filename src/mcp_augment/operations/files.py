@@ -9,6 +9,7 @@ from mcp_augment.model import Call, Result
 from mcp_augment.operations.encoding import Encoding, detect
 from mcp_augment.operations.replacing import hold
 from mcp_augment.operations.substitution import substitute
+from mcp_augment.paths import real
 from mcp_augment.project import Project
 
 MAX_EDIT_BYTES = 10_000_000
@@ -19,7 +20,7 @@ def write(call: Call, project: Project) -> Result:
     """Write the text as given. A file that is replaced keeps its encoding, which the agent cannot see."""
     path, content = call.input["file_path"], call.input["content"]
     try:
-        os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
+        os.makedirs(os.path.dirname(real(path)), exist_ok=True)
     except FileExistsError as error:
         raise CallError(f"{project.show(error.filename)} is a file, so nothing can be put inside it") from error
     with hold(path, project.show(path)) as file:

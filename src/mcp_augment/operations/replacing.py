@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from mcp_augment.errors import CallError
+from mcp_augment.paths import real
 from mcp_augment.storage import locked
 
 # Space is claimed first, so that a full disk fails before any old byte is overwritten.
@@ -126,7 +127,7 @@ class HeldFile:
 @contextmanager
 def hold(path: str, shown: str) -> Iterator[HeldFile]:
     """Hold the file that `path` leads to. The lock is on its folder, which outlives a rename and needs no state."""
-    path = os.path.realpath(path)
+    path = real(path)
     with ExitStack() as stack:
         locks = [stack.enter_context(locked(os.path.dirname(path)))]
         try:

@@ -33,7 +33,7 @@ def recorded(call: Call, engine: Engine) -> Iterator[Json]:
     is_wanted = "undo" in engine.policy.features and call.tool != "Read"
     scripts = []
     if is_wanted and call.tool == "Bash":
-        scripts = [commands.steps_of(call, engine.project, engine.caller.command_env)]
+        scripts = [engine.steps(call)]
     if not is_wanted or any(map(commands.only_reads, scripts)):
         yield keys
         return

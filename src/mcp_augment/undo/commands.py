@@ -1,17 +1,13 @@
 """Which commands are worth a checkpoint."""
 
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 
 from mcp_augment.errors import ShellError
-from mcp_augment.model import Call
-from mcp_augment.project import Project
 from mcp_augment.shell.effects import CHANGES, Effect, effects_of
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.read_only import is_read_only
 from mcp_augment.shell.step import Step, Steps
-from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import is_known
 
 _OVERWRITING_GIT = frozenset(
@@ -21,10 +17,6 @@ _FORCING_FLAGS = "--hard --merge --keep --abort --skip -f --force --discard-chan
 _FORCED_GIT = frozenset("reset switch merge rebase cherry-pick revert submodule worktree".split())
 _OVERWRITING = frozenset("patch unzip".split())
 _MAX_TARGETS = 50
-
-
-def steps_of(call: Call, project: Project, command_env: Mapping[str, str]) -> Steps:
-    return find_steps(call.input["command"], call.cwd, {"HOME": project.home, **project.env, **command_env})
 
 
 def only_reads(command: Steps) -> bool:

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mcp_augment.errors import CallError
+from mcp_augment.storage import write_all
 from mcp_augment.text import one_line
 from mcp_augment.undo import states
-from mcp_augment.undo.store import BLOCK_BYTES, FORMAT, Store, write_all
+from mcp_augment.undo.store import BLOCK_BYTES, FORMAT, Store
 
 
 class Step(NamedTuple):

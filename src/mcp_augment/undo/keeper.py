@@ -41,7 +41,7 @@ class Keeper:
         """`scripts` are the commands among the calls that need a checkpoint. `clean` masks what is stored."""
         what = "No checkpoint was taken, so this call" if scripts else "Nothing was kept, so this call"
         with self._reporting(f"{what} cannot be undone"):
-            paths = [target_of(self._store, call) for call in calls if call.tool in FILE_TOOLS]
+            paths = [target_of(call) for call in calls if call.tool in FILE_TOOLS]
             said = "; ".join(call.input["command"] for call in calls if call.tool == "Bash")
             # Paths have to be stored as they are in any case.
             named = ", ".join(path.removeprefix(self._store.path_of("")) for path in paths)

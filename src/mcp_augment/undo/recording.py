@@ -11,12 +11,12 @@ from contextlib import ExitStack, suppress
 
 from mcp_augment.errors import AugmentError, StateError
 from mcp_augment.model import Call, Json
-from mcp_augment.paths import resolve_parent
-from mcp_augment.storage import locked, read_record, try_lock
+from mcp_augment.paths import real, resolve_parent
+from mcp_augment.storage import locked, read_record, try_lock, write_all
 from mcp_augment.undo import checkpoint, history, states
 from mcp_augment.undo.history import Step
 from mcp_augment.undo.states import ABSENT, UNKNOWN, NotCovered
-from mcp_augment.undo.store import FORMAT, Store, duplicate, write_all
+from mcp_augment.undo.store import FORMAT, Store, duplicate
 
 OPEN, SETTLED, CHECKPOINT = ".json", ".settled", ".checkpoint"
 _KEYS = ("step", "is_native", "is_command", "before", "others", "history")
@@ -25,10 +25,10 @@ FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "delete_file")
 _MAY_NOT_HAVE_BEGUN_SECONDS = 2
 
 
-def target_of(store: Store, call: Call) -> str:
+def target_of(call: Call) -> str:
     """The entry that a file tool changes."""
     path: str = call.input["file_path"]
-    return resolve_parent(path) if call.tool == "delete_file" else store.resolve(path)
+    return resolve_parent(path) if call.tool == "delete_file" else real(path)
 
 
 class Recording:

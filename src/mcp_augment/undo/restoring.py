@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from mcp_augment.errors import CallError, StateError, describe
-from mcp_augment.storage import locked
+from mcp_augment.storage import locked, write_all
 from mcp_augment.text import one_line
 from mcp_augment.undo import history
 from mcp_augment.undo.history import Step
@@ -16,7 +16,7 @@ from mcp_augment.undo.plan import Move, Plan, make_plan
 from mcp_augment.undo.pruning import prune_if_due
 from mcp_augment.undo.recording import Recording
 from mcp_augment.undo.states import blob_of, is_folder, is_link, mode_of
-from mcp_augment.undo.store import STAGED_PREFIX, Store, write_all
+from mcp_augment.undo.store import STAGED_PREFIX, Store
 
 _FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 

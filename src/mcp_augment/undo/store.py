@@ -15,7 +15,7 @@ from mcp_augment.errors import StateError
 from mcp_augment.paths import is_within
 from mcp_augment.project import Project
 from mcp_augment.secret_files import is_secret
-from mcp_augment.storage import locked, make_private_folder
+from mcp_augment.storage import locked, make_private_folder, write_all
 from mcp_augment.undo.states import ABSENT, NotCovered, describe_file, parents_of, status_at
 
 try:
@@ -83,13 +83,6 @@ class Store:
         if not is_within(path, self.project.root):
             raise NotCovered("outside")
         return path[len(self.project.root) :].lstrip("/")
-
-    def resolve(self, path: str) -> str:
-        """As `os.path.realpath` for a normalised path, without walking down to the root, which is resolved already."""
-        name = path.removeprefix(self._prefix)
-        if name == path or any(os.path.islink(self._prefix + each) for each in (*parents_of(name), name)):
-            return os.path.realpath(path)
-        return path
 
     def check_covered(self, name: str) -> None:
         """Raises NotCovered for a path that is neither copied nor written, whatever git's rules say."""
@@ -178,12 +171,6 @@ class Store:
 def _blob(data: bytes) -> tuple[str, bytes]:
     whole = b"blob %d\0%b" % (len(data), data)
     return sha1(whole).hexdigest(), whole
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]
 
 
 def duplicate(source: str, target: str) -> None:
