@@ -11,7 +11,7 @@ LAYERS = [
     "__init__ model errors process storage paths text spelling masking diffs globs secret_values database",
     "config shell project git audit state caller calls secret_files secret_search redaction repository desktop",
     "guards hooks operations review clients undo backends sessions logs",
-    "engine",
+    "engine situation",
     "toolbox tools toolsets install loopback doctor",
     "cli server web native __main__",
 ]

@@ -60,7 +60,7 @@ class Redactor:
     def __init__(self, project: Project, policy: Policy) -> None:
         self.policy = policy
         self._project = project
-        self._patterns = policy.guards["shell.secret_exfiltration"].options.get("extra_secret_paths", ())
+        self._patterns = policy.secret_patterns
         self._visible = policy.features.get("masking", {}).get("visible", ())
         self._search = SecretSearch(project, self._patterns)
         self._stamps: dict[str, tuple[int, ...]] = {}

@@ -80,7 +80,7 @@ def lay_out(profile: Profile, project: Project, policy: Policy, revealed: Sequen
 
 
 def _close_secrets(layout: Layout, project: Project, policy: Policy, listed: list[str], shown: list[str]) -> None:
-    patterns = policy.guards["shell.secret_exfiltration"].options.get("extra_secret_paths", ())
+    patterns = policy.secret_patterns
     for path in find_secrets(project, patterns):
         real = os.path.realpath(path)
         if real not in listed and layout.rule_at(real).access != "hide":

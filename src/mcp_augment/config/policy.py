@@ -9,6 +9,7 @@ from mcp_augment.masking import mask_url
 from mcp_augment.model import Json, Verdict
 
 SELF_PROTECT = "self.protect"
+SECRET_GUARD = "shell.secret_exfiltration"
 # From loosest to strictest.
 MODES = ("off", "observe", "warn", "ask", "graded", "deny")
 FEATURES = ("undo", "masking", "sandbox", "routes", "sessions", "git", "limits", "toolsets")
@@ -107,6 +108,11 @@ class Policy(NamedTuple):
     """Set when the policy cannot be known, so that no call may run."""
     off: str = ""
     """Set while the person's off switch is, to what is said about it."""
+
+    @property
+    def secret_patterns(self) -> list[str]:
+        """The user's own patterns for secret files. They count even while their guard is off."""
+        return list(self.guards[SECRET_GUARD].options.get("extra_secret_paths", ()))
 
 
 def pin_key(spec: Json) -> str:

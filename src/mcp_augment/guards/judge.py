@@ -41,7 +41,7 @@ def judge(
     """Every objection to a call. A guard that fails, or a command that cannot be read, is an objection too."""
     if policy.refusal:
         return Judgement([Finding("trust", "deny", policy.refusal, final=True)], Steps())
-    extra_secret_paths = policy.guards["shell.secret_exfiltration"].options.get("extra_secret_paths", ())
+    extra_secret_paths = policy.secret_patterns
     watch = watch or Stopwatch({})
     try:
         scene = Scene(call, project, extra_secret_paths, command_env)

@@ -113,7 +113,7 @@ class _Conversation:
 
     def __init__(self, model: Json, handler: Handler, project: Project, policy: Policy) -> None:
         self._project = project
-        self._extra_secret_paths = policy.guards["shell.secret_exfiltration"].options.get("extra_secret_paths", ())
+        self._extra_secret_paths = policy.secret_patterns
         self._has_tools = handler.spec["type"] == "agent"
         self._deadline = time.monotonic() + handler.spec["timeout"]
         self._base = model["url"].rstrip("/")

@@ -12,10 +12,11 @@ from mcp_augment.config.policy import Policy
 from mcp_augment.errors import StateError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.masking import mask
-from mcp_augment.native.judging import Judging
+from mcp_augment.native.judging import outcome_of, rehearse
 from mcp_augment.native.memory import Memory, Note
 from mcp_augment.native.options import Options
 from mcp_augment.native.twins import once
+from mcp_augment.native.visit import Visit
 from mcp_augment.native.worker import Line
 from mcp_augment.project import Project, project_or_none
 from mcp_augment.state import save_exports
@@ -33,22 +34,23 @@ def handle(client: Client, event: Event, options: Options, line: Line) -> None:
     caller = Caller(client.name, str(event.session or "unknown"))
     caller.is_native = True
     caller.event_fields, caller.deadline = event.fields, line.deadline - 1
+    visit = Visit(client, event, options, project, policy, caller, line)
     if event.session == "doctor" and project.env.get("MCP_AUGMENT_DOCTOR") == "1":
-        line.answer(client.encode(event, Judging(client, event, options, project, policy, caller, line).rehearse()))
+        line.answer(client.encode(event, rehearse(visit)))
         return
     if any(hook.event == event.name or event.results for hook in policy.hooks):
         line.ask_for_time()
-    memory, judging = Memory(project, caller), Judging(client, event, options, project, policy, caller, line)
+    memory = Memory(project, caller)
 
     def reply() -> Reply:
-        outcome = judging.outcome()
+        outcome = outcome_of(visit)
         if event.name == "SessionStart":
             _pass_on_exports(client, project, caller)
-        _add_notes(outcome, judging, memory, _notices(client, event, project, policy, caller))
+        _add_notes(outcome, visit, memory, _notices(client, event, project, policy, caller))
         return client.encode(event, outcome)
 
     line.answer(once(client, event, options, project, line, reply))
-    judging.wait_for_background()
+    visit.wait_for_background()
     memory.exchange(list(caller.held), takes_held=False)
 
 
@@ -67,10 +69,10 @@ def _notices(client: Client, event: Event, project: Project, policy: Policy, cal
     return [("warnings", mask(notice, project.env)) for notice in news]
 
 
-def _add_notes(outcome: Outcome, judging: Judging, memory: Memory, notices: list[Note]) -> None:
+def _add_notes(outcome: Outcome, visit: Visit, memory: Memory, notices: list[Note]) -> None:
     """Deliver what the client can take at this event, and hold the rest for the next that can."""
-    client, event = judging.client, judging.event
-    notes = list(dict.fromkeys([*judging.notes, *notices]))
+    client, event = visit.client, visit.event
+    notes = list(dict.fromkeys([*visit.notes, *notices]))
     if client.shows_messages and outcome.action != "deny":
         outcome.message = "\n".join(f"mcp-augment: {text}" for kind, text in notes if kind != "context")
         notes = [note for note in notes if note[0] != "messages"]

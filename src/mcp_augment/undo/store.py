@@ -37,7 +37,7 @@ class Store:
         self.max_bytes = int(config.get("max_store_mb", 1000) * 1e6)
         self.max_file_bytes = int(config.get("max_file_mb", 10) * 1e6)
         self.budget_seconds: float = config.get("budget_seconds", 5)
-        self.secret_patterns = list(policy.guards["shell.secret_exfiltration"].options.get("extra_secret_paths", ()))
+        self.secret_patterns = policy.secret_patterns
         self.folder = f"{project.own_state_folder}/undo"
         self.git_folder = f"{self.folder}/git"
         self.objects_folder = f"{self.git_folder}/objects"

@@ -2,7 +2,8 @@
 
 import os
 
-from mcp_augment.engine import SECRET_GUARD, Engine
+from mcp_augment.config.policy import SECRET_GUARD
+from mcp_augment.engine import Engine
 from mcp_augment.model import Call
 from mcp_augment.paths import is_within
 from mcp_augment.secret_files import is_secret
