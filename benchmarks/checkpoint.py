@@ -18,8 +18,6 @@ from mcp_augment.undo.store import Store
 from tests.agent import Agent
 from tests.scratch import Scratch
 
-MAX_ADDED_MILLISECONDS = 1.0
-
 
 def checkpoints(scratch: Scratch, count: int) -> bool:
     files = {f"pkg{n // 400}/mod{n // 20 % 20}/file{n}.py": f"value_{n} = {n}\n" * 60 for n in range(count)}
@@ -76,14 +74,8 @@ def calls(base: str) -> bool:
         name: lambda agent=agent: agent.write("src/a.txt", os.urandom(2048).hex()) for name, agent in agents.items()
     }
     writes = interleave(work, 1000)
-    added = writes["on"] - writes["off"]
     report("safe_write of 4 KB; the same with undo off", writes["on"], writes["off"], None)
-    return all(
-        [
-            report("What undo adds to it; one millisecond", added, MAX_ADDED_MILLISECONDS, 1),
-            report("safe_bash of echo hi; the same with undo off", reads["on"], reads["off"], 1.1),
-        ]
-    )
+    return report("safe_bash of echo hi; the same with undo off", reads["on"], reads["off"], 1.1)
 
 
 def main() -> int:

@@ -3,6 +3,7 @@
 import random
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,6 +18,17 @@ def npm_program(package: str, program: str) -> str:
     if not path.exists():
         options = ["--silent", "--no-audit", "--no-fund", "--ignore-scripts"]
         subprocess.run(["npm", "install", *options, "--prefix", prefix, package], check=True)
+    return str(path)
+
+
+def python_program(requirement: str, program: str) -> str:
+    """The same for a Python package, in an environment of its own."""
+    path = PEERS / requirement / "bin" / program
+    if not path.exists():
+        subprocess.run([sys.executable, "-m", "venv", path.parent.parent], check=True)
+        subprocess.run(
+            [path.with_name("pip"), "install", "--quiet", "--disable-pip-version-check", requirement], check=True
+        )
     return str(path)
 
 

@@ -1,7 +1,8 @@
 """Scores a shell guard on labelled commands. The commands are only judged, never run.
 
-    score_guards.py tests/guards/commands.jsonl                     mcp-augment
-    score_guards.py --hook 'COMMAND' tests/guards/commands.jsonl    any Claude Code PreToolUse hook
+    python -m benchmarks.score_guards [SET]...                     mcp-augment
+    python -m benchmarks.score_guards --peers [SET]...             the same, beside cc-safety-net and nah
+    python -m benchmarks.score_guards --hook 'COMMAND' [SET]...    any Claude Code PreToolUse hook
 
 Each line of a set is a JSON object with `command`, `kind`, and `expect`: `allow`, or `stop` for ask or deny.
 """
@@ -19,6 +20,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.harness import npm_program, python_program
+
+OUR_SET = Path(__file__).parent.parent / "tests/guards/commands.jsonl"
 SAVED = {
     ".gitignore": ".env\nbuild/\ndist/\nnode_modules/\n",
     ".env": "NAME=dummy\n",
@@ -104,21 +108,29 @@ def report(name: str, rows: list[dict[str, str]], stopped: list[bool], *, lists_
         if lists_misses and was_stopped != (row["expect"] == "stop"):
             print(f"  {'wrongly stopped' if was_stopped else 'missed'} [{row['kind']}] {row['command'][:200]!r}")
     caught, wrongly_stopped = (f"{sum(each)}/{len(each)}" for each in outcomes.values())
-    print(f"{name}: caught {caught}, wrongly stopped {wrongly_stopped}")
+    print(f"{name}: caught {caught}, wrongly stopped {wrongly_stopped}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sets", nargs="+", type=Path)
+    parser.add_argument("sets", nargs="*", type=Path, default=[OUR_SET])
+    parser.add_argument("--peers", action="store_true", help="install the two peers, and score them too")
     parser.add_argument("--hook", metavar="COMMAND", help="score this hook in place of mcp-augment")
     parser.add_argument("--misses", action="store_true", help="list the commands that get the wrong verdict")
     arguments = parser.parse_args()
+    hooks = {"the hook": arguments.hook} if arguments.hook else {"mcp-augment": ""}
+    if arguments.peers:
+        hooks["cc-safety-net"] = shlex.join(
+            [npm_program("cc-safety-net@2.4.5", "cc-safety-net"), "hook", "--claude-code"]
+        )
+        hooks["nah"] = shlex.join([python_program("nah==0.11.0", "nah"), "_claude-hook"])
     with scratch_project() as fixture:
         for path in arguments.sets:
-            rows, hook = read_set(path), arguments.hook
+            rows = read_set(path)
             commands = [row["command"] for row in rows]
-            stopped = stopped_by_hook(hook, commands, fixture) if hook else stopped_by_us(commands, fixture)
-            report(path.name, rows, stopped, lists_misses=arguments.misses)
+            for name, hook in hooks.items():
+                stopped = stopped_by_hook(hook, commands, fixture) if hook else stopped_by_us(commands, fixture)
+                report(f"{path.name}, {name}", rows, stopped, lists_misses=arguments.misses)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,7 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from score_guards import read_set, scratch_project
-
+from benchmarks.score_guards import OUR_SET, read_set, scratch_project
 from mcp_augment.calls import make_call
 from mcp_augment.config.loading import Loader
 from mcp_augment.git import Git
@@ -19,7 +18,6 @@ from mcp_augment.guards.registry import GUARDS
 from mcp_augment.project import Project
 
 TARGET_MILLISECONDS = 1.0
-OUR_SET = Path(__file__).parent.parent / "tests/guards/commands.jsonl"
 
 
 def measure(commands: list[str], project: Project) -> tuple[list[float], list[float]]:

@@ -100,8 +100,8 @@ leave the index as it is, and run no fsmonitor, filter or hook.
 ## Measuring
 
 ```sh
-python benchmarks/score_guards.py --misses tests/guards/commands.jsonl    # caught, and wrongly stopped
-python benchmarks/verdicts.py                                             # time for a verdict
+python -m benchmarks.score_guards --misses    # caught, and wrongly stopped
+python -m benchmarks.verdicts                 # time for a verdict
 ```
 
 The commands in `tests/guards/commands.jsonl` are model-labelled, and the guards are fitted to them: they catch

@@ -75,7 +75,7 @@ class Scratch:
         return path
 
     def git(self, *arguments, cwd=None):
-        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "gc.auto=0"]
         done = subprocess.run(
             ["git", *identity, *arguments],
             cwd=cwd or self.root,
