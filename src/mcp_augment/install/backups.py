@@ -32,10 +32,10 @@ def save(project: Project, path: str, content: bytes, *, is_original: bool) -> N
         os.unlink(os.path.join(folder, name))
 
 
-def original(project: Project, path: str, *, otherwise: bytes | None) -> bytes | None:
+def original(project: Project, path: str) -> bytes | None:
     """The file as it was before it had any entry of ours."""
     try:
         with open(os.path.join(_folder_for(project, path), _ORIGINAL), "rb") as file:
             return file.read()
     except FileNotFoundError:
-        return otherwise
+        return None

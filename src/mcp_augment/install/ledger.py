@@ -91,6 +91,8 @@ class FileRecord(NamedTuple):
     """What it was before the file was made private."""
     empty: tuple[tuple[str, ...], ...] = ()
     """The objects and lists that were there already, with nothing in them."""
+    original: str = ""
+    """The digest of its backup, so that a damaged one is never put back."""
 
 
 class Ledger(NamedTuple):

@@ -137,13 +137,15 @@ def _plan_file(
     if not is_needed:
         files.pop(real, None)
         if is_untouched and record.origin == "backed-up":
-            after = backups.original(scope.project, real, otherwise=after)
+            original = backups.original(scope.project, real)
+            after = original if original is not None and digest(original) == record.original else after
         elif merge.changes and merge.is_blank and record.origin != "backed-up":
             after = None if record.origin == "created" or real == first.path else after
     elif after is not None and (after != before or mode is not None):
         if not merge.had_ours:
             origin = "created" if before is None else "backed-up"
             record, is_untouched = FileRecord(origin, (), record.mode, tuple(merge.empty)), True
+            record = record._replace(original="" if before is None else digest(before))
         was_made_private = record.mode is None and mode is not None
         files[real] = record._replace(
             written=(digest(after),) * is_untouched, mode=old_mode if was_made_private else record.mode
