@@ -13,7 +13,7 @@ from mcp_augment.caller import Caller
 from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import with_project_root
 from mcp_augment.errors import describe
-from mcp_augment.hooks.reply import Reply, read_reply
+from mcp_augment.hooks.reply import Reply, read_cut_reply, read_reply
 from mcp_augment.project import Project
 
 MAX_REPLY_BYTES = 24_000_000
@@ -72,7 +72,7 @@ def _reply_from(done: process.Finished, handler: Handler) -> Reply:
     if done.ending != "exited":
         return Reply(f"timed out after {handler.spec['timeout']:g} s" if done.ending == "timeout" else "was cancelled")
     if done.stdout.cut_bytes and done.exit_code != 2:
-        return Reply(f"printed more than {MAX_REPLY_BYTES:,} bytes")
+        return read_cut_reply(done.stdout.text(), MAX_REPLY_BYTES)
     stderr = done.stderr.text()
     reply = read_reply(handler.event, done.exit_code, done.stdout.text(), stderr)
     if done.exit_code in (126, 127):

@@ -17,6 +17,7 @@ _DECISION_KEYS = (
     r"""["'](permissionDecision|decision|hookSpecificOutput|continue|(modified|review|updated)\w+put)["']\s*:"""
 )
 _OUTPUT_KEYS = r"""["'](modified|review|updated\w+)Output["']\s*:"""
+_OBJECTION = r'"(permissionDecision|decision|behavior)"\s*:\s*"(deny|block|ask)"'
 _DECISIONS = {"allow": "allow", "approve": "allow", "ask": "ask", "deny": "deny", "block": "deny", "defer": "defer"}
 
 
@@ -62,6 +63,14 @@ def read_reply(event: str, exit_code: int, stdout: str, stderr: str) -> Reply:
         reply.decision, reply.reason = "deny", in_json or stderr.strip() or last_resort
     elif exit_code not in (0, 2):
         reply.failure = f"exited with status {exit_code}" + (f": {one_line(stderr, 300)}" if stderr.strip() else "")
+    return reply
+
+
+def read_cut_reply(ends: str, limit_bytes: int) -> Reply:
+    """A reply that was too long to keep. If its two ends show a refusal or a redaction, that is not dropped."""
+    reply = Reply(f"printed more than {limit_bytes:,} bytes")
+    reply.must_block = re.search(_OBJECTION, ends) is not None
+    reply.lost_a_redaction = re.search(_OUTPUT_KEYS, ends) is not None
     return reply
 
 
