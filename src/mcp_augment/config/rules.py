@@ -60,8 +60,9 @@ def compile_pattern(text: str) -> Pattern:
     if specifier == "*":
         specifier = ""
     if tool == "Bash" or not specifier:
-        with_quotes_removed = re.sub(r"""(['"])(.*?)\1""", r"\2", specifier)
-        return Pattern(text, tool, with_quotes_removed)
+        # Outside quotes, a doubled space or a pasted no-break one would keep the pattern from ever matching.
+        words = re.sub(r"""(['"])(.*?)\1|\s+""", lambda found: found[2] if found[1] else " ", specifier)
+        return Pattern(text, tool, words)
     starts = {"//": "root", "~/": "home", "./": "project", "/": "project"}
     prefix = next((prefix for prefix in starts if specifier.startswith(prefix)), "")
     base = starts.get(prefix, "project" if "/" in specifier.removeprefix("**/").rstrip("/") else "anywhere")
