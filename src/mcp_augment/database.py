@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
 from mcp_augment.errors import StateError, describe
-from mcp_augment.storage import make_private_folder
+from mcp_augment.storage import locked, make_private_folder
 
 _WAIT_SECONDS = 10
 
@@ -20,10 +20,8 @@ def transaction(path: str, version: int, schema: Sequence[str], if_damaged: str)
     """The only writer until it ends. A process that is killed leaves no trace of its transaction. Raises StateError."""
     try:
         make_private_folder(os.path.dirname(path))
-        # Closing any descriptor of the file would drop this process's locks on it, so one is opened only to make it.
         if not os.path.exists(path):
-            with suppress(FileExistsError):
-                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+            _create(path, version, schema)
         with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)) as database:
             # A row may hold a file's text, which must not linger.
             database.execute("PRAGMA secure_delete = ON")
@@ -32,9 +30,7 @@ def transaction(path: str, version: int, schema: Sequence[str], if_damaged: str)
             if found > version:
                 raise StateError(f"{path} was written by a newer mcp-augment")
             if not found:
-                for statement in schema:
-                    database.execute(statement)
-                database.execute(f"PRAGMA user_version = {version}")
+                raise sqlite3.DatabaseError("it has been emptied")
             yield database
             database.execute("COMMIT")
     except (sqlite3.Error, OSError) as error:
@@ -42,3 +38,19 @@ def transaction(path: str, version: int, schema: Sequence[str], if_damaged: str)
         if type(error) is sqlite3.DatabaseError:
             raise DamagedError(f"cannot use {path}: {cause}; {if_damaged}") from error
         raise StateError(f"cannot use {path}: {cause}") from error
+
+
+def _create(path: str, version: int, schema: Sequence[str]) -> None:
+    """It appears whole, so that an empty file is known for damage and cannot pass for a fresh start."""
+    staged = f"{path}.new"
+    with locked(os.path.dirname(path)):
+        if os.path.exists(path):
+            return
+        for leftover in (staged, f"{staged}-journal", f"{path}-journal"):
+            with suppress(FileNotFoundError):
+                os.unlink(leftover)
+        os.close(os.open(staged, os.O_CREAT | os.O_EXCL, 0o600))
+        with closing(sqlite3.connect(staged, isolation_level=None)) as database:
+            for statement in ("BEGIN", *schema, f"PRAGMA user_version = {version}", "COMMIT"):
+                database.execute(statement)
+        os.replace(staged, path)

@@ -19,14 +19,21 @@ def http_token(project: Project) -> str:
     try:
         make_private_folder(os.path.dirname(path))
         with locked(project.state_folder):
-            with suppress(FileNotFoundError), open(path, encoding="utf-8", errors="replace") as file:
-                token = file.read().strip()
-            if not token:
+            if not (token := stored_token(project)):
                 token = os.urandom(32).hex()
                 replace_file(path, token.encode() + b"\n")
     except OSError as error:
         raise StateError(f"cannot keep a token in {path}: {describe(error)}; set {TOKEN_VARIABLE}") from error
+    if not (token.isascii() and token.isprintable()):
+        raise StateError(f"{path} is damaged; delete it, and give the clients the new token that is then made")
     return token
+
+
+def stored_token(project: Project) -> str:
+    """Empty until one has been made. Raises OSError."""
+    with suppress(FileNotFoundError), open(token_path(project), encoding="utf-8", errors="replace") as file:
+        return file.read().strip()
+    return ""
 
 
 def token_path(project: Project) -> str:
@@ -56,6 +63,6 @@ def save_exports(project: Project, client: str, exports: dict[str, str]) -> None
 
 
 def load_exports(project: Project, client: str) -> dict[str, str]:
-    with suppress(StateError):
+    with suppress(StateError, TypeError, ValueError):
         return dict((read_record(_exports_path(project, client), 1) or {}).get("exports", {}))
     return {}

@@ -37,12 +37,14 @@ def read_trusted(project: Project) -> Json | None:
         main = main_project(project)
         return _moved(read_trusted(main), main, project) if main else None
     sources, pins = record.get("sources"), record.get("pins")
-    is_whole = (
-        isinstance(sources, dict) and isinstance(pins, dict) and all(isinstance(t, str) for t in sources.values())
-    )
+    is_whole = _is_table_of(str, sources) and _is_table_of(dict, pins)
     if not is_whole or record.get("project") != project.root:
         raise StateError(f"{trust_path(project)} is damaged")
     return record
+
+
+def _is_table_of(kind: type, value: object) -> bool:
+    return isinstance(value, dict) and all(isinstance(each, kind) for each in value.values())
 
 
 def _moved(record: Json | None, main: Project, project: Project) -> Json | None:
@@ -69,7 +71,9 @@ def watched_files(project: Project) -> list[str]:
 
 
 class Loader:
-    def __init__(self, project: Project, guards: Sequence[GuardSpec]) -> None:
+    def __init__(self, project: Project, guards: Sequence[GuardSpec], last_trusted: Json | None = None) -> None:
+        self.last_trusted = last_trusted
+        """The trusted copy that this process saw last, which stays in force if its file goes missing."""
         self._project = project
         self._guards = guards
         self._notices: list[str] = []
@@ -86,6 +90,12 @@ class Loader:
                 f"The trusted policy cannot be loaded: {error}. The user can store it again with `mcp-augment trust`."
             )
             return build_policy(layers, self._guards)._replace(trust="changed", refusal=refusal)
+        if trusted is None and self.last_trusted:
+            self._notices.append(
+                f"{trust_path(project)} has gone, and the trusted copy stays in force only until this server ends. "
+                "The user can store it again with `mcp-augment trust`."
+            )
+        trusted = self.last_trusted = trusted or self.last_trusted
         trust, project_layers = self._project_layers(trusted, imports_claude_hooks(layers))
         layers += project_layers
         if imports_claude_hooks(layers):
@@ -126,6 +136,7 @@ class Loader:
         last_good: Sources = {}
         with suppress(StateError):
             last_good = (read_record(stem + ".json", 1) or {}).get("sources", {})
+        last_good = last_good if _is_table_of(str, last_good) else {}
         if not errors and sources != last_good:
             with suppress(StateError):
                 write_record(stem + ".json", 1, {"sources": sources})
@@ -197,11 +208,14 @@ class LivePolicy:
         self._guards = guards
         self._files = watched_files(project)
         self._loaded: tuple[object, Policy] | None = None
+        self._last_trusted: Json | None = None
 
     def current(self) -> Policy:
         stamp = [_stamp(path) for path in self._files]
         if self._loaded is None or self._loaded[0] != stamp:
-            self._loaded = stamp, Loader(self._project, self._guards).enforced()
+            loader = Loader(self._project, self._guards, self._last_trusted)
+            self._loaded = stamp, loader.enforced()
+            self._last_trusted = loader.last_trusted
         return self._loaded[1]
 
 

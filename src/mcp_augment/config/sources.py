@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -90,7 +91,8 @@ def compile_sources(sources: Mapping[str, str], guards: Sequence[GuardSpec], cac
     compiler = f"{__version__} {max(entry.stat().st_mtime_ns for entry in files)}"
     with suppress(StateError, KeyError):
         cached = read_record(cache_path, 1) if cache_path else None
-        if cached and cached["compiler"] == compiler and cached["sources"] == sources:
+        is_whole = cached and cached["checksum"] == _checksum(cached["compiled"])
+        if cached and is_whole and cached["compiler"] == compiler and cached["sources"] == sources:
             return dict(cached["compiled"])
     from mcp_augment.config.schema import compile_claude_settings, compile_config
 
@@ -100,8 +102,14 @@ def compile_sources(sources: Mapping[str, str], guards: Sequence[GuardSpec], cac
     }
     if cache_path:
         with suppress(StateError):
-            write_record(cache_path, 1, {"compiler": compiler, "sources": sources, "compiled": compiled})
+            record = {"compiler": compiler, "sources": sources, "compiled": compiled, "checksum": _checksum(compiled)}
+            write_record(cache_path, 1, record)
     return compiled
+
+
+def _checksum(compiled: object) -> int:
+    """A cache that is damaged, yet still JSON, could have lost a rule."""
+    return zlib.crc32(json.dumps(compiled).encode())
 
 
 def gather(compiled: Mapping[str, Json], kind: str) -> list[str]:

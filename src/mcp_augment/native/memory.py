@@ -15,6 +15,7 @@ from mcp_augment.storage import locked, make_private_folder, read_record, write_
 _FORMAT = 1
 _KEEP_SECONDS = 7 * 86400
 _MAX_HELD = 100
+_KINDS = {"told": list, "warned_of": list, "revealing": list, "last_checked": dict, "held": list}
 Note = tuple[str, str]
 """A text, under the name of the `Trace` list that it belongs in."""
 
@@ -46,7 +47,9 @@ class Memory:
 
     def _read(self) -> Json:
         with suppress(StateError):
-            return read_record(self._path, _FORMAT) or {}
+            stored = read_record(self._path, _FORMAT) or {}
+            if all(isinstance(stored.get(key, kind()), kind) for key, kind in _KINDS.items()):
+                return stored
         return {}
 
     def _facts(self) -> Json:
