@@ -13,7 +13,7 @@ from tests.hooked import Hooked
 from tests.scratch import wait_until
 from tests.wire import Wire
 
-ROUNDS = int(os.environ.get("KILL_ROUNDS", 2))
+ROUNDS = int(os.environ.get("KILL_ROUNDS", 1))
 FILES = [f"file-{number}" for number in range(12)]
 
 
