@@ -3,7 +3,6 @@
 import html
 import os
 import shlex
-import shutil
 import sys
 
 from mcp_augment import process
@@ -16,16 +15,12 @@ _TERMINAL_EDITORS = frozenset("vi vim nvim view nano pico emacs micro hx helix k
 _WINDOW_EDITORS = ("gnome-text-editor", "gedit", "kate", "mousepad", "xed", "pluma", "code", "zed", "subl")
 
 
-def find_program(name: str, project: Project) -> str | None:
-    return shutil.which(name, path=project.env.get("PATH"))
-
-
 def notify(title: str, message: str, project: Project) -> None:
     """Show a notification. Raises CallError if none could be shown."""
     title, message = visible(one_line(title)), visible(shorten(message, 1000))
-    if osascript := find_program("osascript", project):
+    if osascript := project.find_program("osascript"):
         argv = [osascript, "-e", _NOTIFICATION, "--", title, message]
-    elif notify_send := find_program("notify-send", project):
+    elif notify_send := project.find_program("notify-send"):
         # It reads backslash escapes in the body, and the desktop reads markup there.
         body = html.escape(message, quote=False).replace("\\", "\\\\")
         argv = [notify_send, "--app-name=mcp-augment", "--", title, body]
@@ -53,11 +48,11 @@ def editor_command(project: Project) -> tuple[str, list[str]]:
         return "TextEdit", ["open", "-e"]
     has_display = env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")
     # A terminal editor gets a terminal of its own. Ours carries the protocol, or the client's screen.
-    if chosen and env.get("TMUX") and find_program("tmux", project):
+    if chosen and env.get("TMUX") and project.find_program("tmux"):
         return name, ["tmux", "new-window", "--", *chosen]
-    if chosen and has_display and find_program("x-terminal-emulator", project):
+    if chosen and has_display and project.find_program("x-terminal-emulator"):
         return name, ["x-terminal-emulator", "-e", *chosen]
-    if has_display and (name := next((each for each in _WINDOW_EDITORS if find_program(each, project)), "")):
+    if has_display and (name := next((each for each in _WINDOW_EDITORS if project.find_program(each)), "")):
         return name, [name]
     raise CallError("no editor can be opened in a window here; the user can set VISUAL to a graphical one")
 

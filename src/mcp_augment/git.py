@@ -37,6 +37,11 @@ class Status(NamedTuple):
         return [*self.modified, *self.staged, *self.conflicted]
 
 
+def quiet_env(env: Mapping[str, str]) -> dict[str, str]:
+    """An environment that names no repository, and in which git takes no optional lock and asks nothing."""
+    return {name: value for name, value in env.items() if not name.startswith("GIT_") or name in _KEPT_VARIABLES} | _ENV
+
+
 def find_top(folder: str) -> str | None:
     """The top of the working tree that holds a folder."""
     while not os.path.lexists(os.path.join(folder, ".git")):
@@ -50,7 +55,7 @@ class Git:
     """Questions that share one time budget. Each raises GitError when it has no sure answer."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
-        self._env = {k: v for k, v in env.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES} | _ENV
+        self._env = quiet_env(env)
         self._deadline = time.monotonic() + BUDGET_SECONDS
         self._answers: dict[tuple[str, ...], str] = {}
 

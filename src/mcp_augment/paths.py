@@ -47,3 +47,7 @@ def resolve_parent(path: str) -> str:
     if name in ("", ".", ".."):
         return real(path)
     return os.path.join(real(folder), name)
+
+
+def is_program(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)

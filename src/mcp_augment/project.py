@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mcp_augment.errors import UsageError
-from mcp_augment.paths import absolute, is_within
+from mcp_augment.paths import absolute, is_program, is_within
 from mcp_augment.storage import make_private_folder
 
 CONFIG_NAMES = (".mcp-augment/config.yaml", ".kilo/hooks/config.yaml")
@@ -61,6 +61,14 @@ class Project(NamedTuple):
         if is_within(path, self.root):
             return os.path.normpath(path[len(self.root) :].lstrip("/"))
         return "~" + path[len(self.home) :] if self.home != "/" and is_within(path, self.home) else path
+
+    def programs_named(self, name: str) -> list[str]:
+        """Each one on PATH, in order. A relative entry would lead into the project, so it does not count."""
+        paths = (os.path.join(folder, name) for folder in os.get_exec_path(self.env) if os.path.isabs(folder))
+        return list(filter(is_program, paths))
+
+    def find_program(self, name: str) -> str | None:
+        return next(iter(self.programs_named(name)), None)
 
     def child_env(self) -> dict[str, str]:
         """The environment for hooks and commands: ours, without the token, and with the project root."""

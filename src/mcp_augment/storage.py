@@ -35,6 +35,12 @@ def replace_file(path: str, data: bytes, mode: int = 0o600, *, is_durable: bool 
             os.unlink(staged)
 
 
+def remove_file(path: str) -> None:
+    """Delete a file, if it is there. Raises OSError."""
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
 def write_record(path: str, version: int, record: Json, *, is_durable: bool = True) -> None:
     """Store a private, versioned JSON object. Raises StateError."""
     try:
@@ -69,6 +75,12 @@ def try_lock(descriptor: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def is_locked(path: str) -> bool:
+    """Whether a live process holds a file's lock. Raises OSError, also if there is no such file."""
+    with open(path, "rb") as file:
+        return not try_lock(file.fileno())
 
 
 @contextmanager

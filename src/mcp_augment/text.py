@@ -41,3 +41,8 @@ def name_some(names: Iterable[str], limit: int = 5) -> str:
     unique = list(dict.fromkeys(names))
     listed = ", ".join(unique[:limit])
     return listed if len(unique) <= limit else f"{listed} and {len(unique) - limit} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 file`, `2,000 files`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -22,10 +22,20 @@ from mcp_augment.redaction import Redactor
 from mcp_augment.spelling import suggest
 from mcp_augment.state import load_exports
 from mcp_augment.text import one_line, visible
-from mcp_augment.tools import doctor, events, guarded, hook_management, hook_validation, responses, undo, watching
+from mcp_augment.tools import (
+    doctor,
+    events,
+    guarded,
+    hook_management,
+    hook_validation,
+    responses,
+    undo,
+    validation,
+    watching,
+)
 from mcp_augment.tools.tool import Job, Response, Tool
 
-_GROUPS = (guarded, undo, events, hook_management, hook_validation, watching, doctor)
+_GROUPS = (guarded, undo, events, validation, hook_management, hook_validation, watching, doctor)
 _ASYNC_GRACE_SECONDS = 2
 
 

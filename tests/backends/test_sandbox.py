@@ -3,12 +3,16 @@
 import fcntl
 import json
 import os
+import shlex
 import socket
 import subprocess
 
 import pytest
 
+from mcp_augment import clients
 from mcp_augment.backends.launch import under_default
+from mcp_augment.caller import CLIENTS
+from mcp_augment.clients.client import Setup
 from mcp_augment.model import Answer
 from mcp_augment.secret_search import MAX_FOLDERS
 from mcp_augment.storage import try_lock
@@ -167,6 +171,16 @@ def test_new_settings_are_set_aside_and_a_link_does_not_turn_that_on_others(box)
         assert (box / f"{name}.from-sandbox").exists()
     assert theirs.exists()
     assert ".mcp.json.from-sandbox" in result.text
+
+
+def test_every_file_that_init_writes_stays_read_only_in_a_writable_home(box):
+    box.configure({"sandbox": {"writable": ["~"]}})
+    setups = [Setup(box.project(), is_user=is_user, is_exclusive=True) for is_user in (False, True)]
+    names = {entry.path for name in CLIENTS for setup in setups for entry in clients.load(name).entries(setup)}
+    paths = [box.put(name, "{}") for name in names]
+    box.run(f'for file in {shlex.join(names)} ~/ordinary; do echo changed > "$file"; done')
+    assert (box.home / "ordinary").exists()
+    assert [path for path in paths if path.read_text() != "{}"] == []
 
 
 def test_a_protected_link_that_was_replaced_is_put_back(box):

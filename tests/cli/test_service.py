@@ -7,7 +7,11 @@ import stat
 
 import pytest
 
+from mcp_augment.errors import ConfigError
+from mcp_augment.install.mcp_config import merge_entry
+from mcp_augment.install.service import Running
 from mcp_augment.server.client import call_over_http
+from tests.in_process import run_verb
 from tests.scratch import is_alive, wait_until
 
 
@@ -49,10 +53,10 @@ def test_start_takes_the_next_free_port_merges_the_config_and_is_repeatable(scra
 
     second = start("--mcp-config")
     assert second.stdout.startswith("Reusing")
-    assert pid_in(first) == pid_in(second) == pid_in(scratch.cli("service", "status"))
+    assert pid_in(first) == pid_in(second) == pid_in(run_verb(scratch, "service", "status"))
     assert scratch.cli("service", "stop").stdout.startswith("Stopped")
     wait_until(lambda: not is_alive(pid_in(first)))
-    assert scratch.cli("service", "status").returncode == 1
+    assert run_verb(scratch, "service", "status").returncode == 1
     socket.create_connection(("127.0.0.1", stranger)).close()
 
 
@@ -65,10 +69,13 @@ def test_a_recorded_id_is_not_signalled_once_the_server_has_gone(scratch, start)
     assert scratch.cli("service", "stop").stdout == "The server is not running.\n"
 
 
-def test_the_token_goes_into_no_broken_or_tracked_file(scratch, start):
+def test_the_token_goes_into_no_broken_or_tracked_file(scratch):
+    server = Running(pid=0, port=8200, token="the-token")
     scratch.write("mcp_config.json", "{broken")
-    assert "was left alone" in start("--mcp-config").stderr
+    with pytest.raises(ConfigError, match="was left alone"):
+        merge_entry(scratch.project(), server)
     assert (scratch / "mcp_config.json").read_text() == "{broken"
     scratch.commit({"mcp_config.json": "{}"})
-    assert "is tracked by git" in start("--mcp-config").stderr
+    with pytest.raises(ConfigError, match="is tracked by git"):
+        merge_entry(scratch.project(), server)
     assert (scratch / "mcp_config.json").read_text() == "{}"

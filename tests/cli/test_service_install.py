@@ -17,6 +17,7 @@ from mcp_augment.install.service import Installed, Service
 from mcp_augment.install.service_managers import Launchd, Systemd, Unit
 from mcp_augment.server.client import call_over_http
 from tests.cli.service_manager import read_unit
+from tests.in_process import run_verb
 from tests.scratch import REPOSITORY, Scratch, is_alive, wait_until
 
 AWKWARD = """a b %h ${HOME} $X "q" 'r' \\n <&]]> @NAME@ é;"""
@@ -53,8 +54,9 @@ def units(scratch):
     return [*scratch.home.glob("Library/LaunchAgents/*"), *scratch.home.glob(".config/systemd/user/*")]
 
 
-def succeeds(scratch, *arguments, **options):
-    done = scratch.cli("service", *arguments, **options)
+def succeeds(scratch, *arguments, run=run_verb, **options):
+    """A verb that itself starts the server needs `run=Scratch.cli`, or the server would be this process's child."""
+    done = run(scratch, "service", *arguments, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -101,7 +103,7 @@ def test_the_installed_service_serves_and_obeys_the_other_verbs(
 
 def test_install_takes_over_a_started_server_and_gives_it_back_if_it_fails(scratch):
     provide(scratch, "systemctl")
-    succeeds(scratch, "start", "--port", 0, env={"MCP_AUGMENT_TOKEN": "given-at-the-start"})
+    succeeds(scratch, "start", "--port", 0, run=Scratch.cli, env={"MCP_AUGMENT_TOKEN": "given-at-the-start"})
     by_hand = running(scratch)
     for verb, is_untouched in (("all", True), ("start", False)):
         (scratch.home / "manager/refuse").write_text(verb)

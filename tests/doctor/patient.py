@@ -6,13 +6,14 @@ from mcp_augment import clients
 from mcp_augment.caller import CLIENTS
 from mcp_augment.doctor.exam import Exam
 from mcp_augment.doctor.registered import read_wiring
+from tests.in_process import run_verb
 from tests.scratch import Scratch
 
 
 class Patient(Scratch):
     def init(self, names, options=()):
         self.commit({})
-        done = self.cli("init", "--yes", *(f"--client={name}" for name in names), *options)
+        done = run_verb(self, "init", "--yes", *(f"--client={name}" for name in names), *options)
         assert done.returncode == 0, done.stderr
         return self
 

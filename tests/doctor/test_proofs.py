@@ -76,6 +76,15 @@ def test_the_plugin_is_loaded_where_there_is_node_and_else_its_command_is_run(wi
         assert "the plugin does not load" in summary(patient.run(check_enforcement))
 
 
+def test_a_relative_path_entry_does_not_make_it_run_the_projects_own_node(wire, monkeypatch):
+    patient = wire("opencode")
+    patient.script("node", ": > started", "/bin/sh")
+    (patient.temp / "sh").symlink_to("/bin/sh")
+    monkeypatch.chdir(patient.root)
+    assert summary(patient.run(check_enforcement, PATH=f".:{patient.temp}")) == ""
+    assert not (patient / "started").exists()
+
+
 def test_the_proof_holds_under_the_users_own_policy_and_runs_none_of_it(wire):
     patient = wire("claude")
     hook = {"hooks": [{"type": "command", "command": "touch started"}]}

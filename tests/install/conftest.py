@@ -1,16 +1,10 @@
-import io
-import os
 import shutil
 import stat
-import subprocess
-import sys
-from contextlib import redirect_stderr, redirect_stdout
-from unittest import mock
 
 import pytest
 
-from mcp_augment.cli import main
 from mcp_augment.install.settings_file import read_settings
+from tests.in_process import run_verb
 from tests.scratch import Scratch
 
 
@@ -25,16 +19,7 @@ class Machine(Scratch):
             (self.programs / "git").symlink_to(shutil.which("git"))
 
     def run(self, line, *, answer=None, **env):
-        out, err, stdin = io.StringIO(), io.StringIO(), io.StringIO(answer or "")
-        stdin.isatty = lambda: answer is not None
-        with (
-            mock.patch.dict(os.environ, self.env | {"PATH": str(self.programs)} | env, clear=True),
-            mock.patch.object(sys, "stdin", stdin),
-            redirect_stdout(out),
-            redirect_stderr(err),
-        ):
-            code = main([*line.split(), "--project", str(self.root)])
-        return subprocess.CompletedProcess(line, code, out.getvalue(), err.getvalue())
+        return run_verb(self, *line.split(), env={"PATH": str(self.programs)} | env, answer=answer)
 
     def ok(self, line, **options):
         done = self.run(line, **options)

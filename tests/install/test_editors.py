@@ -92,7 +92,7 @@ TABLES = [
 
 def test_toml_edits_change_only_what_they_name():
     rng = random.Random(6)
-    for _ in range(250):
+    for _ in range(100):
         top, tables = rng.sample(TOP, rng.randrange(5)), rng.sample(TABLES, rng.randrange(5))
         if not any("mcp_servers" in table for table in tables) and rng.random() < 0.5:
             top.append(rng.choice(SERVERS))

@@ -356,7 +356,7 @@ def test_a_terminal_runs_in_the_sandbox(scratch):
 
 
 def test_no_terminal_starts_without_the_sandbox_that_is_asked_for(scratch, monkeypatch):
-    monkeypatch.setattr("mcp_augment.backends.sandbox.find_program", lambda *_, **__: "")
+    monkeypatch.setattr("mcp_augment.backends.sandbox.program_out_of_reach", lambda *_: None)
     monkeypatch.setattr("mcp_augment.backends.seatbelt.PROGRAM", str(scratch / "missing"))
     scratch.configure(CONFIG | {"sandbox": {}})
     agent = Agent(scratch)

@@ -180,7 +180,7 @@ def test_a_repository_that_ignores_the_whole_project_has_no_say(scratch, agent):
 def test_without_git_it_says_so_and_file_tools_are_still_covered(scratch):
     (scratch.temp / "bash").symlink_to(shutil.which("bash"))
     agent = Agent(scratch, PATH=str(scratch.temp))
-    assert "cannot be undone: there is no git program" in agent.bash("echo x > a").text
+    assert "cannot be undone: git is not on PATH" in agent.bash("echo x > a").text
     agent.write("a", "y")
     undo(agent)
     assert (scratch / "a").read_text() == "x\n"

@@ -32,7 +32,9 @@ def arguments(layout: Layout, cwd: str) -> list[str]:
     anchors = dict.fromkeys(layout.anchors(), Rule("write"))
     rules = anchors | layout.rules
     words = isolation(network=layout.profile.network)
-    words += ["--bind", "/", "/"] * (layout.rule_at("/").access == "write") + list(DEVICES)
+    if layout.rule_at("/").access == "write":
+        words += ["--bind", "/", "/"]
+    words += DEVICES
     emptied = []
     for path in sorted(filter(os.path.exists, rules.keys() - {"/"}), key=lambda each: each.split("/")):
         access, above = rules[path].access, layout.rule_at(os.path.dirname(path)).access

@@ -3,31 +3,25 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mcp_augment.backends import blame, bubblewrap, prefix, sandbox, seatbelt
+from mcp_augment.backends import blame, bubblewrap, prefix, sandbox, seatbelt, watch
 from mcp_augment.backends.backend import Backend, default_backend
 from mcp_augment.backends.layout import Layout, lay_out
-from mcp_augment.backends.protected import Watch
 from mcp_augment.config.policy import Policy
-from mcp_augment.errors import describe
 from mcp_augment.model import Json
 from mcp_augment.project import Project
-from mcp_augment.text import name_some
 
 
 class Launch(NamedTuple):
     argv: list[str]
     start_in: str
     layout: Layout | None = None
-    watch: Watch | None = None
+    watched_before: Json | None = None
 
     def clean_up(self, project: Project) -> list[str]:
         """To be called when the program has ended, however it did. Gives what the agent should be told."""
-        try:
-            moved = name_some(map(project.show, self.watch.set_aside())) if self.watch else ""
-        except OSError as error:
-            return [f"The sandbox could not set aside {error.filename}: {describe(error)}. Tell the user to review it."]
-        text = f"The sandbox lets no command add settings for a client, for git or for the guards. Set aside: {moved}."
-        return [f"{text} The user can rename it, or list the path under `sandbox.writable`."] if moved else []
+        if self.layout and self.watched_before:
+            return watch.set_aside(self.layout.watched, self.watched_before, project)
+        return []
 
 
 def check(backend: Backend, cwd: str, project: Project, policy: Policy) -> None:
@@ -49,7 +43,7 @@ def prepare(
     program = sandbox.program_of(project, policy)
     layout = lay_out(backend.profile, project, policy, revealed)
     argv = sandbox.argv_for(program, layout, sandbox.shell_for(program, command), cwd)
-    return Launch(argv, cwd, layout, Watch(layout.watched))
+    return Launch(argv, cwd, layout, watch.state_of(layout.watched))
 
 
 def under_default(argv: Sequence[str], cwd: str, project: Project, policy: Policy) -> Launch:
@@ -62,7 +56,7 @@ def under_default(argv: Sequence[str], cwd: str, project: Project, policy: Polic
     program = sandbox.program_of(project, policy)
     sandbox.probe(program, profile)
     layout = lay_out(profile, project, policy)
-    return Launch(sandbox.argv_for(program, layout, argv, cwd), cwd, layout, Watch(layout.watched))
+    return Launch(sandbox.argv_for(program, layout, argv, cwd), cwd, layout, watch.state_of(layout.watched))
 
 
 def remarks(launch: Launch, command: str, data: Json, project: Project) -> list[str]:

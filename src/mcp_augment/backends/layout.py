@@ -93,10 +93,8 @@ def _close_secrets(layout: Layout, project: Project, policy: Policy, listed: lis
 
 def _protect(layout: Layout, project: Project, policy: Policy, listed: list[str]) -> None:
     """Make read-only what decides what runs outside, unless the user has listed it by name."""
-    tops = (project.root, project.home)
-    files = [*protected.git_controls(project), *protected.config_files(project)]
-    files += [path for top in tops for path in protected.client_settings(top)]
-    folders = [path for top in tops for path in protected.client_folders(top)]
+    files = [*protected.git_controls(project), *protected.config_files(project), *protected.client_settings(project)]
+    folders = protected.client_folders(project)
     opened = [path for path in listed if path in files or path in folders]
     files = [path for path in files if layout.rule_at(path).access == "write" and not is_in_any(path, opened)]
     layout.watched.extend(files)

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-from mcp_augment.backends.backend import Profile, profiles
+from mcp_augment.backends.backend import Profile, default_backend, profiles
 from mcp_augment.config.policy import Policy
+from mcp_augment.errors import CallError
 from mcp_augment.git import find_top
 from mcp_augment.paths import absolute, is_within, resolve_parent
 from mcp_augment.project import Project
@@ -86,12 +87,18 @@ def within_reach(project: Project, among: Iterable[Profile]) -> list[str]:
     return [*base, *granted(listed, project, base)]
 
 
-def find_program(name: str, project: Project, policy: Policy, *, out_of_reach: bool) -> str:
-    """A program on PATH, or nothing. With `out_of_reach`, only one that no sandboxed command can have put there."""
-    reach = within_reach(project, profiles(policy).values()) if out_of_reach else []
-    for folder in filter(os.path.isabs, project.env.get("PATH", os.defpath).split(os.pathsep)):
-        path = os.path.join(folder, name)
-        is_program = os.path.isfile(path) and os.access(path, os.X_OK)
-        if is_program and not any(is_in_any(each, reach) for each in (os.path.realpath(path), *links_to(path))):
+def program_out_of_reach(name: str, project: Project, policy: Policy) -> str | None:
+    """The first program on PATH that no sandboxed command can have put there."""
+    reach = within_reach(project, profiles(policy).values())
+    for path in project.programs_named(name):
+        if not any(is_in_any(each, reach) for each in (os.path.realpath(path), *links_to(path))):
             return path
-    return ""
+    return None
+
+
+def program_to_run_outside(name: str, project: Project, policy: Policy) -> str:
+    """A program on PATH; with the sandbox on, only one that is out of its reach. Raises CallError."""
+    is_sandboxed = default_backend(policy).profile is not None
+    if path := program_out_of_reach(name, project, policy) if is_sandboxed else project.find_program(name):
+        return path
+    raise CallError(f"{name} is not on PATH" + ", outside the folders that the sandbox can write" * is_sandboxed)

@@ -3,11 +3,12 @@
 import os
 import shlex
 
-from mcp_augment.backends.backend import Backend, CannotRun, default_backend
-from mcp_augment.backends.places import find_program
+from mcp_augment.backends.backend import Backend, CannotRun
+from mcp_augment.backends.places import program_to_run_outside
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import changed_scripts, with_project_root
-from mcp_augment.paths import absolute, is_within
+from mcp_augment.errors import CallError
+from mcp_augment.paths import absolute, is_program, is_within
 from mcp_augment.project import AGENT_VARIABLE, Project
 from mcp_augment.text import name_some
 
@@ -27,16 +28,16 @@ def program_of(backend: Backend, project: Project, policy: Policy) -> str:
         reason = f"{about}: {changed} changed or appeared since the config was trusted."
         raise CannotRun("routes", reason, "The user can accept it with `mcp-augment trust`.")
     name = with_project_root(backend.via[0], project)
-    is_sandboxed = default_backend(policy).profile is not None
     if "/" in name:
         path = absolute(name, project.root, project.home)
-        if os.path.isfile(path) and os.access(path, os.X_OK):
+        if is_program(path):
             return path
         problem = f"{project.show(path)} is {'not executable' if os.path.exists(path) else 'missing'}"
-    elif path := find_program(name, project, policy, out_of_reach=is_sandboxed):
-        return path
     else:
-        problem = f"{name} is not on PATH" + ", outside the folders that the sandbox can write" * is_sandboxed
+        try:
+            return program_to_run_outside(name, project, policy)
+        except CallError as error:
+            problem = str(error)
     raise CannotRun("routes", f"{about}: {problem}.", "The user can install it, or correct `routes`.")
 
 

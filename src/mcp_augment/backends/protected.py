@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from mcp_augment.backends.backend import routes
-from mcp_augment.backends.places import git_folders, lineage
+from mcp_augment.backends.places import git_folders
 from mcp_augment.config.client_files import CLIENT_SETTINGS
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
@@ -19,10 +19,9 @@ from mcp_augment.secret_files import start_of
 _HOLDERS = {"hooks": (".github", ".grok", ".copilot"), "plugins": (".opencode", ".kilo"), "windsurf": (".codeium",)}
 _CLIENT_FOLDERS = ".claude .codex .gemini .kilo .opencode .cline .cursor .windsurf .copilot .agents .grok .github/hooks"
 _IN_GIT = ("hooks", "config", "config.worktree", "commondir")
-SET_ASIDE = ".from-sandbox"
 
 
-def client_settings(folder: str) -> list[str]:
+def _settings_under(folder: str) -> list[str]:
     """Where clients look for settings in a project or a home folder."""
     names = [ending[1:] for ending in CLIENT_SETTINGS]
     held = [f"{holder}/{name}" for name in names for holder in _HOLDERS.get(name.partition("/")[0], ())]
@@ -31,8 +30,25 @@ def client_settings(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in (*plain, *held, *nested)]
 
 
-def client_folders(folder: str) -> list[str]:
-    return [os.path.join(folder, name) for name in _CLIENT_FOLDERS.split()]
+def _home_only(project: Project) -> dict[str, tuple[str, ...]]:
+    """The clients' folders that no project has a twin of, each with its settings files."""
+    config = os.path.dirname(os.path.dirname(project.user_config))
+    plugin = "plugins/mcp-augment.js"
+    return {
+        f"{config}/opencode": ("opencode.json", "opencode.jsonc", plugin),
+        f"{config}/kilo": ("kilo.json", "kilo.jsonc", plugin),
+        f"{project.home}/.codeium/windsurf": ("mcp_config.json",),
+    }
+
+
+def client_settings(project: Project) -> list[str]:
+    own = [f"{folder}/{name}" for folder, names in _home_only(project).items() for name in names]
+    return [*_settings_under(project.root), *_settings_under(project.home), *own]
+
+
+def client_folders(project: Project) -> list[str]:
+    tops = (project.root, project.home)
+    return [*(os.path.join(top, name) for top in tops for name in _CLIENT_FOLDERS.split()), *_home_only(project)]
 
 
 def config_files(project: Project) -> list[str]:
@@ -61,7 +77,7 @@ def unpinned_scripts(project: Project, policy: Policy) -> Iterator[str]:
     entries = [each.spec for each in handlers if each.is_users] + [
         each.entry for each in routes(policy) if not each.pins
     ]
-    for path in client_settings(project.root):
+    for path in _settings_under(project.root):
         with suppress(ValueError, AttributeError, RecursionError):
             entries += _commands_in(json.loads(start_of(path).encode("latin-1") or "{}").get("hooks"))
     for entry in entries:
@@ -75,51 +91,3 @@ def _commands_in(value: object) -> Iterator[Json]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _commands_in(item)
-
-
-class Watch:
-    """Guards what no mount can: a protected file that does not exist yet, and a symlink on the way to one."""
-
-    def __init__(self, paths: Iterable[str], earlier: Json | None = None) -> None:
-        """`earlier` is the `state()` of a watch that another process began."""
-        self._paths = list(paths)
-        self._absent = {path for path in self._paths if not os.path.lexists(path)}
-        steps = {step for path in self._paths for step in lineage(path)}
-        self._links = {step: link for step in steps if (link := _link_at(step))}
-        if earlier:
-            self._absent, self._links = set(earlier["absent"]), earlier["links"]
-
-    def state(self) -> Json:
-        return {"absent": sorted(self._absent), "links": self._links}
-
-    def set_aside(self) -> list[str]:
-        """Rename what a command has put in these places, and give the new names. Raises OSError."""
-        moved = []
-        for path in self._paths:
-            # From the top down, so that a new link never leads this to a file elsewhere.
-            for step in lineage(path):
-                before = self._links.get(step)
-                if _link_at(step) == before and not (step in self._absent and os.path.lexists(step)):
-                    continue
-                if os.path.lexists(step):
-                    moved.append(_rename(step))
-                if before:
-                    with suppress(FileNotFoundError):
-                        os.symlink(before, step)
-                break
-        return moved
-
-
-def _link_at(path: str) -> str | None:
-    try:
-        return os.readlink(path)
-    except OSError:
-        return None
-
-
-def _rename(path: str) -> str:
-    name = path + SET_ASIDE
-    while os.path.lexists(name):
-        name = f"{path}.{os.urandom(3).hex()}{SET_ASIDE}"
-    os.rename(path, name)
-    return name

@@ -8,7 +8,7 @@ from mcp_augment import process
 from mcp_augment.backends import bubblewrap, seatbelt
 from mcp_augment.backends.backend import CannotRun, Profile
 from mcp_augment.backends.layout import Layout
-from mcp_augment.backends.places import find_program
+from mcp_augment.backends.places import program_out_of_reach
 from mcp_augment.config.policy import Policy
 from mcp_augment.errors import describe
 from mcp_augment.project import Project
@@ -36,7 +36,7 @@ def program_of(project: Project, policy: Policy, platform: str = sys.platform) -
         raise _unavailable(f"{seatbelt.PROGRAM} is missing", "The user can send commands to a container with `routes`.")
     if platform != "linux":
         raise _unavailable(f"there is none for {platform}", "The user can work on Linux, on WSL 2 or on macOS.")
-    if path := find_program("bwrap", project, policy, out_of_reach=True):
+    if path := program_out_of_reach("bwrap", project, policy):
         return path
     raise _unavailable("bwrap is not on PATH, outside the folders that the sandbox can write", _INSTALL)
 

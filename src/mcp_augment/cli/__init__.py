@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from mcp_augment import __version__
+from mcp_augment.cli.arguments import add_project_option
 from mcp_augment.cli.terminal import warn
 from mcp_augment.errors import AugmentError, UsageError, describe
 from mcp_augment.project import find_project, project_or_none
@@ -41,10 +42,6 @@ _ANYWHERE = ("doctor", "hook")
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see `{self.prog} --help`")
-
-
-def add_project_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--project", metavar="DIR", default=argparse.SUPPRESS, help="the project's root folder")
 
 
 def _run(argv: Sequence[str]) -> int:

@@ -22,7 +22,7 @@ from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.unknowns import is_known
 from mcp_augment.text import encodable, one_line
 
-_EXIT_CODES = {"allow": 0, "warn": 0, "deny": 2, "ask": 3}
+EXIT_CODES = {"allow": 0, "warn": 0, "deny": 2, "ask": 3}
 _MAX_STEPS_SHOWN = 40
 
 
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     else:
         _explain(Judgement(findings, command), project, policy)
     # With part of a config unreadable, a refusal still stands but a pass cannot be vouched for.
-    return _EXIT_CODES[strictest(findings)] or (1 if policy.errors else 0)
+    return EXIT_CODES[strictest(findings)] or (1 if policy.errors else 0)
 
 
 def _judge(call: Call, project: Project, policy: Policy) -> Judgement:

@@ -3,7 +3,6 @@
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import textwrap
@@ -11,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from mcp_augment import process
 from mcp_augment.cli.terminal import confirm, say
 from mcp_augment.config import trust
 from mcp_augment.errors import AugmentError
@@ -68,14 +68,12 @@ def _guards(scratch: Project) -> None:
         ("safe_delete", {"file_path": ".env"}),
     ]
     blocked = [data.get("blocked") for data in _show_calls(scratch, calls)]
-    judged = subprocess.run(
-        [*_PROGRAM, "check", "rm -rf /"], env=scratch.env, cwd=scratch.root, capture_output=True, text=True, check=False
-    )
-    verdict, _, explanation = judged.stdout.partition("\n\nSteps:")[0].partition("\n\n")
+    judged = process.run([*_PROGRAM, "check", "rm -rf /"], cwd=scratch.root, env=scratch.env, timeout_seconds=60)
+    verdict, _, explanation = judged.stdout.text().partition("\n\nSteps:")[0].partition("\n\n")
     say("\n> mcp-augment check 'rm -rf /'   (judged only, never run)")
     say(textwrap.indent(f"{'BLOCKED' if verdict == 'DENY' else verdict}: {explanation}", "  "))
     with open(secret_file, encoding="utf-8") as file:
-        if blocked != [True, False, True] or judged.returncode != 2 or file.read() != secret:
+        if blocked != [True, False, True] or judged.exit_code != 2 or file.read() != secret:
             raise AugmentError(_WENT_WRONG)
     say("\n.env is untouched.")
 
@@ -111,7 +109,8 @@ def _review(scratch: Project) -> None:
     answers: list[bool] = []
 
     def agrees(question: str) -> bool:
-        say(f"\nReview {len(answers) + 1}\n{textwrap.indent(question.rpartition(chr(10) * 2)[0], '  ')}\n")
+        card = textwrap.indent(question.rpartition("\n\n")[0], "  ")
+        say(f"\nReview {len(answers) + 1}\n{card}\n")
         answers.append(confirm("Accept?") if sys.stdin.isatty() else True)
         if not sys.stdin.isatty():
             say("  There is no terminal to ask on, so the demo accepts.")

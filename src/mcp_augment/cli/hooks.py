@@ -2,28 +2,23 @@
 
 import argparse
 import json
-import os
 
-from mcp_augment.caller import Caller
-from mcp_augment.calls import described_call
-from mcp_augment.cli import add_project_option
+from mcp_augment.cli.arguments import add_project_option
+from mcp_augment.cli.hook_trial import try_out
 from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import offer_trust, say_if_stale
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.matchers import matcher_problem
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.trust import describe_scripts
-from mcp_augment.engine import Engine
 from mcp_augment.errors import UsageError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import bundled, hook_changes
 from mcp_augment.install.hook_edits import HookEdit
-from mcp_augment.model import Finding, Json, Result, Trace, in_force, strictest
+from mcp_augment.model import Json
 from mcp_augment.project import Project
-from mcp_augment.tools.events import event_fields, require_event
+from mcp_augment.tools.events import require_event
 from mcp_augment.tools.hook_management import listing
-
-_EXIT_CODES = {"allow": 0, "warn": 0, "deny": 2, "ask": 3}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +62,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         return _change(arguments, project, policy)
     for notice in policy.notices:
         warn(notice)
-    return (_list if arguments.action == "list" else _test)(arguments, project, policy)
+    return (_list if arguments.action == "list" else try_out)(arguments, project, policy)
 
 
 def _list(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
@@ -79,34 +74,35 @@ def _list(arguments: argparse.Namespace, project: Project, policy: Policy) -> in
         say(event)
         for row in rows:
             say(f"  {row['matcher'] or '*'}: {row['command']}   ({row['type']}, from {row['source']})")
-    for kind, handlers in (
-        () if arguments.claude else (("Custom guard", policy.custom_guards), ("Check", policy.checks))
-    ):
-        for handler in handlers:
-            say(f"{kind}, {handler.event}: {handler.label}   (from {handler.source})")
+    if not arguments.claude:
+        for kind, handlers in (("Custom guard", policy.custom_guards), ("Check", policy.checks)):
+            for handler in handlers:
+                say(f"{kind}, {handler.event}: {handler.label}   (from {handler.source})")
     say(f"{'' if hooks else 'There are no hooks.'}\nBundled, for `mcp-augment hooks add NAME`:")
     for name, hook in bundled.BUNDLED.items():
         say(f"  {name:<23}{hook.summary}")
     return 0
 
 
-def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
+def _edit_asked_for(arguments: argparse.Namespace) -> HookEdit:
     action = arguments.action
-    require_person(project, f"hooks {action}")
     if bool(arguments.name) == bool(arguments.command):
         raise UsageError(f"give a bundled hook's name or --command; see `mcp-augment hooks {action} --help`")
     if arguments.name:
-        edit = bundled.edit_for(action, arguments.name)
-    elif action == "add":
-        if arguments.timeout is not None and arguments.timeout < 1:
-            raise UsageError("--timeout takes a number of seconds from 1 up")
-        extra = {} if arguments.timeout is None else {"timeout": arguments.timeout}
-        event = require_event(arguments.event or "PreToolUse")
-        edit = HookEdit(action, event, arguments.command, arguments.matcher, arguments.type, extra)
-    else:
-        edit = HookEdit(
-            action, (arguments.event and require_event(arguments.event)) or "", arguments.command, arguments.matcher
-        )
+        return bundled.edit_for(action, arguments.name)
+    event = require_event(arguments.event) if arguments.event else ""
+    if action == "remove":
+        return HookEdit(action, event, arguments.command, arguments.matcher)
+    if arguments.timeout is not None and arguments.timeout < 1:
+        raise UsageError("--timeout takes a number of seconds from 1 up")
+    extra = {} if arguments.timeout is None else {"timeout": arguments.timeout}
+    return HookEdit(action, event or "PreToolUse", arguments.command, arguments.matcher, arguments.type, extra)
+
+
+def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
+    action = arguments.action
+    require_person(project, f"hooks {action}")
+    edit = _edit_asked_for(arguments)
     if policy.trust == "untrusted" and (not arguments.claude or policy.settings["import_claude_hooks"]):
         if not offer_trust(project, asks=not arguments.yes):
             return 1
@@ -132,48 +128,3 @@ def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
             warn(problem)
     say_if_stale(project)
     return 0
-
-
-def _test(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
-    engine = Engine(project, policy, Caller("mcp-augment"), Trace(os.urandom(8).hex()), lambda: False)
-    findings, outcome = _simulate(engine, require_event(arguments.event), arguments)
-    if engine.trace.hooks:
-        engine.runner.wait_for_background(policy.settings["default_timeout"])
-    say(strictest(findings).upper())
-    for finding in in_force(findings):
-        say(f"\n{finding.explain()}")
-    say("\nHooks:" if engine.trace.hooks else "\nNo hook matched.")
-    for hook in engine.trace.hooks:
-        say("  {hook}: {outcome} ({ms} ms)".format(**hook))
-    for kind, text in engine.caller.held:
-        engine.trace.note(kind, text)
-    remarks = (
-        ("Context", engine.trace.context),
-        ("Message", engine.trace.messages),
-        ("Warning", engine.trace.warnings),
-    )
-    for line in (*outcome, *(f"{label}: {text}" for label, texts in remarks for text in texts)):
-        say(f"\n{line}")
-    engine.caller.has_left = True
-    return _EXIT_CODES[strictest(findings)]
-
-
-def _simulate(engine: Engine, event: str, arguments: argparse.Namespace) -> tuple[list[Finding], list[str]]:
-    given = arguments.input | ({} if arguments.command is None else {"command": arguments.command})
-    if event not in ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"):
-        return engine.fire(event, event_fields(event, "", given)), []
-    if not given:
-        raise UsageError("give a command, or --tool with --input; see `mcp-augment hooks test --help`")
-    call = described_call(arguments.tool, given, engine.project.root, engine.project)
-    if event == "PermissionRequest":
-        decision, is_approved = engine.request_permission(call)
-        return list(decision.findings), ["A hook approves it."] * is_approved
-    if event == "PreToolUse":
-        final, findings, proposal = engine.examine(call)
-        return findings, [f"{'Proposed' if proposal else 'Rewritten'} input: {json.dumps(final.input)}"] * (
-            final != call
-        )
-    result, proposal = engine.after(call, Result(arguments.output), 0, failed=event == "PostToolUseFailure")
-    return [], [f"{'Proposed' if proposal else 'Changed'} output: {json.dumps(result.data)}"] * (
-        result.data != arguments.output
-    )

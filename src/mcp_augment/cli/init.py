@@ -11,7 +11,6 @@ from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import say_if_stale
 from mcp_augment.config import trust
 from mcp_augment.config.sources import read_text
-from mcp_augment.doctor.registered import STRICT_JSON, read_strictly
 from mcp_augment.errors import ConfigError, UsageError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import client_list
@@ -20,14 +19,13 @@ from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.lock import read_lock
 from mcp_augment.install.plan import Plan, Request, Write, make_plan, write_of
-from mcp_augment.install.projection import Scope, clients_in, follow, layers_on_disk, url_at
-from mcp_augment.install.service import DEFAULT_PORT, Service, listen
-from mcp_augment.install.settings_file import read_bytes
+from mcp_augment.install.projection import Scope, clients_in, follow, layers_on_disk
+from mcp_augment.install.service import DEFAULT_PORT, Service, listen, url_at
+from mcp_augment.install.settings_file import STRICT_JSON, encode_like, read_bytes, read_strictly
 from mcp_augment.install.wired import wired
 from mcp_augment.install.writing import alone, carry_out
-from mcp_augment.operations.encoding import Encoding, detect
 from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import http_token, token_path
+from mcp_augment.state import http_token, stored_token
 
 _AIDER = "aider"
 
@@ -123,8 +121,8 @@ def _config(scope: Scope, text: str | None, asked_for: Sequence[str]) -> tuple[s
     before = read_bytes(path, name) or b""
     if read_text(path, name) != text:
         raise ConfigError(f"{name} changed just now, so nothing was done; run this again")
-    text, encoding = client_list.with_clients(text, name, added), detect(before) or Encoding()
-    after = encoding.encode(text.replace("\n", "\r\n" if "\r\n" in encoding.decode(before) else "\n"))
+    text = client_list.with_clients(text, name, added)
+    after = encode_like(before, text)
     return text, [write_of(scope, path, before, after, f"add {', '.join(added)} to its clients")]
 
 
@@ -141,11 +139,9 @@ def _options(scope: Scope, arguments: argparse.Namespace) -> Choices:
         elif not port:
             with listen(DEFAULT_PORT, tries=100) as free:
                 port = free.getsockname()[1]
-        stored = (read_bytes(token_path(project), "the token") or b"").decode(errors="replace").strip()
+        given = running.token if running else project.env.get(TOKEN_VARIABLE, "").strip()
         # A token that is yet to be made is not needed until the plan is agreed.
-        token = (
-            running.token if running else project.env.get(TOKEN_VARIABLE, "").strip() or stored or os.urandom(8).hex()
-        )
+        token = given or stored_token(project) or os.urandom(8).hex()
     is_exclusive = last.is_exclusive if arguments.exclusive is None else arguments.exclusive
     return Choices({}, "", is_exclusive, port, token, scope.folder_variables(), here.links, is_confirmed=True)
 

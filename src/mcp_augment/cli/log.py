@@ -7,7 +7,8 @@ import time
 from collections import deque
 
 from mcp_augment.audit import stamp
-from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark, whole_number
+from mcp_augment.cli.arguments import whole_number
+from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
 from mcp_augment.cli.terminal import say
 from mcp_augment.logs.reading import Follower, Log
 from mcp_augment.logs.records import local_time, subject_of

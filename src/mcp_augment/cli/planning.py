@@ -1,7 +1,6 @@
 """What `init`, `sync` and `uninstall` say and ask alike."""
 
 import argparse
-import shlex
 from collections.abc import Callable, Iterable
 
 from mcp_augment import clients
@@ -10,11 +9,10 @@ from mcp_augment.errors import ConfigError
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.ledger import Choices
 from mcp_augment.install.plan import Plan
-from mcp_augment.install.projection import url_at
-from mcp_augment.install.service import Service
+from mcp_augment.install.service import Service, token_export, url_at
 from mcp_augment.install.settings_file import read_bytes
 from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import token_path
+from mcp_augment.state import stored_token
 
 
 def add_shared_options(parser: argparse.ArgumentParser) -> None:
@@ -74,8 +72,8 @@ def say_http_steps(project: Project, choices: Choices) -> None:
         say(f"It is not running. Start it with:\n  {start}")
     elif running.port != choices.port:
         say(f"It is running on port {running.port} instead. Move it with:\n  mcp-augment service stop; {start}")
-    if choices.token == (read_bytes(token_path(project), "the token") or b"").decode(errors="replace").strip():
+    if choices.token == stored_token(project):
         say("Start each client with the token in its environment:")
-        say(f'  export {TOKEN_VARIABLE}="$(cat {shlex.quote(token_path(project))})"')
+        say(f"  {token_export(project)}")
     else:
         say(f"Start each client with the same {TOKEN_VARIABLE} as the server.")

@@ -5,7 +5,8 @@ import json
 from collections.abc import Sequence
 
 from mcp_augment.audit import LEAST_LOGGED_MS
-from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark, whole_number
+from mcp_augment.cli.arguments import whole_number
+from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
 from mcp_augment.cli.terminal import say
 from mcp_augment.config.loading import Loader
 from mcp_augment.guards.registry import GUARDS
@@ -15,7 +16,7 @@ from mcp_augment.logs.summary import Summary
 from mcp_augment.masking import mask
 from mcp_augment.model import Json
 from mcp_augment.project import Project
-from mcp_augment.text import one_line, visible
+from mcp_augment.text import counted, one_line, visible
 
 _DEFAULT_LIMIT = 20
 _COUNTS = ("warn", "ask", "deny", "observed")
@@ -56,7 +57,7 @@ def _custom_guards(project: Project) -> dict[tuple[str, str], tuple[str, bool]]:
     }
 
 
-def _counted(counts: Json) -> str:
+def _tally(counts: Json) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
@@ -78,15 +79,15 @@ def _table(heads: Sequence[str], rows: Sequence[Sequence[str]], numbers: range) 
 
 def _show(report: Json) -> None:
     period = f"from {local_time(report['first'])} to {local_time(report['last'])}"
-    say(f"{report['calls']:,} call{'s' * (report['calls'] != 1)} {period}: {_counted(report['verdicts'])}")
+    say(f"{counted(report['calls'], 'call')} {period}: {_tally(report['verdicts'])}")
     guards = [[row["guard"], *(f"{row[name]:,}" for name in _COUNTS), *_times(row)] for row in report["guards"]]
     _table(("Guard", *map(str.capitalize, _COUNTS), "Median ms", "95% ms"), guards, range(1, 7))
-    hooks = [[r["hook"], r["event"], f"{r['runs']:,}", *_times(r), _counted(r["outcomes"])] for r in report["hooks"]]
+    hooks = [[r["hook"], r["event"], f"{r['runs']:,}", *_times(r), _tally(r["outcomes"])] for r in report["hooks"]]
     _table(("Hook", "Event", "Runs", "Median ms", "95% ms", "Outcomes"), hooks, range(2, 5))
     for observer in report["observed"]:
         count = observer["count"]
         say()
-        say(f"{one_line(observer['guard'])} would have stopped {count:,} call{'s' * (count != 1)}:", colour="1")
+        say(f"{one_line(observer['guard'])} would have stopped {counted(count, 'call')}:", colour="1")
         for each in observer["examples"]:
             repeats = f"  ({each['count']:,} times)" * (each["count"] > 1)
             subject = one_line(each["subject"] or each["tool"], 100)

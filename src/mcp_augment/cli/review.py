@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     with inbox.watching(), suppress(EOFError, KeyboardInterrupt):
         while True:
             entry = _next_entry(inbox, skipped)
-            _show(entry, project)
+            _show(entry)
             if answer := _prompt(entry.card, project):
                 say(inbox.answer(entry.id, answer))
             else:
@@ -47,19 +47,20 @@ def _next_entry(inbox: Inbox, skipped: set[str]) -> Entry:
     has_said = False
     while True:
         if any(question_id not in skipped for question_id, _ in inbox.states()):
-            with suppress(StopIteration):
-                return next(entry for entry in inbox.entries() if entry.id not in skipped)
+            for entry in inbox.entries():
+                if entry.id not in skipped:
+                    return entry
         if not has_said:
             say("\nWatching for questions. Press Ctrl-C to stop.")
             has_said = True
         time.sleep(_POLL_SECONDS)
 
 
-def _show(entry: Entry, project: Project) -> None:
+def _show(entry: Entry) -> None:
     say("\n" + "-" * 60)
     for line in card_text(entry.card).split("\n"):
         colour = next((code for start, code in _COLOURS.items() if line.startswith(start)), None)
-        say(line, colour=None if project.env.get("NO_COLOR") else colour)
+        say(line, colour=colour)
     when = time.strftime("%H:%M:%S", time.localtime(entry.asked))
     say("\nThe call is waiting." if entry.is_waiting else f"\nIt was refused at {when}. A yes lets one retry through.")
 

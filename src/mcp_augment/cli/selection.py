@@ -15,7 +15,7 @@ from mcp_augment.logs.reading import Log
 from mcp_augment.model import VERDICTS
 from mcp_augment.project import Project
 from mcp_augment.spelling import suggest
-from mcp_augment.text import one_line
+from mcp_augment.text import counted, one_line
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:
@@ -28,12 +28,6 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
         ("--guard", "calls that this guard objected to"),
     ):
         parser.add_argument(flag, action="append", default=[], metavar="NAME", help=f"{about}; may be repeated")
-
-
-def whole_number(text: str) -> int:
-    if not (text.isascii() and text.isdigit()):
-        raise argparse.ArgumentTypeError(f"'{one_line(text, 40)}' is not a whole number from 0 up")
-    return int(text)
 
 
 def read_filter(arguments: argparse.Namespace, project: Project) -> Filter:
@@ -72,7 +66,7 @@ def _check_guards(names: list[str], project: Project) -> None:
 def remark(log: Log, wanted: Filter, *, found_any: bool) -> None:
     """What a person should know of a reading, on stderr."""
     if log.damaged:
-        warn(f"{log.damaged:,} damaged line{'s' * (log.damaged > 1)} of {log.path} could not be read")
+        warn(f"{counted(log.damaged, 'damaged line')} of {log.path} could not be read")
     for name in () if found_any else sorted(wanted.clients.difference(CLIENTS)):
         warn(f"--client: nothing was found from '{one_line(name, 40)}'; {suggest(name, CLIENTS)}")
 

@@ -3,18 +3,13 @@
 import argparse
 import socket
 
+from mcp_augment.cli.arguments import port_number
 from mcp_augment.cli.terminal import warn
 from mcp_augment.errors import UsageError
-from mcp_augment.install.service import DEFAULT_PORT, listen
+from mcp_augment.install.service import DEFAULT_PORT, listen, url_at
 from mcp_augment.project import TOKEN_VARIABLE, Project
 from mcp_augment.state import http_token, token_path
 from mcp_augment.toolbox import Toolbox
-
-
-def port_number(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and int(text) < 65536):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a port number")
-    return int(text)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +43,6 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     port = DEFAULT_PORT if arguments.port is None else arguments.port
     listener = listen(port) if arguments.socket is None else socket.socket(fileno=arguments.socket)
     where = TOKEN_VARIABLE if project.env.get(TOKEN_VARIABLE) else token_path(project)
-    warn(
-        f"guarding {project.root} at http://127.0.0.1:{listener.getsockname()[1]}/mcp (the bearer token is in {where})"
-    )
+    warn(f"guarding {project.root} at {url_at(listener.getsockname()[1])} (the bearer token is in {where})")
     serve_http(server, listener, token)
     return 0

@@ -4,7 +4,7 @@ import argparse
 import shlex
 import sys
 
-from mcp_augment.cli.serve import port_number
+from mcp_augment.cli.arguments import port_number
 from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.errors import AugmentError, UsageError
 from mcp_augment.install import autostart
@@ -52,21 +52,24 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         return _install(arguments, project, service)
     if arguments.action == "uninstall":
         return _uninstall(project)
-    if arguments.action == "stop":
-        stopped = service.stop()
-        say(
-            f"Stopped the server at {stopped.url} (process {stopped.pid})." if stopped else "The server is not running."
-        )
-        _say_if_installed(project, service)
-        return 0
+    return _stop(project, service) if arguments.action == "stop" else _status(project, service)
+
+
+def _stop(project: Project, service: Service) -> int:
+    stopped = service.stop()
+    say(f"Stopped the server at {stopped.url} (process {stopped.pid})." if stopped else "The server is not running.")
+    _say_if_installed(project, service)
+    return 0
+
+
+def _status(project: Project, service: Service) -> int:
     if running := service.running():
         _prove(running, service)
         say(f"Running: {_described(running, project)}.")
-        _say_if_installed(project, service)
-        return 0
-    say(f"The server is not running for {project.root}. Start it with `mcp-augment service start`.")
+    else:
+        say(f"The server is not running for {project.root}. Start it with `mcp-augment service start`.")
     _say_if_installed(project, service)
-    return 1
+    return 0 if running else 1
 
 
 def _say_if_installed(project: Project, service: Service) -> None:

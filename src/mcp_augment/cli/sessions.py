@@ -4,9 +4,8 @@ import argparse
 import json
 import os
 import time
-from contextlib import suppress
 
-from mcp_augment.cli import add_project_option
+from mcp_augment.cli.arguments import add_project_option
 from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.config.emergency import off_notice, switch_paths
 from mcp_augment.config.loading import Loader
@@ -14,8 +13,8 @@ from mcp_augment.guards.registry import GUARDS
 from mcp_augment.model import Json
 from mcp_augment.project import AGENT_VARIABLE, Project
 from mcp_augment.sessions.board import Board
-from mcp_augment.storage import make_private_folder, replace_file
-from mcp_augment.text import one_line
+from mcp_augment.storage import make_private_folder, remove_file, replace_file
+from mcp_augment.text import counted, one_line
 
 _ACTIONS = {
     "status": "show the agents, any pause, the leases and the broadcasts",
@@ -60,8 +59,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         board.broadcast(" ".join(arguments.text))
         say("Each agent gets this once, with its next prompt or call. So do new ones, until `sessions unbroadcast`.")
     elif action == "unbroadcast":
-        count = board.unbroadcast()
-        say(f"Withdrew {count} broadcast{'s' * (count != 1)}.")
+        say(f"Withdrew {counted(board.unbroadcast(), 'broadcast')}.")
     elif action == "sweep":
         say(board.sweep(may_start_afresh=not project.env.get(AGENT_VARIABLE)))
     elif arguments.json:
@@ -78,8 +76,7 @@ def _switch(project: Project, *, is_off: bool, is_users: bool) -> None:
         replace_file(paths[is_users], b"")
     else:
         for path in paths:
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+            remove_file(path)
     say(off_notice(project) or "The guards are on.", colour="1;31" if is_off else None)
 
 

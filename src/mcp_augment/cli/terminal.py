@@ -1,5 +1,6 @@
 """Talking to the person at the terminal. Whatever an agent or a file wrote stays text."""
 
+import os
 import sys
 
 from mcp_augment.errors import UsageError
@@ -8,10 +9,11 @@ from mcp_augment.text import visible
 
 
 def say(text: str = "", *, colour: str | None = None) -> None:
-    """Print a line. `colour` is an SGR code, and is used on a terminal only."""
+    """Print a line. `colour` is an SGR code, and is used only on a terminal and without NO_COLOR."""
     encoding = sys.stdout.encoding or "utf-8"
     text = visible(text).encode(encoding, "backslashreplace").decode(encoding)
-    print(f"\x1b[{colour}m{text}\x1b[0m" if colour and sys.stdout.isatty() else text)
+    is_coloured = colour and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    print(f"\x1b[{colour}m{text}\x1b[0m" if is_coloured else text)
 
 
 def warn(text: str) -> None:

@@ -4,8 +4,8 @@ import argparse
 import sys
 from contextlib import suppress
 
-from mcp_augment import desktop, loopback, process
-from mcp_augment.cli.serve import port_number
+from mcp_augment import loopback, process
+from mcp_augment.cli.arguments import port_number
 from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.install.service import listen
 from mcp_augment.project import Project
@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         say("Whoever has that address can approve calls, so keep it from the agent. Press Ctrl-C to stop.")
         sys.stdout.flush()
         has_desktop = sys.platform == "darwin" or "DISPLAY" in project.env or "WAYLAND_DISPLAY" in project.env
-        opener = desktop.find_program("open" if sys.platform == "darwin" else "xdg-open", project)
+        opener = project.find_program("open" if sys.platform == "darwin" else "xdg-open")
         if opener and has_desktop and not arguments.no_open:
             with suppress(OSError):
                 process.launch([opener, page.single_use_address()], cwd="/", env=project.child_env())

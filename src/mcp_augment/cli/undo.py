@@ -10,9 +10,10 @@ from mcp_augment.guards.registry import GUARDS
 from mcp_augment.project import AGENT_VARIABLE, Project
 from mcp_augment.text import one_line
 from mcp_augment.undo.history import History, read
-from mcp_augment.undo.plan import current_history, diff_of, make_plan, rows_of
+from mcp_augment.undo.plan import current_history, make_plan
 from mcp_augment.undo.pruning import prune
 from mcp_augment.undo.restoring import carry_out
+from mcp_augment.undo.showing import diff_of, rows_of
 from mcp_augment.undo.store import Store
 
 _DIFF_LINES = 2000

@@ -18,7 +18,8 @@ def check_backends(exam: Exam) -> Iterator[Check]:
     for route in routes(exam.policy):
         try:
             backend = backend_of(route, exam.policy)
-            backends += [backend] * (backend not in backends)
+            if backend not in backends:
+                backends.append(backend)
         except CannotRun as error:
             yield Check("routes", "fail", error.reason, error.instead)
     for backend in backends:

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -133,7 +132,7 @@ def _matches(matcher: str | None, tool: str) -> bool:
 
 def _javascript(project: Project) -> list[str]:
     for name, *options in (("node", "--input-type=module"), ("bun",)):
-        if program := shutil.which(name, path=project.env.get("PATH", os.defpath)):
+        if program := project.find_program(name):
             return [program, *options, "-e", _LOAD_PLUGIN]
     return []
 

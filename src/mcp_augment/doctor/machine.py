@@ -4,7 +4,6 @@ import ast
 import os
 import re
 import shlex
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -92,8 +91,7 @@ def _installed_at(script: str) -> Iterator[str]:
 
 
 def check_faster_tools(exam: Exam) -> Iterator[Check]:
-    path = exam.project.env.get("PATH", os.defpath)
     for slow, title, programs in _FASTER:
-        if program := next((name for name in programs if shutil.which(name, path=path)), None):
+        if program := next(filter(exam.project.find_program, programs), None):
             text = f"{title} is installed. Tell your agent to use `{program}` in place of `{slow}`."
             yield Check("speed", "note", text)

@@ -13,7 +13,7 @@ from mcp_augment.errors import ConfigError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.project import Project
 from mcp_augment.shell.steps import find_steps
-from mcp_augment.tools.hook_validation import static_checks
+from mcp_augment.tools.script_checks import static_checks
 
 _TRUST = "Review it with `mcp-augment trust`."
 

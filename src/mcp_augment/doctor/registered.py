@@ -1,24 +1,21 @@
 """Our hooks and servers as they really stand in each client's files."""
 
 import json
-import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mcp_augment.clients.client import BEFORE, Client, Entry, Setup
 from mcp_augment.clients.wiring import SERVER_NAME, names_us
 from mcp_augment.errors import ConfigError, describe
-from mcp_augment.install.settings_file import read_bytes, read_settings
+from mcp_augment.install.projection import is_installed
+from mcp_augment.install.settings_file import STRICT_JSON, read_settings, read_strictly
 from mcp_augment.model import Json
 from mcp_augment.project import Project
 
 _OUR_HOOK = r"""mcp[-_]augment['"]? +hook\b"""
 _OUR_SERVER = r"(?s)mcp[-_]augment(?![\w/-]).*\bserve\b"
 _STRING = r'"(?:[^"\\]|\\.)*"'
-# With a comment or a trailing comma in a file, these run none of its hooks.
-STRICT_JSON = ("claude", "codex")
 
 
 class Hook(NamedTuple):
@@ -51,19 +48,6 @@ class Wiring(NamedTuple):
     servers: Sequence[Server]
     faults: Sequence[str]
     """Files that name us and cannot be read."""
-
-
-def read_strictly(path: str) -> Json:
-    """Raises ConfigError."""
-    data = read_settings(path)
-    if data:
-        try:
-            json.loads(read_bytes(path, path) or b"")
-        except ValueError as error:
-            raise ConfigError(
-                f"{path}: has a comment or a stray comma, which this client cannot read ({error})"
-            ) from error
-    return data
 
 
 def cause(error: ConfigError) -> str:
@@ -109,11 +93,8 @@ def read_wiring(client: Client, project: Project) -> Wiring:
                     servers |= {(each.path, each.name): each for each in _servers(client, project, entry)}
             except ConfigError as error:
                 faults += [cause(error)] if names_us(entry.path) else []
-    on_path = any(shutil.which(name, path=project.env.get("PATH", os.defpath)) for name in client.programs)
-    has_folder = any(os.path.exists(os.path.join(project.home, folder)) for folder in client.folders)
-    return Wiring(
-        client, on_path or has_folder, list(hooks.values()), list(servers.values()), list(dict.fromkeys(faults))
-    )
+    is_here = is_installed(client, project, [project.home])
+    return Wiring(client, is_here, list(hooks.values()), list(servers.values()), list(dict.fromkeys(faults)))
 
 
 def _as_written(client: Client, project: Project, events: Sequence[str] = (BEFORE,)) -> list[Entry]:

@@ -7,6 +7,7 @@ from mcp_augment.doctor.exam import Check, Exam
 from mcp_augment.doctor.registered import Wiring
 from mcp_augment.masking import mask
 from mcp_augment.model import Json
+from mcp_augment.text import counted
 
 _FORMAT = 1
 _ABILITIES = {"ask": "Asks", "rewrite": "Rewrites", "context": "Context", "replace_output": "Redacts"}
@@ -90,4 +91,4 @@ def as_lines(report: Json) -> Iterator[tuple[str, str]]:
         if titles := [client["title"] for client in report["clients"] if client["state"] == state]:
             yield f"{lead}: {', '.join(titles)}.", status
     if failures := sum(check["status"] == "fail" for check in report["checks"]):
-        yield f"{failures} check{'s' * (failures > 1)} failed.", "fail"
+        yield f"{counted(failures, 'check')} failed.", "fail"

@@ -1,44 +1,22 @@
-"""Starts or calls each registered server. It speaks MCP's opening by hand, as the SDK belongs to the layer above."""
+"""Starts or calls each registered server."""
 
 import http.client
 import json
 import os
 import re
 import shlex
-import signal
-import subprocess
-import tempfile
-import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
-from urllib.parse import urlsplit
 
-from mcp_augment import __version__
-from mcp_augment.caller import DOCTOR_CLIENT
 from mcp_augment.clients.client import Client
 from mcp_augment.doctor.enforcement import client_env, why_not_start
 from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
-from mcp_augment.doctor.registered import Server, argv_of, dig, listed, table
+from mcp_augment.doctor.opening import count_tools_over_http, count_tools_over_stdio
+from mcp_augment.doctor.registered import Server, argv_of, dig, table
 from mcp_augment.errors import AugmentError, describe
-from mcp_augment.install.service import Service
-from mcp_augment.model import Json
-from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import http_token, token_path
-from mcp_augment.text import one_line
-
-_SECONDS = 60
-_LEAVE_SECONDS = 5
-_HELLO = {
-    "protocolVersion": "2025-11-25",
-    "capabilities": {},
-    "clientInfo": {"name": DOCTOR_CLIENT, "version": __version__},
-}
-_OPENING: tuple[Json, ...] = (
-    {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO},
-    {"jsonrpc": "2.0", "method": "notifications/initialized"},
-    {"jsonrpc": "2.0", "id": 2, "method": "tools/list"},
-)
+from mcp_augment.install.service import Service, token_export
+from mcp_augment.project import Project
+from mcp_augment.state import http_token
 
 
 def check_servers(exam: Exam) -> Iterator[Check]:
@@ -67,13 +45,6 @@ def _header(server: Server) -> str:
     return f"Bearer ${{{variable}}}" if variable else str(dig(server.settings, "headers", "Authorization") or "")
 
 
-def _tools(answer: object) -> int:
-    names = [dig(tool, "name") for tool in listed(answer, "result", "tools")]
-    if "get_hooks_config" not in names:
-        raise AugmentError("what answered does not list our tools")
-    return len(names)
-
-
 def _prove_stdio(exam: Exam, client: Client, server: Server) -> Check:
     project, settings = exam.project, server.settings
     argv = [word.replace("${workspaceFolder}", project.root) for word in argv_of(settings)]
@@ -85,43 +56,10 @@ def _prove_stdio(exam: Exam, client: Client, server: Server) -> Check:
     added = table(settings, "env") | table(settings, "environment")
     env = client_env(client, project) | {name: str(value) for name, value in added.items()}
     try:
-        count = _list_over_stdio(argv, os.path.join(project.root, str(settings.get("cwd") or "")), env)
+        count = count_tools_over_stdio(argv, os.path.join(project.root, str(settings.get("cwd") or "")), env)
     except (OSError, ValueError, AugmentError) as error:
         return Check("server", "fail", f"does not start: {describe(error)}", fix)
     return Check("server", "ok", f"started and listed {count} tools")
-
-
-def _list_over_stdio(argv: list[str], cwd: str, env: dict[str, str]) -> int:
-    with tempfile.TemporaryFile() as log:
-        pipe = subprocess.PIPE
-        child = subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=log, start_new_session=True)
-        assert child.stdin and child.stdout
-
-        def end() -> None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
-
-        timer = threading.Timer(_SECONDS, end)
-        timer.start()
-        try:
-            answer = None
-            for message in _OPENING:
-                os.write(child.stdin.fileno(), json.dumps(message).encode() + b"\n")
-                while "id" in message and dig(answer, "id") != message["id"]:
-                    answer = json.loads(child.stdout.readline(1 << 24))
-            return _tools(answer)
-        except (BrokenPipeError, ValueError) as error:
-            log.seek(0)
-            last_words = log.read().decode("utf-8", "replace").strip().rpartition("\n")[2]
-            raise AugmentError(one_line(last_words) or "it gave no MCP answer") from error
-        finally:
-            # The end of its input lets it close its session as it would for a client.
-            with suppress(subprocess.TimeoutExpired):
-                child.communicate(timeout=_LEAVE_SECONDS)
-            timer.cancel()
-            end()
-            child.wait()
-            child.stdout.close()
 
 
 def _prove_http(exam: Exam, client: Client, server: Server) -> Check:
@@ -135,9 +73,9 @@ def _prove_http(exam: Exam, client: Client, server: Server) -> Check:
         # No other variable is read, or a file could have any secret sent to a port of its choice.
         stored = running.token if running and (lacks_token or exam.is_for_agent) else http_token(project)
         header = f"Bearer {stored}"
-    export = f'export {TOKEN_VARIABLE}="$(cat {shlex.quote(token_path(project))})"'
+    export = token_export(project)
     try:
-        count = _list_over_http(url, header)
+        count = count_tools_over_http(url, header)
     except PermissionError:
         fix = f"Run `{export}`." if variable and running and running.url == url else _http_fix(project, url)
         return Check("server", "fail", f"is at {url}, where the token is refused", fix)
@@ -154,23 +92,3 @@ def _http_fix(project: Project, url: str) -> str:
         return f"This project's server is at {running.url}. Run `mcp-augment init --http` to register it."
     port = url.rpartition(":")[2].partition("/")[0]
     return f"Run `mcp-augment service start --port {port}`, or `service install` to have it at each login."
-
-
-def _list_over_http(url: str, authorization: str) -> int:
-    address = urlsplit(url)
-    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-    headers["Authorization"] = authorization if authorization.isascii() and authorization.isprintable() else ""
-    with closing(http.client.HTTPConnection(address.netloc, timeout=_SECONDS / 4)) as connection:
-        for message in _OPENING:
-            connection.request("POST", address.path, json.dumps(message), headers)
-            response = connection.getresponse()
-            body = response.read().decode("utf-8", "replace")
-            if response.status == 401:
-                raise PermissionError
-            if response.status >= 300:
-                raise AugmentError(f"HTTP status {response.status}")
-            if session := response.getheader("mcp-session-id"):
-                headers["Mcp-Session-Id"] = session
-        connection.request("DELETE", address.path, headers=headers)
-        connection.getresponse().read()
-    return _tools(json.loads((re.findall(r"(?m)^data: ?(.*\S)", body) or [body])[-1]))

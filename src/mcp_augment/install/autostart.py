@@ -3,14 +3,16 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from mcp_augment.errors import AugmentError, UsageError
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.service import DEFAULT_PORT, Installed, Running, Service, listen
 from mcp_augment.install.service_managers import Unit, find_manager
+from mcp_augment.install.settings_file import read_bytes
 from mcp_augment.project import TOKEN_VARIABLE, Project
 from mcp_augment.state import http_token, token_path
-from mcp_augment.storage import make_private_folder, replace_file
+from mcp_augment.storage import make_private_folder, remove_file, replace_file
 
 # A service gets almost no environment, and the agent's commands need the user's programs. None of these is a secret.
 _KEPT_VARIABLES = """PATH LANG LC_ALL XDG_CONFIG_HOME XDG_STATE_HOME
@@ -23,7 +25,7 @@ def install(project: Project, port: int | None, prove: Callable[[Running], None]
     before, was_running = service.installed(), service.running()
     installed = Installed(manager, _choose_port(service, port, before, was_running))
     text = manager.render(_unit(project, installed.port, service.log)).encode()
-    old_text = _read(manager.path)
+    old_text = read_bytes(manager.path, project.show(manager.path)) or b""
     token = project.env.get(TOKEN_VARIABLE, "").strip() or (was_running.token if was_running else http_token(project))
     make_private_folder(project.own_state_folder)
     write_launcher(project)
@@ -59,12 +61,8 @@ def uninstall(project: Project) -> tuple[Installed | None, list[str]]:
 
 
 def _remove(service: Service, installed: Installed) -> list[str]:
-    def delete() -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(installed.manager.path)
-
-    complaints = []
-    for step in (installed.manager.disable, delete, installed.manager.forget):
+    manager, complaints = installed.manager, []
+    for step in (manager.disable, partial(remove_file, manager.path), manager.forget):
         try:
             step()
         except AugmentError as error:
@@ -111,9 +109,3 @@ def _unit(project: Project, port: int, log: str) -> Unit:
                 "rename it, or use `mcp-augment service start`"
             )
     return Unit(command, environment, log)
-
-
-def _read(path: str) -> bytes:
-    with suppress(FileNotFoundError), open(path, "rb") as file:
-        return file.read()
-    return b""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mcp_augment.errors import UsageError
 from mcp_augment.install.hook_edits import HookEdit
 from mcp_augment.install.launcher import write_launcher
+from mcp_augment.install.shipped import shipped_folder
 from mcp_augment.project import Project
 from mcp_augment.spelling import suggest
 from mcp_augment.storage import replace_file
@@ -35,10 +36,7 @@ BUNDLED = {
 
 
 def bundled_folder() -> str:
-    """Inside the package when it was installed from a wheel, and at the top of a checkout."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    in_wheel = os.path.join(package, "bundled_hooks")
-    return in_wheel if os.path.isdir(in_wheel) else os.path.join(os.path.dirname(os.path.dirname(package)), "hooks")
+    return shipped_folder("bundled_hooks", "hooks")
 
 
 def edit_for(action: str, name: str) -> HookEdit:
@@ -51,8 +49,8 @@ def edit_for(action: str, name: str) -> HookEdit:
     return HookEdit(action, hook.event, command, matcher, extra={"onFailure": "block"} if hook.is_guard else {})
 
 
-def copy_script(name: str, project: Project) -> str:
-    """Copy a bundled script into the project, and give its path. A copy that differs is never overwritten."""
+def copy_script(name: str, project: Project) -> None:
+    """Copy a bundled script into the project. A copy that differs is never overwritten."""
     file_name = name.removesuffix(".sh") + ".sh"
     target = os.path.join(project.root, _INSTALLED_IN, file_name)
     with open(os.path.join(bundled_folder(), file_name), "rb") as file:
@@ -64,4 +62,3 @@ def copy_script(name: str, project: Project) -> str:
     os.makedirs(os.path.dirname(target), exist_ok=True)
     replace_file(target, script, 0o755)
     write_launcher(project)
-    return target

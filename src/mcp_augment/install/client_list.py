@@ -1,8 +1,6 @@
 """Finds the installed clients, and records the chosen ones in a config."""
 
-import os
 import re
-import shutil
 from collections.abc import Sequence
 
 import yaml
@@ -10,7 +8,7 @@ import yaml
 from mcp_augment import clients
 from mcp_augment.caller import CLIENTS
 from mcp_augment.errors import ConfigError
-from mcp_augment.install.projection import Scope, clients_in, layers_of
+from mcp_augment.install.projection import Scope, clients_in, is_installed, layers_of
 
 _STARTER = """\
 # {about}
@@ -31,12 +29,7 @@ clients: [{clients}]
 def installed(scope: Scope) -> list[str]:
     project = scope.project
     bases = [project.home] if scope.is_user else [project.home, project.root]
-    return [
-        client.name
-        for client in map(clients.load, CLIENTS)
-        if any(shutil.which(program, path=project.env.get("PATH")) for program in client.programs)
-        or any(os.path.exists(os.path.join(base, folder)) for base in bases for folder in client.folders)
-    ]
+    return [name for name in CLIENTS if is_installed(clients.load(name), project, bases)]
 
 
 def starter(scope: Scope, names: Sequence[str]) -> str:

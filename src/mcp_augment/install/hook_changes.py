@@ -14,7 +14,7 @@ from mcp_augment.config.sources import CLAUDE_SETTINGS, claude_hooks_only, compi
 from mcp_augment.errors import ConfigError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.hook_edits import HookEdit, edited
-from mcp_augment.operations.encoding import Encoding, detect
+from mcp_augment.install.settings_file import encode_like
 from mcp_augment.operations.replacing import hold
 from mcp_augment.project import Project
 from mcp_augment.text import one_line
@@ -74,10 +74,6 @@ def apply(project: Project, change: Change) -> None:
         if (read_text(change.path, name) or "") != change.before or trust.in_force(project) != change.trusted_before:
             raise ConfigError(f"{name} or its trusted copy changed meanwhile, so nothing was done; try again")
         if change.after != change.before:
-            old = file.read() if file.status else b""
-            encoding = detect(old) or Encoding()
-            file.replace(
-                encoding.encode(change.after.replace("\n", "\r\n" if "\r\n" in encoding.decode(old) else "\n"))
-            )
+            file.replace(encode_like(file.read() if file.status else b"", change.after))
         if change.trusted_after != change.trusted_before:
             trust.store(project, change.trusted_after)

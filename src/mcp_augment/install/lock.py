@@ -62,20 +62,21 @@ def read_lock(scope: Scope) -> Lock | None:
         return None
     try:
         record = read_settings(lock_path(scope), NAME)
-        if record["version"] > _FORMAT:
-            raise NotImplementedError
-        options, events = record["options"], record["clients"]
-        port = options["http_port"] or 0
-        is_whole = type(port) is int and 0 <= port < 65536 and isinstance(options["exclusive"], bool)
-        if not is_whole or not all(name in CLIENTS and isinstance(each, list) for name, each in events.items()):
-            raise ValueError
-        events = {name: [str(event) for event in each] for name, each in events.items()}
-        choices = Choices(events, str(record["policy"]), options["exclusive"], port)
-        return Lock(choices, tuple(_believable(scope, record["entries"])))
-    except NotImplementedError:
-        raise ConfigError(f"{NAME} was written by a newer mcp-augment; upgrade this one") from None
+        if record["version"] <= _FORMAT:
+            return Lock(_choices_in(record), tuple(_believable(scope, record["entries"])))
     except (ConfigError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise ConfigError(f"{NAME} is damaged; restore it from git, or delete it and run `mcp-augment init`") from error
+    raise ConfigError(f"{NAME} was written by a newer mcp-augment; upgrade this one")
+
+
+def _choices_in(record: Json) -> Choices:
+    options, events = record["options"], record["clients"]
+    port = options["http_port"] or 0
+    is_whole = type(port) is int and 0 <= port < 65536 and isinstance(options["exclusive"], bool)
+    if not is_whole or not all(name in CLIENTS and isinstance(each, list) for name, each in events.items()):
+        raise ValueError
+    events = {name: [str(event) for event in each] for name, each in events.items()}
+    return Choices(events, str(record["policy"]), options["exclusive"], port)
 
 
 def _believable(scope: Scope, entries: Iterable[Json]) -> Iterator[Claim]:

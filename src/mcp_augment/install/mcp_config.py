@@ -2,11 +2,11 @@
 
 import json
 import os
-import re
 
 from mcp_augment.config.sources import read_text
 from mcp_augment.errors import ConfigError
 from mcp_augment.git import Git, find_top
+from mcp_augment.install.projection import exclude_line
 from mcp_augment.install.service import Running
 from mcp_augment.project import Project
 from mcp_augment.storage import replace_file
@@ -42,9 +42,9 @@ def _keep_out_of_git(project: Project, path: str) -> None:
         raise ConfigError(
             f"{path} is tracked by git, so the token was not put in it; run `git rm --cached {FILE_NAME}`"
         )
-    if git.ask(project.root, "check-ignore", "--", FILE_NAME, may_fail=True):
+    if git.ignores(top, path):
         return
-    exclude = os.path.join(top, git.ask(top, "rev-parse", "--git-path", "info/exclude").removesuffix("\n"))
+    exclude, line = exclude_line(git, top, path)
     os.makedirs(os.path.dirname(exclude), exist_ok=True)
     with open(exclude, "ab") as file:
-        file.write(b"\n/" + os.fsencode(re.sub(r"([][*?\\])", r"\\\1", os.path.relpath(path, top))) + b"\n")
+        file.write(os.fsencode(f"\n{line}\n"))

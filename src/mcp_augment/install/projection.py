@@ -23,6 +23,7 @@ from mcp_augment.errors import ConfigError
 from mcp_augment.git import Git, find_top
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.ledger import USER, Choices, Claim, digest
+from mcp_augment.install.service import url_at
 from mcp_augment.install.settings_file import canonical
 from mcp_augment.paths import is_within
 from mcp_augment.project import Project
@@ -87,6 +88,12 @@ def layers_on_disk(scope: Scope, config: Sources | None = None) -> list[Layer]:
     return layers
 
 
+def is_installed(client: Client, project: Project, bases: Sequence[str]) -> bool:
+    """Whether a client's program is on PATH, or its folder is in one of `bases`."""
+    folders = (os.path.join(base, folder) for base in bases for folder in client.folders)
+    return any(map(project.find_program, client.programs)) or any(map(os.path.exists, folders))
+
+
 def clients_in(layers: Sequence[Layer]) -> list[str]:
     return list(dict.fromkeys(name for layer in layers for name in layer.config.get("clients", [])))
 
@@ -104,10 +111,6 @@ def follow(choices: Choices, layers: Sequence[Layer]) -> Choices:
     return choices._replace(events=events, policy=digest(canonical(configs).encode()))
 
 
-def url_at(port: int) -> str:
-    return f"http://127.0.0.1:{port}/mcp"
-
-
 def wirings(scope: Scope, choices: Choices) -> Iterator[Wired]:
     url = url_at(choices.port) if choices.port else ""
     for name, events in choices.events.items():
@@ -123,14 +126,19 @@ def wanted(scope: Scope, choices: Choices) -> Iterator[tuple[Claim, Entry]]:
             yield Claim.of(entry, is_committed=scope.is_in_project(entry.path) and not entry.is_personal), entry
 
 
+def exclude_line(git: Git, top: str, path: str) -> tuple[str, str]:
+    """A repository's `info/exclude`, and the line in it that would match just this path. Raises GitError."""
+    exclude = os.path.join(top, git.ask(top, "rev-parse", "--git-path", "info/exclude").removesuffix("\n"))
+    return exclude, "/" + re.sub(r"([][*?\\])", r"\\\1", os.path.relpath(path, top))
+
+
 def exclusion(project: Project, path: str, held: Sequence[Claim]) -> Claim | None:
     """The line that keeps a personal file out of git, unless somebody else's does. Raises GitError."""
     top = find_top(project.root)
     if top is None or os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
         return None
     git = Git(project.env)
-    exclude = os.path.join(top, git.ask(top, "rev-parse", "--git-path", "info/exclude").removesuffix("\n"))
-    line = "/" + re.sub(r"([][*?\\])", r"\\\1", os.path.relpath(path, top))
+    exclude, line = exclude_line(git, top, path)
     claim = Claim(os.path.realpath(exclude), "line", (), line)
     is_held = any((each.path, each.slot) == (claim.path, claim.slot) for each in held)
     return claim if is_held or not git.ignores(top, path) else None

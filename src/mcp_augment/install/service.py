@@ -7,6 +7,7 @@ neither a reused id nor a stranger on the port is ever signalled.
 import errno
 import glob
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -19,8 +20,8 @@ from typing import NamedTuple
 from mcp_augment.errors import AugmentError, StateError, UsageError, describe
 from mcp_augment.install.service_managers import Manager, manager_named
 from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import http_token
-from mcp_augment.storage import locked, make_private_folder, read_record, try_lock, write_record
+from mcp_augment.state import http_token, token_path
+from mcp_augment.storage import is_locked, locked, make_private_folder, read_record, remove_file, write_record
 
 DEFAULT_PORT = 8200
 _PORTS_TRIED = 100
@@ -31,6 +32,10 @@ _MAX_LOG_BYTES = 1 << 20
 _INSTALLED = "autostart.json"
 
 
+def url_at(port: int) -> str:
+    return f"http://127.0.0.1:{port}/mcp"
+
+
 class Running(NamedTuple):
     pid: int
     port: int
@@ -38,7 +43,7 @@ class Running(NamedTuple):
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}/mcp"
+        return url_at(self.port)
 
 
 class Installed(NamedTuple):
@@ -46,6 +51,11 @@ class Installed(NamedTuple):
 
     manager: Manager
     port: int
+
+
+def token_export(project: Project) -> str:
+    """The shell command that gives a client the stored token."""
+    return f'export {TOKEN_VARIABLE}="$(cat {shlex.quote(token_path(project))})"'
 
 
 def listen(port: int, *, tries: int = 1, taken: Collection[int] = ()) -> socket.socket:
@@ -74,11 +84,15 @@ class Service:
 
     def installed(self, *, even_without_file: bool = False) -> Installed | None:
         """Raises StateError."""
-        record = read_record(self._installed, _FORMAT)
+        advice = "delete it, and run `mcp-augment service install` again"
+        try:
+            record = read_record(self._installed, _FORMAT)
+        except StateError as error:
+            raise StateError(f"{error}; {advice}") from error
         if record is None:
             return None
-        if not isinstance(record.get("port"), int) or "manager" not in record:
-            raise StateError(f"{self._installed} is damaged; delete it, and run `mcp-augment service install` again")
+        if not isinstance(record.get("port"), int) or not isinstance(record.get("manager"), str):
+            raise StateError(f"{self._installed} is damaged; {advice}")
         manager = manager_named(record["manager"], self._project)
         manager.path = record.get("path", manager.path)
         return Installed(manager, record["port"]) if even_without_file or os.path.exists(manager.path) else None
@@ -90,8 +104,7 @@ class Service:
                 self._installed, _FORMAT, {"manager": manager.title, "path": manager.path, "port": installed.port}
             )
         else:
-            with suppress(FileNotFoundError):
-                os.unlink(self._installed)
+            remove_file(self._installed)
 
     def ports_of_others(self) -> set[int]:
         """The ports of other projects' installed servers, which stay theirs while those are stopped."""
@@ -115,8 +128,8 @@ class Service:
         return Running(*(record[key] for key in Running._fields))
 
     def _is_alive(self) -> bool:
-        with suppress(FileNotFoundError), open(self._lock, "rb") as file:
-            return not try_lock(file.fileno())
+        with suppress(FileNotFoundError):
+            return is_locked(self._lock)
         return False
 
     def start(self, port: int) -> tuple[Running, bool]:
@@ -208,14 +221,16 @@ class Service:
             # If the manager is out of reach, the signal below gives a clean exit, which it does not restart.
             with suppress(AugmentError):
                 installed.manager.stop()
-        for number in (signal.SIGTERM, signal.SIGKILL) if running else ():
-            assert running is not None
-            if self._is_alive():
-                with suppress(ProcessLookupError):
-                    os.kill(running.pid, number)
-            deadline = time.monotonic() + _STOP_SECONDS
-            while self._is_alive() and time.monotonic() < deadline:
-                time.sleep(0.02)
-        with suppress(FileNotFoundError):
-            os.unlink(self._record)
+        if running:
+            self._end_with(running.pid, signal.SIGTERM)
+            self._end_with(running.pid, signal.SIGKILL)
+        remove_file(self._record)
         return running
+
+    def _end_with(self, pid: int, signal_number: int) -> None:
+        if self._is_alive():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal_number)
+        deadline = time.monotonic() + _STOP_SECONDS
+        while self._is_alive() and time.monotonic() < deadline:
+            time.sleep(0.02)

@@ -3,13 +3,13 @@
 import html
 import os
 import re
-import shutil
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from mcp_augment import process
 from mcp_augment.errors import AugmentError, UsageError, describe
+from mcp_augment.install.shipped import shipped_folder
 from mcp_augment.project import Project
 from mcp_augment.text import one_line
 
@@ -39,11 +39,7 @@ class Manager(Protocol):
 
 
 def _fill(template: str, **values: str) -> str:
-    package = os.path.dirname(os.path.dirname(__file__))
-    folder = os.path.join(package, "service_templates")
-    if not os.path.isdir(folder):
-        folder = os.path.join(os.path.dirname(os.path.dirname(package)), "launchd")
-    with open(os.path.join(folder, template), encoding="utf-8") as file:
+    with open(os.path.join(shipped_folder("service_templates", "launchd"), template), encoding="utf-8") as file:
         # One pass, so that a placeholder inside a value stays text.
         return re.sub(r"@([A-Z]+)@", lambda match: values[match[1]], file.read())
 
@@ -167,6 +163,6 @@ def manager_named(title: str, project: Project) -> Manager:
 def find_manager(project: Project) -> Manager:
     """Raises UsageError."""
     for program, title in (("launchctl", Launchd.title), ("systemctl", Systemd.title)):
-        if shutil.which(program, path=project.env.get("PATH", os.defpath)):
+        if project.find_program(program):
             return manager_named(title, project)
     raise UsageError("neither launchctl nor systemctl is on PATH; run `mcp-augment service start` at login instead")

@@ -12,6 +12,8 @@ from mcp_augment.operations.encoding import Encoding, detect
 from mcp_augment.text import one_line
 
 ABSENT: Any = object()
+# With a comment or a trailing comma in a file, these clients run none of its hooks.
+STRICT_JSON = ("claude", "codex")
 
 
 def canonical(value: object) -> str:
@@ -35,6 +37,25 @@ def read_bytes(path: str, name: str) -> bytes | None:
 def read_settings(path: str, name: str = "") -> Json:
     """A file's data, which is empty if there is no file. Raises ConfigError, calling the file `name`."""
     return Settings(read_bytes(path, name or path) or b"", name or path).data
+
+
+def read_strictly(path: str) -> Json:
+    """The same for a client that takes only plain JSON."""
+    data = read_settings(path)
+    if data:
+        try:
+            json.loads(read_bytes(path, path) or b"")
+        except ValueError as error:
+            raise ConfigError(
+                f"{path}: has a comment or a stray comma, which this client cannot read ({error})"
+            ) from error
+    return data
+
+
+def encode_like(old: bytes, text: str) -> bytes:
+    """A text with plain newlines, in the encoding and line endings of the file that it replaces."""
+    encoding = detect(old) or Encoding()
+    return encoding.encode(text.replace("\n", "\r\n" if "\r\n" in encoding.decode(old) else "\n"))
 
 
 class Settings:

@@ -10,10 +10,7 @@ from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.lock import NAME, read_lock
 from mcp_augment.install.plan import Request, make_plan
 from mcp_augment.install.projection import Scope, Wired, clients_in, follow, wirings
-from mcp_augment.install.settings_file import read_settings
 from mcp_augment.project import Project
-
-__all__ = ["Wired", "drift", "read_settings", "scope_drift", "stale_events", "wired"]
 
 
 def _scopes(project: Project) -> list[Scope]:

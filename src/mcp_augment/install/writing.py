@@ -42,7 +42,8 @@ def carry_out(plan: Plan) -> None:
             _write(write)
         except (OSError, CallError) as error:
             raise ConfigError(f"{write.name}: {describe(error)}; mend that, and run this again to finish") from error
-        deleted += [write.path] * (write.after is None)
+        if write.after is None:
+            deleted.append(write.path)
         for path in deleted:
             _remove_empty_folders(plan, path, new.folders)
     write_ledger(project, new._replace(folders=tuple(filter(os.path.isdir, new.folders))))

@@ -28,11 +28,11 @@ class Filter(NamedTuple):
     guards: frozenset[str] = frozenset()
 
     def passes(self, record: Json) -> bool:
-        if (self.project and record.get("project") != self.project) or record["time"] < self.since:
+        if self.project and record.get("project") != self.project:
             return False
-        if (self.until and record["time"] >= self.until) or (
-            self.clients and self.clients.isdisjoint(clients_of(record))
-        ):
+        if record["time"] < self.since or (self.until and record["time"] >= self.until):
+            return False
+        if self.clients and self.clients.isdisjoint(clients_of(record)):
             return False
         if self.guards and self.guards.isdisjoint(guards_of(record)):
             return False

@@ -116,12 +116,6 @@ def _lines_backwards(file: BinaryIO, end: int) -> Iterator[tuple[int, bytes]]:
         end = start
 
 
-def newest_first(project: Project) -> Iterator[Json]:
-    """Every project's records, rotated files included. Raises OSError."""
-    with Log(project) as log:
-        yield from log.newest_first()
-
-
 class Follower:
     """Reads the records that are added from now on, across rotations."""
 

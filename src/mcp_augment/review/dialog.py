@@ -42,7 +42,7 @@ class _Closed(Exception):
 
 
 def is_available(project: Project) -> bool:
-    return desktop.find_program("osascript", project) is not None and "SSH_CONNECTION" not in project.env
+    return project.find_program("osascript") is not None and "SSH_CONNECTION" not in project.env
 
 
 class Dialog:

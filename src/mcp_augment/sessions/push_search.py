@@ -8,9 +8,9 @@ from itertools import count
 from mcp_augment.errors import GitError
 from mcp_augment.git import Git, find_top
 from mcp_augment.model import Call, Finding, Verdict
-from mcp_augment.sessions.alternatives import Route, Routes
+from mcp_augment.sessions.alternatives import Course, Courses
 from mcp_augment.sessions.control import Context
-from mcp_augment.sessions.foresight import OTHER, Checkout, Checkouts
+from mcp_augment.sessions.foresight import OTHER, FutureCheckout, FutureCheckouts
 from mcp_augment.sessions.git_verbs import NEVER_PUSHING, PUSHING, could_push, read_git
 from mcp_augment.sessions.mainline import HEADS, Mainline, Repository, Settings, address_of, find_mainline
 from mcp_augment.sessions.refspecs import UNKNOWN, Push, could_be, read_push
@@ -39,17 +39,17 @@ class PushSearch:
         return find_mainline(self._on_disk, self._context.policy)
 
     @cached_property
-    def _checkouts(self) -> Checkouts:
-        return Checkouts(self._git, self._mainline.branch)
+    def _checkouts(self) -> FutureCheckouts:
+        return FutureCheckouts(self._git, self._mainline.branch)
 
     def findings(self, command: Steps) -> Iterator[Finding]:
         if self._top is None:
             return
-        routes, seen = Routes(self._call.input["command"]), set()
+        courses, seen = Courses(self._call.input["command"]), set()
         last = max(index for index, step in enumerate(command.all) if could_push(step))
         for step in command.all[: last + 1]:
             try:
-                verdicts = set(self._verdicts(step, command, routes, Route(), []))
+                verdicts = set(self._verdicts(step, command, courses, Course(), []))
                 finding = self._finding("deny" if "deny" in verdicts else "ask") if verdicts else None
             except GitError as error:
                 reason = f"Cannot tell whether this pushes to the mainline: {error}."
@@ -62,9 +62,8 @@ class PushSearch:
     def _finding(self, verdict: Verdict) -> Finding:
         remote, branch = self._mainline
         remote = remote or "origin"
-        name = next(
-            name for n in count(1) if HEADS + (name := f"topic-{n}".removesuffix("-1")) not in self._on_disk.refs
-        )
+        names = (f"topic-{number}".removesuffix("-1") for number in count(1))
+        name = next(name for name in names if HEADS + name not in self._on_disk.refs)
         switch = f"git switch -c {name} && " if self._on_disk.branch in (branch, "") else ""
         instead = (
             f"Push a branch of your own, and ask for it to be merged: `{switch}git push -u {shlex.quote(remote)} HEAD`."
@@ -86,25 +85,19 @@ class PushSearch:
 
         return word if is_known(word) else "".join(map(resolve, word))
 
-    def _verdicts(self, step: Step, command: Steps, routes: Routes, outer: Route, given: _Entries) -> Iterator[Verdict]:
+    def _verdicts(
+        self, step: Step, command: Steps, courses: Courses, outer: Course, given: _Entries
+    ) -> Iterator[Verdict]:
         if step.program == "gh" and step.arguments[:2] == ("pr", "checkout") and is_known(step.cwd):
-            self._checkouts.at(step.cwd).switch(OTHER, outer.then(routes.of(step)))
+            self._checkouts.at(step.cwd).switch(OTHER, outer.then(courses.of(step)))
         leading = read_git(step)
         if leading is None or _is_in_submodules(step):
             return
-        route, cwd = outer.then(routes.of(step)), _folder_of(step, leading)
+        course, cwd = outer.then(courses.of(step)), _folder_of(step, leading)
         # The shell drops a substitution that prints nothing.
         words = (self._resolved(word, command) for word in leading.operands)
         verb, *arguments = [word for word in words if word] or [""]
-        if step.remote:
-            checkout = Checkout(Repository("/", None), "/", self._mainline.branch, UNKNOWN)
-        elif is_known(cwd):
-            checkout = self._checkouts.at(cwd)
-        else:
-            # It may be this repository, on any branch.
-            checkout = Checkout(
-                Repository(self._on_disk.folder, self._git), self._on_disk.folder, self._mainline.branch, UNKNOWN
-            )
+        checkout = self._checkout_for(step, cwd)
         own = [(key, self._resolved(value, command)) for key, value in _given_settings(step)]
         # The steps of an alias that `-c` defines are in the list already.
         if verb not in (*NEVER_PUSHING, *PUSHING) and Settings(own).value(f"alias.{verb}"):
@@ -114,7 +107,7 @@ class PushSearch:
                 if (
                     arguments[1:]
                     and could_be(verb, "push")
-                    and any(self._of_push("push", arguments, checkout, given + own, route))
+                    and any(self._of_push("push", arguments, checkout, given + own, course))
                 ):
                     yield "ask"
                 return
@@ -124,40 +117,49 @@ class PushSearch:
             if next(self._aliases) > _MAX_ALIASES:
                 raise GitError("its aliases lead to too many others")
             if alias.startswith(("!", "-")):
-                yield from self._of_script(alias, arguments, checkout, route, given + own)
+                yield from self._of_script(alias, arguments, checkout, course, given + own)
                 return
             try:
                 verb, *arguments = *shlex.split(alias), *arguments
             except ValueError:
                 return
         if verb in PUSHING:
-            for verdict in self._of_push(verb, arguments, checkout, given + own, route):
+            for verdict in self._of_push(verb, arguments, checkout, given + own, course):
                 yield verdict if is_known(cwd) or step.remote else "ask"
         elif is_known(cwd) and not step.remote:
-            if step.captured and (output := checkout.output(verb, arguments, route)) is not None:
+            if step.captured and (output := checkout.output(verb, arguments, course)) is not None:
                 self._queries[step] = output
-            self._checkouts.follow(cwd, verb, arguments, route)
+            self._checkouts.follow(cwd, verb, arguments, course)
+
+    def _checkout_for(self, step: Step, cwd: str) -> FutureCheckout:
+        if step.remote:
+            return FutureCheckout(Repository("/", None), "/", self._mainline.branch, UNKNOWN)
+        if is_known(cwd):
+            return self._checkouts.at(cwd)
+        # It may be this repository, on any branch.
+        folder = self._on_disk.folder
+        return FutureCheckout(Repository(folder, self._git), folder, self._mainline.branch, UNKNOWN)
 
     def _of_script(
-        self, alias: str, arguments: list[str], checkout: Checkout, route: Route, given: _Entries
+        self, alias: str, arguments: list[str], checkout: FutureCheckout, course: Course, given: _Entries
     ) -> Iterator[Verdict]:
         script = " ".join([alias[1:] if alias[0] == "!" else f"git {alias}", *map(shlex.quote, arguments)])
         # Git gives the arguments to the script as $1 and so on, and adds them to its end too.
         script = f"set -- {shlex.join(arguments)}\n{script}"
-        command, routes = find_steps(script, checkout.folder, self._env), Routes(script)
+        command, courses = find_steps(script, checkout.folder, self._env), Courses(script)
         if command.problem:
             raise GitError(f"an alias cannot be read, since {command.problem}")
         for step in command.all:
-            yield from self._verdicts(step, command, routes, route, given)
+            yield from self._verdicts(step, command, courses, course, given)
 
     def _of_push(
-        self, verb: str, arguments: list[str], checkout: Checkout, given: _Entries, route: Route
+        self, verb: str, arguments: list[str], checkout: FutureCheckout, given: _Entries, course: Course
     ) -> Iterator[Verdict]:
         if (options := read_push(verb, arguments)) is None or not self._addresses():
             return
         settings, name = Settings(checkout.repository.settings.entries + given), self._mainline.branch
         spellings = (name, f"heads/{name}", HEADS + name)
-        for branch in checkout.branches(route):
+        for branch in checkout.branches(course):
             push = Push(options, checkout.repository, settings, branch)
             reached = [address_of(url, checkout.folder) for url in settings.push_urls(push.remote)]
             is_sure = not self._addresses().isdisjoint(reached)

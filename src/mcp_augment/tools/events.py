@@ -1,30 +1,16 @@
-"""`hook_event`, `pre_validate` and `batch_validate`: the verdict without the act."""
-
-import json
-import os
-import time
+"""`hook_event`: the user's hooks, for an event that the server cannot see."""
 
 from mcp_augment.calls import Parameter, described_call
 from mcp_augment.config.events import MATCHED_FIELD
-from mcp_augment.engine import Engine
-from mcp_augment.errors import CallError, describe
-from mcp_augment.model import Asking, Decision, Json, Result, in_force, strictest
-from mcp_augment.paths import absolute
+from mcp_augment.errors import CallError
+from mcp_augment.model import Asking, Decision, Json, Result
 from mcp_augment.spelling import suggest
-from mcp_augment.storage import replace_file
-from mcp_augment.text import one_line, shorten
-from mcp_augment.tools.responses import as_json, verdict_fields
+from mcp_augment.text import one_line
+from mcp_augment.tools.responses import as_json, timestamp, verdict_fields
 from mcp_augment.tools.tool import Job, Response, Tool
 
-MAX_OPERATIONS = 500
-_ACTIONS = {
-    **dict.fromkeys(("read", "view"), "Read"),
-    **dict.fromkeys(("write", "create"), "Write"),
-    **dict.fromkeys(("edit", "modify"), "Edit"),
-    **dict.fromkeys(("delete", "remove"), "delete_file"),
-    **dict.fromkeys(("bash", "shell", "execute", "run", "command"), "Bash"),
-}
-_STATUS = {"allow": "allowed", "warn": "warning", "ask": "blocked", "deny": "blocked"}
+CALL_EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
+"""The events that are put to the engine as a call."""
 _EVENT_DEFAULTS: dict[str, Json] = {
     "SessionStart": {"source": "startup"},
     "SessionEnd": {"reason": "other"},
@@ -33,10 +19,6 @@ _EVENT_DEFAULTS: dict[str, Json] = {
     "UserPromptSubmit": {"prompt": ""},
 }
 _OURS_TO_SAY = ("session_id", "transcript_path", "cwd", "hook_event_name")
-
-
-def timestamp() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def require_event(name: str) -> str:
@@ -57,7 +39,7 @@ def _hook_event(job: Job) -> Asking[Response]:
     event, tool_name = require_event(arguments["event_name"]), arguments.get("tool_name", "")
     given = arguments.get("tool_input", {})
     data: Json = {}
-    if event in ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"):
+    if event in CALL_EVENTS:
         call = described_call(tool_name, given, job.project.root, job.project)
         if event == "PreToolUse":
             decision = yield from engine.admit(call)
@@ -81,69 +63,6 @@ def _hook_event(job: Job) -> Asking[Response]:
     return as_json(common | data | {"handlers_dispatched": len(engine.trace.hooks)}, is_error=bool(refusal))
 
 
-def _validate(engine: Engine, operation: object) -> Json:
-    given = operation if isinstance(operation, dict) else {}
-    action, path = given.get("action"), given.get("path")
-    try:
-        if not isinstance(action, str) or not isinstance(path, str):
-            raise CallError("each operation needs an action and a path, both as text")
-        tool = _ACTIONS.get(action.lower().removeprefix("safe_").removesuffix("_file"))
-        if tool is None:
-            raise CallError(f"unknown action '{one_line(action, 40)}'; {suggest(action, _ACTIONS)}")
-        call = described_call(
-            tool, {"command" if tool == "Bash" else "file_path": path}, engine.project.root, engine.project
-        )
-        call, findings, _ = engine.examine(call)
-        verdict, first = strictest(findings), next(iter(in_force(findings)), None)
-        message = first.reason + " It needs a person's approval." * (verdict == "ask") if first else "Action permitted"
-        outcome = {"status": _STATUS[verdict], "message": message, "verdict": verdict} | verdict_fields(
-            Decision(call, tuple(findings))
-        )
-    except CallError as error:
-        outcome = {"status": "blocked", "message": f"This cannot be judged: {error}.", "verdict": "deny"}
-    echoed = {
-        key: shorten(value, 5000) if isinstance(value, str) else None
-        for key, value in (("action", action), ("path", path))
-    }
-    return outcome | {"suggested_mode": None, **echoed, "current_mode": "", "timestamp": timestamp()}
-
-
-def _remember(engine: Engine, result: Json) -> None:
-    """Keep the last validation in `settings.state_file`, as the original does."""
-    if state_file := engine.policy.settings.get("state_file"):
-        path = absolute(state_file, engine.project.root, engine.project.home)
-        try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            replace_file(path, json.dumps(result, indent=2).encode())
-        except OSError as error:
-            engine.trace.note("warnings", f"Cannot write settings.state_file {state_file}: {describe(error)}.")
-
-
-def _pre_validate(job: Job) -> Response:
-    result = _validate(job.engine, job.arguments)
-    _remember(job.engine, result)
-    return as_json(result)
-
-
-def _batch_validate(job: Job) -> Response:
-    operations = job.arguments["operations"]
-    if len(operations) > MAX_OPERATIONS:
-        raise CallError(
-            f"there are {len(operations):,} operations and the limit is {MAX_OPERATIONS}; send them in parts"
-        )
-    results = [_validate(job.engine, operation) for operation in operations]
-    if results:
-        _remember(job.engine, results[-1])
-    return as_json({"results": results})
-
-
-_ACTION = Parameter("string", "read, write, edit, delete or bash.")
-_PATH = Parameter("string", "The file's path; for bash, the command.")
-_OPERATION = {
-    "type": "object",
-    "properties": {"action": {"type": "string"}, "path": {"type": "string"}},
-    "required": ["action", "path"],
-}
 TOOLS = (
     Tool(
         "hook_event",
@@ -160,22 +79,5 @@ TOOLS = (
         },
         _hook_event,
         "adds",
-    ),
-    Tool(
-        "pre_validate",
-        "Judge an action",
-        "Find out whether an action would be allowed, without doing it. "
-        "This grants nothing: the real call is judged again.",
-        {"action": _ACTION, "path": _PATH},
-        _pre_validate,
-        "reads",
-    ),
-    Tool(
-        "batch_validate",
-        "Judge several actions",
-        "pre_validate for a list of actions.",
-        {"operations": Parameter("array", "Each has an action and a path, as for pre_validate.", items=_OPERATION)},
-        _batch_validate,
-        "reads",
     ),
 )

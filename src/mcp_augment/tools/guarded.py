@@ -1,39 +1,24 @@
-"""The five `safe_*` tools, and the one pipeline that they share."""
+"""The `safe_*` tools for files and the shell."""
 
-import time
-from contextlib import nullcontext
 from functools import partial
 
 from mcp_augment.calls import PARAMETERS, call_from_arguments
 from mcp_augment.engine import Engine
-from mcp_augment.errors import CallError, describe
+from mcp_augment.errors import describe
 from mcp_augment.model import Asking, Call, Result
 from mcp_augment.operations import bash, files, reading
-from mcp_augment.tools import responses, shell, undo
+from mcp_augment.tools import shell
+from mcp_augment.tools.pipeline import guarded
 from mcp_augment.tools.tool import Job, Response, Tool
 
 _FILE_OPERATIONS = {"Read": reading.read, "Write": files.write, "Edit": files.edit, "delete_file": files.delete}
 
 
 def _run(tool: str, job: Job) -> Asking[Response]:
-    engine = job.engine
     call = call_from_arguments(tool, job.arguments, job.project.root, job.project)
     if tool == "Bash":
         bash.check_size(call.input["command"])
-    job.decision = decision = yield from engine.admit(call, partial(shell.obstacles, engine))
-    if decision.refusal:
-        return responses.refusal(decision)
-    if engine.cancelled():
-        raise CallError("cancelled before it ran")
-    # What a formatter hook does to the file is part of the same step.
-    with undo.recorded(decision.call, engine) as undo_keys:
-        started = time.monotonic()
-        with engine.watching_secrets() if tool == "Bash" else nullcontext():
-            result = _execute(decision.call, engine)
-        # The operation is done, so its hooks run even if the client has stopped waiting.
-        engine.cancelled = lambda: engine.caller.has_left
-        result = yield from engine.shape(decision.call, result, round((time.monotonic() - started) * 1000))
-    return responses.success(decision.call, result, job.project, undo_keys)
+    return guarded(job, call, _execute)
 
 
 def _execute(call: Call, engine: Engine) -> Result:
@@ -42,8 +27,6 @@ def _execute(call: Call, engine: Engine) -> Result:
         if call.tool == "Bash":
             return shell.run(call, engine)
         return _FILE_OPERATIONS[call.tool](call, project)
-    except CallError as error:
-        return Result({"error": str(error)})
     except (OSError, UnicodeError) as error:
         subject = project.show(call.input["file_path"]) if "file_path" in call.input else "bash"
         is_missing = isinstance(error, FileNotFoundError)

@@ -1,7 +1,7 @@
 """The text and the keys that the agent gets. Some clients show it only one of the two, so each says everything."""
 
 import json
-from collections.abc import Mapping
+import time
 
 from mcp_augment.model import Call, Decision, Json, Result, Trace, in_force
 from mcp_augment.project import Project
@@ -41,7 +41,7 @@ def failure(message: str, arguments: Json) -> Response:
     return Response(f"Error: {message}", {"blocked": False, "error": message, **subject_of(arguments)}, is_error=True)
 
 
-def success(call: Call, result: Result, project: Project, undo_keys: Mapping[str, object] = {}) -> Response:
+def success(call: Call, result: Result, project: Project, undo_keys: Json) -> Response:
     """The response for a call that ran, well or not. It is made from the result alone, as hooks have left it."""
     data = {key: shorten(v, _MAX_FIELD_CHARACTERS) if isinstance(v, str) else v for key, v in result.data.items()}
     lines = _describe(call, data, project)
@@ -93,3 +93,7 @@ def with_remarks(response: Response, trace: Trace) -> Response:
         data["stopReason"] = trace.stop_reason
     text = _joined([response.text, *(f"\n[mcp-augment] {line}" for line in lines)])
     return response._replace(text=text, data=data)
+
+
+def timestamp() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

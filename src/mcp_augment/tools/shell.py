@@ -11,8 +11,6 @@ from mcp_augment.model import Call, Decision, Finding, Result
 from mcp_augment.operations import bash
 from mcp_augment.secret_files import is_secret
 from mcp_augment.shell.effects import effects_of
-from mcp_augment.shell.step import Steps
-from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import is_known
 
 
@@ -53,14 +51,8 @@ def _run(call: Call, engine: Engine) -> Result:
     return Result(data | {"backend": backend.name} | ({"note": " ".join(notes)} if notes else {}))
 
 
-def _steps(call: Call, engine: Engine) -> Steps:
-    project = engine.project
-    env = {**project.child_env(), **engine.caller.command_env, "HOME": project.home}
-    return find_steps(call.input["command"], call.cwd, env)
-
-
 def _backend(call: Call, engine: Engine) -> Backend:
-    return choose(_steps(call, engine), engine.policy) if routes(engine.policy) else default_backend(engine.policy)
+    return choose(engine.steps(call), engine.policy) if routes(engine.policy) else default_backend(engine.policy)
 
 
 def _revealed(call: Call, engine: Engine) -> list[str]:
@@ -68,7 +60,7 @@ def _revealed(call: Call, engine: Engine) -> list[str]:
     has_leave = engine.trace.answers or any(rule.verdict == "allow" for rule in engine.policy.rules)
     if not has_leave or not engine.reveals_secret(Decision(call, tuple(engine.guard_findings(call)))):
         return []
-    command = _steps(call, engine)
+    command = engine.steps(call)
     effects = [effect for step in command.all for effect in effects_of(step, command.unknowns)]
     named = [effect.path for effect in effects if effect.action in ("read", "send") and is_known(effect.path)]
     paths = [os.path.realpath(path) for pattern in named for path in globs.expand(pattern)]

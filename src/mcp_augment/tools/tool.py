@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from mcp_augment.calls import Parameter
 from mcp_augment.engine import Engine
+from mcp_augment.errors import CallError
 from mcp_augment.model import Asking, Decision, Json
 
 
@@ -42,3 +43,11 @@ class Tool(NamedTuple):
         }
         required = [name for name, parameter in self.parameters.items() if parameter.required]
         return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+
+def bounded(arguments: Json, name: str, default: float, least: float, most: float) -> float:
+    """A number among the arguments. Raises CallError."""
+    value: float = arguments.get(name, default)
+    if not least <= value <= most:
+        raise CallError(f"{name} must be from {least:g} to {most:g}")
+    return value

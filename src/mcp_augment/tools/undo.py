@@ -12,9 +12,10 @@ from mcp_augment.model import Asking, Call, Finding, Json, strictest
 from mcp_augment.tools import responses
 from mcp_augment.tools.tool import Job, Response, Tool
 from mcp_augment.undo import commands, states
-from mcp_augment.undo.keeper import Keeper
-from mcp_augment.undo.plan import UNFINISHED, Move, Plan, current_history, diff_of, make_plan, rows_of
+from mcp_augment.undo.keeper import FILE_TOOLS, Keeper
+from mcp_augment.undo.plan import UNFINISHED, Move, Plan, current_history, make_plan
 from mcp_augment.undo.restoring import carry_out
+from mcp_augment.undo.showing import diff_of, rows_of
 from mcp_augment.undo.store import Store
 
 _DIFF_LINES = 120
@@ -30,10 +31,8 @@ def _clean(engine: Engine, text: str) -> str:
 def recorded(call: Call, engine: Engine) -> Iterator[Json]:
     """Make what happens inside one step. Afterwards, what it gave holds the keys to add to the result."""
     keys: Json = {}
-    is_wanted = "undo" in engine.policy.features and call.tool != "Read"
-    scripts = []
-    if is_wanted and call.tool == "Bash":
-        scripts = [engine.steps(call)]
+    is_wanted = "undo" in engine.policy.features and call.tool in ("Bash", *FILE_TOOLS)
+    scripts = [engine.steps(call)] if is_wanted and call.tool == "Bash" else []
     if not is_wanted or any(map(commands.only_reads, scripts)):
         yield keys
         return

@@ -8,8 +8,7 @@ from mcp_augment.calls import PARAMETERS, Parameter, make_call
 from mcp_augment.errors import CallError, describe
 from mcp_augment.model import Asking, Call, Json
 from mcp_augment.operations.replacing import require_ordinary_file
-from mcp_augment.tools.events import timestamp
-from mcp_augment.tools.responses import as_json, refusal
+from mcp_augment.tools.responses import as_json, refusal, timestamp
 from mcp_augment.tools.tool import Job, Response, Tool
 
 _MAX_MONITORS = 1000

@@ -3,10 +3,10 @@
 import os
 import sys
 
-from mcp_augment.backends.backend import default_backend
-from mcp_augment.backends.places import find_program
+from mcp_augment.backends.places import program_to_run_outside
 from mcp_augment.config.policy import Policy
 from mcp_augment.errors import CallError
+from mcp_augment.paths import is_program
 from mcp_augment.project import Project
 
 _PACKAGE = "`apt install {0}`, `dnf install {0}` or `brew install {0}`"
@@ -20,11 +20,9 @@ INSTALL = {
 def locate(name: str, project: Project, policy: Policy) -> str:
     """Beside our interpreter, where an extra puts it, else in an absolute PATH entry. Raises CallError."""
     beside = os.path.join(os.path.dirname(sys.executable), name)
-    if os.path.isabs(beside) and os.path.isfile(beside) and os.access(beside, os.X_OK):
+    if os.path.isabs(beside) and is_program(beside):
         return beside
-    # These run outside the sandbox, so a sandboxed command must not be able to supply one.
-    is_sandboxed = default_backend(policy).profile is not None
-    if path := find_program(name, project, policy, out_of_reach=is_sandboxed):
-        return path
-    where = " outside the folders that the sandbox can write" * is_sandboxed
-    raise CallError(f"{name} is not on PATH{where}; the user can install it with {INSTALL[name]}")
+    try:
+        return program_to_run_outside(name, project, policy)
+    except CallError as error:
+        raise CallError(f"{error}; the user can install it with {INSTALL[name]}") from None

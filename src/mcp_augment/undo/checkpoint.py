@@ -83,11 +83,14 @@ def compare(old: Json, new: Json) -> tuple[dict[str, list[str]], dict[str, str]]
                     uncovered[name] = was[1:]
             elif now.startswith(LEFT_OUT) and (was == ABSENT or (now == "!secret" and was != FOLDER)):
                 # Builds make ignored files all the time, and nothing is lost by that.
-                uncovered |= {name: now[1:]} if now not in (IGNORED, "!git", "!ours") else {}
+                if now not in (IGNORED, "!git", "!ours"):
+                    uncovered[name] = now[1:]
             else:
                 after = missing if now == ABSENT else UNKNOWN if now.startswith(LEFT_OUT) else _state(new, name, now)
-                waiting += [(f"{name}/", UNKNOWN if after == UNKNOWN else ABSENT)] * (FOLDER in (was, now))
-                changes |= {name: [before, after]} if (before := _state(old, name, was)) != after else {}
+                if FOLDER in (was, now):
+                    waiting.append((f"{name}/", UNKNOWN if after == UNKNOWN else ABSENT))
+                if (before := _state(old, name, was)) != after:
+                    changes[name] = [before, after]
     return dict(sorted(changes.items())), dict(sorted(uncovered.items()))
 
 

@@ -7,17 +7,25 @@ from typing import Any
 
 from mcp_augment.errors import AugmentError, describe
 from mcp_augment.model import Call, Json, Trace
-from mcp_augment.paths import normalise, resolve_parent
+from mcp_augment.paths import normalise, real, resolve_parent
 from mcp_augment.shell.step import Steps
-from mcp_augment.text import name_some, one_line
+from mcp_augment.text import counted, name_some, one_line
 from mcp_augment.undo import commands
 from mcp_augment.undo.history import Step
 from mcp_augment.undo.pruning import prune_if_due
-from mcp_augment.undo.recording import FILE_TOOLS, Recording, describe_uncovered, target_of
+from mcp_augment.undo.recording import Recording
+from mcp_augment.undo.states import describe_uncovered
 from mcp_augment.undo.store import Store
 
+FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "delete_file")
 _MAX_NAMED = 20
 _MAX_SUBJECT_CHARACTERS = 300
+
+
+def _target_of(call: Call) -> str:
+    """The entry that a file tool changes."""
+    path: str = call.input["file_path"]
+    return resolve_parent(path) if call.tool == "delete_file" else real(path)
 
 
 class Keeper:
@@ -41,7 +49,7 @@ class Keeper:
         """`scripts` are the commands among the calls that need a checkpoint. `clean` masks what is stored."""
         what = "No checkpoint was taken, so this call" if scripts else "Nothing was kept, so this call"
         with self._reporting(f"{what} cannot be undone"):
-            paths = [target_of(call) for call in calls if call.tool in FILE_TOOLS]
+            paths = [_target_of(call) for call in calls if call.tool in FILE_TOOLS]
             said = "; ".join(call.input["command"] for call in calls if call.tool == "Bash")
             # Paths have to be stored as they are in any case.
             named = ", ".join(path.removeprefix(self._store.path_of("")) for path in paths)
@@ -94,6 +102,6 @@ def remarks(keys: Mapping[str, Any], way_back: str) -> list[str]:
     lines = []
     if count := keys.get("deleted_count"):
         more = f" and {count - _MAX_NAMED:,} more" if count > _MAX_NAMED else ""
-        named = f"{count:,} file{'s' * (count != 1)}: {', '.join(keys['deleted_files'])}{more}"
+        named = f"{counted(count, 'file')}: {', '.join(keys['deleted_files'])}{more}"
         lines.append(f"This command deleted {named}. If that was not meant, {way_back.format(keys['undo_id'])}.")
     return lines + ([f"Undo does not cover {keys['not_undoable']}."] if "not_undoable" in keys else [])

@@ -3,11 +3,11 @@
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 
 from mcp_augment.errors import GitError
+from mcp_augment.git import quiet_env
 from mcp_augment.process import Child
-from mcp_augment.storage import make_private_folder, replace_file
+from mcp_augment.storage import make_private_folder, remove_file, replace_file
 from mcp_augment.text import one_line
 from mcp_augment.undo.states import Stamp, stamp_of, status_at
 from mcp_augment.undo.store import Store, duplicate
@@ -18,7 +18,6 @@ _FILES = {
     "\tprotectHFS = false\n[gc]\n\tauto = 0\n",
     "HEAD": "ref: refs/heads/unused\n",
 }
-_CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _SETTINGS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
 # However little of the budget is left, a question that was begun is worth its answer.
@@ -32,11 +31,9 @@ class PrivateGit:
         self._store = store
         self._deadline = deadline
         self._index = f"{store.git_folder}/index"
-        env = store.project.env
-        if not any(os.access(f"{folder}/git", os.X_OK) for folder in os.get_exec_path(env)):
-            raise GitError("there is no git program on PATH; install git")
-        self._env = {k: v for k, v in env.items() if not k.startswith("GIT_") or k in _CONFIG_VARIABLES}
-        self._env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+        if not store.project.find_program("git"):
+            raise GitError("git is not on PATH; the user can install it")
+        self._env = quiet_env(store.project.env)
         self.as_repository = {"GIT_DIR": store.git_folder, "GIT_WORK_TREE": store.project.root}
         if not os.path.exists(f"{store.git_folder}/HEAD"):
             self.repair()
@@ -76,8 +73,7 @@ class PrivateGit:
         return self.start(arguments, self.as_repository | _NO_CONFIG) if self.index_stamp() else None
 
     def forget_index(self) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(self._index)
+        remove_file(self._index)
 
     def update_index(self, added: Sequence[str], removed: Sequence[str]) -> None:
         """Work on a copy, so that a git that outlives us leaves no lock and no half-made index."""
@@ -91,5 +87,4 @@ class PrivateGit:
                     self.answer(self.start(["update-index", *flags, "-z", "--stdin"], env, names))
             os.rename(staged, self._index)
         finally:
-            with suppress(FileNotFoundError):
-                os.unlink(staged)
+            remove_file(staged)

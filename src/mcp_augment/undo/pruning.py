@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mcp_augment.errors import StateError
-from mcp_augment.storage import read_record, replace_file
+from mcp_augment.storage import is_locked, read_record, remove_file, replace_file
 from mcp_augment.undo import checkpoint, history
-from mcp_augment.undo.recording import CHECKPOINT, OPEN, SETTLED, is_held
+from mcp_augment.undo.recording import CHECKPOINT, OPEN, SETTLED
 from mcp_augment.undo.states import blob_of
 from mcp_augment.undo.store import BLOCK_BYTES, FORMAT, Store
 
@@ -82,8 +82,7 @@ def _prune(store: Store, recorded: history.History) -> None:
     for group in {blob[:2] for blob in sizes} - {blob[:2] for blob in needed}:
         os.rmdir(f"{store.objects_folder}/{group}")
     for entry in _files_in(store.staging_folder):
-        with suppress(FileNotFoundError):
-            os.unlink(entry.path)
+        remove_file(entry.path)
 
 
 def _needed_by_open_steps(store: Store) -> set[str]:
@@ -92,7 +91,7 @@ def _needed_by_open_steps(store: Store) -> set[str]:
     for entry in (each for each in entries if not each.name.endswith(CHECKPOINT)):
         limit_seconds = min(store.max_age_seconds, _AWAITS_ITS_END_SECONDS if entry.name.endswith(SETTLED) else 1e12)
         with suppress(StateError, KeyError, AttributeError, FileNotFoundError):
-            if entry.stat().st_mtime < time.time() - limit_seconds and not is_held(entry.path):
+            if entry.stat().st_mtime < time.time() - limit_seconds and not is_locked(entry.path):
                 os.unlink(entry.path)
             else:
                 needed.update(map(blob_of, (read_record(entry.path, FORMAT) or {})["before"].values()))

@@ -6,13 +6,12 @@ An open step is a file, so it outlives its process. That file is locked for as l
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 
 from mcp_augment.errors import AugmentError, StateError
-from mcp_augment.model import Call, Json
-from mcp_augment.paths import real, resolve_parent
-from mcp_augment.storage import locked, read_record, try_lock, write_all
+from mcp_augment.model import Json
+from mcp_augment.storage import is_locked, locked, read_record, remove_file, try_lock, write_all
 from mcp_augment.undo import checkpoint, history, states
 from mcp_augment.undo.history import Step
 from mcp_augment.undo.states import ABSENT, UNKNOWN, NotCovered
@@ -20,15 +19,8 @@ from mcp_augment.undo.store import FORMAT, Store, duplicate
 
 OPEN, SETTLED, CHECKPOINT = ".json", ".settled", ".checkpoint"
 _KEYS = ("step", "is_native", "is_command", "before", "others", "history")
-FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "delete_file")
 # A client announces parallel calls together, before it runs any.
 _MAY_NOT_HAVE_BEGUN_SECONDS = 2
-
-
-def target_of(call: Call) -> str:
-    """The entry that a file tool changes."""
-    path: str = call.input["file_path"]
-    return resolve_parent(path) if call.tool == "delete_file" else real(path)
 
 
 class Recording:
@@ -96,7 +88,8 @@ class Recording:
                     reason = "linked" if status and status.st_nlink > 1 and states.blob_of(before[name]) else ""
             except NotCovered as error:
                 reason = str(error)
-            others |= {path: [reason, states.stamp_of(status)[:3]]} if reason else {}
+            if reason:
+                others[path] = [reason, states.stamp_of(status)[:3]]
         return {"before": before, "others": others}
 
     def resume(self, *, waits: bool = True) -> bool:
@@ -118,8 +111,7 @@ class Recording:
     def discard(self) -> None:
         is_lone_file = self._record and not self._record["is_command"] and not self._record["is_native"]
         for ending in (OPEN,) if is_lone_file else (OPEN, SETTLED, CHECKPOINT):
-            with suppress(FileNotFoundError):
-                os.unlink(self._base + ending)
+            remove_file(self._base + ending)
 
     def finish(self, *, is_unfinished: bool = False) -> Step:
         """Record what changed. An unfinished step stays open, so that its real end can still replace this record."""
@@ -161,8 +153,10 @@ class Recording:
                 new = self._store.state_of(name, keeps=True)
             except NotCovered as reason:
                 new = UNKNOWN if states.blob_of(old) and str(reason) != "secret" else old
-                uncovered |= {name: str(reason)} if new == old else {}
-            changes |= {name: [old, new]} if new != old else {}
+                if new == old:
+                    uncovered[name] = str(reason)
+            if new != old:
+                changes[name] = [old, new]
         return changes, uncovered
 
     def _add_to_history(self, step: Step) -> Step:
@@ -191,9 +185,9 @@ class Recording:
             with suppress(StateError, KeyError, OSError):
                 path = f"{self._store.open_folder}/{key}{OPEN}"
                 other = read_record(path, FORMAT) if key != self._key else None
-                if other and other["is_command"] and (other["is_native"] or is_held(path)):
+                if other and other["is_command"] and (other["is_native"] or is_locked(path)):
                     overlaps.append(other["step"]["id"])
-                elif other and is_held(path):
+                elif other and is_locked(path):
                     changes = {name: pair for name, pair in changes.items() if other["before"].get(name) != pair[0]}
         return step._replace(changes=changes, overlaps=overlaps)
 
@@ -227,11 +221,6 @@ def _without(step: Step, others: Sequence[Step], *, is_exact: bool) -> Step:
     return step._replace(changes=changes, under=list(dict.fromkeys(under)))
 
 
-def is_held(path: str) -> bool:
-    with open(path, "rb") as file:
-        return not try_lock(file.fileno())
-
-
 def _names(store: Store) -> list[str]:
     try:
         return os.listdir(store.open_folder)
@@ -259,7 +248,3 @@ def settle(store: Store, *, is_final: bool = True, prefix: str = "", is_over: bo
         recording.release()
     if reusing and any(name.startswith(reusing) for name in names):
         Recording(store, reusing).discard()
-
-
-def describe_uncovered(uncovered: Mapping[str, str]) -> list[str]:
-    return [f"{name} ({states.REASONS.get(reason, reason)})" for name, reason in uncovered.items()]

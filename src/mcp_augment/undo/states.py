@@ -6,6 +6,7 @@ A file or a symlink is `MODE SIZE BLOB`, and a folder is `MODE`. A mode is `st_m
 import os
 import stat
 import time
+from collections.abc import Mapping
 
 ABSENT = ""
 UNKNOWN = "?"
@@ -82,3 +83,7 @@ def parents_of(name: str) -> list[str]:
     """The folders above a path from the project root, outermost first."""
     parts = name.split("/")
     return ["/".join(parts[:count]) for count in range(1, len(parts))]
+
+
+def describe_uncovered(uncovered: Mapping[str, str]) -> list[str]:
+    return [f"{name} ({REASONS.get(reason, reason)})" for name, reason in uncovered.items()]

@@ -15,7 +15,7 @@ from mcp_augment.errors import StateError
 from mcp_augment.paths import is_within
 from mcp_augment.project import Project
 from mcp_augment.secret_files import is_secret
-from mcp_augment.storage import locked, make_private_folder, write_all
+from mcp_augment.storage import locked, make_private_folder, remove_file, write_all
 from mcp_augment.undo.states import ABSENT, NotCovered, describe_file, parents_of, status_at
 
 try:
@@ -69,8 +69,7 @@ class Store:
 
     def forget_checkpoint(self) -> None:
         """Make the next checkpoint read every file again."""
-        with suppress(FileNotFoundError):
-            os.unlink(self.checkpoint_path)
+        remove_file(self.checkpoint_path)
 
     def staging_path(self) -> str:
         return f"{self.staging_folder}/{os.urandom(8).hex()}"
@@ -162,8 +161,7 @@ class Store:
             whole = zlib.decompress(file.read())
             if sha1(whole).hexdigest() == blob:
                 return whole.partition(b"\0")[2]
-        with suppress(FileNotFoundError):
-            os.unlink(self.object_path(blob))
+        remove_file(self.object_path(blob))
         self.forget_checkpoint()
         raise StateError("its kept copy is damaged or missing")
 

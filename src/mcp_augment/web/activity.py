@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 
-from mcp_augment.logs.reading import newest_first
+from mcp_augment.logs.filters import OBSERVED, Filter
+from mcp_augment.logs.reading import Log
 from mcp_augment.model import Json
 from mcp_augment.project import Project
 from mcp_augment.shell.steps import find_steps
@@ -16,11 +17,13 @@ _MAX_STEPS = 50
 
 def activity(project: Project, filters: Mapping[str, str]) -> Json:
     """The newest records that pass the filters, and how often each guard spoke in all that do."""
-    recent = islice(newest_first(project), _MAX_RECORDS_READ)
-    in_scope = [
-        record for record in recent if filters.get("projects") == "all" or record.get("project") == project.root
-    ]
-    records = [record for record in in_scope if _passes(record, filters)]
+    scope = Filter("" if filters.get("projects") == "all" else project.root)
+    with Log(project) as log:
+        in_scope = list(filter(scope.passes, islice(log.newest_first(), _MAX_RECORDS_READ)))
+    client, verdict, guard = (filters.get(key, "") for key in ("client", "verdict", "guard"))
+    wanted = Filter(clients=_only(client.lower()), verdicts=_only(verdict), guards=_only(guard))
+    text = filters.get("text", "").lower()
+    records = [record for record in in_scope if wanted.passes(record) and text in _words_of(record)]
     counts = Counter(pair for record in records for pair in _guards_of(record))
     return {
         "records": records[:_MAX_ROWS],
@@ -34,16 +37,15 @@ def activity(project: Project, filters: Mapping[str, str]) -> Json:
 
 
 def _guards_of(record: Json) -> set[tuple[str, str]]:
-    return {(f["guard"], "observed" if f.get("observed") else f["verdict"]) for f in record.get("findings", [])}
+    return {(f["guard"], OBSERVED if f.get("observed") else f["verdict"]) for f in record.get("findings", [])}
 
 
-def _passes(record: Json, filters: Mapping[str, str]) -> bool:
-    words = " ".join(map(str, (record["tool"], *record["input"].values(), record.get("reason", "")))).lower()
-    return (
-        all(not filters.get(key) or filters[key] == record.get(key) for key in ("verdict", "client"))
-        and (not filters.get("guard") or any(guard == filters["guard"] for guard, _ in _guards_of(record)))
-        and filters.get("text", "").lower() in words
-    )
+def _only(value: str) -> frozenset[str]:
+    return frozenset([value] if value else [])
+
+
+def _words_of(record: Json) -> str:
+    return " ".join(map(str, (record["tool"], *record["input"].values(), record.get("reason", "")))).lower()
 
 
 def steps_of(command: str, cwd: str, project: Project) -> list[str]:

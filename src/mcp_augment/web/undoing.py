@@ -4,8 +4,9 @@ import hashlib
 
 from mcp_augment.errors import CallError, describe
 from mcp_augment.model import Json
-from mcp_augment.undo.plan import Plan, current_history, diff_of, make_plan, rows_of
+from mcp_augment.undo.plan import Plan, current_history, make_plan
 from mcp_augment.undo.restoring import carry_out
+from mcp_augment.undo.showing import diff_of, rows_of
 from mcp_augment.undo.store import Store
 
 _MAX_ROWS = 200

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from mcp_augment.calls import Parameter, check_arguments
 from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError
-from mcp_augment.model import Asking, Call, Json
+from mcp_augment.model import Asking, Call, Json, Result
 from mcp_augment.paths import absolute, is_within, normalise
 from mcp_augment.text import one_line, shorten, visible
-from mcp_augment.tools.tool import Job, Response, Tool
-from mcp_augment.toolsets.pipeline import bounded, guarded
+from mcp_augment.tools.pipeline import guarded
+from mcp_augment.tools.tool import Job, Response, Tool, bounded
 from mcp_augment.toolsets.programs import locate
 from mcp_augment.toolsets.search.running import MAX_CHARACTERS, TIMEOUT, Runner, check_texts
 from mcp_augment.toolsets.search.sieve import Sieve
@@ -114,7 +114,7 @@ def _run(searcher: Searcher, job: Job) -> Asking[Response]:
     return (yield from guarded(job, call, partial(_search, searcher, program)))
 
 
-def _search(searcher: Searcher, program: str, call: Call, engine: Engine) -> Json:
+def _search(searcher: Searcher, program: str, call: Call, engine: Engine) -> Result:
     # A hook or a person may have changed it.
     given, project = _checked(searcher, call.input, engine), engine.project
     path, sieve = given["path"], Sieve(engine, call._replace(input=given))
@@ -143,7 +143,7 @@ def _search(searcher: Searcher, program: str, call: Call, engine: Engine) -> Jso
     notes = [f"There is more than these {len(kept)} lines; {_NARROW}."] * is_cut
     notes += [f"No matches. {_LEFT_OUT}"] * (not kept and not is_cut)
     notes += [f"{searcher.program} said: {one_line(listed.errors, 400)}"] * bool(listed.errors)
-    return {"content": "\n".join(kept), "truncated": is_cut} | ({"note": " ".join(notes)} if notes else {})
+    return Result({"content": "\n".join(kept), "truncated": is_cut} | ({"note": " ".join(notes)} if notes else {}))
 
 
 def _operand(path: str, root: str) -> str:

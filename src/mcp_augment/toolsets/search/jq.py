@@ -7,10 +7,10 @@ from functools import partial
 from mcp_augment.calls import Parameter, make_call
 from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError
-from mcp_augment.model import Asking, Call, Json
+from mcp_augment.model import Asking, Call, Json, Result
 from mcp_augment.text import one_line, shorten
+from mcp_augment.tools.pipeline import guarded
 from mcp_augment.tools.tool import Job, Response, Tool
-from mcp_augment.toolsets.pipeline import guarded
 from mcp_augment.toolsets.programs import locate
 from mcp_augment.toolsets.search.running import MAX_CHARACTERS, TIMEOUT, Runner, check_texts
 
@@ -30,7 +30,7 @@ def _run(job: Job) -> Asking[Response]:
     return (yield from guarded(job, call, partial(_query, program, given)))
 
 
-def _query(program: str, given: Json, call: Call, engine: Engine) -> Json:
+def _query(program: str, given: Json, call: Call, engine: Engine) -> Result:
     path = call.input["file_path"]
     if not os.path.isfile(path):
         raise CallError(f"{engine.project.show(path)} is not a file")
@@ -50,7 +50,7 @@ def _query(program: str, given: Json, call: Call, engine: Engine) -> Json:
         data["error"] = f"jq failed with status {ran.exit_code}\n{shorten(engine.hide(ran.errors), 1000)}".strip()
     elif ran.errors:
         data["stderr"] = one_line(engine.hide(ran.errors), 1000)
-    return data
+    return Result(data)
 
 
 TOOL = Tool(

@@ -9,7 +9,7 @@ from mcp_augment.calls import Parameter
 from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError, describe
 from mcp_augment.model import Json
-from mcp_augment.toolsets.pipeline import bounded
+from mcp_augment.tools.tool import bounded
 
 MAX_CHARACTERS = 20_000
 _MAX_ARGUMENT_BYTES = 32_000

@@ -2,7 +2,6 @@
 
 import os
 
-from mcp_augment.config.policy import SECRET_GUARD
 from mcp_augment.engine import Engine
 from mcp_augment.model import Call
 from mcp_augment.paths import is_within
@@ -15,7 +14,7 @@ class Sieve:
     def __init__(self, engine: Engine, call: Call) -> None:
         self._project = engine.project
         self._state = os.path.realpath(engine.project.state_folder)
-        self._patterns = engine.policy.guards[SECRET_GUARD].options.get("extra_secret_paths", ())
+        self._patterns = engine.policy.secret_patterns
         rules = [rule for rule in engine.policy.rules if rule.pattern.tool == "Read"]
         named = _names_of(call.input["path"])
         # The guards pass a search for names or counts unseen, so its admission is no leave to read.

@@ -7,11 +7,11 @@ from contextlib import suppress
 from mcp_augment.calls import Parameter, check_arguments
 from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError
-from mcp_augment.model import Asking, Json
+from mcp_augment.model import Asking, Json, Result
 from mcp_augment.paths import absolute
 from mcp_augment.text import one_line
-from mcp_augment.tools.tool import Job, Response, Tool
-from mcp_augment.toolsets.pipeline import bounded, guarded
+from mcp_augment.tools.pipeline import guarded
+from mcp_augment.tools.tool import Job, Response, Tool, bounded
 from mcp_augment.toolsets.tmux import sending, showing
 from mcp_augment.toolsets.tmux.server import HISTORY_LINES, Server
 from mcp_augment.toolsets.tmux.terminal import Ended, Terminal
@@ -80,7 +80,7 @@ def _under_its_own_name(
     return lambda job: guarded(
         job,
         job.decision.call._replace(input=job.arguments),
-        lambda call, engine: operation(check_arguments(parameters, call.input), engine),
+        lambda call, engine: Result(operation(check_arguments(parameters, call.input), engine)),
     )
 
 

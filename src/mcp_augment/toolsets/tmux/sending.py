@@ -7,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 
 from mcp_augment.calls import make_call
 from mcp_augment.errors import CallError
-from mcp_augment.model import Asking, Call, Json
+from mcp_augment.model import Asking, Call, Json, Result
 from mcp_augment.text import one_line
 from mcp_augment.tools import responses, undo
-from mcp_augment.tools.tool import Job, Response
-from mcp_augment.toolsets.pipeline import bounded, shaped
+from mcp_augment.tools.pipeline import shaped
+from mcp_augment.tools.tool import Job, Response, bounded
 from mcp_augment.toolsets.programs import locate
 from mcp_augment.toolsets.tmux import showing
 from mcp_augment.toolsets.tmux.judging import Judge
@@ -41,7 +41,7 @@ def send(job: Job) -> Asking[Response]:
             return responses.refusal(job.decision)
         seconds = wait_seconds if sending.has_acted else 0
         data = showing.outcome(sending.terminal, job.engine, seconds, is_command=sending.has_run)
-        result = yield from shaped(job.engine, job.decision.call, data, started)
+        result = yield from shaped(job.engine, job.decision.call, Result(data), started)
     return responses.success(job.decision.call, result, job.project, sending.undo_keys)
 
 

@@ -7,12 +7,12 @@ import shutil
 import termios
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import NamedTuple
 
 from mcp_augment.backends import launch
 from mcp_augment.backends.backend import default_backend
-from mcp_augment.backends.protected import Watch
+from mcp_augment.backends.watch import set_aside, state_of
 from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError
 from mcp_augment.model import Json
@@ -84,10 +84,8 @@ class Terminal:
         # In hexadecimal, since a disk may fold case where tmux does not.
         return os.path.join(self.server.folder, "terminals", name.encode().hex())
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        with locked(self.server.folder):
-            yield
+    def lock(self) -> AbstractContextManager[int]:
+        return locked(self.server.folder)
 
     def start(self, cwd: str) -> None:
         """Raises CallError, and CannotRun if the sandbox is unavailable."""
@@ -189,8 +187,7 @@ class Terminal:
         """Set aside the settings that a sandboxed command has added."""
         with suppress(CallError):
             if (memory := self._recall()).watch:
-                ended = launch.Launch([], "", watch=Watch(memory.watched, memory.watch))
-                for warning in ended.clean_up(self._engine.project):
+                for warning in set_aside(memory.watched, memory.watch, self._engine.project):
                     self._engine.trace.note("warnings", warning)
                 self.remember(memory._replace(watch=None))
 
@@ -202,7 +199,7 @@ class Terminal:
                 self._engine.trace.note("warnings", "Input that the last command never read was dropped, and not run.")
             termios.tcflush(tty, termios.TCIFLUSH)
         memory = view.memory
-        watch = Watch(memory.watched).state() if memory.watched else None
+        watch = state_of(memory.watched) if memory.watched else None
         turn = max(memory.turn, view.prompt.turn if view.prompt else 0) + 1
         self.remember(Memory(memory.sandbox, memory.watched, watch, turn, command, view.folder))
         os.truncate(self._report, 0)

@@ -1,0 +1,109 @@
+"""`pre_validate` and `batch_validate`: the verdict without the act."""
+
+import json
+import os
+
+from mcp_augment.calls import Parameter, described_call
+from mcp_augment.engine import Engine
+from mcp_augment.errors import CallError, describe
+from mcp_augment.model import Decision, Json, in_force, strictest
+from mcp_augment.paths import absolute
+from mcp_augment.spelling import suggest
+from mcp_augment.storage import replace_file
+from mcp_augment.text import one_line, shorten
+from mcp_augment.tools.responses import as_json, timestamp, verdict_fields
+from mcp_augment.tools.tool import Job, Response, Tool
+
+MAX_OPERATIONS = 500
+_ACTIONS = {
+    **dict.fromkeys(("read", "view"), "Read"),
+    **dict.fromkeys(("write", "create"), "Write"),
+    **dict.fromkeys(("edit", "modify"), "Edit"),
+    **dict.fromkeys(("delete", "remove"), "delete_file"),
+    **dict.fromkeys(("bash", "shell", "execute", "run", "command"), "Bash"),
+}
+_STATUS = {"allow": "allowed", "warn": "warning", "ask": "blocked", "deny": "blocked"}
+
+
+def _validate(engine: Engine, operation: object) -> Json:
+    given = operation if isinstance(operation, dict) else {}
+    action, path = given.get("action"), given.get("path")
+    try:
+        if not isinstance(action, str) or not isinstance(path, str):
+            raise CallError("each operation needs an action and a path, both as text")
+        tool = _ACTIONS.get(action.lower().removeprefix("safe_").removesuffix("_file"))
+        if tool is None:
+            raise CallError(f"unknown action '{one_line(action, 40)}'; {suggest(action, _ACTIONS)}")
+        call = described_call(
+            tool, {"command" if tool == "Bash" else "file_path": path}, engine.project.root, engine.project
+        )
+        call, findings, _ = engine.examine(call)
+        verdict, first = strictest(findings), next(iter(in_force(findings)), None)
+        message = first.reason + " It needs a person's approval." * (verdict == "ask") if first else "Action permitted"
+        outcome = {"status": _STATUS[verdict], "message": message, "verdict": verdict} | verdict_fields(
+            Decision(call, tuple(findings))
+        )
+    except CallError as error:
+        outcome = {"status": "blocked", "message": f"This cannot be judged: {error}.", "verdict": "deny"}
+    echoed = {
+        key: shorten(value, 5000) if isinstance(value, str) else None
+        for key, value in (("action", action), ("path", path))
+    }
+    return outcome | {"suggested_mode": None, **echoed, "current_mode": "", "timestamp": timestamp()}
+
+
+def _remember(engine: Engine, result: Json) -> None:
+    """Keep the last validation in `settings.state_file`, as the original does."""
+    if state_file := engine.policy.settings.get("state_file"):
+        path = absolute(state_file, engine.project.root, engine.project.home)
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            replace_file(path, json.dumps(result, indent=2).encode())
+        except OSError as error:
+            engine.trace.note("warnings", f"Cannot write settings.state_file {state_file}: {describe(error)}.")
+
+
+def _pre_validate(job: Job) -> Response:
+    result = _validate(job.engine, job.arguments)
+    _remember(job.engine, result)
+    return as_json(result)
+
+
+def _batch_validate(job: Job) -> Response:
+    operations = job.arguments["operations"]
+    if len(operations) > MAX_OPERATIONS:
+        raise CallError(
+            f"there are {len(operations):,} operations and the limit is {MAX_OPERATIONS}; send them in parts"
+        )
+    results = [_validate(job.engine, operation) for operation in operations]
+    if results:
+        _remember(job.engine, results[-1])
+    return as_json({"results": results})
+
+
+_ACTION = Parameter("string", "read, write, edit, delete or bash.")
+_PATH = Parameter("string", "The file's path; for bash, the command.")
+_OPERATION = {
+    "type": "object",
+    "properties": {"action": {"type": "string"}, "path": {"type": "string"}},
+    "required": ["action", "path"],
+}
+TOOLS = (
+    Tool(
+        "pre_validate",
+        "Judge an action",
+        "Find out whether an action would be allowed, without doing it. "
+        "This grants nothing: the real call is judged again.",
+        {"action": _ACTION, "path": _PATH},
+        _pre_validate,
+        "reads",
+    ),
+    Tool(
+        "batch_validate",
+        "Judge several actions",
+        "pre_validate for a list of actions.",
+        {"operations": Parameter("array", "Each has an action and a path, as for pre_validate.", items=_OPERATION)},
+        _batch_validate,
+        "reads",
+    ),
+)

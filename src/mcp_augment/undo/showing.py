@@ -1,0 +1,82 @@
+"""The history and a plan, as a person or an agent reads them."""
+
+import stat
+import time
+from collections.abc import Callable
+
+from mcp_augment.diffs import unified
+from mcp_augment.errors import StateError
+from mcp_augment.model import Json
+from mcp_augment.undo.history import History
+from mcp_augment.undo.plan import Move, Plan
+from mcp_augment.undo.states import (
+    UNKNOWN,
+    NotCovered,
+    blob_of,
+    is_folder,
+    is_link,
+    mode_of,
+    size_of,
+)
+from mcp_augment.undo.store import Store
+
+_MAX_COMPARED_BYTES = 1_000_000
+_LINES_A_FILE = 200
+
+
+def rows_of(recorded: History) -> list[Json]:
+    """The history as it is listed, newest first."""
+    undone = recorded.undone()
+    return [
+        {
+            "id": step.id,
+            "time": time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(step.started)),
+            "client": step.client,
+            "tool": step.tool,
+            "subject": step.subject,
+            "summary": step.summary(),
+            "state": "undone" if step.id in undone else "unfinished" if step.is_unfinished else "",
+        }
+        for step in reversed(recorded.steps)
+    ]
+
+
+def diff_of(store: Store, plan: Plan, max_lines: int, clean: Callable[[str], str] = str) -> str:
+    """From the project as it is to the project as it would be. Every path is named before any diff is."""
+    lines = [_describe_move(move) for move in plan.moves[:max_lines]]
+    lines += [f"[... {len(plan.moves) - max_lines:,} more paths]"] * (len(plan.moves) > max_lines)
+    for move in (each for each in plan.moves if blob_of(each.now) != blob_of(each.wanted)):
+        if len(lines) >= max_lines:
+            return "\n".join([*lines, "[... the other files' changes are not shown]"])
+        text = _file_diff(store, move, min(_LINES_A_FILE, max_lines), clean)
+        lines += ["", f"=== {move.name}", *text.split("\n")] if text else []
+    return "\n".join(lines)
+
+
+def _describe_move(move: Move) -> str:
+    name = move.name + "/" * is_folder(move.wanted or move.now)
+    if not move.wanted:
+        return f"remove {name}"
+    modes = mode_of(move.now), mode_of(move.wanted)
+    is_chmod = stat.S_IFMT(modes[0]) == stat.S_IFMT(modes[1]) and modes[0] != modes[1]
+    detail = f" (mode {stat.S_IMODE(modes[0]):o} to {stat.S_IMODE(modes[1]):o})" if is_chmod else ""
+    return f"{'revert' if move.now else 'restore'} {name}{' (a symlink)' * is_link(move.wanted)}{detail}"
+
+
+def _file_diff(store: Store, move: Move, max_lines: int, clean: Callable[[str], str]) -> str:
+    sizes = f"{size_of(move.now):,} bytes to {size_of(move.wanted):,}"
+    if move.now == UNKNOWN or max(size_of(move.now), size_of(move.wanted)) > _MAX_COMPARED_BYTES:
+        return "[too large to compare]"
+    try:
+        status = store.status_of(move.name) if blob_of(move.now) else None
+        sides = [
+            store.read(move.name, status) if status else b"",
+            store.load(blob_of(move.wanted)) if blob_of(move.wanted) else b"",
+        ]
+    except (NotCovered, StateError):
+        return "[cannot be compared]"
+    if any(b"\0" in side for side in sides):
+        return f"[binary, {sizes}]"
+    # Masking comes before the cut, so that a cut cannot leave half a token unrecognised.
+    before, after = (clean(side.decode("utf-8", "replace")) for side in sides)
+    return unified(before, after, max_lines) or f"[{sizes}]"
