@@ -47,6 +47,7 @@ PARAMETERS: dict[str, dict[str, Parameter]] = {
         "cwd": Parameter("string", "The folder to run it in. The project root unless given.", required=False),
     },
 }
+EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "delete_file")
 _SPELLINGS = {tool.lower(): tool for tool in PARAMETERS} | {"delete": "delete_file"}
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),

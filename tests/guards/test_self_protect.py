@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from mcp_augment.caller import CLIENTS
 from mcp_augment.calls import make_call
 from mcp_augment.guards.judge import judge
+from mcp_augment.install.wired import wired
 
 SETTINGS = ".claude/settings.json"
 OURS = {"matcher": "*", "hooks": [{"type": "command", "command": "mcp-augment hook --client claude"}]}
@@ -105,3 +107,26 @@ def test_settings_are_only_protected_while_we_are_in_them(scratch, call):
     scratch.write(SETTINGS, json.dumps(BEFORE))
     assert scratch.guards(call) == ["self.protect"]
     assert scratch.guards(f"cat {SETTINGS}") == []
+
+
+@pytest.mark.parametrize("options", [[], ["--user"]])
+def test_every_file_that_init_writes_is_protected(scratch, options):
+    names = [f"--client={name}" for name in CLIENTS]
+    assert scratch.cli("init", "--yes", "--exclusive", *options, *names).returncode == 0
+    paths = {entry.path for each in wired(scratch.project()) for entry in each.entries}
+    assert len(paths) > 15
+    assert [path for path in paths if "self.protect" not in scratch.guards(f"--delete {path}")] == []
+
+
+@pytest.mark.parametrize(
+    ("client", "path", "old", "new"),
+    [
+        ("claude", ".claude/settings.json", '"Bash"', '"WebFetch"'),
+        ("codex", ".codex/config.toml", "shell_tool = false", "shell_tool = true"),
+        ("opencode", "opencode.json", '"bash": "deny"', '"bash": "allow"'),
+    ],
+)
+def test_an_agent_cannot_take_its_own_tools_back(agent, scratch, client, path, old, new):
+    scratch.cli("init", "--yes", "--exclusive", "--client", client)
+    assert agent.edit(path, old, new).data["guard"] == "self.protect"
+    assert not agent.write(path, (scratch / path).read_text() + "\n").is_error

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from mcp_augment.model import Call
 
 _NAMES = ("mcp-augment", "mcp_augment")
+_OWN_TOOLS = """Bash Write Edit Read NotebookEdit run_shell_command write_file replace read_file run_commands editor
+    apply_patch read_files""".split()
 _MAX_SETTINGS_BYTES = 8 << 20
 
 
@@ -27,8 +30,8 @@ def changes_our_entries(path: str, call: Call) -> bool:
         # A client may match loosely, and then nothing tells what else the edit takes with it.
         after = before.replace(old, new) if old and old in before else new
     else:
-        return _names_us(before) or "disableAllHooks" in call.input.get("command", "")
-    if _switches_off(after) - _switches_off(before):
+        return _names_us(before) or bool(_tools_off(before, path)) or "disableAllHooks" in call.input.get("command", "")
+    if _switches_off(after) - _switches_off(before) or _tools_off(before, path) - _tools_off(after, path, is_ours=True):
         return True
     return _names_us(before) and not _our_entries(before) <= _our_entries(after)
 
@@ -43,6 +46,18 @@ def _switches_off(text: str) -> set[str]:
     lists = ('"disabledMcpjsonServers":[', '"disabledMcpServers":[', '"excluded":[', '"disabled":[')
     listing_us = {key for key in lists if _names_us(compact.partition(key)[2].partition("]")[0])}
     return {mark for mark in marks if mark in compact} | listing_us
+
+
+def _tools_off(text: str, path: str, *, is_ours: bool = False) -> set[str]:
+    """The client's own tools that a file of ours switches off, as `init --exclusive` writes it."""
+    if not (is_ours or _names_us(text) or path.endswith("global-settings.json")):
+        return set()
+    compact = "".join(text.split())
+    marks = {
+        mark for mark in ("shell_tool=false", '"bash":"deny"', '"edit":"deny"', '"read":"deny"') if mark in compact
+    }
+    lists = "".join(re.findall(r'"(?:deny|exclude|disabledTools)":\[((?:"(?:[^"\\]|\\.)*+",?)*+)', compact))
+    return marks | {tool for tool in _OWN_TOOLS if f'"{tool}"' in lists}
 
 
 def _our_entries(text: str) -> set[str]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from mcp_augment.calls import EDITING_TOOLS
 from mcp_augment.clients.client import BEFORE, PROMPT, Event, Outcome
 from mcp_augment.engine import Engine
 from mcp_augment.masking import mask
@@ -17,7 +18,6 @@ from mcp_augment.native.worker import Line
 if TYPE_CHECKING:
     from mcp_augment.undo.store import Store
 
-_FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "delete_file")
 _TURN_ENDS = ("Stop", "SessionEnd", PROMPT)
 _WAY_BACK = "safe_undo with id {0} brings them back, and so does the user's `mcp-augment undo {0}`"
 
@@ -77,7 +77,7 @@ class Undoing:
             scripts = [
                 each for each in read if (not commands.only_reads(each) if takes_all else commands.destroys(each))
             ]
-        if not scripts and not any(call.tool in _FILE_TOOLS for call in calls):
+        if not scripts and not any(call.tool in EDITING_TOOLS for call in calls):
             self._move_on()
             return
         from mcp_augment.undo.keeper import Keeper

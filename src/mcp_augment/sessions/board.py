@@ -15,7 +15,7 @@ from mcp_augment.sessions.agents import all_agents, forget
 from mcp_augment.sessions.leases import held_leases
 from mcp_augment.sessions.pause import current_pause
 from mcp_augment.sessions.store import Store
-from mcp_augment.text import encodable
+from mcp_augment.text import counted, encodable
 
 MAX_TEXT_CHARACTERS = 4000
 _KEPT_BROADCASTS = 10
@@ -108,7 +108,7 @@ class Board:
                 os.unlink(f"{self._store.path}-journal")
             os.replace(self._store.path, f"{self._store.path}.damaged")
             return f"The shared state was damaged, and is now in {self._store.path}.damaged. Any pause is lifted."
-        return f"Forgot {len(gone)} dead or stale agent{'s' * (len(gone) != 1)}."
+        return f"Forgot {counted(len(gone), 'dead or stale agent')}."
 
 
 def _checked(text: str) -> str:

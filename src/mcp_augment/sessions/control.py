@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from mcp_augment.sessions.agents import Agent
     from mcp_augment.sessions.store import Store
 
-EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "delete_file")
-
 
 class Context:
     """What the controls of one call share. SQLite is loaded only for one that uses the store."""

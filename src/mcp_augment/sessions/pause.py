@@ -4,8 +4,9 @@ import sqlite3
 import time
 from collections.abc import Iterator
 
+from mcp_augment.calls import EDITING_TOOLS
 from mcp_augment.model import Call, Finding
-from mcp_augment.sessions.control import EDITING_TOOLS, Control, fits
+from mcp_augment.sessions.control import Control, fits
 from mcp_augment.shell.read_only import is_read_only
 from mcp_augment.shell.step import Steps
 

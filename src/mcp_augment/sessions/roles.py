@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from mcp_augment.calls import EDITING_TOOLS
 from mcp_augment.config.rules import Pattern
 from mcp_augment.model import Call, Finding, Json
-from mcp_augment.sessions.control import EDITING_TOOLS, Control, fits
+from mcp_augment.sessions.control import Control, fits
 from mcp_augment.shell.effects import redirect_effects
 from mcp_augment.shell.read_only import is_read_only
 from mcp_augment.shell.step import Step, Steps

@@ -3,11 +3,12 @@
 import os
 import time
 
+from mcp_augment.calls import EDITING_TOOLS
 from mcp_augment.model import Call, Finding
 from mcp_augment.paths import is_within, resolve_parent
 from mcp_augment.repository import checkout_of
 from mcp_augment.sessions.agents import all_agents
-from mcp_augment.sessions.control import EDITING_TOOLS, Control
+from mcp_augment.sessions.control import Control
 from mcp_augment.sessions.store import is_news
 from mcp_augment.shell.effects import CHANGES, effects_of
 from mcp_augment.shell.step import Steps

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from mcp_augment.calls import Parameter
+from mcp_augment.calls import EDITING_TOOLS, Parameter
 from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError
 from mcp_augment.masking import mask
@@ -12,7 +12,7 @@ from mcp_augment.model import Asking, Call, Finding, Json, strictest
 from mcp_augment.tools import responses
 from mcp_augment.tools.tool import Job, Response, Tool
 from mcp_augment.undo import commands, states
-from mcp_augment.undo.keeper import FILE_TOOLS, Keeper
+from mcp_augment.undo.keeper import Keeper
 from mcp_augment.undo.plan import UNFINISHED, Move, Plan, current_history, make_plan
 from mcp_augment.undo.restoring import carry_out
 from mcp_augment.undo.showing import diff_of, rows_of
@@ -31,7 +31,7 @@ def _clean(engine: Engine, text: str) -> str:
 def recorded(call: Call, engine: Engine) -> Iterator[Json]:
     """Make what happens inside one step. Afterwards, what it gave holds the keys to add to the result."""
     keys: Json = {}
-    is_wanted = "undo" in engine.policy.features and call.tool in ("Bash", *FILE_TOOLS)
+    is_wanted = "undo" in engine.policy.features and call.tool in ("Bash", *EDITING_TOOLS)
     scripts = [engine.steps(call)] if is_wanted and call.tool == "Bash" else []
     if not is_wanted or any(map(commands.only_reads, scripts)):
         yield keys

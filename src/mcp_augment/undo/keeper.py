@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from mcp_augment.calls import EDITING_TOOLS
 from mcp_augment.errors import AugmentError, describe
 from mcp_augment.model import Call, Json, Trace
 from mcp_augment.paths import normalise, real, resolve_parent
@@ -17,7 +18,6 @@ from mcp_augment.undo.recording import Recording
 from mcp_augment.undo.states import describe_uncovered
 from mcp_augment.undo.store import Store
 
-FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "delete_file")
 _MAX_NAMED = 20
 _MAX_SUBJECT_CHARACTERS = 300
 
@@ -49,7 +49,7 @@ class Keeper:
         """`scripts` are the commands among the calls that need a checkpoint. `clean` masks what is stored."""
         what = "No checkpoint was taken, so this call" if scripts else "Nothing was kept, so this call"
         with self._reporting(f"{what} cannot be undone"):
-            paths = [_target_of(call) for call in calls if call.tool in FILE_TOOLS]
+            paths = [_target_of(call) for call in calls if call.tool in EDITING_TOOLS]
             said = "; ".join(call.input["command"] for call in calls if call.tool == "Bash")
             # Paths have to be stored as they are in any case.
             named = ", ".join(path.removeprefix(self._store.path_of("")) for path in paths)
