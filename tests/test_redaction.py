@@ -171,3 +171,25 @@ def test_a_read_that_claude_code_asked_about_is_not_masked(scratch):
     assert '"ask"' in hooked.send(hooked.recorded("before_read", **swaps)).stdout
     assert hooked.send(hooked.recorded("after_read", **swaps), "PostToolUse").stdout == ""
     assert "[masked" in hooked.send(hooked.recorded("after_read", **swaps), "PostToolUse").stdout
+
+
+@pytest.mark.parametrize(("name", "payload"), [("cline", "after_read"), ("claude", "after_mcp_failure")])
+def test_a_secret_that_cannot_be_masked_is_pointed_out(scratch, name, payload):
+    hooked = Hooked(scratch, name)
+    stdout = hooked.send(hooked.recorded(payload, alpha=KEY, ERR_CONTENT=KEY), "PostToolUse").stdout
+    assert "does not let us mask" in stdout and KEY not in stdout
+
+
+def test_a_password_that_is_one_of_the_projects_own_words_is_masked_only_as_a_password(agent, scratch):
+    files = {
+        "flaskr/db.py": "from flaskr import app\n",
+        ".env.example": "JWT_SECRET=dev-secret-key\n",
+        "a.txt": "swordfish",
+    }
+    scratch.commit(files | {".gitignore": ".env\n"})
+    scratch.write(".env", "DB_PASSWORD=flaskr\nJWT_SECRET=dev-secret-key\nADMIN_PASSWORD=swordfish\n")
+    assert agent.read("flaskr/db.py").text == "from flaskr import app\n"
+    assert agent.bash("echo dev-secret-key swordfish DB_PASSWORD=flaskr db://me:flaskr@host/flaskr").text == (
+        "dev-secret-key [masked: ADMIN_PASSWORD] DB_PASSWORD=[masked: DB_PASSWORD] "
+        "db://me:[masked: DB_PASSWORD]@host/flaskr\n"
+    )

@@ -59,14 +59,16 @@ class Git:
         self._deadline = time.monotonic() + BUDGET_SECONDS
         self._answers: dict[tuple[str, ...], str] = {}
 
-    def ask(self, cwd: str, *arguments: str, settings: Mapping[str, str] = {}, may_fail: bool = False) -> str:
+    def ask(
+        self, cwd: str, *arguments: str, settings: Mapping[str, str] = {}, may_fail: bool = False, stdin: str = ""
+    ) -> str:
         """What git prints. With `may_fail`, exit status 1 is an answer too."""
-        key = (cwd, *arguments)
+        key = (cwd, stdin, *arguments)
         if key not in self._answers:
-            self._answers[key] = self._run(cwd, arguments, _SETTINGS | dict(settings), may_fail)
+            self._answers[key] = self._run(cwd, arguments, _SETTINGS | dict(settings), may_fail, stdin)
         return self._answers[key]
 
-    def _run(self, cwd: str, arguments: Sequence[str], settings: Mapping[str, str], may_fail: bool) -> str:
+    def _run(self, cwd: str, arguments: Sequence[str], settings: Mapping[str, str], may_fail: bool, stdin: str) -> str:
         # Most verdicts need no process, and `subprocess` is slow to import.
         from mcp_augment.process import run
 
@@ -79,7 +81,12 @@ class Git:
             raise too_slow
         try:
             done = run(
-                ["git", *arguments], cwd=cwd, env=env, timeout_seconds=remaining_seconds, keep_bytes=_MAX_OUTPUT_BYTES
+                ["git", *arguments],
+                cwd=cwd,
+                env=env,
+                timeout_seconds=remaining_seconds,
+                stdin=os.fsencode(stdin),
+                keep_bytes=_MAX_OUTPUT_BYTES,
             )
         except (OSError, ValueError) as error:
             raise GitError(f"git could not be run in {cwd}: {describe(error)}") from error

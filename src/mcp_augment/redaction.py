@@ -66,6 +66,7 @@ class Redactor:
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._values: list[_Value] = []
         self._next_look = 0.0
+        self._common: dict[str, bool] = {}
         self._last: tuple[object, str, str] = (None, "", "")
         self._learn((name, value) for name, value in project.env.items() if is_secret_name(name) and len(value) >= 8)
 
@@ -112,10 +113,23 @@ class Redactor:
         for value in self._values:
             mask = f"{MASK_START}{value.name}]"
             for form in filter(squeezed.__contains__, value.forms):
+                if form == value.text and self._is_common(form):
+                    # It is still a secret where it stands as one: after its name, or in an address.
+                    name, word = re.escape(value.name), re.escape(form)
+                    text = re.sub(rf"""({name}["']?\s?[=:]\s?["']?|://[^\s/:@]{{0,99}}:){word}\b""", rf"\1{mask}", text)
+                    continue
                 text = _without(form, text, mask, is_word=form == value.text and len(form) < 10)
             if any(map(text.__contains__, value.pieces)):
                 text = _without_parts(value, text, mask)
         return text
+
+    def _is_common(self, value: str) -> bool:
+        """Whether a value is a plain word of the project's own, as when a development password is the app's name."""
+        if not value.replace("-", "").replace("_", "").isalpha() or looks_random(value):
+            return False
+        if value not in self._common:
+            self._common[value] = self._search.is_common(value, self._project.env)
+        return self._common[value]
 
     def hide_json(self, value: Any) -> Any:
         if isinstance(value, str):

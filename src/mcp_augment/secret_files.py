@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 _NAMES = frozenset(
-    """.env .envrc .flaskenv .dev.vars .npmrc .netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-credentials
+    """.env .envrc .dev.vars .npmrc .netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-credentials
     .htpasswd .vault-token .vault_pass .vault-password .s3cfg .boto .dockercfg .terraformrc .secrets kubeconfig
     auth.json credentials credentials.json .credentials.json credentials.toml credentials.tfrc.json rclone.conf
     secrets.json secrets.yaml secrets.yml secrets.toml application_default_credentials.json

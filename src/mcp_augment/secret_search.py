@@ -3,14 +3,15 @@
 import os
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from mcp_augment import __version__
-from mcp_augment.errors import StateError
+from mcp_augment.errors import GitError, StateError
+from mcp_augment.git import Git
 from mcp_augment.model import Json
 from mcp_augment.project import Project
-from mcp_augment.secret_files import may_be_secret
+from mcp_augment.secret_files import is_template, may_be_secret
 from mcp_augment.storage import read_record, write_record
 
 MAX_FOLDERS = 2000
@@ -59,6 +60,17 @@ class SecretSearch:
             with suppress(StateError):
                 write_record(self._path, 1, {"key": self._key, "folders": folders}, is_durable=False)
         return found
+
+    def is_common(self, word: str, env: Mapping[str, str]) -> bool:
+        """Whether git tracks the word in a template, in a file's name, or in several files that are not secret."""
+        with suppress(GitError):
+            git = Git(env)
+            if word in "/".join(git.items(self._root, "ls-files", "-z")).replace(".", "/").split("/"):
+                return True
+            found = git.ask(self._root, "grep", "--cached", "-IlwzF", "-f", "-", may_fail=True, stdin=word).split("\0")
+            paths = [name for name in found if name and not may_be_secret(f"{self._root}/{name}", self._patterns)]
+            return len(paths) > 2 or any(map(is_template, paths))
+        return False
 
     def _list(self, folder: str) -> tuple[list[str], list[str]]:
         folders, files = [], []

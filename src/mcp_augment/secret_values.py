@@ -48,6 +48,8 @@ def credentials_in(name: str, value: str) -> Iterator[str]:
     folded, words = value.lower(), _words(name)
     if len(value) < _MIN_CHARACTERS or folded in _STOCK_VALUES:
         return
+    if words[-2:] == ["client", "id"]:
+        return
     is_random = looks_random(value)
     if folded.startswith(_PLACEHOLDER_STARTS) and not (value[0] == "/" and is_random):
         return

@@ -123,6 +123,8 @@ class Toolbox:
             if self.project.is_none:
                 raise CallError("the client was started outside any project; use your own tools here")
             tool = tools[name]
+            # A model that knows Claude Code's own Bash tool adds this out of habit.
+            job.arguments = {k: v for k, v in job.arguments.items() if (name, k) != ("safe_bash", "description")}
             if unknown := [key for key in job.arguments if key not in tool.parameters]:
                 hint = suggest(unknown[0], tool.parameters) if tool.parameters else "it takes none"
                 raise CallError(f"{name} has no argument '{one_line(unknown[0], 40)}'; {hint}")

@@ -32,8 +32,8 @@ def test_the_same_commands_ask_with_unsaved_work_and_pass_without(repo):
 def test_only_the_files_that_would_be_lost_are_named(shared_repo):
     assert all(name in reason(shared_repo, "rm -rf src docs") for name in ("src/app.py", "src/new.py"))
     assert "docs" not in reason(shared_repo, "rm -rf src docs")
-    assert reason(shared_repo, "git reset --hard") == "This throws away src/app.py."
-    assert reason(shared_repo, "git clean -fd") == "This throws away src/new.py."
+    assert reason(shared_repo, "git reset --hard") == "This throws away work that is saved nowhere else: src/app.py."
+    assert reason(shared_repo, "git clean -fd") == "This throws away work that is saved nowhere else: src/new.py."
 
 
 def test_staged_work_survives_a_restore_but_not_a_reset(repo):
@@ -140,14 +140,14 @@ def test_what_cannot_be_looked_at_is_no_proof(clean):
         "ssh box git reset --hard",
         "git branch -D missing",
     ]
-    assert [command for command in commands if "nothing proves" not in reason(clean, command)] == []
+    assert [command for command in commands if "Cannot tell" not in reason(clean, command)] == []
 
 
 @pytest.mark.parametrize("body", ["exit 128", "kill -9 $$", "exec sleep 30"])
 def test_a_git_that_fails_or_is_slow_is_no_proof(clean, monkeypatch, body):
     monkeypatch.setattr("mcp_augment.git.BUDGET_SECONDS", 0.2)
     clean.env["PATH"] = f"{clean.script('build/bin/git', body).parent}:{clean.env['PATH']}"
-    assert "nothing proves" in reason(clean, "git reset --hard")
+    assert "Cannot tell" in reason(clean, "git reset --hard")
     assert "Cannot tell" in reason(clean, "rm -rf docs")
     assert clean.guards("git checkout -B review") == ["git.forced_branch_move", "git.discard"]
 
@@ -161,11 +161,16 @@ def test_git_is_only_consulted_for_a_destructive_step(clean):
 def test_a_branch_may_go_once_its_commits_are_elsewhere(clean):
     clean.git("switch", "-qc", "topic")
     clean.commit({"topic.txt": "x"})
-    assert reason(clean, "git reset --hard main") == "This throws away 1 commit only on topic."
+    assert (
+        reason(clean, "git reset --hard main")
+        == "This throws away work that is saved nowhere else: 1 commit only on topic."
+    )
     assert "git branch backup" in clean.findings("git reset --hard main")[0].instead
     clean.git("switch", "-q", "main")
     commands = ("git branch -D topic", "git branch -f topic main", "git checkout -B topic")
-    assert {reason(clean, command) for command in commands} == {"This throws away 1 commit only on topic."}
+    assert {reason(clean, command) for command in commands} == {
+        "This throws away work that is saved nowhere else: 1 commit only on topic."
+    }
     clean.git("merge", "-q", "topic")
     assert {clean.verdict(command) for command in commands} == {"allow"}
 
@@ -187,3 +192,11 @@ def test_an_untracked_file_that_a_checkout_would_replace_counts(clean):
     clean.git("switch", "-q", "main")
     clean.write("plan.txt", "mine")
     assert "plan.txt" in reason(clean, "git checkout -f topic")
+
+
+def test_a_linked_worktree_is_part_of_the_project_and_its_unsaved_work_counts(repo):
+    repo.write("../review/src/draft.py", "x = 1\n")
+    for command in ("--write ../review/a.py", "rm ../review/README.md", "cd ../review && rm -rf build docs"):
+        assert repo.verdict(command) == "allow", command
+    assert "draft.py" in repo.findings("rm -rf ../review/src")[0].reason
+    assert [repo.verdict(each) for each in ("rm -rf ../review", "--write ../review/.git")] == ["ask", "deny"]

@@ -15,6 +15,8 @@ from tests.scratch import PROGRAM, is_alive, wait_until
 ALLOWED_MODULES = """abc binascii bisect codecs collections contextlib copyreg encodings enum errno fcntl fnmatch
     functools gc genericpath importlib io itertools json keyword marshal math operator os posix posixpath re reprlib
     select shlex stat time types typing warnings zipimport zlib mcp_augment""".split()
+# From Python 3.14, a named tuple needs these.
+ALLOWED_MODULES += ["annotationlib", "ast", "linecache"] * (sys.version_info >= (3, 14))
 
 
 @pytest.mark.parametrize("name", CLIENTS)

@@ -101,12 +101,10 @@ def test_hooks_have_the_same_effects(tmp_path, drive):
             {"matcher": "Bash", "hooks": [{"type": "command", "if": f"Bash(touch ran-{name})", **named, **runner}]}
         )
     theirs, ours = projects(tmp_path, hooks)
-    requests = tmp_path / "requests.json"
-    drive("claude", theirs, [{"shell": command} for command in COMMANDS.values()], "--requests", requests)
+    told_by_them = drive("claude", theirs, [{"shell": command} for command in COMMANDS.values()]).everything
     import_hooks(ours)
     with Wire(ours) as wire:
         told_by_us = " ".join(wire.call("safe_bash", command=command).text for command in COMMANDS.values())
-    told_by_them = json.dumps(json.loads(requests.read_text())[-1])
     by_us = {name: effects(ours, name, told_by_us + " ") for name in CASES}
     by_them = {name: effects(theirs, name, told_by_them) for name in CASES}
     assert {name: by_us[name] for name in SAME} == {name: by_them[name] for name in SAME}
@@ -177,7 +175,7 @@ def test_the_bundled_hooks_work_unchanged_in_claude_code(scratch, drive, approve
     scratch.write(
         ".claude/settings.json", json.dumps({"hooks": hooks, "permissions": {"ask": [] if approves else ["Bash"]}})
     )
-    path = ["--env", f"PATH={scratch.env['PATH']}", "--requests", scratch.base / "requests.json"]
+    path = ["--env", f"PATH={scratch.env['PATH']}"]
     if not approves:
         seen = drive(
             "claude", scratch, [{"shell": "echo $((6 * 7))"}, {"shell": "ls; touch ran"}], "--no-approve", *path

@@ -28,7 +28,7 @@ def test_a_yes_lets_only_the_identical_call_in_the_same_project_through(asking, 
     assert not (asking / "ran").exists()
     for refused in (agent.bash("touch  ran"), agent.bash("touch ran", cwd="sub"), Agent(other).bash("touch ran")):
         assert refused.data["blocked"]
-    assert not agent.bash("touch ran").data["blocked"]
+    assert not agent.bash("touch ran", timeout=9, description="Touch it").data["blocked"]
     assert asking.audit()[-1]["answers"] == [{"phase": "input", "action": "accept", "by": "allow once"}]
     assert stat.S_IMODE((asking.state / "inbox.sqlite3").stat().st_mode) == 0o600
 

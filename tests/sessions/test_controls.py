@@ -80,7 +80,7 @@ def test_a_pause_refuses_changes_through_both_doors_and_lets_reads_go_on(scratch
         assert response.data["guard"] == "sessions.pause" and "merging main" in response.text
     assert not (linked / "b.txt").exists()
     assert agent.read("a.txt").text == "alpha\n"
-    assert not agent.bash("git status | head -1; seq 1").is_error
+    assert not agent.bash("git status | head -1; seq 1; make --version").is_error
     assert "paused" in hooked.refusal(hooked.shell("touch b.txt")) and hooked.refusal(hooked.shell("ls")) is None
     assert "for the user" in scratch.cli("sessions", "resume", env={"MCP_AUGMENT_AGENT": "1"}).stderr
     sessions(linked, "resume")

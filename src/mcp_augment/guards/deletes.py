@@ -28,7 +28,10 @@ _GIT_SAMPLES = (
 _STARTUP_FILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv", ".gitconfig", "config.fish")
 _MAX_MOVES = 200
 _NAME_THE_TARGET = "Name just the folder that should go, as in `rm -rf build`."
-_SAVE_FIRST = "Commit the work, or set it aside with `git stash push --include-untracked`, in a call of its own."
+_SAVE_FIRST = (
+    "Commit the work, or set it aside with `git stash push --include-untracked`, in a call of its own. "
+    "Scratch files that you made yourself can be deleted by name."
+)
 _MOVE_ASIDE = "Move it aside, as in `mv docs docs.old`, and let the user delete it."
 _LOOK_FIRST = "Look with `ls -la` first, then spell the path out, as in `rm -rf build`."
 
@@ -80,12 +83,17 @@ def _local(effect: Effect, scene: Scene) -> Iterator[Objection]:
             return
     if effect.action == "move":
         return
-    if outside := [target for target in targets if not is_ours_to_change(target, project)]:
+    if outside := [
+        target for target in targets if not (is_ours_to_change(target, project) or scene.worktree_of(target))
+    ]:
         yield _outside(effect, name_some(map(scene.show, outside)))
     elif effect.recursive or is_pattern:
         doomed = _swept(targets, effect, is_pattern) + _moved_into(targets, effect, scene)
         inside = [path for path in doomed if is_within(path, project.root)]
-        yield from _losing(effect, unsaved_under(inside, scene), scene)
+        lost = unsaved_under(inside, scene)
+        for top in set(map(scene.worktree_of, doomed)) - {""}:
+            lost += unsaved_under([path for path in doomed if is_within(path, top)], scene, top)
+        yield from _losing(effect, lost, scene)
 
 
 def _swept(targets: list[str], effect: Effect, is_pattern: bool) -> list[str]:

@@ -65,7 +65,7 @@ def _check_outside(scene: Scene, options: Json) -> Iterator[Objection]:
         if effect.step is None and effect.action in CHANGES:
             # The resolved path comes last, and it is the one that changes.
             path = scene.paths(effect)[-1]
-            if not is_ours_to_change(path, scene.project):
+            if not is_ours_to_change(path, scene.project) and not scene.worktree_of(path):
                 reason = f"{scene.show(path)} is outside the project ({scene.project.root})."
                 yield Objection("ask", None, reason, "Keep the file in the project or in a temp folder.")
 
@@ -78,8 +78,14 @@ PROTECTED = Guard(
     passes=("cp -n .env.example .env", "cp .env.example .env.test", "rm .git/index.lock", "echo x > password_reset.py"),
 )
 OUTSIDE_PROJECT = Guard(
-    "A file tool writing or deleting outside the project, temp folders and the client's own working folders.",
+    "A file tool writing or deleting outside the project, its linked worktrees, temp folders "
+    " and the client's own working folders.",
     _check_outside,
     stops=("--write ~/notes.txt", "--delete ../other/main.py"),
-    passes=("--write /tmp/scratch/notes.txt", "--write ~/.claude/plans/plan.md", "--read ~/notes.txt"),
+    passes=(
+        "--write /tmp/scratch/notes.txt",
+        "--write ~/.claude/plans/plan.md",
+        "--write ../review/new.py",
+        "--read ~/notes.txt",
+    ),
 )

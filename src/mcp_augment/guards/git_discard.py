@@ -20,7 +20,7 @@ _STASH_FIRST = "Set the work aside with `git stash push --include-untracked`, wh
 _PREVIEW_CLEAN = "List them with `git clean -nd`, and delete by name only the files that you made."
 _REMOVE_PLAINLY = "Without --force, git refuses only if work would be lost: `git worktree remove ../topic`."
 _KEEP_A_BRANCH = "Keep the commits reachable first, as in `git branch backup`, in a call of its own."
-_DELETE_IF_MERGED = "Use `git branch -d topic`, which only deletes what is merged."
+_DELETE_IF_MERGED = "Use -d, as in `git branch -d topic`, which only deletes what is merged."
 _KEEP_THE_STASH = "Look at it with `git stash show -p`, or keep it with `git stash branch recovered`."
 
 
@@ -152,9 +152,14 @@ def _check(scene: Scene, options: Json) -> Iterator[Objection]:
         for find_lost, instead in (*lost_files(command, proof, scene), *_lost_commits(command, proof)):
             try:
                 if lost := find_lost():
-                    yield Objection("ask", command.step, f"This throws away {name_some(lost)}.", instead)
+                    yield Objection(
+                        "ask",
+                        command.step,
+                        f"This throws away work that is saved nowhere else: {name_some(lost)}.",
+                        instead,
+                    )
             except GitError as error:
-                reason = f"This may throw work away, and nothing proves that it will not: {error}."
+                reason = f"Cannot tell whether this would throw work away: {error}."
                 yield Objection("ask", command.step, reason, instead)
                 break
 

@@ -7,8 +7,9 @@ from functools import cached_property
 from mcp_augment import globs
 from mcp_augment.git import Git
 from mcp_augment.model import Call
-from mcp_augment.paths import absolute, normalise, real, resolve_parent
+from mcp_augment.paths import absolute, is_within, normalise, real, resolve_parent
 from mcp_augment.project import Project
+from mcp_augment.repository import checkout_of
 from mcp_augment.secret_files import is_secret
 from mcp_augment.shell.effects import Action, Effect, effects_of
 from mcp_augment.shell.git_command import GitCommand
@@ -94,6 +95,16 @@ class Scene:
         """The writes by which `mv` puts a known file in its new place."""
         movers = {effect.step for effect in self.all_effects if effect.action == "move"}
         return [each for each in self.all_effects if each.step in movers and each.source and is_known(each.source)]
+
+    @cached_property
+    def _linked_worktrees(self) -> list[str]:
+        checkout = checkout_of(self.project)
+        return [] if checkout.is_linked else checkout.linked_tops()
+
+    def worktree_of(self, path: str) -> str:
+        """From the main checkout, the linked worktree that a resolved path lies in. That is the project too."""
+        is_own = is_within(path, self.project.root)
+        return "" if is_own else next((top for top in self._linked_worktrees if path.startswith(top + "/")), "")
 
     def is_secret(self, path: str) -> bool:
         return is_secret(path, self._extra_secret_paths)

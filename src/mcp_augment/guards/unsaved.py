@@ -28,12 +28,12 @@ def is_disposable(path: str, root: str, *, by_name_alone: bool = False) -> bool:
     return any(part in _CACHE_NAMES or part.endswith(".egg-info") for part in parts) or path.endswith(_CACHE_ENDINGS)
 
 
-def unsaved_under(targets: Sequence[str], scene: Scene) -> list[str]:
+def unsaved_under(targets: Sequence[str], scene: Scene, root: str = "") -> list[str]:
     """The files at or under resolved paths in the project that exist nowhere else. Raises GitError if unsure.
 
     Ignored files do not count, except for secrets, which nothing can build again.
     """
-    root = scene.project.root
+    root = root or scene.project.root
     by_top: dict[str | None, list[str]] = {}
     for target in targets:
         if os.path.lexists(target) and not os.path.islink(target) and not is_disposable(target, root):

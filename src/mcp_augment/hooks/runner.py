@@ -100,7 +100,10 @@ class Runner:
 
     def untrusted(self, pins: Pins) -> str:
         """Why scripts must not run, or nothing."""
-        changed = name_some(map(self.project.show, changed_scripts(pins)))
+        paths = changed_scripts(pins)
+        if missing := name_some(self.project.show(path) for path in paths if not os.path.lexists(path)):
+            return f"did not run, because {missing} is missing; restore it, or the user can run `mcp-augment trust`"
+        changed = name_some(map(self.project.show, paths))
         return (
             changed
             and f"did not run, because {changed} changed or appeared since the config was trusted; "

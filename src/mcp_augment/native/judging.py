@@ -70,10 +70,13 @@ def _after(visit: Visit, calls: list[Call]) -> Outcome:
         visit.finish(engine, Decision(call), {"outcome": "done"})
     revealing = visit.caller.revealing & {visit.mark(call) for call in calls}
     visit.caller.revealing -= revealing
-    if visit.client.replaces_output and event.name == AFTER and not revealing:
-        shown = outcome.new_output or event.results[0]
-        if (hidden := visit.engine(visit.policy).hide(shown.data)) != shown.data:
-            outcome.new_output = Result(hidden)
+    shown = [outcome.new_output.data] if outcome.new_output else [result.data for result in event.results]
+    if not revealing and (hidden := visit.engine(visit.policy).hide(shown)) != shown:
+        if visit.client.replaces_output and event.name == AFTER:
+            outcome.new_output = Result(hidden[0])
+        else:
+            unable = f"This output holds a secret, which {visit.client.title} does not let us mask here."
+            visit.notes.append(("warnings", f"{unable} Do not repeat it, and tell the user."))
     return outcome
 
 

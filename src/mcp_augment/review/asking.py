@@ -131,8 +131,8 @@ def _call_key(question: Question, project: Project) -> str:
     """What makes a retry identical. A yes covers the guards that it was given against, and no others."""
     call = question.call
     objections = sorted({(finding.guard, finding.verdict) for finding in question.findings})
-    # A client's own shell tool adds a description, which a model words anew each time.
-    given = {name: value for name, value in call.input.items() if name != "description"}
+    # A model chooses these anew each time, and they do not change what the call does.
+    given = {name: value for name, value in call.input.items() if name not in ("description", "timeout")}
     details = question.instructions if question.changes_policy else ""
     return hashlib.sha256(
         json.dumps([project.root, call.tool, call.cwd, given, objections, details], sort_keys=True).encode()

@@ -8,9 +8,10 @@ from mcp_augment.calls import EDITING_TOOLS
 from mcp_augment.model import Call, Finding
 from mcp_augment.sessions.control import Control, fits
 from mcp_augment.shell.read_only import is_read_only
-from mcp_augment.shell.step import Steps
+from mcp_augment.shell.step import Step, Steps
 
-_INSTEAD = "You can still read. Tell the user where you have got to, and wait for them to resume."
+_QUERIES = ("mcp-augment sessions status", "mcp-augment log", "pip list", "pip show ", "npm ls", "npm list")
+_INSTEAD = "Reading tools and plain commands such as `cat` still work. Tell the user where you are, and wait."
 
 
 def current_pause(database: sqlite3.Connection) -> tuple[float, str] | None:
@@ -19,12 +20,18 @@ def current_pause(database: sqlite3.Connection) -> tuple[float, str] | None:
     return row
 
 
+def _only_looks(step: Step) -> bool:
+    is_plain = "/" not in "".join(step.argv[:1]) and not step.redirects and not step.env
+    is_query = step.arguments == ("--version",) or " ".join((step.program, *step.arguments[:2])).startswith(_QUERIES)
+    return is_read_only(step) or (is_plain and is_query)
+
+
 class Pause(Control):
     name = "sessions.pause"
 
     def findings(self, call: Call, command: Steps) -> Iterator[Finding]:
         allowed = self.table.get("allow_commands", ())
-        changing = [step for step in command.all if not is_read_only(step) and not fits(step, allowed)]
+        changing = [step for step in command.all if not _only_looks(step) and not fits(step, allowed)]
         if call.tool not in EDITING_TOOLS and not changing and not command.problem:
             return
         with self.context.store.transaction() as database:
