@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 from collections.abc import Sequence
 
 from mcp_augment import clients
@@ -11,12 +12,13 @@ from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import say_if_stale
 from mcp_augment.config import trust
 from mcp_augment.config.sources import read_text
-from mcp_augment.errors import ConfigError, UsageError
+from mcp_augment.errors import ConfigError, GitError, UsageError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import client_list
 from mcp_augment.install.backups import backups_folder
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.ledger import Choices, read_ledger
+from mcp_augment.install.leftovers import uncommitted
 from mcp_augment.install.lock import read_lock
 from mcp_augment.install.plan import Plan, Request, Write, make_plan, write_of
 from mcp_augment.install.projection import Scope, clients_in, follow, layers_on_disk
@@ -76,7 +78,8 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         return 1
     trusted = proposal and proposal._replace(sources=proposal.sources | {name: text})
     needs_trust = trusted is not None and trusted[:2] != (trust.in_force(project) or ())[:2]
-    lines = [write.describe() for write in shown.writes] + planning.launcher_lines(project)
+    launcher = planning.launcher_lines(project)
+    lines = [write.describe() for write in shown.writes] + launcher
     lines += [f"{name}: trust it, so that it is in force and its commands run as you"] * needs_trust
     _show(scope, choices, proposal, lines)
     if arguments.dry_run:
@@ -93,7 +96,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         carry_out(final)
         if trusted and needs_trust:
             trust.store(project, trusted)
-    _conclude(final, choices, has_changed=bool(lines))
+    _conclude(final, choices, has_changed=bool(lines), needs_restart=bool(launcher) or planning.changes_a_client(final))
     return 0
 
 
@@ -167,7 +170,16 @@ def _show(scope: Scope, choices: Choices, proposal: trust.Proposal | None, lines
         say()
 
 
-def _conclude(plan: Plan, choices: Choices, *, has_changed: bool) -> None:
+def _commit_step(plan: Plan) -> list[str]:
+    risk = "Until then, `git stash -u` or `git clean` takes the guards away."
+    try:
+        names = [plan.scope.project.show(path) for path in uncommitted(plan)]
+    except GitError as error:
+        return [f"Git: see that the files above are committed, which could not be checked ({error}). {risk}"]
+    return [f"Git: commit these files. {risk}", f"  {shlex.join(names)}"] if names else []
+
+
+def _conclude(plan: Plan, choices: Choices, *, has_changed: bool, needs_restart: bool) -> None:
     scope, project = plan.scope, plan.scope.project
     say("Done." if has_changed else "Everything is in place already.")
     if any(write.before is not None for write in plan.writes):
@@ -181,7 +193,8 @@ def _conclude(plan: Plan, choices: Choices, *, has_changed: bool) -> None:
                 read_strictly(path)
             except ConfigError as error:
                 warn(f"{error}; until you take that out, {each.client.title} ignores the file, our entries included")
-    planning.say_steps(choices.events)
+    planning.say_steps(choices.events, _commit_step(plan))
     if choices.port:
         planning.say_http_steps(project, choices)
-    say("\nRestart any client that is open. Then `mcp-augment doctor` proves that each one is guarded.")
+    restart = "Restart any client that is open. Then " * needs_restart
+    say(f"\n{restart}`mcp-augment doctor` proves that each one is guarded.")

@@ -1,6 +1,7 @@
 """What `init`, `sync` and `uninstall` say and ask alike."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterable
 
 from mcp_augment import clients
@@ -8,6 +9,7 @@ from mcp_augment.cli.terminal import confirm, say, warn
 from mcp_augment.errors import ConfigError
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.ledger import Choices
+from mcp_augment.install.lock import lock_path
 from mcp_augment.install.plan import Plan
 from mcp_augment.install.service import Service, token_export, url_at
 from mcp_augment.install.settings_file import read_bytes
@@ -58,8 +60,19 @@ def planned_again(shown: Plan, plan: Callable[[], Plan]) -> Plan:
     return fresh
 
 
-def say_steps(names: Iterable[str]) -> None:
-    steps = [f"{client.title}: {step}" for client in map(clients.load, names) for step in client.steps]
+def changes_a_client(plan: Plan) -> bool:
+    """Whether an open client would have to be restarted. None reads our config, our lock or git's exclusions."""
+    exclusions = (claim.path for claim in (*plan.old.claims, *plan.new.claims) if claim.kind == "line")
+    unread = set(map(os.path.realpath, (plan.scope.config_path, lock_path(plan.scope), *exclusions)))
+    return any(write.path not in unread for write in plan.writes)
+
+
+def restart_advice(plan: Plan) -> str:
+    return " Restart any client that is open." * changes_a_client(plan)
+
+
+def say_steps(names: Iterable[str], first: Iterable[str] = ()) -> None:
+    steps = [*first, *(f"{client.title}: {step}" for client in map(clients.load, names) for step in client.steps)]
     if steps:
         say("\nLeft for you:")
         show(steps)

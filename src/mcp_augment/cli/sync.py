@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         planning.show(lines)
         write_launcher(project)
         carry_out(plan)
-    say("Done. Restart any client that is open." if lines else "Everything is up to date.")
+    say(f"Done.{planning.restart_advice(plan)}" if lines else "Everything is up to date.")
     if notice:
         warn(notice)
     else:

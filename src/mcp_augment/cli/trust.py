@@ -5,7 +5,11 @@ import argparse
 from mcp_augment.cli.terminal import confirm, require_person, say, warn
 from mcp_augment.config import trust
 from mcp_augment.config.loading import Loader
+from mcp_augment.errors import AugmentError, describe
 from mcp_augment.guards.registry import GUARDS
+from mcp_augment.install.lock import NAME
+from mcp_augment.install.projection import Scope
+from mcp_augment.install.syncing import record_policy
 from mcp_augment.install.wired import stale_events
 from mcp_augment.project import Project
 
@@ -18,8 +22,18 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     require_person(project, "trust")
     if not offer_trust(project, asks=not arguments.yes):
         return 1
-    say_if_stale(project)
+    follow_trust(project)
     return 0
+
+
+def follow_trust(project: Project) -> None:
+    """Spare a person who has just trusted a `sync` that would change no client, and name any that is still due."""
+    try:
+        if record_policy(Scope(project)):
+            say(f"Updated the policy's hash in {NAME}; commit it with the config.")
+    except (AugmentError, OSError) as error:
+        warn(f"{NAME} was not brought up to date: {describe(error)}")
+    say_if_stale(project)
 
 
 def say_if_stale(project: Project) -> None:

@@ -2,16 +2,19 @@
 
 import argparse
 import os
+import shlex
 
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say
-from mcp_augment.install.ledger import USER, read_ledger
+from mcp_augment.install.ledger import USER, Ledger, read_ledger
+from mcp_augment.install.leftovers import kept_folders, size_bytes, still_wired
 from mcp_augment.install.lock import read_lock
 from mcp_augment.install.plan import Plan, Request, make_plan
 from mcp_augment.install.projection import Scope
 from mcp_augment.install.service import Service
 from mcp_augment.install.writing import alone, carry_out
 from mcp_augment.project import Project
+from mcp_augment.text import name_some
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +43,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         with alone(project):
             carry_out(planning.planned_again(shown, plan))
         kept = f" {project.show(scope.config_path)} was kept." * os.path.exists(scope.config_path)
-        say(f"Done.{kept} Restart any client that is open.")
+        say(f"Done.{kept}{planning.restart_advice(shown)}")
     else:
         say(f"No client is wired in {'your home folder' if scope.is_user else project.root}.")
     needed = {claim.path for claim in shown.new.claims if not claim.is_theirs}
@@ -50,4 +53,20 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         say("Every project is still guarded from your home folder. `mcp-augment uninstall --user` ends that.")
     if not scope.is_user and Service(project).running():
         say("The HTTP server is still running. `mcp-augment service stop` ends it.")
+    _say_what_is_kept(project, shown.new)
     return 0
+
+
+def _say_what_is_kept(project: Project, ledger: Ledger) -> None:
+    folders = kept_folders(project)
+    if not folders:
+        return
+    size = sum(map(size_bytes, folders))
+    amount = f"{size / 1e6:,.1f} MB" if size >= 1e5 else f"{size / 1e3:.0f} kB"
+    say(f"\nKept in {' and '.join(map(project.show, folders))} ({amount}), for all of your projects:")
+    say("  undo's copies of your files, backups of settings, the audit log, trusted configs and the launcher.")
+    if wired := ["your home folder" if name == USER else name for name in still_wired(ledger)]:
+        say(f"It is still needed by {name_some(wired)}. Run `mcp-augment uninstall` for each before you remove it.")
+        return
+    say("No project is wired now. To remove it all, once any background server is stopped and uninstalled:")
+    say(f"  rm -rf {shlex.join(folders)}")

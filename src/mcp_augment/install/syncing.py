@@ -1,5 +1,6 @@
 """Plans a `sync`, which an agent may run. What an agent can edit or set may add entries, but never weaken one."""
 
+import json
 import os
 import re
 import shlex
@@ -9,12 +10,13 @@ from mcp_augment.config.policy import Layer
 from mcp_augment.config.sources import read_sources
 from mcp_augment.errors import ConfigError, UsageError
 from mcp_augment.install.ledger import Choices, Claim, read_ledger
-from mcp_augment.install.lock import Lock, read_lock
+from mcp_augment.install.lock import NAME, Lock, lock_path, read_lock
 from mcp_augment.install.plan import Plan, Request, make_plan
 from mcp_augment.install.projection import Scope, follow, layers_of, layers_on_disk, wanted
 from mcp_augment.install.service import Service
-from mcp_augment.install.settings_file import canonical, read_bytes
+from mcp_augment.install.settings_file import canonical, read_bytes, read_settings
 from mcp_augment.install.wired import options_conflict
+from mcp_augment.install.writing import alone, carry_out
 from mcp_augment.state import http_token
 
 
@@ -53,6 +55,22 @@ def plan_sync(scope: Scope, *, is_forced: bool) -> tuple[Plan, str]:
     outcome = "the trusted copy was used" if does_committed else "the project's committed files were left as they are"
     config = scope.project.show(scope.config_path)
     return plan, f"{config} {state}, so {outcome}; the user can run `mcp-augment trust`, then `mcp-augment sync`"
+
+
+def record_policy(scope: Scope) -> bool:
+    """Do a `sync` whose only write is the policy's hash in the lock, and no other. Raises AugmentError and OSError."""
+    if scope.name not in read_ledger(scope.project).scopes:
+        return False
+    with alone(scope.project):
+        plan, notice = plan_sync(scope, is_forced=False)
+        path = lock_path(scope)
+        if notice or plan.problems or [write.path for write in plan.writes] != [os.path.realpath(path)]:
+            return False
+        record = json.loads(plan.writes[0].after or b"{}")
+        if read_settings(path, NAME) | {"policy": record["policy"]} != record:
+            return False
+        carry_out(plan)
+    return True
 
 
 def _in_force(scope: Scope) -> tuple[list[Layer] | None, bool]:
