@@ -2,7 +2,7 @@ import json
 
 from tests.agent import Agent
 from tests.in_process import run_verb
-from tests.scratch import CONFIG, prints
+from tests.scratch import CONFIG, Scratch, prints
 
 
 def test_a_bundled_hook_is_installed_listed_in_force_and_removed(scratch):
@@ -51,3 +51,30 @@ def test_the_correction_demo(scratch):
     assert done.returncode == 0, done.stderr
     assert "[POST-HOOK FILTERED]\n  [DEMO_SEARCH] query: mcp augment release date" in done.stdout
     assert "INTERNAL_DEBUG" not in done.stdout
+
+
+def test_a_path_that_the_shell_would_cut_is_refused_with_the_quoting_hint(tmp_path):
+    scratch = Scratch(tmp_path, "new project")
+    scratch.script("ok.sh", "true")
+    done = run_verb(scratch, "hooks", "add", "--command", "$CLAUDE_PROJECT_DIR/ok.sh")
+    assert (done.returncode, (scratch / CONFIG).exists()) == (1, False)
+    assert '"$CLAUDE_PROJECT_DIR"/hook.sh' in done.stderr
+    assert "in force" in run_verb(scratch, "hooks", "add", "--command", '"$CLAUDE_PROJECT_DIR"/ok.sh').stdout
+    scratch.script("my hooks/ok.sh", "true")
+    done = run_verb(scratch, "hooks", "add", "--command", "./my hooks/ok.sh")
+    assert "cannot run" in done.stdout
+    assert "missing script: my; quote a path" in done.stderr
+
+
+def test_hooks_test_names_a_matching_hook_that_is_not_trusted(scratch):
+    config = "hooks: {PreToolUse: [{matcher: Bash, hooks: [{command: touch ran}]}]}\n"
+    for state in ("untrusted", "changed"):
+        scratch.configure(config, trust=False)
+        assert scratch.policy().trust == state
+        said = run_verb(scratch, "hooks", "test", "ls").stdout
+        assert f"`touch ran` in {CONFIG} matches, but was not run" in said
+        assert "No hook matched" not in said
+        reading = run_verb(scratch, "hooks", "test", "--tool", "Read", "--input", '{"file_path": "a"}')
+        assert "No hook matched" in reading.stdout
+        scratch.configure("preset: strict\n")
+    assert not (scratch / "ran").exists()

@@ -8,25 +8,41 @@ from mcp_augment.caller import Caller
 from mcp_augment.calls import described_call
 from mcp_augment.cli.check import EXIT_CODES
 from mcp_augment.cli.terminal import say
-from mcp_augment.config.policy import Policy
+from mcp_augment.config.policy import Handler, Policy, build_policy
+from mcp_augment.config.trust import read_proposal
 from mcp_augment.engine import Engine
-from mcp_augment.errors import UsageError
-from mcp_augment.model import Finding, Result, Trace, in_force, strictest
+from mcp_augment.errors import ConfigError, UsageError
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.hooks.before import call_fields
+from mcp_augment.hooks.matching import reaches
+from mcp_augment.hooks.payloads import views_of
+from mcp_augment.hooks.runner import identity
+from mcp_augment.install.projection import layers_of
+from mcp_augment.model import Finding, Json, Result, Trace, in_force, strictest
 from mcp_augment.project import Project
 from mcp_augment.tools.events import CALL_EVENTS, event_fields, require_event
 
 
 def try_out(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
     engine = Engine(project, policy, Caller("mcp-augment"), Trace(os.urandom(8).hex()), lambda: False)
-    findings, outcome = _simulate(engine, require_event(arguments.event), arguments)
+    event = require_event(arguments.event)
+    given = arguments.input | ({} if arguments.command is None else {"command": arguments.command})
+    findings, outcome = _simulate(engine, event, given, arguments)
     if engine.trace.hooks:
         engine.runner.wait_for_background(policy.settings["default_timeout"])
     say(strictest(findings).upper())
     for finding in in_force(findings):
         say(f"\n{finding.explain()}")
-    say("\nHooks:" if engine.trace.hooks else "\nNo hook matched.")
+    untrusted = _awaiting_trust(project, policy, event, given, arguments.tool)
+    if engine.trace.hooks or not untrusted:
+        say("\nHooks:" if engine.trace.hooks else "\nNo hook matched.")
     for hook in engine.trace.hooks:
         say("  {hook}: {outcome} ({ms} ms)".format(**hook))
+    for handler in untrusted:
+        say(
+            f"\nThe hook `{engine.runner.name(handler)}` in {handler.source} matches, but was not run: "
+            "it is not trusted yet. Run `mcp-augment trust`, then test again."
+        )
     for kind, text in engine.caller.held:
         engine.trace.note(kind, text)
     remarks = (
@@ -40,8 +56,32 @@ def try_out(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
     return EXIT_CODES[strictest(findings)]
 
 
-def _simulate(engine: Engine, event: str, arguments: argparse.Namespace) -> tuple[list[Finding], list[str]]:
-    given = arguments.input | ({} if arguments.command is None else {"command": arguments.command})
+def _awaiting_trust(project: Project, policy: Policy, event: str, given: Json, tool: str) -> list[Handler]:
+    """The hooks that the event would reach if the project's files were trusted as they are now."""
+    if policy.trust not in ("untrusted", "changed"):
+        return []
+    try:
+        layers = layers_of(read_proposal(project, GUARDS).sources)
+    except ConfigError:
+        # The policy's notice has given the error.
+        return []
+    proposed = build_policy([*(layer for layer in policy.layers if layer.is_users), *layers], ())
+    if event in CALL_EVENTS:
+        views = [call_fields(view) for view in views_of(described_call(tool, given, project.root, project))]
+    else:
+        views = [event_fields(event, "", given)]
+
+    def reached(each: Policy) -> dict[str, Handler]:
+        hooks = (hook for hook in each.hooks if hook.event == event)
+        return {identity(hook): hook for hook in hooks if any(reaches(hook, view, project) for view in views)}
+
+    trusted = reached(policy)
+    return [hook for key, hook in reached(proposed).items() if key not in trusted]
+
+
+def _simulate(
+    engine: Engine, event: str, given: Json, arguments: argparse.Namespace
+) -> tuple[list[Finding], list[str]]:
     if event not in CALL_EVENTS:
         return engine.fire(event, event_fields(event, "", given)), []
     if not given:

@@ -6,11 +6,11 @@ import json
 from mcp_augment.cli.arguments import add_project_option
 from mcp_augment.cli.hook_trial import try_out
 from mcp_augment.cli.terminal import require_person, say, warn
-from mcp_augment.cli.trust import offer_trust, say_if_stale
+from mcp_augment.cli.trust import follow_trust, offer_trust
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.matchers import matcher_problem
 from mcp_augment.config.policy import Policy
-from mcp_augment.config.trust import describe_scripts
+from mcp_augment.config.trust import QUOTING_HINT, describe_scripts, is_cut_at_space
 from mcp_augment.errors import UsageError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import bundled, hook_changes
@@ -110,21 +110,29 @@ def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
     if arguments.name and action == "add":
         bundled.copy_script(arguments.name, project)
     change = hook_changes.plan(project, policy, edit, in_claude=arguments.claude)
+    _require_whole_paths(change, project)
     hook_changes.apply(project, change)
+    scripts = describe_scripts(change.trusted_before, change.trusted_after, project)
+    missing = [line for line in scripts if line.startswith("missing")]
     where = project.show(change.path)
     if change.after == change.before and change.trusted_after == change.trusted_before:
         say(f"{where} has this hook already.")
+    elif missing:
+        say(f"Added to {where}, but it cannot run until its script is there and you have run `mcp-augment trust`.")
     else:
         say(f"Added to {where}, and in force." if action == "add" else f"Removed from {where}.")
     if action == "remove" and arguments.name:
         say("Its script was left in .mcp-augment/hooks/.")
     if action == "add":
-        missing = (
-            line
-            for line in describe_scripts(change.trusted_before, change.trusted_after, project)
-            if line.startswith("missing")
-        )
         for problem in filter(None, (*missing, matcher_problem(edit.matcher or "", edit.event))):
             warn(problem)
-    say_if_stale(project)
+    follow_trust(project)
     return 0
+
+
+def _require_whole_paths(change: hook_changes.Change, project: Project) -> None:
+    added = (pins for key, pins in change.trusted_after.pins.items() if key not in change.trusted_before.pins)
+    for path in (path for pins in added for path in pins if is_cut_at_space(path, project)):
+        raise UsageError(
+            f"the shell would cut this command's path short, at {path}, so nothing was added; {QUOTING_HINT}"
+        )

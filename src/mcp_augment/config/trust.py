@@ -1,17 +1,21 @@
 """Puts a project's config in force."""
 
 import difflib
+import glob
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mcp_augment.config.loading import TRUST_FORMAT, Loader, imports_claude_hooks, read_trusted, trust_path
 from mcp_augment.config.policy import GuardSpec, Pins, commands_in, pin_key
+from mcp_augment.config.script_text import script_lines
 from mcp_augment.config.scripts import pin_scripts
 from mcp_augment.config.sources import Sources, gather
 from mcp_augment.errors import ConfigError, StateError
 from mcp_augment.project import Project
 from mcp_augment.storage import write_record
+
+QUOTING_HINT = 'quote a path that holds a space, as in "$CLAUDE_PROJECT_DIR"/hook.sh'
 
 
 class Proposal(NamedTuple):
@@ -53,16 +57,24 @@ def describe_changes(old: Proposal, new: Proposal, project: Project) -> Iterator
         yield from difflib.unified_diff(before, after, f"{name} (trusted)", name, lineterm="")
         if (name in old.sources) != (name in new.sources) and before == after:
             yield f"{name}: an empty file, {'new' if name in new.sources else 'deleted'}"
-    yield from describe_scripts(old, new, project)
+    yield from describe_scripts(old, new, project, with_text=True)
 
 
-def describe_scripts(old: Proposal, new: Proposal, project: Project) -> Iterator[str]:
+def describe_scripts(old: Proposal, new: Proposal, project: Project, *, with_text: bool = False) -> Iterator[str]:
     trusted = old.scripts()
     for path, digest in new.scripts().items():
         if digest and digest != trusted.get(path):
             yield f"{'changed' if trusted.get(path) else 'new'} script: {project.show(path)} (sha256 {digest[:12]})"
+            if with_text:
+                yield from script_lines(path, digest, trusted.get(path), project)
         elif digest is None and trusted.get(path, "") is not None and not path.endswith(".py"):
-            yield f"missing script: {project.show(path)}"
+            may_be_cut = is_cut_at_space(path, project) or glob.glob(glob.escape(path) + " *")
+            yield f"missing script: {project.show(path)}" + (f"; {QUOTING_HINT}" if may_be_cut else "")
+
+
+def is_cut_at_space(path: str, project: Project) -> bool:
+    """Whether this is what the shell makes of the project's root, or the home folder, without quotes."""
+    return any(folder.startswith((f"{path} ", f"{path}\t")) for folder in (project.root, project.home))
 
 
 def store(project: Project, proposal: Proposal) -> None:
