@@ -215,3 +215,17 @@ def test_memory_does_not_grow_with_the_log(scratch):
     tracemalloc.stop()
     assert summary.as_json()["observed"][0]["count"] == 3000
     assert peak_bytes < (scratch.state / "audit.jsonl").stat().st_size / 10
+
+
+def test_a_line_has_the_client_and_an_exit_code_that_is_not_zero(scratch):
+    write(
+        scratch,
+        record(scratch, "a", outcome="done", exit_code=0),
+        record(scratch, "b", outcome="done", exit_code=3, client="codex-mcp-client"),
+        record(scratch, "c", outcome="done", exit_code="odd", client="my\ntool"),
+    )
+    assert [" ".join(line.split()[2:]) for line in scratch.cli("log").stdout.splitlines()] == [
+        "claude allow done Bash a",
+        "codex allow exit 3 Bash b",
+        "my tool allow done Bash c",
+    ]

@@ -10,8 +10,9 @@ from mcp_augment.audit import stamp
 from mcp_augment.cli.arguments import whole_number
 from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
 from mcp_augment.cli.terminal import say
+from mcp_augment.logs.filters import clients_of
 from mcp_augment.logs.reading import Follower, Log
-from mcp_augment.logs.records import local_time, subject_of
+from mcp_augment.logs.records import local_time, outcome_of, subject_of
 from mcp_augment.model import Json
 from mcp_augment.project import Project
 from mcp_augment.text import one_line
@@ -57,8 +58,9 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 def _lines(record: Json, with_project: bool) -> str:
     project, subject = record.get("project", ""), subject_of(record)
-    outcome, tool = one_line(record.get("outcome", ""), 20), one_line(record["tool"], 60)
-    line = f"{local_time(record['time'])}  {record['verdict']:<5}  {outcome:<9}  {tool:<11}  "
+    outcome, tool = one_line(outcome_of(record), 20), one_line(record["tool"], 60)
+    client = one_line(clients_of(record)[-1], 16) or "-"
+    line = f"{local_time(record['time'])}  {client:<8}  {record['verdict']:<5}  {outcome:<9}  {tool:<11}  "
     line += (
         f"{one_line(subject, 100)}  [{one_line(project)}]"
         if with_project

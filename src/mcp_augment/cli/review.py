@@ -31,10 +31,13 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         raise UsageError("review needs a terminal; run it in one, or use `mcp-augment ui`")
     inbox = Inbox(project)
     skipped: set[str] = set()
+    number = 0
     with inbox.watching(), suppress(EOFError, KeyboardInterrupt):
         while True:
-            entry = _next_entry(inbox, skipped)
-            _show(entry)
+            if not (queue := _queue(inbox, skipped)):
+                queue, number = _wait_for_questions(inbox, skipped), 0
+            entry, number = queue[0], number + 1
+            _show(entry, f"{number} of {number + len(queue) - 1}")
             if answer := _prompt(entry.card, project):
                 say(inbox.answer(entry.id, answer))
             else:
@@ -43,21 +46,23 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     return 0
 
 
-def _next_entry(inbox: Inbox, skipped: set[str]) -> Entry:
-    has_said = False
-    while True:
-        if any(question_id not in skipped for question_id, _ in inbox.states()):
-            for entry in inbox.entries():
-                if entry.id not in skipped:
-                    return entry
-        if not has_said:
-            say("\nWatching for questions. Press Ctrl-C to stop.")
-            has_said = True
+def _queue(inbox: Inbox, skipped: set[str]) -> list[Entry]:
+    """Waiting calls, the one nearest its timeout first; then refused ones, the newest first."""
+    if all(question_id in skipped for question_id, _ in inbox.states()):
+        return []
+    entries = (entry for entry in inbox.entries() if entry.id not in skipped)
+    return sorted(entries, key=lambda entry: (0, entry.asked) if entry.is_waiting else (1, -entry.asked))
+
+
+def _wait_for_questions(inbox: Inbox, skipped: set[str]) -> list[Entry]:
+    say("\nWatching for questions. Press Ctrl-C to stop.")
+    while not (queue := _queue(inbox, skipped)):
         time.sleep(_POLL_SECONDS)
+    return queue
 
 
-def _show(entry: Entry) -> None:
-    say("\n" + "-" * 60)
+def _show(entry: Entry, place: str) -> None:
+    say("\n" + f"--- {place} ".ljust(60, "-"))
     for line in card_text(entry.card).split("\n"):
         colour = next((code for start, code in _COLOURS.items() if line.startswith(start)), None)
         say(line, colour=colour)

@@ -57,6 +57,14 @@ def subject_of(record: Json) -> str:
     return str(given.get("command") or given.get("file_path") or given.get("path") or given.get("event_name") or "")
 
 
+def outcome_of(record: Json) -> str:
+    """How the call ended. A command that ran and failed is stored as `done`, with its exit code."""
+    outcome, code = str(record.get("outcome", "")), record.get("exit_code")
+    if type(code) is not int or code == 0:
+        return outcome
+    return f"exit {code}" if outcome in ("done", "") else f"{outcome} {code}"
+
+
 def local_time(stamp: str) -> str:
     with suppress(ValueError, OverflowError, OSError):
         return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(datetime.fromisoformat(stamp).timestamp()))
