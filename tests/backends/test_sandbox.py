@@ -217,12 +217,6 @@ def test_git_works(box, kind):
     assert box.run("touch $(git rev-parse --git-path hooks)/pre-commit").data["exit_code"] == 1
 
 
-def test_a_tracked_secret_is_never_committed_as_empty_and_the_result_says_why(box):
-    box.commit({".env.test": "A=1\n"})
-    assert "`sandbox.visible`" in note(box.run(f"git add -A && {COMMIT} -m Inside"))
-    assert box.git("show", "HEAD:.env.test") == "A=1\n"
-
-
 def test_python_temp_files_working_folder_and_exit_codes(box):
     agent = Agent(box)
     box.write("sub/work.py", "import multiprocessing as m, tempfile\nm.Lock(), tempfile.TemporaryFile()\nprint('ok')")

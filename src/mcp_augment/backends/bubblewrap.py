@@ -39,9 +39,11 @@ def arguments(layout: Layout, cwd: str) -> list[str]:
     for path in sorted(filter(os.path.exists, rules.keys() - {"/"}), key=lambda each: each.split("/")):
         access, above = rules[path].access, layout.rule_at(os.path.dirname(path)).access
         # A mount point cannot be renamed, which is what an anchor needs and nothing else does.
-        if access == above and path not in anchors:
+        if access == above and path not in anchors and not rules[path].stand_in:
             continue
-        if access == "write":
+        if rules[path].stand_in:
+            words += ["--ro-bind", rules[path].stand_in, path]
+        elif access == "write":
             words += ["--bind", path, path]
         elif access == "read":
             words += ["--ro-bind", path, path]

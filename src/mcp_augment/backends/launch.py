@@ -74,4 +74,7 @@ def remarks(launch: Launch, command: str, data: Json, project: Project) -> list[
         return ["The sandbox may have failed to start. The user can check it with `mcp-augment doctor`."]
     # Output that went well may only quote an error, as a search does.
     errors = data["stderr"] + "\n" + data["stdout"] * (bool(data["exit_code"]) or "2>&1" in command)
-    return said + blame.explain(errors, launch.layout, project, is_seatbelt=program == seatbelt.PROGRAM)
+    is_seatbelt, has_failed = program == seatbelt.PROGRAM, bool(data["exit_code"])
+    said += [] if is_seatbelt else blame.stand_ins(command, launch.layout, project, has_failed=has_failed)
+    causes = blame.explain(errors, launch.layout, project, is_seatbelt=is_seatbelt)
+    return said + (causes or (blame.guess(command, launch.layout) if has_failed else []))

@@ -10,6 +10,7 @@ from mcp_augment.backends import protected
 from mcp_augment.backends.backend import CannotRun, Profile, profiles
 from mcp_augment.backends.places import always_writable, git_folders, granted, is_in_any, lineage, within_reach
 from mcp_augment.backends.secrets import find_secrets
+from mcp_augment.backends.tracked import readable_versions
 from mcp_augment.config.policy import Policy
 from mcp_augment.errors import describe
 from mcp_augment.paths import absolute, is_within
@@ -28,6 +29,8 @@ class Rule(NamedTuple):
     kind: Kind = "open"
     is_anchored: bool = False
     """The folders above it cannot be renamed, since it is known by its place and not by its name."""
+    stand_in: str = ""
+    """A file to show in place of a hidden one, where the system can."""
 
 
 class Layout(NamedTuple):
@@ -86,9 +89,27 @@ def _close_secrets(layout: Layout, project: Project, policy: Policy, listed: lis
         if real not in listed and layout.rule_at(real).access != "hide":
             is_anchored = not may_be_secret("/" + os.path.basename(path), patterns) or not is_within(path, project.root)
             layout.rules[real] = Rule("read" if is_in_any(real, shown) else "hide", "secret", is_anchored)
+    _open_tracked(layout, project, policy)
     for path in shown:
         if layout.rule_at(path)[:2] == ("hide", "secret"):
             layout.rules[path] = Rule("read", "secret")
+
+
+def _open_tracked(layout: Layout, project: Project, policy: Policy) -> None:
+    """Show what git's index holds, and no more."""
+    rules = layout.rules
+    secrets = [path for path, rule in rules.items() if rule.kind == "secret"]
+    versions = readable_versions(secrets, project, policy, lambda path: layout.rule_at(path).access == "hide")
+    for path, version in versions.items():
+        rule = layout.rule_at(path)
+        if rule.kind != "secret":
+            continue
+        if version != path and rule.access == "hide":
+            rules[path] = rule._replace(stand_in=version)
+        elif version == path and layout.rule_at(os.path.dirname(path)).kind == "secret":
+            rules[path] = rule._replace(access="read")
+        elif version == path:
+            del rules[path]
 
 
 def _protect(layout: Layout, project: Project, policy: Policy, listed: list[str]) -> None:
