@@ -101,8 +101,9 @@ def test_what_is_not_covered_is_said(repo):
     repo.write("big.bin", b"x" * 20_000)
     outside = repo.temp / "outside"
     outside.write_text("x")
-    said = Agent(repo).bash(f"{opaque(repo, 'rm -r big.bin build')}; rm {outside} node_modules/a/index.js").text
-    for part in ("big.bin (larger", "build (ignored", "outside (outside the project)", "index.js (ignored"):
+    repo.write(".git/info/exclude", "data/\n*.log\n"), repo.write("data/rows.db"), repo.write("run.log")
+    said = Agent(repo).bash(f"{opaque(repo, 'rm -r big.bin run.log')}; rm {outside} data/rows.db").text
+    for part in ("big.bin (larger", "run.log (ignored", "outside (outside the project)", "rows.db (ignored"):
         assert part in said
 
 

@@ -17,33 +17,33 @@ def send(hooked, name, command="touch marker", **replacements):
 
 
 @pytest.mark.parametrize("name", RECORDED)
-def test_a_delete_is_reported_and_undone(scratch, agent, name):
+def test_a_delete_is_reported_and_undone(scratch, name):
     path, hooked = scratch.write("a.txt", "work"), Hooked(scratch, name)
     scratch.configure({"guards": {"shell.destructive_delete": "off"}})
     send(hooked, "before_shell", "rm a.txt")
     path.unlink()
     assert "deleted 1 file: a.txt" in send(hooked, "after_shell", "rm a.txt")
-    undo(agent)
+    undo(Agent(scratch, client=f"{name}-mcp-client"))
     assert path.read_text() == "work"
 
 
 @pytest.mark.parametrize("name", sorted(set(RECORDED) - {"codex"}))
-def test_a_write_is_undone(scratch, agent, name):
+def test_a_write_is_undone(scratch, name):
     path, hooked = scratch.write("b.txt", "old"), Hooked(scratch, name)
     send(hooked, "before_write")
     path.write_text("hi")
     send(hooked, "after_write")
-    undo(agent)
+    undo(Agent(scratch, client=name))
     assert path.read_text() == "old"
 
 
-def test_a_patch_is_one_step(scratch, agent):
+def test_a_patch_is_one_step(scratch):
     hooked, gone = Hooked(scratch, "codex"), scratch.write("gone.txt", "g")
     before, patch = tree(scratch.root), {"*** Add File: b.txt": "*** Delete File: gone.txt\n*** Add File: d/b.txt"}
     send(hooked, "before_apply_patch", **patch)
     gone.unlink(), scratch.write("d/b.txt", "hi")
     send(hooked, "after_apply_patch", **patch)
-    undo(agent)
+    undo(Agent(scratch, client="codex"))
     assert tree(scratch.root) == before
 
 
@@ -53,7 +53,7 @@ def test_a_command_that_was_asked_about_and_then_failed_is_covered(repo):
     repo.git("reset", "--hard")
     failure = hooked.recorded("after_shell") | {"hook_event_name": "PostToolUseFailure", "error": "Exit code 1"}
     hooked.send(failure, "PostToolUseFailure")
-    undo(Agent(repo))
+    undo(Agent(repo, client="claude-code"))
     assert tree(repo.root) == before
 
 
@@ -98,6 +98,23 @@ def test_an_end_that_comes_late_replaces_the_guess(scratch, agent):
     second.unlink()
     send(hooked, "after_shell", "rm a b")
     assert [(step["state"], step["summary"]) for step in steps(agent)] == [("", "2 deleted"), ("", "1 created")]
+
+
+def test_later_commands_that_left_no_step_are_named_before_an_undo(scratch):
+    hooked, gone = Hooked(scratch, "claude"), scratch.write("gone")
+    scratch.configure({"guards": {"shell.destructive_delete": "off"}})
+    send(hooked, "before_shell", "bash earlier.sh")
+    assert "`bash earlier.sh`" in scratch.cli("undo").stderr
+    send(hooked, "before_shell", "echo x > gone")
+    gone.write_text("x")
+    send(hooked, "after_shell", "echo x > gone")
+    for command in ("ls", "rm -f missing", "git push --force origin main"):
+        send(hooked, "before_shell", command)
+    send(hooked, "after_shell", "rm -f missing")
+    assert "undo.native" not in scratch.cli("undo").stdout
+    send(hooked, "before_shell", "bash tidy.sh")
+    for said in (scratch.cli("undo").stdout, undo(Agent(scratch, client="claude")).text):
+        assert "no checkpoint: `bash tidy.sh`. " in said and "`undo.native: all`" in said
 
 
 DESTROYING = """rm x; mv a b; echo > a; cp b a; sed -i s/a/b/ a; find . -delete; git reset --hard; git clean -fd

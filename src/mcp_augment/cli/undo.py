@@ -1,14 +1,18 @@
 """mcp-augment undo"""
 
 import argparse
+import os
+import sys
+import time
 from contextlib import suppress
 
 from mcp_augment.cli.terminal import confirm, say, warn
 from mcp_augment.config.loading import Loader
-from mcp_augment.errors import UsageError
+from mcp_augment.errors import CallError, UsageError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.project import AGENT_VARIABLE, Project
 from mcp_augment.text import one_line
+from mcp_augment.tools.undo_gaps import unrecorded
 from mcp_augment.undo.history import History, read
 from mcp_augment.undo.plan import current_history, make_plan
 from mcp_augment.undo.pruning import prune
@@ -16,7 +20,8 @@ from mcp_augment.undo.restoring import carry_out
 from mcp_augment.undo.showing import diff_of, rows_of
 from mcp_augment.undo.store import Store
 
-_DIFF_LINES = 2000
+_DIFF_LINES = 150
+_DAY_SECONDS = 86_400
 _COLOURS = {"+": "32", "-": "31", "@": "36", "=": "1"}
 
 
@@ -46,19 +51,35 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
                 prune(store)
         _list(read(store))
         return 0
-    plan = make_plan(store, history, history.choose(arguments.id))
-    say(f"Undoing {plan.title()}", colour="1")
+    try:
+        step = history.choose(arguments.id)
+    except CallError:
+        for note in unrecorded(project, policy, history, time.time() - _DAY_SECONDS) if not arguments.id else ():
+            warn(note)
+        raise
+    plan = make_plan(store, history, step)
+    _show(f"Undoing {plan.title()}", "1")
     for line in (diff_of(store, plan, _DIFF_LINES) or "There is nothing in it left to change.").split("\n"):
-        say(line, colour=_COLOURS.get(line[:1]))
-    for note in (*plan.notes, *(f"{name} {why}." for name, why in plan.conflicts.items() if arguments.force)):
-        say(f"Note: {note}", colour="33")
+        _show(line, _COLOURS.get(line[:1]))
+    forced = [f"{name} {why}." for name, why in plan.conflicts.items() if arguments.force]
+    for note in (*plan.notes, *forced, *unrecorded(project, policy, history, step.started)):
+        _show(f"Note: {note}", "33")
     if plan.conflicts and not arguments.force:
         raise UsageError(f"nothing was changed, because {plan.explain_conflicts()}; pass --force to go ahead")
     if not arguments.yes and not confirm("Undo this?"):
-        say("Nothing was changed.")
+        _show("Nothing was changed.")
         return 1
-    say(f"Undone. To redo it: mcp-augment undo {carry_out(store, plan, 'terminal').id}")
+    _show(f"Undone. To redo it: mcp-augment undo {carry_out(store, plan, 'terminal').id}")
     return 0
+
+
+def _show(line: str, colour: str | None = None) -> None:
+    """A reader that has seen enough, as `head` does, does not decide whether the undo happens."""
+    try:
+        say(line, colour=colour)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _list(history: History) -> None:

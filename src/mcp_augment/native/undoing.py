@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mcp_augment.undo.store import Store
 
 _TURN_ENDS = ("Stop", "SessionEnd", PROMPT)
-_WAY_BACK = "safe_undo with id {0} brings them back, and so does the user's `mcp-augment undo {0}`"
+_WAY_BACK = "safe_undo with id {0} brings {1} back, and so does the user's `mcp-augment undo {0}`"
 
 
 class Undoing:

@@ -11,7 +11,7 @@ from mcp_augment.undo.keeper import remarks
 
 # The TypeScript SDK drops a connection at 10 MiB, and a text is sent twice.
 _MAX_FIELD_CHARACTERS = 500_000
-_WAY_BACK = "safe_undo with id {} brings them back"
+_WAY_BACK = "safe_undo with id {0} brings {1} back"
 
 
 def subject_of(arguments: Json) -> Json:

@@ -4,18 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from mcp_augment.caller import Caller
 from mcp_augment.calls import EDITING_TOOLS, Parameter
 from mcp_augment.engine import Engine
 from mcp_augment.errors import CallError
 from mcp_augment.masking import mask
 from mcp_augment.model import Asking, Call, Finding, Json, strictest
+from mcp_augment.text import counted, one_line
 from mcp_augment.tools import responses
 from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.tools.undo_gaps import unrecorded
 from mcp_augment.undo import commands, states
+from mcp_augment.undo.history import History
 from mcp_augment.undo.keeper import Keeper
 from mcp_augment.undo.plan import UNFINISHED, Move, Plan, current_history, make_plan
 from mcp_augment.undo.restoring import carry_out
-from mcp_augment.undo.showing import diff_of, rows_of
+from mcp_augment.undo.showing import diff_of, line_for, rows_of
 from mcp_augment.undo.store import Store
 
 _DIFF_LINES = 120
@@ -82,6 +86,12 @@ class _AsOneCall(Engine):
         return call, self._findings, None
 
 
+def _listing(history: History) -> Response:
+    rows, total = rows_of(history)[:_MAX_ROWS], len(history.steps)
+    lines = [*map(line_for, rows), *[f"[... {counted(total - len(rows), 'older step')}]"] * (total > len(rows))]
+    return Response("\n".join(lines) or "There are no steps.", {"steps": rows, "total": total})
+
+
 def _undo(job: Job) -> Asking[Response]:
     engine = job.engine
     if "undo" not in engine.policy.features:
@@ -89,8 +99,19 @@ def _undo(job: Job) -> Asking[Response]:
     store = Store(job.project, engine.policy)
     history = current_history(store)
     if job.arguments.get("list"):
-        return responses.as_json({"steps": rows_of(history)[:_MAX_ROWS], "total": len(history.steps)})
-    plan = make_plan(store, history, history.choose(job.arguments.get("id")))
+        return _listing(history)
+    chosen = history.choose(job.arguments.get("id"))
+    # A client has one name in its hook and another in MCP.
+    if (
+        not job.arguments.get("id")
+        and Caller(chosen.client).runtime != Caller(one_line(engine.caller.client, 60)).runtime
+    ):
+        raise CallError(
+            f"nothing was changed, because the last step, {chosen.id} ({chosen.tool}: {chosen.subject}), was made by "
+            f"another client, {chosen.client}. To undo it all the same, pass its id; `list` shows the other steps"
+        )
+    plan = make_plan(store, history, chosen)
+    plan.notes.extend(unrecorded(job.project, engine.policy, history, chosen.started))
     if plan.conflicts:
         raise CallError(
             f"nothing was changed, because {plan.explain_conflicts()}. Undo the later steps first, or ask the user, "
@@ -109,12 +130,16 @@ def _undo(job: Job) -> Asking[Response]:
     data = {
         "blocked": False,
         "undone": plan.step.id,
+        "client": chosen.client,
         "undo_id": step.id,
         "restored": [move.name for move in plan.moves if move.wanted][:_MAX_PATHS],
         "removed": [move.name for move in plan.moves if not move.wanted][:_MAX_PATHS],
         "diff": diff,
     }
-    lines = [f"undid {plan.title()}", diff or "Its files were already as they had been before it."]
+    lines = [
+        f"undid {plan.title()}, made by {chosen.client}",
+        diff or "Its files were already as they had been before it.",
+    ]
     lines += [f"[{note}]" for note in (*plan.notes, f"To redo it, call safe_undo with id {step.id}.")]
     return Response("\n".join(lines), data | ({"note": " ".join(plan.notes)} if plan.notes else {}))
 
@@ -127,7 +152,9 @@ TOOLS = (
         "remove what it created. Call it again to go further back. It changes nothing if one of those files was "
         "changed since. Ignored files, secret files and anything outside the project are not covered.",
         {
-            "id": Parameter("string", "The step to undo. The last that stands unless given.", required=False),
+            "id": Parameter(
+                "string", "The step to undo. The last that stands unless given, if it is yours.", required=False
+            ),
             "list": Parameter("boolean", "Only list the recent steps.", required=False),
         },
         _undo,

@@ -30,6 +30,14 @@ def destroys(command: Steps) -> bool:
     return True
 
 
+def always_destroys(command: Steps) -> bool:
+    """Whether `destroys` holds for a command whichever files exist."""
+    with suppress(ShellError):
+        removes = any(effect.action in ("delete", "move") for effect in _changes(command))
+        return bool(command.problem) or removes or any(map(_overwrites, command.all))
+    return True
+
+
 def targets(command: Steps) -> list[str]:
     """The existing paths that a command says it will change."""
     with suppress(ShellError):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -35,11 +36,15 @@ class Step(NamedTuple):
     """Steps that ended sooner, yet changed one of its files after it did."""
 
     def deleted(self) -> list[str]:
-        return [
-            name
-            for name, (old, new) in self.changes.items()
-            if states.blob_of(old) and not states.blob_of(new) and new != states.UNKNOWN
-        ]
+        """The files that are gone, less those whose bytes arrived under another name."""
+        blobs = {name: (states.blob_of(old), states.blob_of(new)) for name, (old, new) in self.changes.items()}
+        arrived = Counter(new for old, new in blobs.values() if new != old)
+        gone = []
+        for name, (old, new) in blobs.items():
+            if old and not new and self.changes[name][1] != states.UNKNOWN:
+                arrived[old] -= 1
+                gone += [name] * (arrived[old] < 0)
+        return gone
 
     def summary(self) -> str:
         """As in `2 deleted, 1 created`. Folders count only when no file changed."""

@@ -8,19 +8,10 @@ from contextlib import suppress
 from mcp_augment.errors import GitError
 from mcp_augment.git import find_top
 from mcp_augment.model import Json
+from mcp_augment.undo.git_state import common_folder, git_folder
 from mcp_augment.undo.private_git import PrivateGit
 from mcp_augment.undo.states import parents_of, stamp_of, status_at
 from mcp_augment.undo.store import Store
-
-
-def _follow(pointer: str, prefix: str, folder: str) -> str | None:
-    with suppress(OSError), open(pointer, "rb") as file:
-        return os.path.join(folder, os.fsdecode(file.read(4096)).strip().removeprefix(prefix))
-    return None
-
-
-def _git_folder(top: str) -> str:
-    return _follow(f"{top}/.git", "gitdir: ", top) or f"{top}/.git"
 
 
 def _digest(value: object) -> int:
@@ -72,8 +63,7 @@ class Ignores:
         settings = [project.env.get("GIT_CONFIG_GLOBAL") or f"{project.home}/.gitconfig", f"{config}/git/config"]
         rules = [f"{config}/git/ignore", *(self._store.path_of(f"{f}.gitignore") for f in self._holding(".gitignore"))]
         if self._top:
-            own = _git_folder(self._top)
-            common = _follow(f"{own}/commondir", "", own) or own
+            common = common_folder(self._top)
             above = [each for each in parents_of(self._root) if len(each) >= len(self._top)]
             settings.append(f"{common}/config")
             rules += [f"{common}/info/exclude", *(f"{each}/.gitignore" for each in above)]
@@ -99,7 +89,7 @@ class Ignores:
         tops = {folder: self._store.path_of(folder) for folder in self._holding(".git")}
         tracked: Json = {}
         for folder, top in (tops | ({"": self._top} if self._top else {})).items():
-            key = [rules, *stamp_of(status_at(f"{_git_folder(top)}/index"))]
+            key = [rules, *stamp_of(status_at(f"{git_folder(top)}/index"))]
             tracked[folder] = known[folder] if known.get(folder, [None])[0] == key else [key, self._list(folder)]
         self._memory["tracked"] = tracked
         names = [folder + name for folder, (_, listed) in tracked.items() for name in listed]

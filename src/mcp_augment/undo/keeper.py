@@ -11,7 +11,7 @@ from mcp_augment.model import Call, Json, Trace
 from mcp_augment.paths import normalise, real, resolve_parent
 from mcp_augment.shell.step import Steps
 from mcp_augment.text import counted, name_some, one_line
-from mcp_augment.undo import commands
+from mcp_augment.undo import commands, git_state
 from mcp_augment.undo.history import Step
 from mcp_augment.undo.pruning import prune_if_due
 from mcp_augment.undo.recording import Recording
@@ -20,6 +20,13 @@ from mcp_augment.undo.store import Store
 
 _MAX_NAMED = 20
 _MAX_SUBJECT_CHARACTERS = 300
+# Narrower than what the guards let go: a log or a folder of temporary files cannot be built again.
+_REBUILT_NAMES = frozenset(
+    """build dist target out obj coverage htmlcov node_modules __pycache__ CMakeFiles venv .venv .tox .nox .eggs
+    .hypothesis .coverage .nyc_output .next .nuxt .svelte-kit .turbo .vite .angular .gradle .dart_tool .cache
+    .parcel-cache .eslintcache .DS_Store""".split()
+)
+_REBUILT_ENDINGS = (".pyc", ".pyo", ".o", ".class", ".egg-info", ".tsbuildinfo")
 
 
 def _target_of(call: Call) -> str:
@@ -77,7 +84,7 @@ class Keeper:
         keys: Json = {}
         with self._reporting("What this call changed was not recorded, so undo may not cover it"):
             if self._is_open:
-                keys = _keys_for(self._recording.finish())
+                keys = _keys_for(self._recording.finish(), self._store.project.root)
                 if problem := self._recording.problem:
                     self._trace.note("warnings", f"Not all that this command changed was recorded, since {problem}.")
         self._recording.release()
@@ -88,20 +95,30 @@ class Keeper:
         return keys
 
 
-def _keys_for(step: Step) -> Json:
+def _is_rebuilt(name: str) -> bool:
+    return any(
+        part in _REBUILT_NAMES or part.endswith(_REBUILT_ENDINGS) or (part[:1] == "." and part.endswith("_cache"))
+        for part in name.split("/")
+    )
+
+
+def _keys_for(step: Step, root: str) -> Json:
     keys: Json = {}
     if step.tool == "Bash" and (deleted := step.deleted()):
-        keys |= {"deleted_files": deleted[:_MAX_NAMED], "deleted_count": len(deleted), "undo_id": step.id}
-    if step.uncovered:
-        keys["not_undoable"] = name_some(describe_uncovered(step.uncovered))
+        keys |= {"deleted_files": deleted[:_MAX_NAMED], "deleted_count": len(deleted)}
+        # An undo leaves HEAD and the stash where they are, so it would only dirty the tree.
+        keys |= {} if git_state.has_moved(root, step.started) else {"undo_id": step.id}
+    if lost := {name: why for name, why in step.uncovered.items() if why != "ignored" or not _is_rebuilt(name)}:
+        keys["not_undoable"] = name_some(describe_uncovered(lost))
     return keys
 
 
 def remarks(keys: Mapping[str, Any], way_back: str) -> list[str]:
-    """Those keys in words. `way_back` is given the step's id."""
+    """Those keys in words. `way_back` is given the step's id, and `it` or `them`."""
     lines = []
     if count := keys.get("deleted_count"):
         more = f" and {count - _MAX_NAMED:,} more" if count > _MAX_NAMED else ""
         named = f"{counted(count, 'file')}: {', '.join(keys['deleted_files'])}{more}"
-        lines.append(f"This command deleted {named}. If that was not meant, {way_back.format(keys['undo_id'])}.")
+        advice = way_back.format(keys["undo_id"], "it" if count == 1 else "them") if "undo_id" in keys else ""
+        lines.append(f"This command deleted {named}." + f" If that was not meant, {advice}." * bool(advice))
     return lines + ([f"Undo does not cover {keys['not_undoable']}."] if "not_undoable" in keys else [])

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from mcp_augment.diffs import unified
 from mcp_augment.errors import StateError
 from mcp_augment.model import Json
+from mcp_augment.text import counted, one_line
 from mcp_augment.undo.history import History
 from mcp_augment.undo.plan import Move, Plan
 from mcp_augment.undo.states import (
@@ -21,7 +22,7 @@ from mcp_augment.undo.states import (
 from mcp_augment.undo.store import Store
 
 _MAX_COMPARED_BYTES = 1_000_000
-_LINES_A_FILE = 200
+_LINES_A_FILE, _LEAST_LINES_A_FILE = 200, 20
 
 
 def rows_of(recorded: History) -> list[Json]:
@@ -41,14 +42,21 @@ def rows_of(recorded: History) -> list[Json]:
     ]
 
 
+def line_for(row: Json) -> str:
+    outcome = ", ".join(filter(None, (row["summary"], row["state"])))
+    return f"{row['id']}  {row['time']}  {row['client']}  {row['tool']}  {one_line(row['subject'], 60)}  [{outcome}]"
+
+
 def diff_of(store: Store, plan: Plan, max_lines: int, clean: Callable[[str], str] = str) -> str:
     """From the project as it is to the project as it would be. Every path is named before any diff is."""
     lines = [_describe_move(move) for move in plan.moves[:max_lines]]
-    lines += [f"[... {len(plan.moves) - max_lines:,} more paths]"] * (len(plan.moves) > max_lines)
-    for move in (each for each in plan.moves if blob_of(each.now) != blob_of(each.wanted)):
+    lines += [f"[... {counted(len(plan.moves) - max_lines, 'more path')}]"] * (len(plan.moves) > max_lines)
+    differing = [move for move in plan.moves if blob_of(move.now) != blob_of(move.wanted)]
+    share = max(min(_LINES_A_FILE, max_lines // max(len(differing), 1)), _LEAST_LINES_A_FILE)
+    for shown, move in enumerate(differing):
         if len(lines) >= max_lines:
-            return "\n".join([*lines, "[... the other files' changes are not shown]"])
-        text = _file_diff(store, move, min(_LINES_A_FILE, max_lines), clean)
+            return "\n".join([*lines, f"[... the diff of {counted(len(differing) - shown, 'more file')} is left out]"])
+        text = _file_diff(store, move, share, clean)
         lines += ["", f"=== {move.name}", *text.split("\n")] if text else []
     return "\n".join(lines)
 

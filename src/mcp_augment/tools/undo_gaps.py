@@ -1,0 +1,54 @@
+"""The commands of clients' own shells that left no step, and that only the audit log knows of."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+
+from mcp_augment.audit import stamp
+from mcp_augment.config.policy import Policy
+from mcp_augment.errors import describe
+from mcp_augment.logs.reading import Log
+from mcp_augment.logs.records import subject_of
+from mcp_augment.project import Project
+from mcp_augment.shell.steps import find_steps
+from mcp_augment.text import name_some, one_line
+from mcp_augment.undo import commands
+from mcp_augment.undo.history import History
+
+_MAX_COMMANDS = 200
+_MAX_RECORDS = 20_000
+# The hook logs a command, and then opens its step.
+_OPENS_WITHIN_SECONDS = 5
+
+
+def unrecorded(project: Project, policy: Policy, history: History, since: float) -> list[str]:
+    """A note on those that came after a time and may have changed files, if there are any."""
+    if policy.features.get("undo", {}).get("native") == "all":
+        return []
+    try:
+        with Log(project) as log:
+            found = list(islice(_without_step(log, project, history, since), _MAX_COMMANDS))
+    except OSError as error:
+        return [f"The audit log cannot be read ({describe(error)}), so later commands may have left no step."]
+    if not found:
+        return []
+    return [
+        f"Later commands ran in the client's own shell with no checkpoint: {name_some(found)}. What they changed or "
+        "deleted cannot be undone. With `undo.native: all` in the config, such commands are covered."
+    ]
+
+
+def _without_step(log: Log, project: Project, history: History, since: float) -> Iterator[str]:
+    steps = [step for step in history.steps if step.tool == "Bash" and step.ended >= since]
+    for record in islice(log.newest_first(stamp(since)), _MAX_RECORDS):
+        kind = record.get("project"), record.get("event"), record["tool"]
+        if kind != (project.root, "PreToolUse", "Bash") or record.get("outcome") == "refused":
+            continue
+        text, logged = subject_of(record), datetime.fromisoformat(record["time"]).timestamp()
+        near = (step for step in steps if 0 <= step.started - logged < _OPENS_WITHIN_SECONDS)
+        if any(one_line(text.partition("\n")[0], 10_000)[:200] in step.subject for step in near):
+            continue
+        command = find_steps(text, str(record.get("cwd") or project.root), project.env)
+        # One that was checkpointed and changed nothing has no step either.
+        if not commands.only_reads(command) and not commands.always_destroys(command):
+            yield f"`{one_line(text, 60)}`"

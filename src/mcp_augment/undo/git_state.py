@@ -1,0 +1,46 @@
+"""Where the user's repository keeps its state, and whether that has moved. No process is started."""
+
+import os
+from contextlib import suppress
+
+from mcp_augment.git import find_top
+from mcp_augment.undo.states import status_at
+
+_LAST_LINE_BYTES = 1 << 16
+
+
+def _follow(pointer: str, prefix: str, folder: str) -> str | None:
+    with suppress(OSError), open(pointer, "rb") as file:
+        return os.path.join(folder, os.fsdecode(file.read(4096)).strip().removeprefix(prefix))
+    return None
+
+
+def git_folder(top: str) -> str:
+    return _follow(f"{top}/.git", "gitdir: ", top) or f"{top}/.git"
+
+
+def common_folder(top: str) -> str:
+    """The git folder that linked worktrees share."""
+    own = git_folder(top)
+    return _follow(f"{own}/commondir", "", own) or own
+
+
+def has_moved(root: str, since: float) -> bool:
+    """Whether HEAD or the stash has moved since a time, by the reflogs."""
+    if not (top := find_top(root)):
+        return False
+    refs, head = f"{common_folder(top)}/logs/refs", f"{git_folder(top)}/logs/HEAD"
+    # The log of the stash goes with its last entry, which shows only in its folder.
+    if _is_newer(f"{refs}/stash", since) or _is_newer(refs, since):
+        return True
+    with suppress(OSError, LookupError, ValueError), open(head, "rb") as file:
+        file.seek(max(os.fstat(file.fileno()).st_size - _LAST_LINE_BYTES, 0))
+        # A plain `git reset --hard` is logged too, from a commit to the same one.
+        old, new = file.read().splitlines()[-1].split()[:2]
+        return old != new and _is_newer(head, since)
+    return False
+
+
+def _is_newer(path: str, since: float) -> bool:
+    status = status_at(path)
+    return status is not None and status.st_mtime >= since

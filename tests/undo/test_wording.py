@@ -1,0 +1,66 @@
+"""What an agent and a person are told."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.agent import Agent
+from tests.scratch import PROGRAM
+from tests.undo.trees import run, steps, undo
+
+GIT = "git -c user.name=T -c user.email=t@example.com"
+
+
+def test_cleaning_caches_is_noted_only_in_the_step(repo):
+    repo.write(".git/info/exclude", ".pytest_cache\n__pycache__\n")
+    for name in (".pytest_cache/v", "src/__pycache__/a.pyc", "dist/a.whl"):
+        repo.write(name)
+    assert run(Agent(repo), repo, "rm -r .pytest_cache src/__pycache__ dist; touch made").text == "(no output)"
+    assert "dist (ignored by git)" in repo.cli("undo").stdout
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        (f"git mv a c; {GIT} commit -qm x", "(no output)"),
+        ("mv a c", "(no output)"),
+        ("git rm -q a", "brings it back.]"),
+        ("rm a b", "brings them back.]"),
+        ("git add loose; git reset -q --hard", "brings it back.]"),
+        (f"git rm -q a; {GIT} commit -qm x", "deleted 1 file: a.]"),
+        ("git checkout -q HEAD~", "deleted 1 file: b.]"),
+        (f"{GIT} stash -qu", "deleted 1 file: loose.]"),
+    ],
+)
+def test_an_undo_is_offered_only_where_it_helps(scratch, agent, script, said):
+    scratch.commit({"a": "1"}), scratch.commit({"b": "2"}), scratch.write("loose", "3")
+    assert run(agent, scratch, script).text.endswith(said)
+
+
+def test_another_clients_step_needs_its_id(scratch, agent):
+    agent.write("mine", "1"), Agent(scratch, client="cursor").write("theirs", "2")
+    last = steps(agent)[0]["id"]
+    lines = agent.call("safe_undo", list=True).text.split("\n")
+    assert len(lines) == 2 and lines[0].startswith(last) and lines[0].endswith("cursor  Write  theirs  [1 created]")
+    refused = agent.call("safe_undo")
+    assert refused.is_error and last in refused.text and "cursor" in refused.text
+    assert sorted(os.listdir(scratch.root)) == ["mine", "theirs"]
+    assert "made by cursor" in undo(agent, id=last).text
+    assert os.listdir(scratch.root) == ["mine"]
+
+
+def test_a_long_diff_is_cut_and_a_closed_pipe_changes_no_outcome(scratch, agent):
+    paths = [scratch.write(f"f{number:02}", "line\n" * 100) for number in range(26)]
+    run(agent, scratch, "rm f*")
+    lines = scratch.cli("undo").stdout.splitlines()
+    assert lines[1:27] == [f"restore {path.name}" for path in paths]
+    assert len(lines) < 200 and lines[-1] == "[... the diff of 20 more files is left out]"
+    reader, writer = os.pipe()
+    os.close(reader)
+    for flags, code in (([], 1), (["--yes"], 0)):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": writer, "stderr": subprocess.PIPE}
+        done = subprocess.run([*PROGRAM, "undo", *flags], cwd=scratch.root, env=scratch.env, check=False, **streams)
+        assert done.returncode == code and b"BrokenPipe" not in done.stderr
+    os.close(writer)
+    assert all(path.exists() for path in paths)
