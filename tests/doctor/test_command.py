@@ -1,6 +1,7 @@
 import json
 
 from mcp_augment.caller import CLIENTS
+from mcp_augment.doctor.report import as_lines
 from tests.agent import Agent
 from tests.doctor.patient import Patient
 
@@ -67,3 +68,15 @@ def test_a_check_that_cannot_run_has_failed(wire):
     patient = wire("cline")
     (next(patient.state.glob("projects/*")) / "autostart.json").write_text("{")
     assert found(patient.doctor(), "fail") == {(None, "service")}
+
+
+def test_the_table_keeps_to_the_clients_that_are_there_unless_none_is(wire):
+    report = wire("cursor").doctor()
+    assert len(report["clients"]) == len(CLIENTS)
+    lines = [line for line, _ in as_lines(report)]
+    assert not any("not found" in line for line in lines)
+    assert any(line.split()[:2] == ["Cursor", "guarded"] for line in lines)
+    rest = next(line for line in lines if line.startswith("Neither installed nor wired: "))
+    assert ("Codex" in rest, "Cursor" in rest) == (True, False)
+    nothing = report | {"clients": [client | {"state": "not found"} for client in report["clients"]], "checks": []}
+    assert sum("not found" in line for line, _ in as_lines(nothing)) == len(CLIENTS)

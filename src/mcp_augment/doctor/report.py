@@ -78,9 +78,12 @@ def as_lines(report: Json) -> Iterator[tuple[str, str]]:
             yield "", ""
     row = "{:<13}{:<13}{:<6}{:<10}{:<9}{:<9}{}".format
     yield row("Client", "State", *_ABILITIES.values(), "Tested on"), "heading"
-    for client in report["clients"]:
+    present = [client for client in report["clients"] if client["state"] != "not found"] or report["clients"]
+    for client in present:
         abilities = ("yes" if client["supports"][key] else "no" for key in _ABILITIES)
         yield row(client["title"], client["state"], *abilities, client["tested_version"] or "its docs only"), ""
+    if absent := [client["title"] for client in report["clients"] if client not in present]:
+        yield f"Neither installed nor wired: {', '.join(absent)}.", ""
     yield "", ""
     for state, lead, status in (
         ("guarded", "Guarded", "ok"),
