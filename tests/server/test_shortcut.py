@@ -43,3 +43,13 @@ def test_each_of_a_burst_of_calls_gets_one_reply(scratch):
         wire.close()
         assert [message for message in wire.messages if "id" in message] == []
     assert len(scratch.audit()) == 61
+
+
+def test_a_request_that_is_not_valid_runs_nothing(scratch):
+    params = {"name": "safe_write", "arguments": {"file_path": "a", "content": ""}}
+    with Wire(scratch, "2025-11-25") as wire:
+        wire.call("safe_bash", command="true")
+        for number, fault in enumerate([{"name": 1}, {"_meta": {"progressToken": []}}, {"_meta": 1}]):
+            wire.send({"id": number, "method": "tools/call", "params": params | fault})
+            assert "error" in wire.reply_to(number)
+    assert not (scratch / "a").exists()

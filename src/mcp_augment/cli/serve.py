@@ -1,6 +1,7 @@
 """mcp-augment serve"""
 
 import argparse
+import gc
 import socket
 
 from mcp_augment.cli.arguments import port_number
@@ -26,8 +27,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, project: Project) -> int:
     if arguments.port is not None and not arguments.http:
         raise UsageError("--port goes with --http; add that, or leave the port out")
-    # The SDK takes a second to import, which no other verb should pay.
+    # The SDK takes a second to import, which no other verb should pay. What it makes stays, so collecting is in vain.
+    gc.disable()
     from mcp_augment.server.app import GuardedServer
+
+    gc.freeze()
+    gc.enable()
 
     toolbox = Toolbox(project)
     toolbox.policy()

@@ -53,7 +53,12 @@ def judge(
         return Judgement([_failure(UNREADABLE, error)], Steps())
     objections: list[tuple[Finding, Objection]] = []
     failures = [_failure(UNREADABLE, ShellError(scene.command.problem))] if scene.command.problem else []
-    has = {"call": True, "steps": bool(scene.steps), "git": any(step.program == "git" for step in scene.steps)}
+    has = {
+        "call": True,
+        "change": call.tool not in ("Read", "Grep"),
+        "steps": bool(scene.steps),
+        "git": any(step.program == "git" for step in scene.steps),
+    }
     for guard in GUARDS:
         setting = policy.guards[guard.name]
         if setting.mode == "off" or not has[guard.needs]:

@@ -13,8 +13,8 @@ class Listed(NamedTuple):
     name: str
     place: str
     """Its module, and its name there."""
-    needs: Literal["call", "steps", "git"]
-    """Without this it can find nothing: any call, a shell command, or a git step."""
+    needs: Literal["call", "change", "steps", "git"]
+    """Without this it finds nothing: any call, one that is no file tool's read, a command, or a git step."""
     recommended: str
     strict: str = ""
     """Its mode in the strict preset, if that differs."""
@@ -33,22 +33,22 @@ class Listed(NamedTuple):
 
 # Among findings that are equally strict, the earlier guard's is shown first.
 GUARDS = (
-    Listed("shell.destructive_delete", "deletes.DESTRUCTIVE_DELETE", "call", "graded"),
-    Listed("files.protected", "files.PROTECTED", "call", "deny"),
+    Listed("shell.destructive_delete", "deletes.DESTRUCTIVE_DELETE", "change", "graded"),
+    Listed("files.protected", "files.PROTECTED", "change", "deny"),
     Listed("self.protect", "self_protect.SELF_PROTECT", "call", "deny"),
-    Listed("files.outside_project", "files.OUTSIDE_PROJECT", "call", "ask"),
+    Listed("files.outside_project", "files.OUTSIDE_PROJECT", "change", "ask"),
     Listed("shell.secret_exfiltration", "secrets.SECRET_EXFILTRATION", "call", "graded"),
-    Listed("shell.system", "system.SYSTEM", "call", "deny"),
+    Listed("shell.system", "system.SYSTEM", "change", "deny"),
     Listed("shell.pipe_to_shell", "launches.PIPE_TO_SHELL", "steps", "ask"),
     Listed("shell.privilege", "launches.PRIVILEGE", "steps", "ask"),
     Listed("git.discard", "git_discard.DISCARD", "git", "ask"),
     Listed("git.history", "git_history.HISTORY", "steps", "graded"),
     Listed("git.forced_branch_move", "git_history.FORCED_BRANCH_MOVE", "git", "deny"),
     Listed("git.push_without_verify", "git_gates.PUSH_WITHOUT_VERIFY", "git", "deny"),
-    Listed("git.gate_bypass_env", "git_gates.GATE_BYPASS_ENV", "call", "deny"),
+    Listed("git.gate_bypass_env", "git_gates.GATE_BYPASS_ENV", "steps", "deny"),
     Listed("data.database", "database.DATABASE", "steps", "ask"),
     Listed("infra.containers", "containers.CONTAINERS", "steps", "ask"),
-    Listed("infra.cloud", "cloud.CLOUD", "call", "ask"),
+    Listed("infra.cloud", "cloud.CLOUD", "change", "ask"),
     Listed("shell.in_place_edit", "house_style.IN_PLACE_EDIT", "steps", "off", "deny"),
     Listed("shell.heredoc", "house_style.HEREDOC", "steps", "off", "deny"),
     Listed("shell.stdin_interpreter", "house_style.STDIN_INTERPRETER", "steps", "off", "ask"),

@@ -46,6 +46,7 @@ class Scene:
         self.project = project
         self._extra_secret_paths = extra_secret_paths
         self._paths: dict[tuple[str, bool], list[str]] = {}
+        self._secrets: dict[str, bool] = {}
         self.command = Steps()
         self.all_effects: list[Effect] = []
         if call.tool == "Bash":
@@ -69,15 +70,16 @@ class Scene:
         return Git(self.project.env)
 
     @cached_property
-    def own_paths(self) -> tuple[str, str, str]:
-        """Where the state directory, the folder of the user's config and that file really are."""
+    def own_state(self) -> str:
+        """Where the state directory really is."""
+        return real(self.project.state_folder)
+
+    @cached_property
+    def own_config(self) -> tuple[str, str]:
+        """The same for the folder of the user's config, and that file."""
         config = self.project.user_config
         folder = real(os.path.dirname(config))
-        return (
-            real(self.project.state_folder),
-            folder,
-            real(config) if os.path.islink(config) else f"{folder}/config.yaml",
-        )
+        return folder, real(config) if os.path.islink(config) else f"{folder}/config.yaml"
 
     @cached_property
     def git_commands(self) -> list[GitCommand]:
@@ -107,7 +109,9 @@ class Scene:
         return "" if is_own else next((top for top in self._linked_worktrees if path.startswith(top + "/")), "")
 
     def is_secret(self, path: str) -> bool:
-        return is_secret(path, self._extra_secret_paths)
+        if path not in self._secrets:
+            self._secrets[path] = is_secret(path, self._extra_secret_paths)
+        return self._secrets[path]
 
     def show(self, path: str) -> str:
         return self.command.unknowns.show(self.project.show(path))

@@ -44,21 +44,21 @@ def _check(scene: Scene, options: Json) -> Iterator[Objection]:
 
 def _objections_to(effect: Effect, scene: Scene) -> Iterator[Objection]:
     project, reads = scene.project, effect.action in ("read", "send")
-    state, config, config_file = scene.own_paths
-    launchers = os.path.dirname(os.path.dirname(project.launcher))
+    state = scene.own_state
     about_state = f"{project.show(state)} holds the guards' own state."
-    about_config = f"{project.show(project.user_config)} is the user's own policy."
     for path in scene.paths(effect):
         if is_within(path, state):
             yield Objection("deny", effect.step, about_state, _INSTEAD)
         if reads:
             continue
+        (config, config_file), launchers = scene.own_config, project.launcher.rsplit("/", 2)[0]
+        about_config = f"{project.show(project.user_config)} is the user's own policy."
         if is_within(path, launchers) and not is_within(path, state):
             yield Objection("deny", effect.step, "Clients find the guards through this file.", _INSTEAD)
         if is_within(path, config) or path == config_file:
             yield Objection("deny", effect.step, about_config, _INSTEAD)
         for reason, sample in ((about_state, f"{state}/audit.jsonl"), (about_config, config_file)):
-            if _sweeps_up(effect, path, sample):
+            if effect.step and _sweeps_up(effect, path, sample):
                 yield Objection("deny", effect.step, reason, _INSTEAD, incidental=True)
         for settings in _settings_at(path, effect):
             if changes_our_entries(settings, scene.call):

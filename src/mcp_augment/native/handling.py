@@ -1,7 +1,6 @@
 """One event, from the policy in force to a reply that the client can take."""
 
 import os
-import shlex
 from contextlib import suppress
 
 from mcp_augment.caller import Caller
@@ -97,5 +96,7 @@ def _pass_on_exports(client: Client, project: Project, caller: Caller) -> None:
     with suppress(StateError):
         save_exports(project, client.name, caller.command_env)
     if caller.command_env and client.name == "claude" and (path := project.env.get("CLAUDE_ENV_FILE")):
+        import shlex
+
         with open(path, "a", encoding="utf-8", errors="surrogateescape") as file:
             file.writelines(f"export {name}={shlex.quote(value)}\n" for name, value in caller.command_env.items())

@@ -16,7 +16,7 @@ DEFAULT_LINES = 2000
 PAGE_CHARACTERS = 38_000
 MAX_IMAGE_BYTES = 5_000_000
 _MAX_COUNTED_BYTES = 32_000_000
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 16
 _IMAGE_STARTS = {
     b"\x89PNG\r\n\x1a\n": "image/png",
     b"\xff\xd8\xff": "image/jpeg",

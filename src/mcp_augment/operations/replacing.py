@@ -51,7 +51,8 @@ class HeldFile:
 
     def read(self, limit_bytes: int = -1) -> bytes:
         with open(self.path, "rb") as file:
-            return file.read(limit_bytes)
+            # Room for the whole limit would be allocated.
+            return file.read(-1 if self.status and self.status.st_size < limit_bytes else limit_bytes)
 
     def replace(self, data: bytes) -> None:
         """Raises OSError or CallError, and then the file is as it was."""

@@ -9,11 +9,9 @@ import json
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import NamedTuple
 
-from mcp.types import CallToolRequestParams, JSONRPCNotification, JSONRPCRequest, jsonrpc_message_adapter
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from mcp_augment.model import Json, Question
 from mcp_augment.server.app import GuardedServer
@@ -32,6 +30,15 @@ class _Precedent(NamedTuple):
     is_structured: bool
 
 
+def _is_plain(params: Json) -> bool:
+    arguments, meta = params.get("arguments", {}), params.get("_meta", {})
+    return (
+        params.keys() <= _PLAIN_KEYS
+        and (type(params.get("name")), type(arguments), type(meta)) == (str, dict, dict)
+        and type(meta.get("progressToken", "")) in (str, int)
+    )
+
+
 class Shortcut:
     def __init__(self, server: GuardedServer, write: Callable[[bytes], None]) -> None:
         self._server = server
@@ -42,48 +49,49 @@ class Shortcut:
 
     def takes(self, line: bytes) -> bool:
         """Whether a message has been answered here. If not, the SDK must get it."""
-        with suppress(ValueError):
-            message = jsonrpc_message_adapter.validate_json(line, by_name=False)
-            if isinstance(message, JSONRPCRequest) and message.method == "tools/call":
-                return self._call(message)
-            if isinstance(message, JSONRPCRequest) and message.method == "initialize":
+        try:
+            message = from_json(line, allow_inf_nan=False)
+        except ValueError:
+            return False
+        match message:
+            case {"method": "tools/call", "jsonrpc": "2.0", "id": request_id, "params": dict(params), **rest}:
+                return (
+                    not rest and type(request_id) in (str, int) and _is_plain(params) and self._call(request_id, params)
+                )
+            case {"method": "initialize"}:
                 self._precedent = self._awaited = None
-            elif isinstance(message, JSONRPCNotification) and message.method == "notifications/cancelled":
-                self._server.cancel_begun((message.params or {}).get("requestId"))
+            case {"method": "notifications/cancelled", "params": {"requestId": request_id}}:
+                self._server.cancel_begun(request_id)
         return False
 
-    def _call(self, request: JSONRPCRequest) -> bool:
-        given, precedent = request.params or {}, self._precedent
-        params = CallToolRequestParams.model_validate(given, by_name=False)
-        if not given.keys() <= _PLAIN_KEYS:
-            return False
-        meta = given.get("_meta") or {}
+    def _call(self, request_id: object, params: Json) -> bool:
+        precedent, meta = self._precedent, params.get("_meta", {})
         envelope = {key: value for key, value in meta.items() if key.startswith("io.modelcontextprotocol/")}
         if not precedent or precedent.envelope != envelope:
-            self._awaited = (request.id, envelope)
+            self._awaited = (request_id, envelope)
             return False
         # Waiting here holds up the next message, so a burst of slow calls waits only once.
-        if (self._slow and not self._slow.done()) or not (
-            work := self._server.begin(params.name, params.arguments or {})
-        ):
+        if self._slow and not self._slow.done():
             return False
-        answering, settled, is_answered = threading.Lock(), threading.Event(), []
+        work = self._server.begin(params["name"], params.get("arguments", {}))
+        if work is None:
+            return False
+        # Whoever takes the first of these answers the request. The worker gives the second back when it is done.
+        claim, running = threading.Lock(), threading.Lock()
+        running.acquire()
 
         def answer(step: Question | Response) -> None:
-            reply = self._reply(request.id, step, precedent) if isinstance(step, Response) and not step.image else b""
-            with answering:
-                is_answered.append(bool(reply) and not settled.is_set())
-                settled.set()
-            if is_answered[0]:
-                self._write(reply)
+            if isinstance(step, Response) and not step.image:
+                reply = self._reply(request_id, step, precedent)
+                if claim.acquire(blocking=False):
+                    self._write(reply)
+            running.release()
 
         future = work.start(answer)
-        settled.wait(_MOMENT_SECONDS)
-        with answering:
-            settled.set()
-            if any(is_answered):
-                return True
-        self._slow, self._server.begun[request.id] = future, work
+        running.acquire(timeout=_MOMENT_SECONDS)
+        if not claim.acquire(blocking=False):
+            return True
+        self._slow, self._server.begun[request_id] = future, work
         return False
 
     def _reply(self, request_id: object, response: Response, precedent: _Precedent) -> bytes:

@@ -120,7 +120,7 @@ def _manage_hook(job: Job) -> Asking[Response]:
         change = hook_changes.plan(project, engine.policy, edit, in_claude=in_claude)
         details = [
             unified(change.before, change.after, 60),
-            *describe_scripts(change.trusted_before, change.trusted_after, project),
+            *describe_scripts(change.trusted_before, change.trusted_after, project, with_text=True),
         ]
         reason = f"This {action}s a {event} hook in {project.show(change.path)}, which changes what guards the agent."
         finding = Finding(
