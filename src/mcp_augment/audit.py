@@ -12,7 +12,7 @@ from mcp_augment.errors import StateError, describe
 from mcp_augment.masking import mask
 from mcp_augment.model import Call, Decision, Json, Trace, in_force
 from mcp_augment.project import Project
-from mcp_augment.storage import locked, make_private_folder, write_all
+from mcp_augment.storage import locked, make_private_folder, replace_file, write_all
 from mcp_augment.text import encodable, shorten
 
 FORMAT_VERSION = 1
@@ -97,12 +97,13 @@ def append(project: Project, record: Json, *, max_file_mb: float, keep_files: in
     try:
         make_private_folder(project.state_folder)
         with locked(project.state_folder, timeout_seconds=2):
-            with suppress(FileNotFoundError):
-                if os.stat(path).st_size + len(line) > max_file_mb * 1e6:
-                    _rotate(path, keep_files)
             descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             try:
                 size = os.lseek(descriptor, 0, os.SEEK_END)
+                if size and size + len(line) > max_file_mb * 1e6:
+                    _rotate(path, keep_files)
+                    replace_file(path, line, is_durable=False)
+                    return
                 # A full disk can leave half a line, which must not swallow the next.
                 is_torn = size > 0 and os.pread(descriptor, 1, size - 1) != b"\n"
                 write_all(descriptor, b"\n" * is_torn + line)

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from mcp_augment import __version__
 from mcp_augment.errors import GitError, StateError
@@ -32,6 +33,8 @@ class SecretSearch:
         self._key = [__version__, self._patterns]
         self._path = os.path.join(project.own_state_folder, "secret-files.cache")
         self._folders: Json = {}
+        # Each write has its folder listed again, and the names in it are mostly the same.
+        self._may_be_secret = lru_cache(20_000)(lambda path: may_be_secret(path, self._patterns))
         with suppress(StateError, KeyError):
             record = read_record(self._path, 1)
             self._folders = dict(record["folders"]) if record and record["key"] == self._key else {}
@@ -43,17 +46,19 @@ class SecretSearch:
         waiting, needs_saving = deque([self._root]), False
         while waiting and len(folders) < MAX_FOLDERS:
             folder = waiting.popleft()
-            with suppress(OSError):
+            try:
                 changed_at, listing = os.stat(folder).st_mtime_ns, self._folders.get(folder)
                 if not listing or listing[0] != changed_at:
                     is_settled = time.time_ns() - changed_at > _SETTLED_NANOSECONDS
-                    listing, needs_saving = (
-                        [changed_at if is_settled else 0, *self._list(folder)],
-                        needs_saving or is_settled,
-                    )
-                folders[folder] = listing
-                waiting.extend(f"{folder}/{name}" for name in listing[1])
-                found += [f"{folder}/{name}" for name in listing[2]]
+                    listing = [changed_at if is_settled else 0, *self._list(folder)]
+                    needs_saving |= is_settled
+            except OSError:
+                continue
+            folders[folder] = listing
+            for name in listing[1]:
+                waiting.append(f"{folder}/{name}")
+            for name in listing[2]:
+                found.append(f"{folder}/{name}")
         self._folders = folders
         # For a small project, the search is quicker than the write.
         if needs_saving and len(folders) > 20:
@@ -78,6 +83,6 @@ class SecretSearch:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     folders += [entry.name] * (entry.name not in SKIPPED_FOLDERS)
-                elif may_be_secret(entry.path, self._patterns):
+                elif self._may_be_secret(entry.path):
                     files.append(entry.name)
         return sorted(folders), sorted(files)

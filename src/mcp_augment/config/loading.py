@@ -221,6 +221,9 @@ class LivePolicy:
 
 def _stamp(path: str) -> tuple[int, ...]:
     try:
+        # Most of these files are missing, and an exception is slow.
+        if not os.access(path, os.F_OK):
+            return ()
         status = os.stat(path)
     except OSError as error:
         return (error.errno or 0,)

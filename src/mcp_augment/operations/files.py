@@ -20,7 +20,8 @@ def write(call: Call, project: Project) -> Result:
     """Write the text as given. A file that is replaced keeps its encoding, which the agent cannot see."""
     path, content = call.input["file_path"], call.input["content"]
     try:
-        os.makedirs(os.path.dirname(real(path)), exist_ok=True)
+        if not os.path.isdir(folder := os.path.dirname(real(path))):
+            os.makedirs(folder, exist_ok=True)
     except FileExistsError as error:
         raise CallError(f"{project.show(error.filename)} is a file, so nothing can be put inside it") from error
     with hold(path, project.show(path)) as file:
