@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from mcp_augment.calls import amended, arguments_of
+from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.errors import CallError
 from mcp_augment.model import Answer, Asking, Call, Decision, Finding, Json, Question, Result, in_force
 from mcp_augment.situation import Situation
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 SKIP_REVIEW_VARIABLE = "MCP_AUGMENT_SKIP_REVIEW"
 _MAX_ROUNDS = 10
-_CUSTOM_EVENTS = {"UserPromptSubmit": "prompt", "Stop": "stop", "SessionStart": "session_start"}
+_CUSTOM_EVENTS = {CUSTOM_EVENTS[name]: name for name in ("prompt", "stop", "session_start")}
 _MANUAL = Finding("settings.mode", "ask", "Manual mode is on, so a person approves each call.")
 _UNAPPROVED = {
     "decline": "A person declined it.",

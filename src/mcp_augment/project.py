@@ -1,17 +1,19 @@
 """The project being guarded, and where the user's files lie around it."""
 
 import os
-import zlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from mcp_augment.errors import UsageError
 from mcp_augment.paths import absolute, is_program, is_within
 from mcp_augment.storage import make_private_folder
+from mcp_augment.text import checksum
 
 CONFIG_NAMES = (".mcp-augment/config.yaml", ".kilo/hooks/config.yaml")
 AGENT_VARIABLE = "MCP_AUGMENT_AGENT"
 TOKEN_VARIABLE = "MCP_AUGMENT_TOKEN"
+HOOK_COMMAND = "mcp-augment hook --client"
+"""How a registration of the native hook is written, and so how one is recognised."""
 LAUNCHER = ".local/state/mcp-augment/bin/mcp-augment"
 """From the home folder. No XDG variable moves it, since a client that is started from the desktop lacks those."""
 
@@ -47,9 +49,13 @@ class Project(NamedTuple):
         return os.path.join(self.home, LAUNCHER)
 
     @property
+    def no_project_root(self) -> str:
+        return f"{self.state_folder}/no-project"
+
+    @property
     def is_none(self) -> bool:
         """Whether this stands in for a project where there is none, so that every path is outside it."""
-        return self.root == f"{self.state_folder}/no-project"
+        return self.root == self.no_project_root
 
     def config_file(self) -> str:
         """The project's config file, or where a new one belongs."""
@@ -78,8 +84,7 @@ class Project(NamedTuple):
 
 def folder_name(path: str) -> str:
     """The name under which state is kept for a path."""
-    raw = os.fsencode(path)
-    return f"{os.path.basename(path)[:40]}-{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"
+    return f"{os.path.basename(path)[:40]}-{checksum(os.fsencode(path))}"
 
 
 def find_project(given: str | None, env: Mapping[str, str], cwd: str) -> Project:
@@ -110,6 +115,5 @@ def project_or_none(given: str | None, env: Mapping[str, str], cwd: str) -> Proj
         if given or env.get("PROJECT_DIR"):
             raise
     project = find_project("/", env, cwd)
-    root = os.path.join(project.state_folder, "no-project")
-    make_private_folder(root)
-    return project._replace(root=root)
+    make_private_folder(project.no_project_root)
+    return project._replace(root=project.no_project_root)

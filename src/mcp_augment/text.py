@@ -1,6 +1,7 @@
 """Making text from an agent or a file fit to send, store or show."""
 
 import re
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -46,3 +47,8 @@ def name_some(names: Iterable[str], limit: int = 5) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 file`, `2,000 files`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def checksum(raw: bytes) -> str:
+    """Sixteen hex digits for a file's name. Stored state is found by it, so it must never change."""
+    return f"{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"

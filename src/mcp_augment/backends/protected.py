@@ -12,7 +12,7 @@ from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
 from mcp_augment.git import find_top
 from mcp_augment.model import Json
-from mcp_augment.project import CONFIG_NAMES, Project
+from mcp_augment.project import CONFIG_NAMES, HOOK_COMMAND, Project
 from mcp_augment.secret_files import start_of
 
 # The folders that some endings in CLIENT_SETTINGS lie in.
@@ -86,7 +86,7 @@ def unpinned_scripts(project: Project, policy: Policy) -> Iterator[str]:
 
 def _commands_in(value: object) -> Iterator[Json]:
     if isinstance(value, dict) and isinstance(value.get("command"), str):
-        if "mcp-augment hook --client" not in value["command"]:
+        if HOOK_COMMAND not in value["command"]:
             yield {"command": value["command"]}
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:

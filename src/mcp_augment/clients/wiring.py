@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Entry, Setup
 from mcp_augment.config.controls import events_needed
+from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.policy import Policy
 from mcp_augment.model import Json
-from mcp_augment.project import LAUNCHER, TOKEN_VARIABLE, Project
+from mcp_augment.project import HOOK_COMMAND, LAUNCHER, TOKEN_VARIABLE, Project
 
 SERVER_NAME = "mcp-augment"
 CALL_TIMEOUT_SECONDS = 1800
@@ -21,21 +22,13 @@ _FIND = f'PATH="$HOME/{os.path.dirname(LAUNCHER)}:$PATH"'
 EXIT_2 = f'{{ echo "{REPAIR}" >&2; exit 2; }}'
 # For a client that takes our own refusals by exit status.
 KEEP_EXIT_2 = f'{{ [ $? = 2 ] || echo "{REPAIR}" >&2; exit 2; }}'
-_CUSTOM_EVENTS = {
-    "before_shell": BEFORE,
-    "after_edit": AFTER,
-    "prompt": PROMPT,
-    "session_start": "SessionStart",
-    "stop": "Stop",
-    "on_stop": "Stop",
-}
 
 
 def events_in_use(client: Client, policy: Policy) -> list[str]:
     """The events that the client must send us for this policy."""
     hooks = (hook for hook in policy.hooks if not (hook.is_imported and client.runs_claude_hooks))
     wanted = {BEFORE, *(hook.event for hook in hooks), *events_needed(policy)}
-    wanted |= {_CUSTOM_EVENTS[each.event] for each in (*policy.custom_guards, *policy.checks)}
+    wanted |= {CUSTOM_EVENTS[each.event] for each in (*policy.custom_guards, *policy.checks)}
     if "undo" in policy.features:
         wanted |= {AFTER, "PostToolUseFailure"}
     if "masking" in policy.features and client.replaces_output:
@@ -52,7 +45,7 @@ def hook_command(name: str, event: str, setup: Setup, refusal: str, *, has_switc
 
     `has_switch` says that the client's own settings can switch its tools off.
     """
-    words = [_FIND, "mcp-augment hook --client", name, "--event", event]
+    words = [_FIND, HOOK_COMMAND, name, "--event", event]
     # Claude Code runs identical commands once. The others need to tell two registrations apart.
     words += ["--user"] * (setup.is_user and name != "claude")
     words += ["--exclusive"] * (setup.is_exclusive and not has_switch and event == BEFORE)
@@ -88,13 +81,11 @@ def base_folder(setup: Setup) -> str:
     return setup.project.home if setup.is_user else setup.project.root
 
 
-def nested_hooks(
-    client: Client, setup: Setup, path: str, handler: Callable[[str], Json], *, keys: tuple[str, ...] = ("hooks",)
-) -> Iterator[Entry]:
+def nested_hooks(client: Client, setup: Setup, path: str, handler: Callable[[str], Json]) -> Iterator[Entry]:
     """Entries in the shape of Claude Code's settings. With no matcher, a tool that is new to us reaches hooks too."""
     for event in setup.events:
         for name in client.events[event]:
-            yield Entry(path, "item", (*keys, name), {"hooks": [{"type": "command", **handler(event)}]})
+            yield Entry(path, "item", ("hooks", name), {"hooks": [{"type": "command", **handler(event)}]})
 
 
 def names_us(path: str, mark: str = "mcp-augment") -> bool:
@@ -112,6 +103,6 @@ def registrations(client: Client, project: Project, event: str) -> list[str]:
     if event not in client.events:
         return []
     setups = (Setup(project, [event], is_user) for is_user in (False, True))
-    mark = f"mcp-augment hook --client {client.name} --event {event}"
+    mark = f"{HOOK_COMMAND} {client.name} --event {event}"
     paths = {entry.path for setup in setups for entry in client.entries(setup) if mark in str(entry.value)}
     return sorted(path for path in paths if names_us(path, mark))

@@ -18,6 +18,7 @@ CONTROLS = {
     "worktrees": ("git.worktrees.sync", ("SessionStart",)),
     "shared_checkout": ("git.shared_checkout", _LIFE),
 }
+_TOP_KEYS = {path.partition(".")[0] for paths, _ in CONTROLS.values() for path in paths.split()}
 
 
 def table_at(policy: Policy, path: str) -> Any:
@@ -29,7 +30,7 @@ def table_at(policy: Policy, path: str) -> Any:
 
 
 def declared(policy: Policy) -> list[str]:
-    if policy.features.keys().isdisjoint(("sessions", "git", "limits")):
+    if policy.features.keys().isdisjoint(_TOP_KEYS):
         return []
     return [
         name for name, (path, _) in CONTROLS.items() if any(table_at(policy, each) is not None for each in path.split())

@@ -28,3 +28,13 @@ BLOCKABLE = frozenset(
     TaskCreated TaskCompleted TeammateIdle PreCompact WorktreeCreate Elicitation ElicitationResult PreModelSwitch
     PreSkillShellCommand""".split()
 )
+
+# When a custom guard or a check runs, by the name that the config gives it.
+CUSTOM_EVENTS = {
+    "before_shell": "PreToolUse",
+    "after_edit": "PostToolUse",
+    "prompt": "UserPromptSubmit",
+    "session_start": "SessionStart",
+    "stop": "Stop",
+    "on_stop": "Stop",
+}

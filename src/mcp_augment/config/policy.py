@@ -110,6 +110,12 @@ class Policy(NamedTuple):
     """Set while the person's off switch is, to what is said about it."""
 
     @property
+    def checks_drift(self) -> bool:
+        """Whether the end of a turn reports our own files that no longer match the policy."""
+        checks = [check for check in self.checks if check.event == "on_stop"]
+        return bool(checks) and all(check.spec.get("project_check", True) for check in checks)
+
+    @property
     def secret_patterns(self) -> list[str]:
         """The user's own patterns for secret files. They count even while their guard is off."""
         return list(self.guards[SECRET_GUARD].options.get("extra_secret_paths", ()))

@@ -12,7 +12,7 @@ from mcp_augment import __version__
 from mcp_augment.config.policy import GuardSpec
 from mcp_augment.errors import ConfigError, StateError, describe
 from mcp_augment.model import Json
-from mcp_augment.project import Project
+from mcp_augment.project import HOOK_COMMAND, Project
 from mcp_augment.storage import read_record, write_record
 
 CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
@@ -52,7 +52,7 @@ def claude_hooks_only(text: str) -> str | None:
         kept = {key: value for key, value in json.loads(text.strip() or "{}").items() if key in _CLAUDE_KEYS}
     except (ValueError, AttributeError, RecursionError):
         return text
-    if "mcp-augment hook --client" in text:
+    if HOOK_COMMAND in text:
         kept = _without_our_hook(kept) or {}
     return json.dumps(kept, indent=2, ensure_ascii=False) + "\n" if kept else None
 
@@ -65,7 +65,7 @@ def _without_our_hook(value: Any) -> Any:
         return value
     kept = {key: each for key, item in value.items() if (each := _without_our_hook(item)) is not None}
     is_emptied_group = "matcher" in value and "hooks" not in kept
-    return None if is_emptied_group or "mcp-augment hook --client" in str(value.get("command")) else kept or None
+    return None if is_emptied_group or HOOK_COMMAND in str(value.get("command")) else kept or None
 
 
 def read_sources(project: Project, paths: Sequence[str]) -> Sources:

@@ -48,7 +48,7 @@ def check_on_stop(runner: Runner) -> None:
     for check in checks:
         if "command" in check.spec:
             _run(runner, check, check.spec["command"], check.pins)
-    if checks and all(check.spec.get("project_check", True) for check in checks):
+    if runner.policy.checks_drift:
         _report_drift(runner)
 
 

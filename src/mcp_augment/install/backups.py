@@ -2,10 +2,10 @@
 
 import os
 import time
-import zlib
 
 from mcp_augment.project import Project
 from mcp_augment.storage import make_private_folder, replace_file
+from mcp_augment.text import checksum
 
 _KEPT = 10
 _ORIGINAL = "original"
@@ -17,7 +17,7 @@ def backups_folder(project: Project) -> str:
 
 def _folder_for(project: Project, path: str) -> str:
     raw = os.fsencode(path)
-    name = f"{os.path.basename(path).lstrip('.')[:60]}-{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"
+    name = f"{os.path.basename(path).lstrip('.')[:60]}-{checksum(raw)}"
     return os.path.join(backups_folder(project), name)
 
 

@@ -96,8 +96,7 @@ def _other(visit: Visit, calls: list[Call]) -> Outcome:
 
 
 def _report_drift(visit: Visit, engine: Engine) -> None:
-    checks = [check for check in visit.policy.checks if check.event == "on_stop"]
-    if checks and all(check.spec.get("project_check", True) for check in checks):
+    if visit.policy.checks_drift:
         from mcp_augment.install.wired import drift
 
         if lines := drift(visit.project, visit.policy):

@@ -2,7 +2,6 @@
 
 import os
 import time
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -11,6 +10,7 @@ from mcp_augment.errors import StateError
 from mcp_augment.model import Json
 from mcp_augment.project import Project
 from mcp_augment.storage import locked, make_private_folder, read_record, write_record
+from mcp_augment.text import checksum
 
 _FORMAT = 1
 _KEEP_SECONDS = 7 * 86400
@@ -21,8 +21,7 @@ Note = tuple[str, str]
 
 
 def name_for(text: str) -> str:
-    raw = text.encode("utf-8", "replace")
-    return f"{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"
+    return checksum(text.encode("utf-8", "replace"))
 
 
 def prune(folder: str, keep_seconds: float) -> None:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from mcp_augment.database import transaction
 from mcp_augment.model import Answer, Json
 from mcp_augment.project import Project
-from mcp_augment.storage import make_private_folder, try_lock
+from mcp_augment.storage import is_locked, make_private_folder
 
 FORMAT_VERSION = 1
 LEASE_SECONDS = 10
@@ -148,8 +148,8 @@ class Inbox:
             yield
 
     def is_watched(self) -> bool:
-        with suppress(OSError), open(self._watchers, "rb") as file:
-            return not try_lock(file.fileno())
+        with suppress(OSError):
+            return is_locked(self._watchers)
         return False
 
 

@@ -54,5 +54,8 @@ def _runs_a_shell(pid: int) -> bool:
 
 def is_alive(process: str) -> bool | None:
     """None for a process that cannot be seen from here."""
-    pid, _, space = process.split()
-    return identify(int(pid)) == process and _facts(int(pid)) is not None if space == _space() else None
+    pid, started, space = process.split()
+    if space != _space():
+        return None
+    facts = _facts(int(pid))
+    return facts is not None and facts[2] == started
