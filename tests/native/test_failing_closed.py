@@ -78,6 +78,15 @@ def test_a_damaged_trust_record_blocks(scratch):
     next(scratch.state.glob("projects/*/trusted.json")).write_text("{")
     hooked = Hooked(scratch, "claude")
     assert "mcp-augment trust" in hooked.refusal(hooked.shell("ls"))
+    assert "mcp-augment trust" in hooked.refusal(hooked.send(hooked.recorded("before_shell", Bash="mcp__db__drop")))
+
+
+@pytest.mark.parametrize("name", [name for name in CLIENTS if name != "antigravity"])
+def test_an_unknown_event_where_a_tool_call_was_expected_blocks(scratch, name):
+    hooked = Hooked(scratch, name)
+    keys = ("hook_event_name", "hookName", "agent_action_name", "type")
+    payload = hooked.shell_event("ls") | dict.fromkeys(keys, "renamed") | {"properties": {}}
+    assert "does not know this event" in hooked.refusal(hooked.send(payload))
 
 
 def test_nothing_is_imported_from_the_project(scratch):

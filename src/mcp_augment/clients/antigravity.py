@@ -7,7 +7,6 @@ from mcp_augment.clients import tools, wiring
 from mcp_augment.clients.client import (
     AFTER,
     BEFORE,
-    NOTHING,
     PROMPT,
     Client,
     Entry,
@@ -41,13 +40,13 @@ def _decode(payload: Json, registered_for: str) -> Event:
         return event._replace(fields={"stop_hook_active": bool(payload.get("executionNum"))})
     tool, given = payload["toolCall"]["name"], payload["toolCall"]["args"]
     if tools.is_ours(tool, "mcp_mcp-augment_"):
-        return Event(NOTHING, payload={"is_gate": registered_for == BEFORE})
+        return Event(registered_for, is_ours=True)
     event = event._replace(tool=tool, given=given, calls=tools.calls_of(_TOOLS, tool, given, workspace or "."))
     return event if registered_for == BEFORE else tools.with_output(event, "", error=str(payload.get("error") or ""))
 
 
 def _encode(event: Event, outcome: Outcome) -> Reply:
-    if event.name == BEFORE or event.payload.get("is_gate"):
+    if event.name == BEFORE:
         # An answer with no decision denies. `allow` grants nothing that the user has not.
         return json_reply(
             {"decision": "allow" if outcome.action == "pass" else outcome.action, "reason": outcome.reason}

@@ -38,9 +38,9 @@ def decode_with(table: tools.Table, our_prefix: str, payload: Json, registered_f
     tool, given = payload["tool_name"], payload["tool_input"]
     if tools.is_ours(tool, our_prefix):
         if name != BEFORE or not payload.get("agent_type"):
-            return Event(NOTHING)
+            return Event(name, is_ours=True)
         call = tools.servers_call(tool.removeprefix(our_prefix), given, payload.get("cwd") or ".")
-        return Event(name, session, tool, given, (call,), fields={"agent_type": payload["agent_type"]}, is_servers=True)
+        return Event(name, session, tool, given, (call,), fields={"agent_type": payload["agent_type"]}, is_ours=True)
     calls = tools.calls_of(table, tool, given, payload.get("cwd") or ".")
     fields = {key: value for key, value in payload.items() if key not in _TOOL_FIELDS}
     event = Event(name, session, tool, given, calls, fields=fields, payload=payload)

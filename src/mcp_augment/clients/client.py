@@ -10,7 +10,7 @@ from mcp_augment.project import Project
 BEFORE, AFTER = "PreToolUse", "PostToolUse"
 PROMPT = "UserPromptSubmit"
 NOTHING = ""
-"""The name of an event that is none of ours to judge, such as a call of our own MCP tools."""
+"""The name of an event that the adapter does not know."""
 
 
 class Event(NamedTuple):
@@ -31,8 +31,8 @@ class Event(NamedTuple):
     workspace: str = ""
     """Where the client was started, if that may differ from the hook's working folder."""
     payload: Json = {}  # noqa: RUF012
-    is_servers: bool = False
-    """A subagent's call of our own MCP tools."""
+    is_ours: bool = False
+    """About a call that our server judges, or that we put in a refused one's place. Only a subagent's has `calls`."""
 
 
 class Outcome:

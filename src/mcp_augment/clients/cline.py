@@ -81,7 +81,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
     call = payload["tool_call" if name == BEFORE else "tool_result"]
     tool, given = call["name"], call["input"]
     if tools.is_ours(tool, "mcp-augment__") or (name == AFTER and _NOWHERE in json.dumps(given)):
-        return Event(NOTHING)
+        return Event(name, is_ours=True)
     calls = _calls(tool, given, "." if _is_inside(workspace) else workspace)
     event = event._replace(tool=tool, given=given, calls=calls, fields={"tool_use_id": call.get("id", "")})
     if name == BEFORE:

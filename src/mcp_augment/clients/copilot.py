@@ -46,7 +46,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
         else (payload["tool_name"], payload["tool_input"])
     )
     if tools.is_ours(tool, "mcp-augment-"):
-        return Event(NOTHING)
+        return Event(name, is_ours=True)
     given = json.loads(given) if isinstance(given, str) and given.lstrip().startswith("{") else given
     event = event._replace(tool=tool, given=given, calls=tools.calls_of(_TOOLS, tool, given, payload.get("cwd") or "."))
     return event if name == BEFORE else tools.with_output(event, tools.flattened(payload.get("toolResult")))

@@ -51,7 +51,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
         )
     tool, given = (_SPECIFIC[theirs], payload) if theirs in _SPECIFIC else (payload["tool_name"], payload["tool_input"])
     if tools.is_ours(tool, "MCP:"):
-        return Event(NOTHING, payload={"is_gate": name == BEFORE})
+        return Event(name, is_ours=True)
     calls = tools.calls_of(_TOOLS, tool, given, payload.get("cwd") or workspace or ".")
     event = event._replace(tool=tool, given=given, calls=calls, fields={"tool_use_id": payload.get("tool_use_id", "")})
     return event if name == BEFORE else tools.with_output(event, tools.flattened(payload.get("tool_output")))
@@ -64,7 +64,7 @@ def _refusal(reason: str) -> Json:
 
 def _encode(event: Event, outcome: Outcome) -> Reply:
     is_refusal = outcome.action == "deny"
-    if event.name == BEFORE or event.payload.get("is_gate"):
+    if event.name == BEFORE:
         # With `failClosed`, silence blocks. Cursor's own approval still follows an `allow`.
         return json_reply(
             _refusal(outcome.reason) if is_refusal else {"permission": "allow", "updated_input": outcome.new_input}

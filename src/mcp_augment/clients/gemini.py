@@ -49,7 +49,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
         return event._replace(fields={key: value for key, value in payload.items() if key != "hook_event_name"})
     tool, given, cwd = payload["tool_name"], payload["tool_input"], payload.get("cwd") or "."
     if tools.is_ours(tool, "mcp_mcp-augment_"):
-        return Event(NOTHING)
+        return Event(name, is_ours=True)
     if server := payload.get("mcp_context"):
         calls: tuple[Call, ...] = (Call("mcp__{server_name}__{tool_name}".format(**server), given, cwd),)
     elif tool == "read_many_files":

@@ -46,7 +46,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
         return Event(PROMPT, session, fields={"prompt": tools.flattened(output["parts"])})
     tool, is_after = given["tool"], "args" in given
     if tools.is_ours(tool, "mcp-augment_"):
-        return Event(NOTHING)
+        return Event(AFTER if is_after else BEFORE, is_ours=True)
     arguments = given["args"] if is_after else output["args"]
     is_no_command = tool == "background_process" and not arguments.get("command")
     calls = tools.calls_of({} if is_no_command else _TOOLS, tool, arguments, ".")

@@ -33,7 +33,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
         return Event(NOTHING)
     calls = _calls(action, payload["tool_info"])
     if tools.is_ours(calls[0].tool, "mcp__mcp-augment__"):
-        return Event(NOTHING)
+        return Event(BEFORE if when == "pre" else AFTER, is_ours=True)
     event = Event(BEFORE, payload.get("trajectory_id", ""), action, payload["tool_info"], calls)
     return event if when == "pre" else tools.with_output(event, "")
 

@@ -44,7 +44,10 @@ def _answer(options: Options) -> Reply:
     except Exception as error:
         why = f"it has no {error}" if isinstance(error, KeyError) else describe(error)
         return _failure(client, event, f"could not read this event from {client.title}: {why}")
-    if event.name == NOTHING:
+    if event.name == NOTHING and options.guards_a_tool:
+        # A client that renames this event must not switch the guards off by that.
+        return _failure(client, Event(BEFORE, payload=payload), f"does not know this event from {client.title}")
+    if event.name == NOTHING or (event.is_ours and not event.calls):
         return client.encode(event, Outcome())
 
     def work(line: Line) -> None:

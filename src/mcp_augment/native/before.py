@@ -34,7 +34,8 @@ def before_tool(visit: Visit, calls: list[Call]) -> Outcome:
         )
     if not any(call.tool in _GUARDED for call in calls):
         # Only the user's hooks and controls have anything to say about the client's other tools.
-        if not calls or not (any(hook.event == BEFORE for hook in policy.hooks) or declared(policy)):
+        # Where the policy cannot be known, neither can its hooks.
+        if not calls or not (policy.refusal or any(hook.event == BEFORE for hook in policy.hooks) or declared(policy)):
             return Outcome()
         mode = policy.settings["mode"]
         policy = policy._replace(settings=policy.settings | {"mode": "hitl" if mode == "manual" else mode})

@@ -16,7 +16,7 @@ def outcome_of(visit: Visit) -> Outcome:
         if visit.event.name != BEFORE:
             raise
         return Outcome("deny", f"BLOCKED: This call cannot be checked: {error}.")
-    if visit.event.is_servers:
+    if visit.event.is_ours:
         return before.before_our_tool(visit, calls[0])
     engine = visit.engine(visit.policy)
     engine.announce(visit.event.name, calls[0].tool if calls else "")

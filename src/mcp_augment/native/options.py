@@ -26,6 +26,8 @@ class Options(NamedTuple):
     timeout_seconds: float
     is_user: bool
     is_exclusive: bool
+    guards_a_tool: bool
+    """Whether the command was registered for the event before a tool, by name."""
 
 
 def read_options(argv: Sequence[str]) -> Options:
@@ -43,4 +45,5 @@ def read_options(argv: Sequence[str]) -> Options:
     if not (seconds.isascii() and seconds.replace(".", "", 1).isdigit()):
         raise UsageError(f"--timeout takes a number of seconds, not '{seconds}'")
     event, project = given.get("--event") or BEFORE, given.get("--project")
-    return Options(given["--client"], event, project, float(seconds), "--user" in given, "--exclusive" in given)
+    flags = ("--user" in given, "--exclusive" in given, given.get("--event") == BEFORE)
+    return Options(given["--client"], event, project, float(seconds), *flags)
