@@ -3,10 +3,10 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 
 from mcp_augment.errors import StateError, describe
-from mcp_augment.storage import locked, make_private_folder
+from mcp_augment.storage import locked, make_private_folder, remove_file
 
 _WAIT_SECONDS = 10
 
@@ -47,8 +47,7 @@ def _create(path: str, version: int, schema: Sequence[str]) -> None:
         if os.path.exists(path):
             return
         for leftover in (staged, f"{staged}-journal", f"{path}-journal"):
-            with suppress(FileNotFoundError):
-                os.unlink(leftover)
+            remove_file(leftover)
         os.close(os.open(staged, os.O_CREAT | os.O_EXCL, 0o600))
         with closing(sqlite3.connect(staged, isolation_level=None)) as database:
             for statement in ("BEGIN", *schema, f"PRAGMA user_version = {version}", "COMMIT"):

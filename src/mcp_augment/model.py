@@ -3,6 +3,7 @@
 They are named tuples because `dataclasses` takes longer to import than a verdict takes to reach.
 """
 
+import os
 from collections.abc import Generator, Iterable
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -114,11 +115,21 @@ Asking = Generator[Question, Answer, _T]
 """Work that may stop to ask a person, and resumes when it is sent the answer."""
 
 
+def worded(kind: str, text: str) -> str:
+    """One of a trace's notes, as the agent reads it."""
+    prefix = {"context": "", "messages": "Message for the user: ", "warnings": "Warning: "}[kind]
+    return f"[mcp-augment] {prefix}{text}"
+
+
+def stop_request(reason: str) -> str:
+    return f"A hook asks you to stop now and hand back to the user. {reason}".strip()
+
+
 class Trace:
     """What one call gathers on its way, for the result and the audit log."""
 
-    def __init__(self, call_id: str) -> None:
-        self.call_id = call_id
+    def __init__(self) -> None:
+        self.call_id = os.urandom(8).hex()
         self.context: list[str] = []
         """For the model."""
         self.messages: list[str] = []

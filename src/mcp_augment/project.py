@@ -81,6 +81,10 @@ class Project(NamedTuple):
         env = {name: value for name, value in self.env.items() if name != TOKEN_VARIABLE}
         return env | {"PROJECT_DIR": self.root, "CLAUDE_PROJECT_DIR": self.root}
 
+    def shell_env(self, exports: Mapping[str, str]) -> dict[str, str]:
+        """The variables with which an agent's command is read, given what its session has exported."""
+        return {"HOME": self.home, **self.child_env(), **exports}
+
 
 def folder_name(path: str) -> str:
     """The name under which state is kept for a path."""

@@ -22,12 +22,13 @@ class Checkout(NamedTuple):
     def linked_tops(self) -> list[str]:
         with suppress(OSError):
             folder = f"{self.common}/worktrees"
-            links = [_pointed_at(f"{folder}/{name}/gitdir") for name in sorted(os.listdir(folder))]
+            links = [pointed_at(f"{folder}/{name}/gitdir") for name in sorted(os.listdir(folder))]
             return [os.path.dirname(link) for link in links if os.path.isfile(link)]
         return []
 
 
-def _pointed_at(path: str) -> str:
+def pointed_at(path: str) -> str:
+    """The real path that one of git's pointer files names, or nothing."""
     if os.path.isfile(path):
         with suppress(OSError, ValueError), open(path, "rb") as file:
             target = os.fsdecode(file.read(8192)).removeprefix("gitdir: ").rstrip("\r\n")
@@ -39,12 +40,12 @@ def checkout_of(project: Project) -> Checkout:
     top = find_top(project.root)
     if top is None:
         return Checkout(project.root, project.root)
-    own = _pointed_at(f"{top}/.git")
+    own = pointed_at(f"{top}/.git")
     # Any folder can claim to be a worktree, so the repository must point back.
     if (
         own
-        and _pointed_at(f"{own}/gitdir") == f"{top}/.git"
-        and os.path.dirname(own) == f"{_pointed_at(f'{own}/commondir')}/worktrees"
+        and pointed_at(f"{own}/gitdir") == f"{top}/.git"
+        and os.path.dirname(own) == f"{pointed_at(f'{own}/commondir')}/worktrees"
     ):
         return Checkout(top, os.path.dirname(os.path.dirname(own)), True)
     return Checkout(top, own or os.path.realpath(f"{top}/.git"))

@@ -133,8 +133,7 @@ class Situation:
             return self.last_judged[1]
         from mcp_augment.shell.steps import find_steps
 
-        env = {"HOME": self.project.home, **self.project.child_env(), **self.caller.command_env}
-        return find_steps(call.input["command"], call.cwd, env)
+        return find_steps(call.input["command"], call.cwd, self.project.shell_env(self.caller.command_env))
 
     def claim(self, decision: Decision) -> Decision:
         """The last word on a call that is about to run, from controls that hand out something scarce."""

@@ -31,8 +31,7 @@ def replace_file(path: str, data: bytes, mode: int = 0o600, *, is_durable: bool 
                 os.fsync(file.fileno())
         os.replace(staged, path)
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(staged)
+        remove_file(staged)
 
 
 def remove_file(path: str) -> None:

@@ -1,6 +1,5 @@
 """Runs a tool by name, under the policy in force, and leaves one audit record whatever happens."""
 
-import os
 import sys
 import time
 import traceback
@@ -64,7 +63,7 @@ class Toolbox:
         print(f"mcp-augment: {visible(mask(text, self.project.env))}", file=sys.stderr, flush=True)
 
     def _engine(self, caller: Caller, cancelled: Callable[[], bool]) -> Engine:
-        engine = Engine(self.project, self.policy(), caller, Trace(os.urandom(8).hex()), cancelled)
+        engine = Engine(self.project, self.policy(), caller, Trace(), cancelled)
         if self._redactor is None or self._redactor.policy is not engine.policy:
             self._redactor = engine.redactor
         engine.redactor = self._redactor

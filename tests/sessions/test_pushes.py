@@ -179,7 +179,7 @@ def project(template, tmp_path):
 
 def findings(scratch, command, *, every_guard=False, **env):
     project = scratch.project(**env)
-    engine = Engine(project, scratch.policy(), Caller("test"), Trace(""), lambda: False)
+    engine = Engine(project, scratch.policy(), Caller("test"), Trace(), lambda: False)
     found = engine.guard_findings(make_call("Bash", {"command": command}, str(scratch.root), project))
     return [finding for finding in found if every_guard or finding.guard == NAME]
 

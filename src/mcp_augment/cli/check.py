@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 
 def _judge(call: Call, project: Project, policy: Policy) -> Judgement:
-    return Engine(project, policy, Caller("check"), Trace(""), lambda: False).judge(call)
+    return Engine(project, policy, Caller("check"), Trace(), lambda: False).judge(call)
 
 
 def _call(arguments: argparse.Namespace, cwd: str, project: Project) -> Call:

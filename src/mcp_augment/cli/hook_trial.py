@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 
 from mcp_augment.caller import Caller
 from mcp_augment.calls import described_call
@@ -24,7 +23,7 @@ from mcp_augment.tools.events import CALL_EVENTS, event_fields, require_event
 
 
 def try_out(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
-    engine = Engine(project, policy, Caller("mcp-augment"), Trace(os.urandom(8).hex()), lambda: False)
+    engine = Engine(project, policy, Caller("mcp-augment"), Trace(), lambda: False)
     event = require_event(arguments.event)
     given = arguments.input | ({} if arguments.command is None else {"command": arguments.command})
     findings, outcome = _simulate(engine, event, given, arguments)

@@ -79,7 +79,7 @@ PROTECTED = Guard(
 )
 OUTSIDE_PROJECT = Guard(
     "A file tool writing or deleting outside the project, its linked worktrees, temp folders "
-    " and the client's own working folders.",
+    "and the client's own working folders.",
     _check_outside,
     stops=("--write ~/notes.txt", "--delete ../other/main.py"),
     passes=(

@@ -53,8 +53,7 @@ class Scene:
             # A file tool's hook process is spared the parser.
             from mcp_augment.shell.steps import find_steps
 
-            env = {"HOME": project.home, **project.child_env(), **command_env}
-            self.command = find_steps(call.input["command"], call.cwd, env)
+            self.command = find_steps(call.input["command"], call.cwd, project.shell_env(command_env))
             self.all_effects = [e for step in self.command.all for e in effects_of(step, self.command.unknowns)]
         elif call.tool in _TOOL_ACTIONS:
             self.all_effects = [Effect(_TOOL_ACTIONS[call.tool], call.input["file_path"])]

@@ -11,6 +11,7 @@ from mcp_augment.config.policy import Policy
 from mcp_augment.errors import StateError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.masking import mask
+from mcp_augment.model import worded
 from mcp_augment.native.judging import outcome_of, rehearse
 from mcp_augment.native.memory import Memory, Note
 from mcp_augment.native.options import Options
@@ -19,8 +20,6 @@ from mcp_augment.native.visit import Visit
 from mcp_augment.native.worker import Line
 from mcp_augment.project import Project, project_or_none
 from mcp_augment.state import save_exports
-
-_PREFIXES = {"context": "", "messages": "Message for the user: ", "warnings": "Warning: "}
 
 
 def handle(client: Client, event: Event, options: Options, line: Line) -> None:
@@ -84,7 +83,7 @@ def _add_notes(outcome: Outcome, visit: Visit, memory: Memory, notices: list[Not
     except (StateError, OSError) as error:
         held = []
         outcome.message = f"{outcome.message}\nmcp-augment: text for the agent could not be kept: {error}".strip()
-    text = "\n\n".join(f"[mcp-augment] {_PREFIXES[kind]}{text}" for kind, text in dict.fromkeys(held + notes))
+    text = "\n\n".join(worded(*note) for note in dict.fromkeys(held + notes))
     if is_refusal:
         outcome.reason = f"{outcome.reason}\n\n{text}".strip()
     elif delivers:

@@ -9,7 +9,7 @@ from mcp_augment.calls import PARAMETERS, described_call
 from mcp_augment.clients.client import Client, Event
 from mcp_augment.config.policy import Policy
 from mcp_augment.engine import Engine
-from mcp_augment.model import Call, Decision, Json, Trace
+from mcp_augment.model import Call, Decision, Json, Trace, stop_request
 from mcp_augment.native.memory import Note, name_for
 from mcp_augment.native.options import Options
 from mcp_augment.native.worker import Line
@@ -45,7 +45,7 @@ class Visit:
         return [described_call(c.tool, c.input, c.cwd, self.project) if c.tool in PARAMETERS else c for c in calls]
 
     def engine(self, policy: Policy) -> Engine:
-        engine = Engine(self.project, policy, self.caller, Trace(os.urandom(8).hex()), self.line.is_cancelled)
+        engine = Engine(self.project, policy, self.caller, Trace(), self.line.is_cancelled)
         if self._engines:
             engine.redactor, engine.last_judged = self._engines[0].redactor, self._engines[-1].last_judged
         self._engines.append(engine)
@@ -61,7 +61,7 @@ class Visit:
         trace = engine.trace
         if trace.stop_reason is not None:
             self.stop_reason = trace.stop_reason
-            trace.note("context", f"A hook asks you to stop now and hand back to the user. {trace.stop_reason}".strip())
+            trace.note("context", stop_request(trace.stop_reason))
         if logs or trace.hooks or decision.findings:
             ending = {"event": self.event.name, **ending, "ms": round((time.monotonic() - self._started) * 1000, 1)}
             engine.log(decision.call.tool, decision, ending)

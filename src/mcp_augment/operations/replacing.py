@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from mcp_augment.errors import CallError
 from mcp_augment.paths import real
-from mcp_augment.storage import locked
+from mcp_augment.storage import locked, remove_file
 
 # Space is claimed first, so that a full disk fails before any old byte is overwritten.
 _COPY_IN_PLACE = """
@@ -64,8 +64,7 @@ class HeldFile:
             return
         # The name is fixed, so the next write clears away what a killed one left.
         staged = os.path.join(folder, f".mcp-augment-{zlib.crc32(os.fsencode(name)):08x}.tmp")
-        with suppress(FileNotFoundError):
-            os.unlink(staged)
+        remove_file(staged)
         try:
             with open(
                 os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if self.status else 0o666), "wb"

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 
 from mcp_augment.config.controls import table_at
 from mcp_augment.config.emergency import off_notice
@@ -15,6 +14,7 @@ from mcp_augment.sessions.agents import all_agents, forget
 from mcp_augment.sessions.leases import held_leases
 from mcp_augment.sessions.pause import current_pause
 from mcp_augment.sessions.store import Store
+from mcp_augment.storage import remove_file
 from mcp_augment.text import counted, encodable
 
 MAX_TEXT_CHARACTERS = 4000
@@ -104,8 +104,7 @@ class Board:
         except DamagedError:
             if not may_start_afresh:
                 raise
-            with suppress(FileNotFoundError):
-                os.unlink(f"{self._store.path}-journal")
+            remove_file(f"{self._store.path}-journal")
             os.replace(self._store.path, f"{self._store.path}.damaged")
             return f"The shared state was damaged, and is now in {self._store.path}.damaged. Any pause is lifted."
         return f"Forgot {counted(len(gone), 'dead or stale agent')}."

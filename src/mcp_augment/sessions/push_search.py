@@ -27,7 +27,7 @@ class PushSearch:
     def __init__(self, name: str, context: Context, call: Call) -> None:
         self._name, self._context, self._call = name, context, call
         project = context.project
-        self._env = {"HOME": project.home, **project.child_env(), **context.caller.command_env}
+        self._env = project.shell_env(context.caller.command_env)
         self._git = Git(project.env)
         self._top = find_top(project.root)
         self._on_disk = Repository(self._top or project.root, self._git if self._top else None)

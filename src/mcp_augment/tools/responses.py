@@ -3,7 +3,7 @@
 import json
 import time
 
-from mcp_augment.model import Call, Decision, Json, Result, Trace, in_force
+from mcp_augment.model import Call, Decision, Json, Result, Trace, in_force, stop_request, worded
 from mcp_augment.project import Project
 from mcp_augment.text import shorten
 from mcp_augment.tools.tool import Response
@@ -79,8 +79,7 @@ def _joined(parts: list[str]) -> str:
 
 def with_remarks(response: Response, trace: Trace) -> Response:
     """The response with all that hooks, guards and the config had to say beside it."""
-    lines = [*trace.context, *(f"Message for the user: {text}" for text in trace.messages)]
-    lines += [f"Warning: {text}" for text in trace.warnings]
+    notes = trace.notes()
     data = dict(response.data)
     for key, value in (
         ("additionalContext", "\n\n".join(trace.context)),
@@ -89,9 +88,9 @@ def with_remarks(response: Response, trace: Trace) -> Response:
     ):
         data |= {key: value} if value else {}
     if trace.stop_reason is not None:
-        lines.append(f"A hook asks you to stop now and hand back to the user. {trace.stop_reason}".strip())
+        notes.append(("context", stop_request(trace.stop_reason)))
         data["stopReason"] = trace.stop_reason
-    text = _joined([response.text, *(f"\n[mcp-augment] {line}" for line in lines)])
+    text = _joined([response.text, *(f"\n{worded(*note)}" for note in notes)])
     return response._replace(text=text, data=data)
 
 

@@ -4,25 +4,20 @@ import os
 from contextlib import suppress
 
 from mcp_augment.git import find_top
+from mcp_augment.repository import pointed_at
 from mcp_augment.undo.states import status_at
 
 _LAST_LINE_BYTES = 1 << 16
 
 
-def _follow(pointer: str, prefix: str, folder: str) -> str | None:
-    with suppress(OSError), open(pointer, "rb") as file:
-        return os.path.join(folder, os.fsdecode(file.read(4096)).strip().removeprefix(prefix))
-    return None
-
-
 def git_folder(top: str) -> str:
-    return _follow(f"{top}/.git", "gitdir: ", top) or f"{top}/.git"
+    return pointed_at(f"{top}/.git") or f"{top}/.git"
 
 
 def common_folder(top: str) -> str:
     """The git folder that linked worktrees share."""
     own = git_folder(top)
-    return _follow(f"{own}/commondir", "", own) or own
+    return pointed_at(f"{own}/commondir") or own
 
 
 def has_moved(root: str, since: float) -> bool:
