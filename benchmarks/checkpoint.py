@@ -11,10 +11,10 @@ import tempfile
 import time
 
 from benchmarks.harness import interleave, report
-from mcp_augment.undo.history import Step
+from mcp_augment.undo.history import UndoStep
 from mcp_augment.undo.recording import Recording
 from mcp_augment.undo.scan import STILL_NANOSECONDS
-from mcp_augment.undo.store import Store
+from mcp_augment.undo.store import UndoStore
 from tests.agent import Agent
 from tests.scratch import Scratch
 
@@ -25,13 +25,13 @@ def checkpoints(scratch: Scratch, count: int) -> bool:
     scratch.configure({"undo": {"budget_seconds": 600}})
     # Both sides check a file that is only seconds old more closely.
     time.sleep(STILL_NANOSECONDS / 1e9)
-    store, numbers = Store(scratch.project(), scratch.policy()), itertools.count()
+    store, numbers = UndoStore(scratch.project(), scratch.policy()), itertools.count()
 
     def checkpoint(changed: int = 0) -> None:
         for name in itertools.islice(files, changed):
             (scratch / name).write_text(f"{next(numbers)}\n" * 200)
         recording = Recording(store, "benchmark")
-        recording.begin(Step("benchmark", time.time(), "benchmark", "Bash", ""), [], is_command=True)
+        recording.begin(UndoStep("benchmark", time.time(), "benchmark", "Bash", ""), [], is_command=True)
         assert not recording.problem
         recording.discard()
         recording.release()

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from mcp_augment.audit import stamp
+from mcp_augment.audit.writing import stamp
 
 COMMANDS = ("log", "log --since 1h", "log --json", "report --since 1h", "report")
 RECORDS_PER_MB = 1800

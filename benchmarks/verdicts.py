@@ -10,12 +10,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.score_guards import OUR_SET, read_set, scratch_project
-from mcp_augment.calls import make_call
 from mcp_augment.config.loading import Loader
-from mcp_augment.git import Git
+from mcp_augment.core.arguments import make_call
+from mcp_augment.core.project import Project
+from mcp_augment.git.queries import Git
 from mcp_augment.guards.judge import judge
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.project import Project
 
 TARGET_MILLISECONDS = 1.0
 
@@ -28,7 +28,7 @@ def measure(commands: list[str], project: Project) -> tuple[list[float], list[fl
     for command in commands:
         call = make_call("Bash", {"command": command}, project.root, project)
         # This first verdict also loads what is imported on demand.
-        with patch("mcp_augment.guards.scene.Git", wraps=Git) as consulted:
+        with patch("mcp_augment.guards.parsed_call.Git", wraps=Git) as consulted:
             judge(call, project, policy)
         start = time.perf_counter()
         judge(call, project, policy)

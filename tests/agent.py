@@ -1,7 +1,7 @@
 """Calls the tools in this process, for tests that are not about a transport."""
 
-from mcp_augment.caller import Caller
-from mcp_augment.toolbox import Toolbox
+from mcp_augment.clients.caller import Caller
+from mcp_augment.tools.toolbox import Toolbox
 
 
 class Agent:

@@ -9,13 +9,13 @@ import textwrap
 import time
 from pathlib import Path
 
-from mcp_augment.calls import make_call
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.trust import read_proposal, store
+from mcp_augment.core import in_force, strictest
+from mcp_augment.core.arguments import make_call
 from mcp_augment.guards.judge import judge
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.model import in_force, strictest
-from mcp_augment.project import find_project
+from mcp_augment.system.project_root import find_project
 
 PROGRAM = [sys.executable, "-P", "-m", "mcp_augment"]
 REPOSITORY = Path(__file__).parent.parent

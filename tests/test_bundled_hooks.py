@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from mcp_augment.model import Answer
+from mcp_augment.core import Answer
 from tests.agent import Agent
 from tests.scratch import REPOSITORY
 

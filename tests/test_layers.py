@@ -1,43 +1,66 @@
-"""Imports point down."""
+"""Every module lives in a room, and imports point down. docs/architecture.md describes the rooms."""
 
 import ast
 import sys
+from collections import Counter
 from pathlib import Path
 
 import mcp_augment
 
 PACKAGE = Path(mcp_augment.__file__).parent
-LAYERS = [
-    "__init__ model errors process storage paths text spelling masking diffs globs secret_values database",
-    "config shell project git audit state caller calls secret_files secret_search redaction repository desktop",
-    "guards hooks operations review clients undo backends sessions logs",
-    "engine situation",
-    "toolbox tools toolsets install loopback doctor",
-    "cli server web native __main__",
-]
-LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
+LAYERS = {
+    "ground": "core system",
+    "knowledge": "config clients shell programs secrets git audit",
+    "judges": "guards hooks review undo sandbox coordination",
+    "pipeline": "pipeline",
+    "jobs": "tools install doctor",
+    "doors": "native server cli web __main__",
+}
+LAYER_OF = {room: layer for layer, rooms in LAYERS.items() for room in rooms.split()}
+HEIGHT = {room: list(LAYERS).index(layer) for room, layer in LAYER_OF.items()}
+
+
+def nodes():
+    for path in PACKAGE.rglob("*.py"):
+        room = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        yield from ((room, node) for node in ast.walk(ast.parse(path.read_text())))
 
 
 def imports():
-    for path in PACKAGE.rglob("*.py"):
-        owner = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                yield from ((owner, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from ((owner, f"{node.module}.{alias.name}") for alias in node.names)
+    for room, node in nodes():
+        if isinstance(node, ast.Import):
+            yield from ((room, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ((room, f"{node.module}.{alias.name}") for alias in node.names)
 
 
-def test_imports_point_down_and_the_second_layer_keeps_apart():
-    ours = {(owner, name.split(".")[1]) for owner, name in imports() if name.startswith("mcp_augment.")}
-    pairs = [(owner, used) for owner, used in ours if used not in (owner, "__version__")]
-    assert [(a, b) for a, b in pairs if LAYER_OF[a] < LAYER_OF[b] or LAYER_OF[a] == LAYER_OF[b] == 2] == []
+def imports_between_rooms():
+    ours = {(room, name.split(".")[1]) for room, name in imports() if name.startswith("mcp_augment.")}
+    return sorted((room, used) for room, used in ours if used not in (room, "__version__"))
+
+
+def test_every_module_lives_in_a_room():
+    assert {room for room, _ in nodes()} == {"__init__", *LAYER_OF}
+    assert {path.name for path in PACKAGE.glob("*.py")} == {"__init__.py", "__main__.py"}
+
+
+def test_imports_point_down():
+    assert [(room, used) for room, used in imports_between_rooms() if HEIGHT[room] < HEIGHT[used]] == []
+
+
+def test_the_judges_do_not_import_each_other():
+    assert [pair for pair in imports_between_rooms() if {LAYER_OF[room] for room in pair} == {"judges"}] == []
 
 
 def test_only_the_server_imports_mcp():
-    assert {owner for owner, name in imports() if name.split(".")[0] == "mcp"} == {"server"}
+    assert {room for room, name in imports() if name.split(".")[0] == "mcp"} == {"server"}
 
 
-def test_the_bottom_layer_needs_only_the_standard_library():
-    used = {name.split(".")[0] for owner, name in imports() if LAYER_OF[owner] == 0}
-    assert used - sys.stdlib_module_names == {"mcp_augment"}
+def test_core_needs_only_the_standard_library():
+    used = {name for room, name in imports() if room == "core" and not name.startswith("mcp_augment.core.")}
+    assert {name.split(".")[0] for name in used} <= sys.stdlib_module_names
+
+
+def test_a_class_name_has_one_meaning():
+    names = Counter(node.name.lstrip("_") for _, node in nodes() if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -3,7 +3,7 @@
 import json
 
 from mcp_augment import clients
-from mcp_augment.caller import CLIENTS
+from mcp_augment.clients import CLIENTS
 from mcp_augment.doctor.exam import Exam
 from mcp_augment.doctor.registered import read_wiring
 from tests.in_process import run_verb

@@ -1,6 +1,6 @@
 import json
 
-from mcp_augment.caller import CLIENTS
+from mcp_augment.clients import CLIENTS
 from mcp_augment.doctor.report import as_lines
 from tests.agent import Agent
 from tests.doctor.patient import Patient

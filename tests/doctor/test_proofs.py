@@ -3,7 +3,7 @@ import shutil
 import socket
 import sys
 
-from mcp_augment.caller import CLIENTS
+from mcp_augment.clients import CLIENTS
 from mcp_augment.doctor.enforcement import check_enforcement
 from mcp_augment.doctor.machine import check_launcher
 from mcp_augment.doctor.servers import check_servers

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from mcp_augment.core import strictest
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.model import strictest
 from tests.conftest import outside_temp
 from tests.scratch import Scratch
 

@@ -93,7 +93,7 @@ def test_a_failure_to_find_the_steps_refuses(scratch, monkeypatch):
 
 
 def test_a_limit_reached_later_does_not_soften_a_refusal(scratch, monkeypatch):
-    monkeypatch.setattr("mcp_augment.globs.MAX_ENTRIES", 0)
+    monkeypatch.setattr("mcp_augment.system.globs.MAX_ENTRIES", 0)
     scratch.write("a.txt")
     assert scratch.guards("mcp-augment trust; rm *.txt") == ["self.protect", "shell.unreadable"]
     assert "a wildcard ranges over" in scratch.findings("rm *.txt")[0].reason

@@ -145,7 +145,7 @@ def test_what_cannot_be_looked_at_is_no_proof(clean):
 
 @pytest.mark.parametrize("body", ["exit 128", "kill -9 $$", "exec sleep 30"])
 def test_a_git_that_fails_or_is_slow_is_no_proof(clean, monkeypatch, body):
-    monkeypatch.setattr("mcp_augment.git.BUDGET_SECONDS", 0.2)
+    monkeypatch.setattr("mcp_augment.git.queries.BUDGET_SECONDS", 0.2)
     clean.env["PATH"] = f"{clean.script('build/bin/git', body).parent}:{clean.env['PATH']}"
     assert "Cannot tell" in reason(clean, "git reset --hard")
     assert "Cannot tell" in reason(clean, "rm -rf docs")

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from mcp_augment.caller import CLIENTS
-from mcp_augment.calls import make_call
+from mcp_augment.clients import CLIENTS
+from mcp_augment.core.arguments import make_call
 from mcp_augment.guards.judge import judge
 from mcp_augment.install.wired import wired
 

@@ -144,8 +144,8 @@ def test_without_a_model_the_hook_fails_visibly(scratch):
 
 NESTED_CLIENT = """
 import os, sys
-from mcp_augment.caller import Caller
-from mcp_augment.project import find_project
+from mcp_augment.clients.caller import Caller
+from mcp_augment.system.project_root import find_project
 from mcp_augment.toolbox import Toolbox
 
 open("prompts", "a").write(sys.stdin.read() + "\\0")

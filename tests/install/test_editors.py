@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from mcp_augment.errors import ConfigError
-from mcp_augment.install.settings_file import Settings
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.install.settings_file import SettingsFile
 
 SERVER = {"command": "sh", "args": ["-c", 'a "b" // c'], "headers": {"A": "b"}, "on": True}
 AWKWARD = ["http://a/*b*/", 'quote " and \\', "a,]", "é ☃ \u2028", "", "}", 0, 1.5, True, None]
@@ -50,7 +50,7 @@ def test_json_edits_change_only_what_they_name(comments):
         style = {"comments": comments, "newline": newline, "trailing": rng.random() < 0.3}
         text, data = random_json(rng, 0, style | {"indent": rng.choice(["  ", "    ", "\t"])}, marks)
         content = rng.choice([b"", b"\xef\xbb\xbf"]) + (text + newline).encode()
-        settings, expected = Settings(content, "a.json"), copy.deepcopy(data)
+        settings, expected = SettingsFile(content, "a.json"), copy.deepcopy(data)
         assert settings.data == data
         keys, holder = rng.choice(list(containers(expected)))
         if isinstance(holder, list):
@@ -62,21 +62,21 @@ def test_json_edits_change_only_what_they_name(comments):
             settings.put((*keys, key), SERVER)
             holder[key] = SERVER
         grown = settings.content()
-        assert Settings(grown, "a.json").data == expected
+        assert SettingsFile(grown, "a.json").data == expected
         remaining = iter(grown)
         assert all(byte in remaining for byte in content)
         assert newline == "\n" or not re.search(rb"(?<!\r)\n", grown)
 
         settings.remove(keys, key, keep=[keys])
-        assert Settings(settings.content(), "a.json").data == data
+        assert SettingsFile(settings.content(), "a.json").data == data
         assert all(mark.encode() in settings.content() for mark in marks)
         assert comments or settings.content() == content
 
         # Ours is no longer last once others have added theirs.
-        settings, key = Settings(grown, "a.json"), rng.choice(range(len(holder)) if key != "ours" else list(holder))
+        settings, key = SettingsFile(grown, "a.json"), rng.choice(range(len(holder)) if key != "ours" else list(holder))
         settings.remove(keys, key, keep=[keys])
         del holder[key]
-        assert Settings(settings.content(), "a.json").data == expected
+        assert SettingsFile(settings.content(), "a.json").data == expected
 
 
 TOP = ['model = "x"  # top1.', "# top2.", "", 'text = """\n[not.a.table]\n# nor a comment\n"""', "list = [\n  1,\n]"]
@@ -98,42 +98,42 @@ def test_toml_edits_change_only_what_they_name():
             top.append(rng.choice(SERVERS))
         newline = rng.choice(["\n", "\r\n"])
         text = "\n".join([*top, *tables]) + rng.choice(["", "\n"])
-        settings = Settings(text.replace("\n", newline).encode(), "a.toml")
+        settings = SettingsFile(text.replace("\n", newline).encode(), "a.toml")
         data, has_crlf = copy.deepcopy(settings.data), b"\r" in settings.content()
         settings.put(("mcp_servers", "mcp-augment"), SERVER)
         settings.put(("features", "shell_tool"), False)
         later = f"{newline}# about later.{newline}[later]{newline}" * (rng.random() < 0.5)
-        settings = Settings(settings.content() + later.encode(), "a.toml")
+        settings = SettingsFile(settings.content() + later.encode(), "a.toml")
         settings.put(("mcp_servers", "mcp-augment"), SERVER | {"on": False})
-        assert Settings(settings.content(), "a.toml").data["mcp_servers"]["mcp-augment"] == SERVER | {"on": False}
+        assert SettingsFile(settings.content(), "a.toml").data["mcp_servers"]["mcp-augment"] == SERVER | {"on": False}
         assert not (has_crlf and re.search(rb"(?<!\r)\n", settings.content()))
         settings.remove(("mcp_servers",), "mcp-augment")
         settings.remove(("features",), "shell_tool")
-        assert Settings(settings.content(), "a.toml").data == data | ({"later": {}} if later else {})
+        assert SettingsFile(settings.content(), "a.toml").data == data | ({"later": {}} if later else {})
         kept = [line.replace(" ", "") for line in settings.content().decode().splitlines() if line]
         assert kept == [line.replace(" ", "") for line in (text + later).splitlines() if line]
 
 
 def test_an_addition_follows_the_files_own_layout():
-    settings = Settings(b'{\r\n\t"a": [1],\r\n\t"b": 2, // why\r\n}\r\n', "a.jsonc")
+    settings = SettingsFile(b'{\r\n\t"a": [1],\r\n\t"b": 2, // why\r\n}\r\n', "a.jsonc")
     settings.append(["a"], "x")
     settings.put(["c", "d"], 3)
     assert settings.content() == b'{\r\n\t"a": [1, "x"],\r\n\t"b": 2, // why\r\n\t"c": {\r\n\t\t"d": 3\r\n\t},\r\n}\r\n'
 
 
 def test_a_comment_keeps_the_object_that_held_only_ours():
-    settings = Settings(b'{\n  "mcp": {\n    // later: github\n    "ours": 1\n  }\n}\n', "a.jsonc")
+    settings = SettingsFile(b'{\n  "mcp": {\n    // later: github\n    "ours": 1\n  }\n}\n', "a.jsonc")
     settings.remove(["mcp"], "ours")
     assert settings.content() == b'{\n  "mcp": {\n    // later: github\n  }\n}\n'
 
 
 def test_a_removal_that_would_uncover_a_repeated_key_is_refused():
     with pytest.raises(ConfigError, match=r"a\.json: has a repeated key"):
-        Settings(b'{"a": 1, "b": 1, "a": 2}', "a.json").remove([], "a")
+        SettingsFile(b'{"a": 1, "b": 1, "a": 2}', "a.json").remove([], "a")
 
 
 def test_a_table_goes_with_its_blank_line_among_mixed_line_ends():
-    settings = Settings(b"a = 1\r\nb = 2\n", "a.toml")
+    settings = SettingsFile(b"a = 1\r\nb = 2\n", "a.toml")
     settings.put(["servers", "ours"], {"on": True})
     settings.remove(["servers"], "ours")
     assert settings.content() == b"a = 1\r\nb = 2\n"

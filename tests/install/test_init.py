@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from mcp_augment.caller import CLIENTS
+from mcp_augment.clients import CLIENTS
 from mcp_augment.install import writing
 from mcp_augment.install.wired import drift, wired
 from tests.scratch import CONFIG

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from mcp_augment.caller import CLIENTS
+from mcp_augment.clients import CLIENTS
 from mcp_augment.install.wired import drift
 from tests.scratch import CONFIG
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_augment.caller import CLIENTS
+from mcp_augment.clients import CLIENTS
 from tests.hooked import Hooked
 from tests.scratch import PROGRAM, is_alive, wait_until
 
@@ -109,7 +109,7 @@ def test_the_modules_that_a_verdict_may_import(scratch):
     launcher.write_text(launcher.read_text().replace(" -I -S", " -I -S -X importtime"))
     done = hooked.shell("npm test && git status | head")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()[1:]}
-    assert done.stdout == "" and "mcp_augment.engine" in imported
+    assert done.stdout == "" and "mcp_augment.pipeline.engine" in imported
     assert {name.split(".")[0] for name in imported if not name.startswith("_")} - set(ALLOWED_MODULES) == set()
     assert not any(
         name.startswith(("mcp_augment.cli.", "mcp_augment.hooks", "mcp_augment.review")) for name in imported

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mcp_augment.model import Answer
+from mcp_augment.core import Answer
 from mcp_augment.review.inbox import Inbox
 from tests.hooked import RECORDED, Hooked
 from tests.scratch import prints, specific, wait_until

@@ -3,7 +3,7 @@ import time
 import pytest
 from mcp.types import ElicitResult
 
-from mcp_augment.model import Answer
+from mcp_augment.core import Answer
 from mcp_augment.review.inbox import Inbox
 from tests.over_http import TOKEN, http_server, with_client
 from tests.scratch import CONFIG, prints, wait_until

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mcp_augment.model import Answer
+from mcp_augment.core import Answer
 from mcp_augment.review.inbox import Inbox
 from tests.agent import Agent
 from tests.scratch import Scratch, wait_until

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from mcp_augment.state import http_token
+from mcp_augment.system.state import http_token
 from tests.over_http import TOKEN, http_server, with_client
 from tests.scratch import Scratch, is_alive, wait_until
 from tests.wire import read_pid

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_augment.storage import locked
+from mcp_augment.system.storage import locked
 from tests.agent import Agent
 from tests.hooked import Hooked
 from tests.over_http import http_server

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mcp_augment.model import Answer
+from mcp_augment.core import Answer
 from tests.agent import Agent
 from tests.scratch import CONFIG
 

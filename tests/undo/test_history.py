@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mcp_augment.model import Answer
+from mcp_augment.core import Answer
 from tests.agent import Agent
 from tests.scratch import prints, specific, wait_until
 from tests.undo.trees import opaque, run, steps, store_of, tree, undo

@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from mcp_augment.model import Answer
+from mcp_augment.core import Answer
 from tests.agent import Agent
 from tests.scratch import REPOSITORY
 from tests.undo.trees import disk_bytes, opaque, run, steps, store_of, tree, undo

@@ -10,8 +10,8 @@ from typing import NoReturn
 from mcp_augment import __version__
 from mcp_augment.cli.arguments import add_project_option
 from mcp_augment.cli.terminal import warn
-from mcp_augment.errors import AugmentError, UsageError, describe
-from mcp_augment.project import find_project, project_or_none
+from mcp_augment.core.errors import AugmentError, UsageError, describe
+from mcp_augment.system.project_root import find_project, project_or_none
 
 VERBS = {
     "init": "write a config, trust it, and wire the coding clients",
@@ -39,13 +39,15 @@ _PROJECTLESS = ("demo", "review")
 _ANYWHERE = ("doctor", "hook")
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see `{self.prog} --help`")
 
 
 def _run(argv: Sequence[str]) -> int:
-    parser = _Parser(prog="mcp-augment", description="Safety hooks for every AI coding tool.", allow_abbrev=False)
+    parser = _ArgumentParser(
+        prog="mcp-augment", description="Safety hooks for every AI coding tool.", allow_abbrev=False
+    )
     parser.add_argument("--version", action="version", version=f"mcp-augment {__version__}")
     add_project_option(parser)
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)

@@ -6,21 +6,21 @@ import os
 import shlex
 import sys
 
-from mcp_augment.caller import Caller
-from mcp_augment.calls import make_call
 from mcp_augment.cli.terminal import say, warn
+from mcp_augment.clients.caller import Caller
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.engine import Engine
-from mcp_augment.errors import CallError, UsageError
+from mcp_augment.core import Call, Finding, Json, Trace, in_force, strictest
+from mcp_augment.core.arguments import make_call
+from mcp_augment.core.errors import CallError, UsageError
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import encodable, one_line
 from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.model import Call, Finding, Json, Trace, in_force, strictest
-from mcp_augment.paths import is_within
-from mcp_augment.project import Project
+from mcp_augment.pipeline.engine import Engine
 from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.unknowns import is_known
-from mcp_augment.text import encodable, one_line
 
 EXIT_CODES = {"allow": 0, "warn": 0, "deny": 2, "ask": 3}
 _MAX_STEPS_SHOWN = 40

@@ -10,14 +10,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mcp_augment import process
 from mcp_augment.cli.terminal import confirm, say
 from mcp_augment.config import trust
-from mcp_augment.errors import AugmentError
+from mcp_augment.core import Json
+from mcp_augment.core.errors import AugmentError
+from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.bundled import bundled_folder
-from mcp_augment.model import Json
-from mcp_augment.project import Project
+from mcp_augment.system import process
 
 _PROGRAM = (sys.executable, "-P", "-m", "mcp_augment")
 _WENT_WRONG = "the demo did not go as it should; please report this with the output above"

@@ -5,10 +5,10 @@ import json
 
 from mcp_augment.cli.terminal import say
 from mcp_augment.config.loading import Loader
+from mcp_augment.core.project import AGENT_VARIABLE, Project
 from mcp_augment.doctor import examine
 from mcp_augment.doctor.report import as_lines
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.project import AGENT_VARIABLE, Project
 
 _COLOURS = {"heading": "1", "ok": "32", "warn": "33", "fail": "1;31"}
 

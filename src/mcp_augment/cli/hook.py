@@ -4,8 +4,8 @@ import argparse
 import sys
 
 from mcp_augment import native
+from mcp_augment.core.project import Project
 from mcp_augment.native.options import FLAGS, VALUES
-from mcp_augment.project import Project
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

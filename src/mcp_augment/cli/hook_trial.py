@@ -3,22 +3,22 @@
 import argparse
 import json
 
-from mcp_augment.caller import Caller
-from mcp_augment.calls import described_call
 from mcp_augment.cli.check import EXIT_CODES
 from mcp_augment.cli.terminal import say
+from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Handler, Policy, build_policy
 from mcp_augment.config.trust import read_proposal
-from mcp_augment.engine import Engine
-from mcp_augment.errors import ConfigError, UsageError
+from mcp_augment.core import Finding, Json, Result, Trace, in_force, strictest
+from mcp_augment.core.arguments import described_call
+from mcp_augment.core.errors import ConfigError, UsageError
+from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.hooks.before import call_fields
 from mcp_augment.hooks.matching import reaches
 from mcp_augment.hooks.payloads import views_of
 from mcp_augment.hooks.runner import identity
 from mcp_augment.install.projection import layers_of
-from mcp_augment.model import Finding, Json, Result, Trace, in_force, strictest
-from mcp_augment.project import Project
+from mcp_augment.pipeline.engine import Engine
 from mcp_augment.tools.events import CALL_EVENTS, event_fields, require_event
 
 

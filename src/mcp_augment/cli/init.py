@@ -6,13 +6,14 @@ import shlex
 from collections.abc import Sequence
 
 from mcp_augment import clients
-from mcp_augment.caller import CLIENTS
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import say_if_stale
+from mcp_augment.clients import CLIENTS
 from mcp_augment.config import trust
 from mcp_augment.config.sources import read_text
-from mcp_augment.errors import ConfigError, GitError, UsageError
+from mcp_augment.core.errors import ConfigError, GitError, UsageError
+from mcp_augment.core.project import TOKEN_VARIABLE, Project
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import client_list
 from mcp_augment.install.backups import backups_folder
@@ -20,14 +21,13 @@ from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.leftovers import uncommitted
 from mcp_augment.install.lock import read_lock
-from mcp_augment.install.plan import Plan, Request, Write, make_plan, write_of
-from mcp_augment.install.projection import Scope, clients_in, follow, layers_on_disk
+from mcp_augment.install.plan import InstallPlan, Request, Write, make_plan, write_of
+from mcp_augment.install.projection import InstallScope, clients_in, follow, layers_on_disk
 from mcp_augment.install.service import DEFAULT_PORT, Service, listen, url_at
 from mcp_augment.install.settings_file import STRICT_JSON, encode_like, read_bytes, read_strictly
 from mcp_augment.install.wired import wired
 from mcp_augment.install.writing import alone, carry_out
-from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import http_token, stored_token
+from mcp_augment.system.state import http_token, stored_token
 
 _AIDER = "aider"
 
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     require_person(project, "init")
     if arguments.user and arguments.http:
         raise UsageError("--user and --http do not go together, since the HTTP server guards one project; drop one")
-    scope = Scope(project, arguments.user)
+    scope = InstallScope(project, arguments.user)
     if _AIDER in arguments.client:
         _explain_aider(project)
         if set(arguments.client) == {_AIDER}:
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     text, config_writes = _config(scope, old_text, [each for each in arguments.client if each != _AIDER])
     choices = follow(_options(scope, arguments), layers_on_disk(scope, {name: text}))
 
-    def plan() -> Plan:
+    def plan() -> InstallPlan:
         lock = read_lock(scope)
         made = make_plan(Request(scope, choices, lock.claims if lock else (), arguments.force), read_ledger(project))
         links = sorted({*choices.links, *(write.path for write in made.writes if write.leaves_project)})
@@ -107,7 +107,7 @@ def _explain_aider(project: Project) -> None:
     say("`mcp-augment service start --mcp-config` starts it, and writes its address and token to mcp_config.json.")
 
 
-def _config(scope: Scope, text: str | None, asked_for: Sequence[str]) -> tuple[str, list[Write]]:
+def _config(scope: InstallScope, text: str | None, asked_for: Sequence[str]) -> tuple[str, list[Write]]:
     """The config with the chosen clients in it, and the write that makes it so."""
     path = scope.config_path
     name = scope.project.show(path)
@@ -129,7 +129,7 @@ def _config(scope: Scope, text: str | None, asked_for: Sequence[str]) -> tuple[s
     return text, [write_of(scope, path, before, after, f"add {', '.join(added)} to its clients")]
 
 
-def _options(scope: Scope, arguments: argparse.Namespace) -> Choices:
+def _options(scope: InstallScope, arguments: argparse.Namespace) -> Choices:
     """Those that were given, and otherwise those of the last time."""
     project, lock = scope.project, read_lock(scope)
     here = read_ledger(project).scopes.get(scope.name, Choices({}))
@@ -153,7 +153,7 @@ def _titles(names: Sequence[str]) -> str:
     return ", ".join(clients.load(name).title for name in names)
 
 
-def _show(scope: Scope, choices: Choices, proposal: trust.Proposal | None, lines: Sequence[str]) -> None:
+def _show(scope: InstallScope, choices: Choices, proposal: trust.ProposedConfig | None, lines: Sequence[str]) -> None:
     project = scope.project
     where = "in every project" if scope.is_user else f"in {project.root}"
     options = [", with their own tools off"] * choices.is_exclusive + [", over HTTP"] * bool(choices.port)
@@ -161,7 +161,9 @@ def _show(scope: Scope, choices: Choices, proposal: trust.Proposal | None, lines
     if proposal:
         for warning in proposal.warnings:
             warn(warning)
-        if unseen := list(trust.describe_changes(trust.in_force(project) or trust.Proposal({}, {}), proposal, project)):
+        if unseen := list(
+            trust.describe_changes(trust.in_force(project) or trust.ProposedConfig({}, {}), proposal, project)
+        ):
             say("\nYou have not trusted this yet:")
             planning.show(unseen)
     if lines:
@@ -170,7 +172,7 @@ def _show(scope: Scope, choices: Choices, proposal: trust.Proposal | None, lines
         say()
 
 
-def _commit_step(plan: Plan) -> list[str]:
+def _commit_step(plan: InstallPlan) -> list[str]:
     risk = "Until then, `git stash -u` or `git clean` takes the guards away."
     try:
         names = [plan.scope.project.show(path) for path in uncommitted(plan)]
@@ -179,7 +181,7 @@ def _commit_step(plan: Plan) -> list[str]:
     return [f"Git: commit these files. {risk}", f"  {shlex.join(names)}"] if names else []
 
 
-def _conclude(plan: Plan, choices: Choices, *, has_changed: bool, needs_restart: bool) -> None:
+def _conclude(plan: InstallPlan, choices: Choices, *, has_changed: bool, needs_restart: bool) -> None:
     scope, project = plan.scope, plan.scope.project
     say("Done." if has_changed else "Everything is in place already.")
     if any(write.before is not None for write in plan.writes):

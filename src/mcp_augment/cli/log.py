@@ -6,16 +6,16 @@ import sys
 import time
 from collections import deque
 
-from mcp_augment.audit import stamp
+from mcp_augment.audit.filters import clients_of
+from mcp_augment.audit.reading import Follower, Log
+from mcp_augment.audit.records import local_time, outcome_of, subject_of
+from mcp_augment.audit.writing import stamp
 from mcp_augment.cli.arguments import whole_number
 from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
 from mcp_augment.cli.terminal import say
-from mcp_augment.logs.filters import clients_of
-from mcp_augment.logs.reading import Follower, Log
-from mcp_augment.logs.records import local_time, outcome_of, subject_of
-from mcp_augment.model import Json
-from mcp_augment.project import Project
-from mcp_augment.text import one_line
+from mcp_augment.core import Json
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import one_line
 
 _DEFAULT_LIMIT = 50
 _FOLLOW_SECONDS = 0.2

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable
 
 from mcp_augment import clients
 from mcp_augment.cli.terminal import confirm, say, warn
-from mcp_augment.errors import ConfigError
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.project import TOKEN_VARIABLE, Project
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.ledger import Choices
 from mcp_augment.install.lock import lock_path
-from mcp_augment.install.plan import Plan
+from mcp_augment.install.plan import InstallPlan
 from mcp_augment.install.service import Service, token_export, url_at
 from mcp_augment.install.settings_file import read_bytes
-from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import stored_token
+from mcp_augment.system.state import stored_token
 
 
 def add_shared_options(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_shared_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="discard edits that were made by hand to our entries")
 
 
-def has_problems(plan: Plan) -> bool:
+def has_problems(plan: InstallPlan) -> bool:
     """Report whatever stops the plan."""
     for problem in plan.problems:
         warn(problem)
@@ -52,7 +52,7 @@ def agrees(arguments: argparse.Namespace) -> bool:
     return False
 
 
-def planned_again(shown: Plan, plan: Callable[[], Plan]) -> Plan:
+def planned_again(shown: InstallPlan, plan: Callable[[], InstallPlan]) -> InstallPlan:
     """Clients rewrite their settings all day, so the edits are made to the files as they are after the question."""
     fresh = plan()
     if fresh.problems or not {each.describe() for each in fresh.writes} <= {each.describe() for each in shown.writes}:
@@ -60,14 +60,14 @@ def planned_again(shown: Plan, plan: Callable[[], Plan]) -> Plan:
     return fresh
 
 
-def changes_a_client(plan: Plan) -> bool:
+def changes_a_client(plan: InstallPlan) -> bool:
     """Whether an open client would have to be restarted. None reads our config, our lock or git's exclusions."""
     exclusions = (claim.path for claim in (*plan.old.claims, *plan.new.claims) if claim.kind == "line")
     unread = set(map(os.path.realpath, (plan.scope.config_path, lock_path(plan.scope), *exclusions)))
     return any(write.path not in unread for write in plan.writes)
 
 
-def restart_advice(plan: Plan) -> str:
+def restart_advice(plan: InstallPlan) -> str:
     return " Restart any client that is open." * changes_a_client(plan)
 
 

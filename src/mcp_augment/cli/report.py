@@ -4,19 +4,19 @@ import argparse
 import json
 from collections.abc import Sequence
 
-from mcp_augment.audit import LEAST_LOGGED_MS
+from mcp_augment.audit.reading import Log
+from mcp_augment.audit.records import local_time
+from mcp_augment.audit.summary import Summary
+from mcp_augment.audit.writing import LEAST_LOGGED_MS
 from mcp_augment.cli.arguments import whole_number
 from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
 from mcp_augment.cli.terminal import say
 from mcp_augment.config.loading import Loader
+from mcp_augment.core import Json
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import counted, one_line, visible
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.logs.reading import Log
-from mcp_augment.logs.records import local_time
-from mcp_augment.logs.summary import Summary
-from mcp_augment.masking import mask
-from mcp_augment.model import Json
-from mcp_augment.project import Project
-from mcp_augment.text import counted, one_line, visible
+from mcp_augment.secrets.masking import mask
 
 _DEFAULT_LIMIT = 20
 _COUNTS = ("warn", "ask", "deny", "observed")

@@ -9,13 +9,13 @@ import time
 from contextlib import suppress
 
 from mcp_augment.cli.terminal import require_person, say
-from mcp_augment.errors import UsageError
-from mcp_augment.model import Answer, Json
-from mcp_augment.project import Project
+from mcp_augment.core import Answer, Json
+from mcp_augment.core.errors import UsageError
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import visible
 from mcp_augment.review.card import answer_with, card_text
 from mcp_augment.review.editing import edit_in_file
-from mcp_augment.review.inbox import Entry, Inbox
-from mcp_augment.text import visible
+from mcp_augment.review.inbox import Inbox, InboxEntry
 
 _POLL_SECONDS = 0.2
 _COLOURS = {"    +": "32", "    -": "31", "! ": "33"}
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     return 0
 
 
-def _queue(inbox: Inbox, skipped: set[str]) -> list[Entry]:
+def _queue(inbox: Inbox, skipped: set[str]) -> list[InboxEntry]:
     """Waiting calls, the one nearest its timeout first; then refused ones, the newest first."""
     if all(question_id in skipped for question_id, _ in inbox.states()):
         return []
@@ -54,14 +54,14 @@ def _queue(inbox: Inbox, skipped: set[str]) -> list[Entry]:
     return sorted(entries, key=lambda entry: (0, entry.asked) if entry.is_waiting else (1, -entry.asked))
 
 
-def _wait_for_questions(inbox: Inbox, skipped: set[str]) -> list[Entry]:
+def _wait_for_questions(inbox: Inbox, skipped: set[str]) -> list[InboxEntry]:
     say("\nWatching for questions. Press Ctrl-C to stop.")
     while not (queue := _queue(inbox, skipped)):
         time.sleep(_POLL_SECONDS)
     return queue
 
 
-def _show(entry: Entry, place: str) -> None:
+def _show(entry: InboxEntry, place: str) -> None:
     say("\n" + f"--- {place} ".ljust(60, "-"))
     for line in card_text(entry.card).split("\n"):
         colour = next((code for start, code in _COLOURS.items() if line.startswith(start)), None)

@@ -3,19 +3,19 @@
 import argparse
 import time
 
-from mcp_augment.caller import CLIENTS
+from mcp_augment.audit.filters import OBSERVED, Filter, guards_of, read_time
+from mcp_augment.audit.reading import Log
 from mcp_augment.cli.terminal import warn
+from mcp_augment.clients import CLIENTS
 from mcp_augment.config.controls import CONTROLS
 from mcp_augment.config.loading import Loader
-from mcp_augment.errors import UsageError
+from mcp_augment.core import VERDICTS
+from mcp_augment.core.errors import UsageError
+from mcp_augment.core.project import Project
+from mcp_augment.core.spelling import suggest
+from mcp_augment.core.text import counted, one_line
 from mcp_augment.guards.judge import UNREADABLE
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.logs.filters import OBSERVED, Filter, guards_of, read_time
-from mcp_augment.logs.reading import Log
-from mcp_augment.model import VERDICTS
-from mcp_augment.project import Project
-from mcp_augment.spelling import suggest
-from mcp_augment.text import counted, one_line
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:

@@ -6,11 +6,11 @@ import socket
 
 from mcp_augment.cli.arguments import port_number
 from mcp_augment.cli.terminal import warn
-from mcp_augment.errors import UsageError
+from mcp_augment.core.errors import UsageError
+from mcp_augment.core.project import TOKEN_VARIABLE, Project
 from mcp_augment.install.service import DEFAULT_PORT, listen, url_at
-from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import http_token, token_path
-from mcp_augment.toolbox import Toolbox
+from mcp_augment.system.state import http_token, token_path
+from mcp_augment.tools.toolbox import Toolbox
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

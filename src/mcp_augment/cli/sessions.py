@@ -9,12 +9,12 @@ from mcp_augment.cli.arguments import add_project_option
 from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.config.emergency import off_notice, switch_paths
 from mcp_augment.config.loading import Loader
+from mcp_augment.coordination.board import Board
+from mcp_augment.core import Json
+from mcp_augment.core.project import AGENT_VARIABLE, Project
+from mcp_augment.core.text import counted, one_line
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.model import Json
-from mcp_augment.project import AGENT_VARIABLE, Project
-from mcp_augment.sessions.board import Board
-from mcp_augment.storage import make_private_folder, remove_file, replace_file
-from mcp_augment.text import counted, one_line
+from mcp_augment.system.storage import make_private_folder, remove_file, replace_file
 
 _ACTIONS = {
     "status": "show the agents, any pause, the leases and the broadcasts",

@@ -6,15 +6,15 @@ import os
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import say_if_stale
-from mcp_augment.errors import UsageError
+from mcp_augment.core.errors import UsageError
+from mcp_augment.core.project import Project
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.ledger import read_ledger
 from mcp_augment.install.lock import lock_path
-from mcp_augment.install.projection import Scope, clients_in, layers_on_disk
+from mcp_augment.install.projection import InstallScope, clients_in, layers_on_disk
 from mcp_augment.install.syncing import not_set_up, plan_sync
 from mcp_augment.install.wired import scope_drift
 from mcp_augment.install.writing import alone, carry_out
-from mcp_augment.project import Project
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
-    scope = Scope(project, arguments.user)
+    scope = InstallScope(project, arguments.user)
     if arguments.check:
         if arguments.force:
             raise UsageError("--check writes nothing, so there is nothing to --force; drop one")
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     return 0
 
 
-def _check(scope: Scope) -> int:
+def _check(scope: InstallScope) -> int:
     """It reads the config as it is on disk, since CI has trusted nothing, and it runs none of it."""
     here = read_ledger(scope.project).scopes.get(scope.name)
     layers = layers_on_disk(scope.as_chosen(here))

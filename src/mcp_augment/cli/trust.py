@@ -5,13 +5,13 @@ import argparse
 from mcp_augment.cli.terminal import confirm, require_person, say, warn
 from mcp_augment.config import trust
 from mcp_augment.config.loading import Loader
-from mcp_augment.errors import AugmentError, describe
+from mcp_augment.core.errors import AugmentError, describe
+from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.lock import NAME
-from mcp_augment.install.projection import Scope
+from mcp_augment.install.projection import InstallScope
 from mcp_augment.install.syncing import record_policy
 from mcp_augment.install.wired import stale_events
-from mcp_augment.project import Project
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 def follow_trust(project: Project) -> None:
     """Spare a person who has just trusted a `sync` that would change no client, and name any that is still due."""
     try:
-        if record_policy(Scope(project)):
+        if record_policy(InstallScope(project)):
             say(f"Updated the policy's hash in {NAME}; commit it with the config.")
     except (AugmentError, OSError) as error:
         warn(f"{NAME} was not brought up to date: {describe(error)}")
@@ -51,7 +51,7 @@ def offer_trust(project: Project, *, asks: bool) -> bool:
         missing = f"There is no {project.show(project.config_file())}, so the defaults are in force."
         say("Nothing has changed: the config is in force." if proposal.sources else missing)
         return True
-    for line in trust.describe_changes(trusted or trust.Proposal({}, {}), proposal, project):
+    for line in trust.describe_changes(trusted or trust.ProposedConfig({}, {}), proposal, project):
         say(line)
     if asks and not confirm("Put this in force? Its commands will run as you."):
         say("Nothing was changed.")

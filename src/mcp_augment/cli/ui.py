@@ -4,11 +4,11 @@ import argparse
 import sys
 from contextlib import suppress
 
-from mcp_augment import loopback, process
 from mcp_augment.cli.arguments import port_number
 from mcp_augment.cli.terminal import require_person, say
+from mcp_augment.core.project import Project
 from mcp_augment.install.service import listen
-from mcp_augment.project import Project
+from mcp_augment.system import loopback, process
 from mcp_augment.web.app import Page
 
 

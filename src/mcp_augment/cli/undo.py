@@ -8,17 +8,17 @@ from contextlib import suppress
 
 from mcp_augment.cli.terminal import confirm, say, warn
 from mcp_augment.config.loading import Loader
-from mcp_augment.errors import CallError, UsageError
+from mcp_augment.core.errors import CallError, UsageError
+from mcp_augment.core.project import AGENT_VARIABLE, Project
+from mcp_augment.core.text import one_line
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.project import AGENT_VARIABLE, Project
-from mcp_augment.text import one_line
 from mcp_augment.tools.undo_gaps import unrecorded
 from mcp_augment.undo.history import History, read
 from mcp_augment.undo.plan import current_history, make_plan
 from mcp_augment.undo.pruning import prune
 from mcp_augment.undo.restoring import carry_out
 from mcp_augment.undo.showing import diff_of, rows_of
-from mcp_augment.undo.store import Store
+from mcp_augment.undo.store import UndoStore
 
 _DIFF_LINES = 150
 _DAY_SECONDS = 86_400
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     if arguments.list and (arguments.id or arguments.force):
         raise UsageError("--list only shows the history; leave it out to undo a step")
     policy = Loader(project, GUARDS).policy()
-    store = Store(project, policy)
+    store = UndoStore(project, policy)
     if "undo" not in policy.features:
         warn("undo is switched off in the config, so new calls are not recorded")
     history = current_history(store)

@@ -6,15 +6,15 @@ import shlex
 
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import name_some
 from mcp_augment.install.ledger import USER, Ledger, read_ledger
 from mcp_augment.install.leftovers import kept_folders, size_bytes, still_wired
 from mcp_augment.install.lock import read_lock
-from mcp_augment.install.plan import Plan, Request, make_plan
-from mcp_augment.install.projection import Scope
+from mcp_augment.install.plan import InstallPlan, Request, make_plan
+from mcp_augment.install.projection import InstallScope
 from mcp_augment.install.service import Service
 from mcp_augment.install.writing import alone, carry_out
-from mcp_augment.project import Project
-from mcp_augment.text import name_some
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
     require_person(project, "uninstall")
-    scope = Scope(project, arguments.user)
+    scope = InstallScope(project, arguments.user)
 
-    def plan() -> Plan:
+    def plan() -> InstallPlan:
         lock = read_lock(scope)
         return make_plan(Request(scope, None, lock.claims if lock else (), arguments.force), read_ledger(project))
 

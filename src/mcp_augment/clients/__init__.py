@@ -4,8 +4,22 @@ import importlib
 
 from mcp_augment.clients.client import Client
 
+CLIENTS = (
+    "claude",
+    "codex",
+    "gemini",
+    "kilo",
+    "opencode",
+    "cline",
+    "cursor",
+    "windsurf",
+    "copilot",
+    "antigravity",
+    "grok",
+)
+
 
 def load(name: str) -> Client:
-    """The adapter for one of `caller.CLIENTS`."""
+    """The adapter for one of `CLIENTS`."""
     client: Client = importlib.import_module(f"{__name__}.{name}").CLIENT
     return client

@@ -9,14 +9,14 @@ from mcp_augment.clients.client import (
     BEFORE,
     PROMPT,
     Client,
-    Entry,
+    ClientReply,
     Event,
-    Outcome,
-    Reply,
+    EventOutcome,
+    SettingsEntry,
     Setup,
     json_reply,
 )
-from mcp_augment.model import Json
+from mcp_augment.core import Json
 
 _TARGET = {"file_path": "TargetFile"}
 _TOOLS: tools.Table = {
@@ -45,7 +45,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
     return event if registered_for == BEFORE else tools.with_output(event, "", error=str(payload.get("error") or ""))
 
 
-def _encode(event: Event, outcome: Outcome) -> Reply:
+def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if event.name == BEFORE:
         # An answer with no decision denies. `allow` grants nothing that the user has not.
         return json_reply(
@@ -53,19 +53,21 @@ def _encode(event: Event, outcome: Outcome) -> Reply:
         )
     if outcome.action == "deny":
         return json_reply({"decision": "continue", "reason": outcome.reason})
-    return Reply(json.dumps({"injectSteps": [{"ephemeralMessage": outcome.context}]} if outcome.context else {}) + "\n")
+    return ClientReply(
+        json.dumps({"injectSteps": [{"ephemeralMessage": outcome.context}]} if outcome.context else {}) + "\n"
+    )
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     folder = f"{setup.project.home}/.gemini/config" if setup.is_user else f"{setup.project.root}/.agents"
     if setup.url:
         # It expands no variables, so the token goes into the user's own file.
         server = {"serverUrl": setup.url, **wiring.bearer(setup.token)}
-        yield Entry(
+        yield SettingsEntry(
             f"{setup.project.home}/.gemini/config/mcp_config.json", "member", ("mcpServers", wiring.SERVER_NAME), server
         )
     else:
-        yield Entry(
+        yield SettingsEntry(
             f"{folder}/mcp_config.json", "member", ("mcpServers", wiring.SERVER_NAME), wiring.stdio_server(setup)
         )
     refusal = wiring.print_json(json.dumps({"decision": "deny", "reason": wiring.REPAIR}))
@@ -74,7 +76,7 @@ def _entries(setup: Setup) -> Iterator[Entry]:
         command = wiring.in_sh(wiring.hook_command("antigravity", event, setup, refusal, has_switch=False))
         hook = {"type": "command", "command": command, "timeout": CLIENT.timeout_seconds}
         hooks[CLIENT.events[event][0]] = [{"matcher": ".*", "hooks": [hook]} if event in (BEFORE, AFTER) else hook]
-    yield Entry(f"{folder}/hooks.json", "member", (wiring.SERVER_NAME,), hooks)
+    yield SettingsEntry(f"{folder}/hooks.json", "member", (wiring.SERVER_NAME,), hooks)
 
 
 def _shell_event(command: str, folder: str) -> Json:

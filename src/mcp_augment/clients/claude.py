@@ -11,15 +11,15 @@ from mcp_augment.clients.client import (
     NOTHING,
     PROMPT,
     Client,
-    Entry,
+    ClientReply,
     Event,
-    Outcome,
-    Reply,
+    EventOutcome,
+    SettingsEntry,
     Setup,
     json_reply,
 )
 from mcp_augment.config.events import BLOCKABLE, MATCHED_FIELD, TOOL_EVENTS
-from mcp_augment.model import Call, Json, Result
+from mcp_augment.core import Call, Json, Result
 
 _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response", "error", "cwd", "hook_event_name")
@@ -92,7 +92,7 @@ def specific(event: Event, **fields: object) -> Json | None:
     return {"hookEventName": event.name, **kept} if kept else None
 
 
-def encode(event: Event, outcome: Outcome) -> Reply:
+def encode(event: Event, outcome: EventOutcome) -> ClientReply:
     answer: Json = {"systemMessage": outcome.message}
     fields: Json = {"additionalContext": outcome.context}
     if event.name == "PermissionRequest":
@@ -115,7 +115,7 @@ def encode(event: Event, outcome: Outcome) -> Reply:
     return json_reply(answer | {"hookSpecificOutput": specific(event, **fields)})
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     project = setup.project
     moved = project.env.get("CLAUDE_CONFIG_DIR", "") if setup.is_user else ""
     folder = moved or f"{wiring.base_folder(setup)}/.claude"
@@ -126,7 +126,7 @@ def _entries(setup: Setup) -> Iterator[Entry]:
         else wiring.stdio_server(setup, "--text-only")
     )
     options = {"alwaysLoad": True, "timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
-    yield Entry(servers, "member", ("mcpServers", wiring.SERVER_NAME), server | options)
+    yield SettingsEntry(servers, "member", ("mcpServers", wiring.SERVER_NAME), server | options)
 
     def handler(event: str) -> Json:
         command = wiring.hook_command("claude", event, setup, wiring.EXIT_2)
@@ -134,7 +134,7 @@ def _entries(setup: Setup) -> Iterator[Entry]:
 
     entries = list(wiring.nested_hooks(CLIENT, setup, f"{folder}/settings.json", handler))
     entries += [
-        Entry(f"{folder}/settings.json", "item", ("permissions", "deny"), tool)
+        SettingsEntry(f"{folder}/settings.json", "item", ("permissions", "deny"), tool)
         for tool in _OWN_TOOLS
         if setup.is_exclusive
     ]

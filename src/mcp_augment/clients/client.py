@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from mcp_augment.model import Call, Json, Result
-from mcp_augment.project import Project
+from mcp_augment.core import Call, Json, Result
+from mcp_augment.core.project import Project
 
 BEFORE, AFTER = "PreToolUse", "PostToolUse"
 PROMPT = "UserPromptSubmit"
@@ -35,7 +35,7 @@ class Event(NamedTuple):
     """About a call that our server judges, or that we put in a refused one's place. Only a subagent's has `calls`."""
 
 
-class Outcome:
+class EventOutcome:
     """What the client is to be told. It holds only what that client can take at that event."""
 
     def __init__(self, action: Literal["pass", "deny", "ask", "approve"] = "pass", reason: str = "") -> None:
@@ -51,16 +51,16 @@ class Outcome:
         self.stop_reason: str | None = None
 
 
-class Reply(NamedTuple):
+class ClientReply(NamedTuple):
     stdout: str = ""
     stderr: str = ""
     exit_code: int = 0
 
 
-def json_reply(answer: Json) -> Reply:
+def json_reply(answer: Json) -> ClientReply:
     """The keys that have a value; or no output at all, which leaves the client's own approval in place."""
     kept = {key: value for key, value in answer.items() if value not in (None, "")}
-    return Reply(json.dumps(kept) + "\n" if kept else "")
+    return ClientReply(json.dumps(kept) + "\n" if kept else "")
 
 
 class Setup(NamedTuple):
@@ -77,7 +77,7 @@ class Setup(NamedTuple):
     """It goes only into files in the home folder."""
 
 
-class Entry(NamedTuple):
+class SettingsEntry(NamedTuple):
     """One thing of ours in a client's settings. The file's ending says whether it is JSON or TOML."""
 
     path: str
@@ -107,8 +107,8 @@ class Client(NamedTuple):
     """Where a refusal is honoured."""
     decode: Callable[[Json, str], Event]
     """Is given the payload, and the event for which the command was registered. Raises on what it cannot read."""
-    encode: Callable[[Event, Outcome], Reply]
-    entries: Callable[[Setup], Iterable[Entry]]
+    encode: Callable[[Event, EventOutcome], ClientReply]
+    entries: Callable[[Setup], Iterable[SettingsEntry]]
     shell_event: Callable[[str, str], Json]
     """The payload that it sends before it runs a command in a folder."""
     rewrite: Callable[[Event, list[Call]], Json | None] | None = None

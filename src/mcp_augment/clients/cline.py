@@ -13,15 +13,15 @@ from mcp_augment.clients.client import (
     NOTHING,
     PROMPT,
     Client,
-    Entry,
+    ClientReply,
     Event,
-    Outcome,
-    Reply,
+    EventOutcome,
+    SettingsEntry,
     Setup,
     json_reply,
 )
-from mcp_augment.errors import CallError
-from mcp_augment.model import Call, Json
+from mcp_augment.core import Call, Json
+from mcp_augment.core.errors import CallError
 
 _EVENTS = {
     "agent_start": ("SessionStart", "TaskStart"),
@@ -119,7 +119,7 @@ def _failing_input(reason: str) -> Json:
     }
 
 
-def _encode(event: Event, outcome: Outcome) -> Reply:
+def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if outcome.action != "deny":
         return json_reply({"overrideInput": outcome.new_input, "contextModification": outcome.context})
     # An event that could not be read has only its payload.
@@ -146,7 +146,7 @@ def _script(event: str, setup: Setup) -> str:
     )
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     # Cline has no project file for servers, so this one serves every project.
     settings = f"{setup.project.home}/.cline/data/settings"
     server = (
@@ -155,9 +155,9 @@ def _entries(setup: Setup) -> Iterator[Entry]:
         else wiring.stdio_server(setup, "--text-only", "--anywhere")
     )
     server |= {"timeout": wiring.CALL_TIMEOUT_SECONDS}
-    yield Entry(f"{settings}/cline_mcp_settings.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
+    yield SettingsEntry(f"{settings}/cline_mcp_settings.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
     yield from (
-        Entry(f"{settings}/global-settings.json", "item", ("disabledTools",), tool)
+        SettingsEntry(f"{settings}/global-settings.json", "item", ("disabledTools",), tool)
         for tool in _OWN_TOOLS
         if setup.is_exclusive
     )
@@ -169,7 +169,7 @@ def _entries(setup: Setup) -> Iterator[Entry]:
         usable = [path for path in paths if wiring.names_us(path)] + [
             path for path in paths if not os.path.lexists(path)
         ]
-        yield Entry((usable or paths)[0], "script", (), _script(event, setup))
+        yield SettingsEntry((usable or paths)[0], "script", (), _script(event, setup))
 
 
 def _shell_event(command: str, folder: str) -> Json:

@@ -4,9 +4,20 @@ from collections.abc import Iterator
 from functools import partial
 
 from mcp_augment.clients import claude, tools, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Entry, Event, Outcome, Reply, Setup, json_reply
-from mcp_augment.model import Json
-from mcp_augment.project import TOKEN_VARIABLE
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    PROMPT,
+    Client,
+    ClientReply,
+    Event,
+    EventOutcome,
+    SettingsEntry,
+    Setup,
+    json_reply,
+)
+from mcp_augment.core import Json
+from mcp_augment.core.project import TOKEN_VARIABLE
 
 _TOOLS: tools.Table = {"view_image": ("Read", {"file_path": "path"})}
 # A server gets only a short list of the client's variables, and these.
@@ -15,7 +26,7 @@ _PASSED = """XDG_CONFIG_HOME XDG_STATE_HOME XDG_RUNTIME_DIR DISPLAY WAYLAND_DISP
 _SESSION_END_SECONDS = 3
 
 
-def _encode(event: Event, outcome: Outcome) -> Reply:
+def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if outcome.new_output:
         # This is the only way to replace an output, and the model is shown the reason in its place.
         text = tools.as_block_reason(outcome.new_output, outcome.context)
@@ -34,7 +45,7 @@ def _encode(event: Event, outcome: Outcome) -> Reply:
     return claude.encode(event, outcome)
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     moved = setup.project.env.get("CODEX_HOME", "") if setup.is_user else ""
     folder = moved or f"{wiring.base_folder(setup)}/.codex"
     server: Json = (
@@ -45,9 +56,9 @@ def _entries(setup: Setup) -> Iterator[Entry]:
     # Without these, a slow start misses the first turn, and `codex exec` cancels every call.
     server |= {"required": True, "default_tools_approval_mode": "approve"}
     server |= {"startup_timeout_sec": 60, "tool_timeout_sec": wiring.CALL_TIMEOUT_SECONDS}
-    yield Entry(f"{folder}/config.toml", "member", ("mcp_servers", wiring.SERVER_NAME), server)
+    yield SettingsEntry(f"{folder}/config.toml", "member", ("mcp_servers", wiring.SERVER_NAME), server)
     if setup.is_exclusive:
-        yield Entry(f"{folder}/config.toml", "member", ("features", "shell_tool"), False)
+        yield SettingsEntry(f"{folder}/config.toml", "member", ("features", "shell_tool"), False)
 
     def handler(event: str) -> Json:
         # No setting removes `apply_patch`, so the hook refuses it.

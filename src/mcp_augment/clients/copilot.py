@@ -11,14 +11,14 @@ from mcp_augment.clients.client import (
     NOTHING,
     PROMPT,
     Client,
-    Entry,
+    ClientReply,
     Event,
-    Outcome,
-    Reply,
+    EventOutcome,
+    SettingsEntry,
     Setup,
     json_reply,
 )
-from mcp_augment.model import Json
+from mcp_augment.core import Json
 
 _PATH = {"file_path": "path"}
 _WRITE = ("Write", _PATH | {"content": "file_text"})
@@ -52,13 +52,13 @@ def _decode(payload: Json, registered_for: str) -> Event:
     return event if name == BEFORE else tools.with_output(event, tools.flattened(payload.get("toolResult")))
 
 
-def _encode(event: Event, outcome: Outcome) -> Reply:
+def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     decision = {"permissionDecision": outcome.action, "permissionDecisionReason": outcome.reason}
     answer = {"modifiedArgs": outcome.new_input, "additionalContext": outcome.context}
     return json_reply(answer | (decision if outcome.action in ("deny", "ask") else {}))
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     project = setup.project
     folder = f"{project.home}/.copilot" if setup.is_user else f"{project.root}/.github"
     server = (
@@ -67,8 +67,8 @@ def _entries(setup: Setup) -> Iterator[Entry]:
         else {"type": "local", **wiring.stdio_server(setup)}
     )
     servers = f"{folder}/{'mcp-config' if setup.is_user else 'mcp'}.json"
-    yield Entry(servers, "member", ("mcpServers", wiring.SERVER_NAME), server | {"tools": ["*"]})
-    refusal = wiring.print_json(_encode(Event(BEFORE), Outcome("deny", wiring.REPAIR)).stdout.strip())
+    yield SettingsEntry(servers, "member", ("mcpServers", wiring.SERVER_NAME), server | {"tools": ["*"]})
+    refusal = wiring.print_json(_encode(Event(BEFORE), EventOutcome("deny", wiring.REPAIR)).stdout.strip())
     hooks = {
         CLIENT.events[event][0]: [
             {
@@ -79,7 +79,7 @@ def _entries(setup: Setup) -> Iterator[Entry]:
         ]
         for event in setup.events
     }
-    yield Entry(
+    yield SettingsEntry(
         f"{folder}/hooks/mcp-augment.json", "file", (), json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
     )
 

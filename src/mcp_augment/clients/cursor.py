@@ -11,14 +11,14 @@ from mcp_augment.clients.client import (
     NOTHING,
     PROMPT,
     Client,
-    Entry,
+    ClientReply,
     Event,
-    Outcome,
-    Reply,
+    EventOutcome,
+    SettingsEntry,
     Setup,
     json_reply,
 )
-from mcp_augment.model import Json
+from mcp_augment.core import Json
 
 # `beforeShellExecution` and its kin fire for the same calls as `preToolUse`, so they are read and never registered.
 _EVENTS = {
@@ -62,7 +62,7 @@ def _refusal(reason: str) -> Json:
     return {"permission": "deny", "user_message": reason, "agent_message": reason}
 
 
-def _encode(event: Event, outcome: Outcome) -> Reply:
+def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     is_refusal = outcome.action == "deny"
     if event.name == BEFORE:
         # With `failClosed`, silence blocks. Cursor's own approval still follows an `allow`.
@@ -74,22 +74,22 @@ def _encode(event: Event, outcome: Outcome) -> Reply:
     return json_reply({"followup_message": outcome.reason, "additional_context": outcome.context})
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     folder = f"{wiring.base_folder(setup)}/.cursor"
     server = (
         {"url": setup.url, **wiring.bearer("${env:%s}")}
         if setup.url
         else wiring.stdio_server(setup, "--project", "${workspaceFolder}")
     )
-    yield Entry(f"{folder}/mcp.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
-    yield Entry(f"{folder}/hooks.json", "member", ("version",), 1, is_shared=True)
+    yield SettingsEntry(f"{folder}/mcp.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
+    yield SettingsEntry(f"{folder}/hooks.json", "member", ("version",), 1, is_shared=True)
     for event in setup.events:
         refusal = wiring.print_json(json.dumps(_refusal(wiring.REPAIR)))
         command = wiring.in_sh(wiring.hook_command("cursor", event, setup, refusal, has_switch=False))
         hook = {"command": command, "timeout": CLIENT.timeout_seconds} | (
             {"failClosed": True} if event == BEFORE else {}
         )
-        yield Entry(f"{folder}/hooks.json", "item", ("hooks", CLIENT.events[event][0]), hook)
+        yield SettingsEntry(f"{folder}/hooks.json", "item", ("hooks", CLIENT.events[event][0]), hook)
 
 
 def _shell_event(command: str, folder: str) -> Json:

@@ -11,14 +11,14 @@ from mcp_augment.clients.client import (
     NOTHING,
     PROMPT,
     Client,
-    Entry,
+    ClientReply,
     Event,
-    Outcome,
-    Reply,
+    EventOutcome,
+    SettingsEntry,
     Setup,
     json_reply,
 )
-from mcp_augment.model import Call, Json
+from mcp_augment.core import Call, Json
 
 _EVENTS = {
     "SessionStart": "SessionStart",
@@ -70,7 +70,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
     )
 
 
-def _encode(event: Event, outcome: Outcome) -> Reply:
+def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     answer: Json = {"systemMessage": outcome.message}
     if outcome.new_output:
         text = tools.as_block_reason(outcome.new_output, outcome.context)
@@ -84,14 +84,14 @@ def _encode(event: Event, outcome: Outcome) -> Reply:
     return json_reply(answer | {"hookSpecificOutput": fields})
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     moved = setup.project.env.get("GEMINI_CLI_HOME", "") if setup.is_user else ""
     path = f"{moved or wiring.base_folder(setup)}/.gemini/settings.json"
     server = {"type": "http", "url": setup.url, **wiring.bearer("${%s}")} if setup.url else wiring.stdio_server(setup)
-    yield Entry(
+    yield SettingsEntry(
         path, "member", ("mcpServers", wiring.SERVER_NAME), server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
     )
-    yield from (Entry(path, "item", ("tools", "exclude"), tool) for tool in _OWN_TOOLS if setup.is_exclusive)
+    yield from (SettingsEntry(path, "item", ("tools", "exclude"), tool) for tool in _OWN_TOOLS if setup.is_exclusive)
 
     def handler(event: str) -> Json:
         command = wiring.hook_command("gemini", event, setup, wiring.EXIT_2)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 
 from mcp_augment.clients import claude, tools, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Entry, Event, Setup
-from mcp_augment.errors import CallError
-from mcp_augment.model import Json
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Event, SettingsEntry, Setup
+from mcp_augment.core import Json
+from mcp_augment.core.errors import CallError
 
 _PATH = {"file_path": "file_path target_file path"}
 _TOOLS: tools.Table = {
@@ -31,17 +31,17 @@ def _decode(payload: Json, registered_for: str) -> Event:
     return claude.decode_with(_TOOLS, "mcp-augment__", named | payload | {"hook_event_name": name}, registered_for)
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     folder = f"{wiring.base_folder(setup)}/.grok"
     server = {"url": setup.url, **wiring.bearer("${%s}")} if setup.url else wiring.stdio_server(setup)
-    yield Entry(f"{folder}/config.toml", "member", ("mcp_servers", wiring.SERVER_NAME), server)
+    yield SettingsEntry(f"{folder}/config.toml", "member", ("mcp_servers", wiring.SERVER_NAME), server)
 
     def handler(event: str) -> Json:
         command = wiring.hook_command("grok", event, setup, wiring.EXIT_2, has_switch=False)
         return {"command": wiring.in_sh(command), "timeout": CLIENT.timeout_seconds}
 
     hooks = {entry.keys[-1]: [entry.value] for entry in wiring.nested_hooks(CLIENT, setup, "", handler)}
-    yield Entry(f"{folder}/hooks/mcp-augment.json", "file", (), json.dumps({"hooks": hooks}, indent=2) + "\n")
+    yield SettingsEntry(f"{folder}/hooks/mcp-augment.json", "file", (), json.dumps({"hooks": hooks}, indent=2) + "\n")
 
 
 CLIENT = Client(

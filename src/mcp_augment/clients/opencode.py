@@ -12,14 +12,14 @@ from mcp_augment.clients.client import (
     NOTHING,
     PROMPT,
     Client,
-    Entry,
+    ClientReply,
     Event,
-    Outcome,
-    Reply,
+    EventOutcome,
+    SettingsEntry,
     Setup,
     json_reply,
 )
-from mcp_augment.model import Json
+from mcp_augment.core import Json
 
 _PATH = {"file_path": "filePath"}
 _TOOLS: tools.Table = {
@@ -57,14 +57,14 @@ def _decode(payload: Json, registered_for: str) -> Event:
     return tools.with_output(event, tools.flattened(output), exit_code=status if isinstance(status, int) else 0)
 
 
-def _encode(event: Event, outcome: Outcome) -> Reply:
+def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if outcome.action == "deny":
-        return Reply(stderr=outcome.reason + "\n", exit_code=2)
+        return ClientReply(stderr=outcome.reason + "\n", exit_code=2)
     output = outcome.new_output and tools.text_of(outcome.new_output)
     return json_reply({"args": outcome.new_input, "output": output, "context": outcome.context})
 
 
-def entries(name: str, setup: Setup) -> Iterator[Entry]:
+def entries(name: str, setup: Setup) -> Iterator[SettingsEntry]:
     project = setup.project
     user_folder = os.path.join(os.path.dirname(os.path.dirname(project.user_config)), name)
     folder = user_folder if setup.is_user else f"{project.root}/.{name}"
@@ -81,14 +81,16 @@ def entries(name: str, setup: Setup) -> Iterator[Entry]:
         # 7.7.7 rejects a project's file that names a variable, so the token goes into the user's own.
         servers, server = f"{user_folder}/kilo.json", server | wiring.bearer(setup.token)
     server |= {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
-    yield Entry(servers, "member", ("mcp", wiring.SERVER_NAME), server)
+    yield SettingsEntry(servers, "member", ("mcp", wiring.SERVER_NAME), server)
     yield from (
-        Entry(path, "member", ("permission", tool), "deny") for tool in ("bash", "edit", "read") if setup.is_exclusive
+        SettingsEntry(path, "member", ("permission", tool), "deny")
+        for tool in ("bash", "edit", "read")
+        if setup.is_exclusive
     )
     commands = {event: wiring.hook_command(name, event, setup, wiring.KEEP_EXIT_2) for event in setup.events}
     with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as file:
         plugin = file.read().replace("{/* commands */}", json.dumps(commands, indent=2))
-    yield Entry(f"{folder}/plugins/mcp-augment.js", "file", (), plugin)
+    yield SettingsEntry(f"{folder}/plugins/mcp-augment.js", "file", (), plugin)
 
 
 def _shell_event(command: str, folder: str) -> Json:

@@ -2,8 +2,8 @@
 
 import re
 
-from mcp_augment.errors import CallError
-from mcp_augment.model import Call
+from mcp_augment.core import Call
+from mcp_augment.core.errors import CallError
 
 # The clients trim a header's line, so an indented one counts too.
 _HEADER = r"(?m)^[^\S\n]*\*\*\* ?(Add File|Update File|Delete File|Move to):(.*)$"

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from mcp_augment.clients.client import AFTER, Event
-from mcp_augment.errors import CallError
-from mcp_augment.model import Call, Json, Result
+from mcp_augment.core import Call, Json, Result
+from mcp_augment.core.errors import CallError
 
 Table = Mapping[str, tuple[str, Mapping[str, str]]]
 """For each of a client's tools: our name for it, and the client's names, parted by spaces, for each of our fields."""

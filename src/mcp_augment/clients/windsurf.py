@@ -3,8 +3,18 @@
 from collections.abc import Iterator
 
 from mcp_augment.clients import tools, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, Entry, Event, Outcome, Reply, Setup
-from mcp_augment.model import Call, Json
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    Client,
+    ClientReply,
+    Event,
+    EventOutcome,
+    SettingsEntry,
+    Setup,
+)
+from mcp_augment.core import Call, Json
 
 _ACTIONS = ("run_command", "read_code", "write_code", "mcp_tool_use")
 
@@ -38,25 +48,25 @@ def _decode(payload: Json, registered_for: str) -> Event:
     return event if when == "pre" else tools.with_output(event, "")
 
 
-def _encode(event: Event, outcome: Outcome) -> Reply:
+def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if outcome.action == "deny":
-        return Reply(stderr=outcome.reason + "\n", exit_code=2)
-    return Reply(outcome.message and outcome.message + "\n")
+        return ClientReply(stderr=outcome.reason + "\n", exit_code=2)
+    return ClientReply(outcome.message and outcome.message + "\n")
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     own_folder = f"{setup.project.home}/.codeium/windsurf"
     server = (
         {"serverUrl": setup.url, **wiring.bearer(setup.token)}
         if setup.url
         else wiring.stdio_server(setup, "--anywhere")
     )
-    yield Entry(f"{own_folder}/mcp_config.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
+    yield SettingsEntry(f"{own_folder}/mcp_config.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
     path = f"{own_folder}/hooks.json" if setup.is_user else f"{setup.project.root}/.windsurf/hooks.json"
     for event in setup.events:
         command = wiring.in_sh(wiring.hook_command("windsurf", event, setup, wiring.KEEP_EXIT_2, has_switch=False))
         for name in CLIENT.events[event]:
-            yield Entry(path, "item", ("hooks", name), {"command": command, "show_output": True})
+            yield SettingsEntry(path, "item", ("hooks", name), {"command": command, "show_output": True})
 
 
 def _shell_event(command: str, folder: str) -> Json:

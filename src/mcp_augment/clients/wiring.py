@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Iterator
 
-from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Entry, Setup
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, SettingsEntry, Setup
 from mcp_augment.config.controls import events_needed
 from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.policy import Policy
-from mcp_augment.model import Json
-from mcp_augment.project import HOOK_COMMAND, LAUNCHER, TOKEN_VARIABLE, Project
+from mcp_augment.core import Json
+from mcp_augment.core.project import HOOK_COMMAND, LAUNCHER, TOKEN_VARIABLE, Project
 
 SERVER_NAME = "mcp-augment"
 CALL_TIMEOUT_SECONDS = 1800
@@ -81,11 +81,11 @@ def base_folder(setup: Setup) -> str:
     return setup.project.home if setup.is_user else setup.project.root
 
 
-def nested_hooks(client: Client, setup: Setup, path: str, handler: Callable[[str], Json]) -> Iterator[Entry]:
+def nested_hooks(client: Client, setup: Setup, path: str, handler: Callable[[str], Json]) -> Iterator[SettingsEntry]:
     """Entries in the shape of Claude Code's settings. With no matcher, a tool that is new to us reaches hooks too."""
     for event in setup.events:
         for name in client.events[event]:
-            yield Entry(path, "item", ("hooks", name), {"hooks": [{"type": "command", **handler(event)}]})
+            yield SettingsEntry(path, "item", ("hooks", name), {"hooks": [{"type": "command", **handler(event)}]})
 
 
 def names_us(path: str, mark: str = "mcp-augment") -> bool:

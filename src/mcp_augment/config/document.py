@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from mcp_augment.errors import ConfigError
+from mcp_augment.core.errors import ConfigError
 
 _MAX_NODES = 200_000
 _MAX_DEPTH = 30

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 
 from mcp_augment.config.policy import SELF_PROTECT, Policy
-from mcp_augment.project import Project
-from mcp_augment.repository import shared_state_folder
+from mcp_augment.core.project import Project
+from mcp_augment.git.repository import shared_state_folder
 
 
 def switch_paths(project: Project) -> tuple[str, str]:

@@ -15,12 +15,12 @@ from mcp_augment.config.sources import (
     read_sources,
     user_claude_settings,
 )
-from mcp_augment.errors import ConfigError, StateError
-from mcp_augment.model import Json
-from mcp_augment.paths import is_within
-from mcp_augment.project import CONFIG_NAMES, Project
-from mcp_augment.repository import main_project
-from mcp_augment.storage import read_record, write_record
+from mcp_augment.core import Json
+from mcp_augment.core.errors import ConfigError, StateError
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import CONFIG_NAMES, Project
+from mcp_augment.git.repository import main_project
+from mcp_augment.system.storage import read_record, write_record
 
 TRUST_FORMAT = 1
 _RUN_TRUST = "The user can review it and put it in force with `mcp-augment trust`."

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from mcp_augment.config.rules import Pattern
-from mcp_augment.masking import mask_url
-from mcp_augment.model import Json, Verdict
+from mcp_augment.core import Json, Verdict
+from mcp_augment.secrets.masking import mask_url
 
 SELF_PROTECT = "self.protect"
 SECRET_GUARD = "shell.secret_exfiltration"

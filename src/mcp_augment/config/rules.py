@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from typing import NamedTuple
 
-from mcp_augment.globs import has_wildcard
-from mcp_augment.paths import is_within
-from mcp_augment.project import Project
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import Project
+from mcp_augment.system.globs import has_wildcard
 
 FILE_TOOLS = ("Read", "Edit", "Write", "delete_file")
 

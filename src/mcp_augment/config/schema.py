@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from mcp_augment.caller import CLIENTS
+from mcp_augment.clients import CLIENTS
 from mcp_augment.config import features, shapes
 from mcp_augment.config.document import Node, from_json, read_yaml
 from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
@@ -13,8 +13,8 @@ from mcp_augment.config.matchers import matcher_problem
 from mcp_augment.config.policy import CHANNELS, MODES, GuardSpec
 from mcp_augment.config.rules import FILE_TOOLS, compile_pattern
 from mcp_augment.config.shapes import (
+    ConfigReader,
     Invalid,
-    Reader,
     Shape,
     choice,
     flag,
@@ -26,9 +26,9 @@ from mcp_augment.config.shapes import (
     text_or,
     then,
 )
-from mcp_augment.errors import ConfigError
-from mcp_augment.model import VERDICTS, Json
-from mcp_augment.spelling import suggest
+from mcp_augment.core import VERDICTS, Json
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.spelling import suggest
 
 _SECONDS = number(least=0.001)
 _ON_FAILURE = choice(("continue", "block"))
@@ -98,7 +98,7 @@ def _groups_of(event: str) -> Shape:
     group = table({"matcher": text, "description": text, "hooks": list_of(_HANDLER)}, all_or_nothing=True)
 
     @shapes.accepting(shapes.schema_of(group))
-    def read(reader: Reader, node: Node, key: str) -> Json | None:
+    def read(reader: ConfigReader, node: Node, key: str) -> Json | None:
         value: Json | None = group(reader, node, key)
         if value is None:
             return None
@@ -244,7 +244,7 @@ def config_shape(guards: Sequence[GuardSpec]) -> Shape:
 
 def compile_config(source: str, name: str, guards: Sequence[GuardSpec]) -> Json:
     """The valid part of a config file under `config`, beside its `errors` and `warnings`."""
-    reader = Reader(name)
+    reader = ConfigReader(name)
     try:
         config = reader.read(config_shape(guards), read_yaml(source, name), "")
     except ConfigError as error:
@@ -258,7 +258,7 @@ def compile_claude_settings(source: str, name: str) -> Json:
         settings = json.loads(source)
     except ValueError as error:
         return {"config": {}, "errors": [f"{name}: not valid JSON: {error}; correct it"], "warnings": []}
-    reader = Reader(name, ignores_unknown_keys=True)
+    reader = ConfigReader(name, ignores_unknown_keys=True)
     shape = table({"hooks": _HOOKS, "env": map_of(text), "disableAllHooks": flag})
     config = reader.read(shape, from_json(settings), "") or {}
     events = settings["hooks"] if isinstance(settings, dict) and isinstance(settings.get("hooks"), dict) else {}

@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mcp_augment import globs
-from mcp_augment.diffs import unified
-from mcp_augment.errors import GitError, describe
-from mcp_augment.git import Git, find_top
-from mcp_augment.project import Project
-from mcp_augment.secret_files import is_secret
-from mcp_augment.text import counted, shorten
+from mcp_augment.core.diffs import unified
+from mcp_augment.core.errors import GitError, describe
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import counted, shorten
+from mcp_augment.git.queries import Git, find_top
+from mcp_augment.secrets.files import is_secret
+from mcp_augment.system import globs
 
 _MAX_LINES = 80
 _MAX_WIDTH = 300

@@ -5,16 +5,16 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from mcp_augment import globs
 from mcp_augment.config.policy import Pins
-from mcp_augment.model import Json
-from mcp_augment.paths import is_within, normalise
-from mcp_augment.project import Project
-from mcp_augment.secret_files import is_secret
+from mcp_augment.core import Json
+from mcp_augment.core.paths import is_within, normalise
+from mcp_augment.core.project import Project
+from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import is_known, locate
+from mcp_augment.system import globs
 
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr", "/opt/homebrew", "/nix", "/snap", "/dev")
 _INSTALLED = ("/node_modules/", "/.venv/", "/venv/", "/vendor/bin/")

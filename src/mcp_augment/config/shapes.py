@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 from mcp_augment.config.document import Node
-from mcp_augment.model import Json
-from mcp_augment.spelling import suggest
-from mcp_augment.text import one_line
+from mcp_augment.core import Json
+from mcp_augment.core.spelling import suggest
+from mcp_augment.core.text import one_line
 
 TRUE_WORDS, FALSE_WORDS = ("true", "yes", "on"), ("false", "no", "off")
 
@@ -17,7 +17,7 @@ class Invalid(Exception):
     """What is wrong with a value, and what to do."""
 
 
-class Reader:
+class ConfigReader:
     """Reads one file, and gathers its errors."""
 
     def __init__(self, name: str, *, ignores_unknown_keys: bool = False) -> None:
@@ -38,7 +38,7 @@ class Reader:
             return None
 
 
-Shape = Callable[[Reader, Node, str], Any]
+Shape = Callable[[ConfigReader, Node, str], Any]
 _S = TypeVar("_S", bound=Shape)
 
 
@@ -64,18 +64,18 @@ _SCALAR = {"type": ["string", "number", "boolean", "null"]}
 
 
 @accepting(_SCALAR)
-def text(reader: Reader, node: Node, key: str) -> str:
+def text(reader: ConfigReader, node: Node, key: str) -> str:
     if not isinstance(node.value, str):
         raise Invalid(f"expected text, not a {'mapping' if node.is_mapping else 'list'}; put it in quotes")
     return node.value
 
 
-def _word(reader: Reader, node: Node, key: str) -> str:
+def _word(reader: ConfigReader, node: Node, key: str) -> str:
     return text(reader, node, key).strip()
 
 
 @accepting({"enum": [True, False, *TRUE_WORDS, *FALSE_WORDS, None]})
-def flag(reader: Reader, node: Node, key: str) -> bool:
+def flag(reader: ConfigReader, node: Node, key: str) -> bool:
     word = _word(reader, node, key).lower()
     if word not in TRUE_WORDS + FALSE_WORDS:
         raise Invalid(f"'{one_line(word, 40)}' is not true or false")
@@ -86,7 +86,7 @@ def number(*, least: float, most: float = 1e9, whole: bool = False) -> Shape:
     kinds = ["integer" if whole else "number", "string", "null"]
 
     @accepting({"type": kinds, "minimum": least, "maximum": most, "pattern": "^[0-9.]+$"})
-    def read(reader: Reader, node: Node, key: str) -> float:
+    def read(reader: ConfigReader, node: Node, key: str) -> float:
         word = _word(reader, node, key)
         try:
             value = float(word)
@@ -106,7 +106,7 @@ def choice(choices: Iterable[str], aliases: Mapping[str, str] = {}) -> Shape:
     words = [{"true": True, "false": False}.get(word, word) for word in dict.fromkeys((*known, *aliases))]
 
     @accepting({"enum": [*words, None]})
-    def read(reader: Reader, node: Node, key: str) -> str:
+    def read(reader: ConfigReader, node: Node, key: str) -> str:
         word = _word(reader, node, key)
         if (folded := aliases.get(word.lower(), word.lower())) in known or word.lower() in aliases:
             return folded
@@ -116,7 +116,7 @@ def choice(choices: Iterable[str], aliases: Mapping[str, str] = {}) -> Shape:
 
 
 @accepting(_SCALAR)
-def regex(reader: Reader, node: Node, key: str) -> str:
+def regex(reader: ConfigReader, node: Node, key: str) -> str:
     pattern = text(reader, node, key)
     try:
         re.compile(pattern)
@@ -129,7 +129,7 @@ def list_of(item: Shape) -> Shape:
     """A list. One item on its own is taken for a list of one."""
 
     @accepting(_either({"type": "array", "items": schema_of(item)}, schema_of(item)))
-    def read(reader: Reader, node: Node, key: str) -> list[Any]:
+    def read(reader: ConfigReader, node: Node, key: str) -> list[Any]:
         nodes = cast(list[Node], node.value) if isinstance(node.value, list) and not node.is_mapping else [node]
         values = (reader.read(item, each, f"{key}[{index}]") for index, each in enumerate(nodes))
         return [value for value in values if value is not None]
@@ -137,7 +137,7 @@ def list_of(item: Shape) -> Shape:
     return read
 
 
-def _entries(reader: Reader, node: Node, key: str) -> Iterable[tuple[str, Node, Node, str]]:
+def _entries(reader: ConfigReader, node: Node, key: str) -> Iterable[tuple[str, Node, Node, str]]:
     if not node.is_mapping:
         raise Invalid(
             f"expected keys and values, not {'text' if isinstance(node.value, str) else 'a list'}; write `key: value`"
@@ -155,7 +155,7 @@ def _entries(reader: Reader, node: Node, key: str) -> Iterable[tuple[str, Node, 
 
 def map_of(item: Shape) -> Shape:
     @accepting({"type": ["object", "null"], "additionalProperties": schema_of(item)})
-    def read(reader: Reader, node: Node, key: str) -> Json:
+    def read(reader: ConfigReader, node: Node, key: str) -> Json:
         values = {
             name: {"enabled": True}
             if value.value is None and isinstance(item, Switch)
@@ -173,7 +173,7 @@ def table(fields: Mapping[str, Shape], *, required: Iterable[str] = (), all_or_n
     needed = {"required": list(required)} if required else {}
 
     @accepting({"type": ["object", "null"], **properties, **needed, "additionalProperties": False})
-    def read(reader: Reader, node: Node, key: str) -> Json | None:
+    def read(reader: ConfigReader, node: Node, key: str) -> Json | None:
         values: Json = {}
         errors_before, is_damaged = len(reader.errors), False
         for name, name_node, value, path in _entries(reader, node, key):
@@ -198,7 +198,7 @@ def then(shape: Shape, finish: Callable[[Any], Any]) -> Shape:
     """A shape whose value is checked or converted further. `finish` raises Invalid or ValueError."""
 
     @accepting(schema_of(shape))
-    def read(reader: Reader, node: Node, key: str) -> Any:
+    def read(reader: ConfigReader, node: Node, key: str) -> Any:
         value = shape(reader, node, key)
         try:
             return None if value is None else finish(value)
@@ -212,7 +212,7 @@ def text_or(shape: Shape, as_text: Shape) -> Shape:
     """A value with a short form."""
 
     @accepting(_either(schema_of(shape), schema_of(as_text)))
-    def read(reader: Reader, node: Node, key: str) -> Any:
+    def read(reader: ConfigReader, node: Node, key: str) -> Any:
         return (as_text if isinstance(node.value, str) else shape)(reader, node, key)
 
     return read
@@ -225,7 +225,7 @@ class Switch:
         self._table = table({"enabled": flag, **fields})
         self.schema = _either(schema_of(self._table), schema_of(flag))
 
-    def __call__(self, reader: Reader, node: Node, key: str) -> Json:
+    def __call__(self, reader: ConfigReader, node: Node, key: str) -> Json:
         if isinstance(node.value, str):
             return {"enabled": flag(reader, node, key)}
         return {"enabled": True, **self._table(reader, node, key)}

@@ -10,10 +10,10 @@ from typing import Any
 
 from mcp_augment import __version__
 from mcp_augment.config.policy import GuardSpec
-from mcp_augment.errors import ConfigError, StateError, describe
-from mcp_augment.model import Json
-from mcp_augment.project import HOOK_COMMAND, Project
-from mcp_augment.storage import read_record, write_record
+from mcp_augment.core import Json
+from mcp_augment.core.errors import ConfigError, StateError, describe
+from mcp_augment.core.project import HOOK_COMMAND, Project
+from mcp_augment.system.storage import read_record, write_record
 
 CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _MAX_BYTES = 2_000_000

@@ -11,14 +11,14 @@ from mcp_augment.config.policy import GuardSpec, Pins, commands_in, pin_key
 from mcp_augment.config.script_text import script_lines
 from mcp_augment.config.scripts import pin_scripts
 from mcp_augment.config.sources import Sources, gather
-from mcp_augment.errors import ConfigError, StateError
-from mcp_augment.project import Project
-from mcp_augment.storage import write_record
+from mcp_augment.core.errors import ConfigError, StateError
+from mcp_augment.core.project import Project
+from mcp_augment.system.storage import write_record
 
 QUOTING_HINT = 'quote a path that holds a space, as in "$CLAUDE_PROJECT_DIR"/hook.sh'
 
 
-class Proposal(NamedTuple):
+class ProposedConfig(NamedTuple):
     """The project's config and its scripts as they were at one moment. What is shown is what gets trusted."""
 
     sources: Sources
@@ -29,7 +29,7 @@ class Proposal(NamedTuple):
         return {path: digest for pins in self.pins.values() for path, digest in pins.items()}
 
 
-def read_proposal(project: Project, guards: Sequence[GuardSpec]) -> Proposal:
+def read_proposal(project: Project, guards: Sequence[GuardSpec]) -> ProposedConfig:
     """Raises ConfigError for a config that has any error."""
     loader = Loader(project, guards)
     sources, compiled = loader.proposal(imports_claude_hooks(loader.user_layers()))
@@ -38,19 +38,19 @@ def read_proposal(project: Project, guards: Sequence[GuardSpec]) -> Proposal:
     pins: dict[str, Pins] = {}
     for entry in (entry for file in compiled.values() for entry in commands_in(file["config"])):
         pins[pin_key(entry)] = {**pins.get(pin_key(entry), {}), **pin_scripts(entry, project)}
-    return Proposal(sources, pins, gather(compiled, "warnings"))
+    return ProposedConfig(sources, pins, gather(compiled, "warnings"))
 
 
-def in_force(project: Project) -> Proposal | None:
+def in_force(project: Project) -> ProposedConfig | None:
     """What is trusted now. None if the record is damaged."""
     try:
         record = read_trusted(project)
     except StateError:
         return None
-    return Proposal(record["sources"], record["pins"]) if record else Proposal({}, {})
+    return ProposedConfig(record["sources"], record["pins"]) if record else ProposedConfig({}, {})
 
 
-def describe_changes(old: Proposal, new: Proposal, project: Project) -> Iterator[str]:
+def describe_changes(old: ProposedConfig, new: ProposedConfig, project: Project) -> Iterator[str]:
     """The lines that tell a person what trusting would change."""
     for name in {**old.sources, **new.sources}:
         before, after = (each.sources.get(name, "").splitlines() for each in (old, new))
@@ -60,7 +60,9 @@ def describe_changes(old: Proposal, new: Proposal, project: Project) -> Iterator
     yield from describe_scripts(old, new, project, with_text=True)
 
 
-def describe_scripts(old: Proposal, new: Proposal, project: Project, *, with_text: bool = False) -> Iterator[str]:
+def describe_scripts(
+    old: ProposedConfig, new: ProposedConfig, project: Project, *, with_text: bool = False
+) -> Iterator[str]:
     trusted = old.scripts()
     for path, digest in new.scripts().items():
         if digest and digest != trusted.get(path):
@@ -77,7 +79,7 @@ def is_cut_at_space(path: str, project: Project) -> bool:
     return any(folder.startswith((f"{path} ", f"{path}\t")) for folder in (project.root, project.home))
 
 
-def store(project: Project, proposal: Proposal) -> None:
+def store(project: Project, proposal: ProposedConfig) -> None:
     """Raises StateError."""
     when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     record = {"project": project.root, "time": when, "sources": proposal.sources, "pins": proposal.pins}

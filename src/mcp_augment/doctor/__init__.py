@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from mcp_augment import clients
-from mcp_augment.caller import CLIENTS
+from mcp_augment.clients import CLIENTS
 from mcp_augment.config.policy import Policy
+from mcp_augment.core import Json
+from mcp_augment.core.errors import describe
+from mcp_augment.core.project import Project
 from mcp_augment.doctor import backends, client_trust, enforcement, machine, servers, sessions, toolsets, wiring
 from mcp_augment.doctor.exam import Check, Exam
 from mcp_augment.doctor.policy import check_config, check_scripts
 from mcp_augment.doctor.registered import read_wiring
 from mcp_augment.doctor.report import as_data
-from mcp_augment.errors import describe
-from mcp_augment.model import Json
-from mcp_augment.project import Project
 
 _CHECKS: dict[str, Callable[[Exam], Iterable[Check]]] = {
     "sessions": sessions.check_sessions,

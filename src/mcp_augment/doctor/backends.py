@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from mcp_augment import process
-from mcp_augment.backends import launch
-from mcp_augment.backends.backend import Backend, CannotRun, backend_of, default_backend, routes
+from mcp_augment.core.text import one_line
 from mcp_augment.doctor.exam import Check, Exam
-from mcp_augment.text import one_line
+from mcp_augment.sandbox import launch
+from mcp_augment.sandbox.backend import Backend, CannotRun, backend_of, default_backend, routes
+from mcp_augment.system import process
 
 _SECONDS = 15
 _WORD = "it's  here"

@@ -8,13 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from mcp_augment.clients.wiring import SERVER_NAME
+from mcp_augment.core.errors import ConfigError, GitError
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import Project
 from mcp_augment.doctor.exam import Check, Exam
 from mcp_augment.doctor.registered import Hook, Wiring, cause, dig, listed, table
-from mcp_augment.errors import ConfigError, GitError
-from mcp_augment.git import Git
+from mcp_augment.git.queries import Git
 from mcp_augment.install.settings_file import read_settings
-from mcp_augment.paths import is_within
-from mcp_augment.project import Project
 
 _CLAUDE_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 

@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from mcp_augment import process
-from mcp_augment.calls import make_call
-from mcp_augment.clients.client import BEFORE, Client, Event, Outcome, Reply
+from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.wiring import REPAIR
+from mcp_augment.core import Finding, in_force
+from mcp_augment.core.arguments import make_call
+from mcp_augment.core.errors import AugmentError, describe
+from mcp_augment.core.project import AGENT_VARIABLE, TOKEN_VARIABLE, Project
+from mcp_augment.core.text import one_line
 from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
 from mcp_augment.doctor.registered import Hook
-from mcp_augment.errors import AugmentError, describe
 from mcp_augment.guards.judge import judge
-from mcp_augment.model import Finding, in_force
-from mcp_augment.project import AGENT_VARIABLE, TOKEN_VARIABLE, Project
-from mcp_augment.text import one_line
+from mcp_augment.system import process
 
 _SECONDS = 30
 _REASON = "<the reason>"
@@ -137,7 +137,7 @@ def _javascript(project: Project) -> list[str]:
     return []
 
 
-def _send(project: Project, client: Client, hook: Hook, command: str) -> tuple[Event, Reply]:
+def _send(project: Project, client: Client, hook: Hook, command: str) -> tuple[Event, ClientReply]:
     payload, env = client.shell_event(command, project.root), client_env(client, project)
     shell = (env.get("SHELL") if client.name == "codex" else _SHELLS.get(client.name)) or "/bin/sh"
     argv = [hook.path] if hook.kind == "script" else [shell, "-c", hook.command]
@@ -147,13 +147,13 @@ def _send(project: Project, client: Client, hook: Hook, command: str) -> tuple[E
     done = process.run(argv, cwd=project.root, env=env, stdin=stdin, timeout_seconds=_SECONDS)
     if done.ending != "exited":
         raise AugmentError(f"it gave no answer in {_SECONDS} s")
-    return client.decode(payload, BEFORE), Reply(done.stdout.text(), done.stderr.text(), done.exit_code)
+    return client.decode(payload, BEFORE), ClientReply(done.stdout.text(), done.stderr.text(), done.exit_code)
 
 
-def _fault(client: Client, event: Event, reply: Reply, *, may_pass: bool) -> str:
+def _fault(client: Client, event: Event, reply: ClientReply, *, may_pass: bool) -> str:
     """What is wrong with a reply. A guard may refuse even `true`, under a rule of the user's."""
-    is_pass = _fits(client.encode(event, Outcome()), reply)
-    is_refusal = _fits(client.encode(event, Outcome("deny", _REASON)), reply)
+    is_pass = _fits(client.encode(event, EventOutcome()), reply)
+    is_refusal = _fits(client.encode(event, EventOutcome("deny", _REASON)), reply)
     said = reply.stdout + reply.stderr
     if (is_pass and may_pass) or (is_refusal and "Guard:" in said):
         return ""
@@ -166,7 +166,7 @@ def _fault(client: Client, event: Event, reply: Reply, *, may_pass: bool) -> str
     return f"{effect} (exit {reply.exit_code}: {quote})"
 
 
-def _fits(model: Reply, reply: Reply) -> bool:
+def _fits(model: ClientReply, reply: ClientReply) -> bool:
     """Whether a reply is the adapter's own, with any reason. One key too many makes Codex run the call."""
     try:
         is_same = _is_like(json.loads(model.stdout or "{}"), json.loads(reply.stdout.strip() or "{}"))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from mcp_augment.config.policy import Policy
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import Project
 from mcp_augment.doctor.registered import Wiring
-from mcp_augment.paths import is_within
-from mcp_augment.project import Project
 
 Status = Literal["ok", "note", "warn", "fail"]
 SYNC = "Run `mcp-augment sync`."

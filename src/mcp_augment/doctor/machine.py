@@ -9,21 +9,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from mcp_augment import __version__, audit, process
+from mcp_augment import __version__
+from mcp_augment.audit import writing
+from mcp_augment.core.errors import describe
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.text import one_line
 from mcp_augment.doctor.exam import SYNC, Check, Exam
-from mcp_augment.errors import describe
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.service import Service
-from mcp_augment.paths import is_within
-from mcp_augment.storage import make_private_folder
-from mcp_augment.text import one_line
+from mcp_augment.system import process
+from mcp_augment.system.storage import make_private_folder
 
 _FASTER = (("grep", "ripgrep", ("rg",)), ("find", "fd", ("fd", "fdfind")))
 
 
 def check_state(exam: Exam) -> Iterator[Check]:
     project = exam.project
-    folder, log = project.state_folder, audit.log_path(project)
+    folder, log = project.state_folder, writing.log_path(project)
     try:
         make_private_folder(folder)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as file:

@@ -12,11 +12,11 @@ from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 from mcp_augment import __version__
-from mcp_augment.caller import DOCTOR_CLIENT
+from mcp_augment.clients.caller import DOCTOR_CLIENT
+from mcp_augment.core import Json
+from mcp_augment.core.errors import AugmentError
+from mcp_augment.core.text import one_line
 from mcp_augment.doctor.registered import dig, listed
-from mcp_augment.errors import AugmentError
-from mcp_augment.model import Json
-from mcp_augment.text import one_line
 
 _SECONDS = 60
 _LEAVE_SECONDS = 5

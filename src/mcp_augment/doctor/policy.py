@@ -8,12 +8,12 @@ from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import changed_scripts, pin_scripts
 from mcp_augment.config.sources import compile_sources, gather, read_sources
 from mcp_augment.config.trust import read_proposal
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.project import Project
 from mcp_augment.doctor.exam import Check, Exam
-from mcp_augment.errors import ConfigError
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.project import Project
+from mcp_augment.hooks.script_checks import static_checks
 from mcp_augment.shell.steps import find_steps
-from mcp_augment.tools.script_checks import static_checks
 
 _TRUST = "Review it with `mcp-augment trust`."
 

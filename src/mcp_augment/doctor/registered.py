@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mcp_augment.clients.client import BEFORE, Client, Entry, Setup
+from mcp_augment.clients.client import BEFORE, Client, SettingsEntry, Setup
 from mcp_augment.clients.wiring import SERVER_NAME, names_us
-from mcp_augment.errors import ConfigError, describe
+from mcp_augment.core import Json
+from mcp_augment.core.errors import ConfigError, describe
+from mcp_augment.core.project import Project
 from mcp_augment.install.projection import is_installed
 from mcp_augment.install.settings_file import STRICT_JSON, read_settings, read_strictly
-from mcp_augment.model import Json
-from mcp_augment.project import Project
 
 _OUR_HOOK = r"""mcp[-_]augment['"]? +hook\b"""
 _OUR_SERVER = r"(?s)mcp[-_]augment(?![\w/-]).*\bserve\b"
@@ -34,7 +34,7 @@ class Hook(NamedTuple):
     """Of its group in the file, and in that group."""
 
 
-class Server(NamedTuple):
+class RegisteredServer(NamedTuple):
     path: str
     name: str
     settings: Json
@@ -45,7 +45,7 @@ class Wiring(NamedTuple):
     client: Client
     is_installed: bool
     hooks: Sequence[Hook]
-    servers: Sequence[Server]
+    servers: Sequence[RegisteredServer]
     faults: Sequence[str]
     """Files that name us and cannot be read."""
 
@@ -79,7 +79,7 @@ def argv_of(settings: Json) -> list[str]:
 
 def read_wiring(client: Client, project: Project) -> Wiring:
     hooks: dict[tuple[str, str, str | None, tuple[int, int]], Hook] = {}
-    servers: dict[tuple[str, str], Server] = {}
+    servers: dict[tuple[str, str], RegisteredServer] = {}
     faults = []
     for is_user in (True, False):
         setup = Setup(project, is_user=is_user)
@@ -97,13 +97,13 @@ def read_wiring(client: Client, project: Project) -> Wiring:
     return Wiring(client, is_here, list(hooks.values()), list(servers.values()), list(dict.fromkeys(faults)))
 
 
-def _as_written(client: Client, project: Project, events: Sequence[str] = (BEFORE,)) -> list[Entry]:
+def _as_written(client: Client, project: Project, events: Sequence[str] = (BEFORE,)) -> list[SettingsEntry]:
     """All that `init` might write for a client that starts its own server."""
     setups = (Setup(project, events, user, exclusive) for user in (False, True) for exclusive in (False, True))
     return [entry for setup in setups for entry in client.entries(setup)]
 
 
-def _hooks(client: Client, setup: Setup, entry: Entry) -> Iterator[Hook]:
+def _hooks(client: Client, setup: Setup, entry: SettingsEntry) -> Iterator[Hook]:
     if entry.path.endswith(".json"):
         yield from _json_hooks(client, setup, entry)
     elif names_us(entry.path):
@@ -121,7 +121,7 @@ def _hooks(client: Client, setup: Setup, entry: Entry) -> Iterator[Hook]:
             raise ConfigError(f"{entry.path} cannot be read ({describe(error)})") from error
 
 
-def _json_hooks(client: Client, setup: Setup, entry: Entry) -> Iterator[Hook]:
+def _json_hooks(client: Client, setup: Setup, entry: SettingsEntry) -> Iterator[Hook]:
     data = (read_strictly if client.name in STRICT_JSON else read_settings)(entry.path)
     keys = entry.keys if entry.kind == "item" else (*(entry.keys or ("hooks",)), client.events[BEFORE][0])
     written = "".join(e.value if e.kind == "file" else json.dumps(e.value) for e in _as_written(client, setup.project))
@@ -136,9 +136,9 @@ def _json_hooks(client: Client, setup: Setup, entry: Entry) -> Iterator[Hook]:
                 )
 
 
-def _servers(client: Client, project: Project, entry: Entry) -> Iterator[Server]:
+def _servers(client: Client, project: Project, entry: SettingsEntry) -> Iterator[RegisteredServer]:
     written = [argv_of(each.value) for each in _as_written(client, project) if isinstance(each.value, dict)]
     for name, settings in table(read_settings(entry.path), *entry.keys[:-1]).items():
         if isinstance(settings, dict) and (name == SERVER_NAME or re.search(_OUR_SERVER, " ".join(argv_of(settings)))):
             is_edited = argv_of(settings) not in written or any(map(settings.get, ("env", "environment", "cwd")))
-            yield Server(entry.path, name, settings, is_edited)
+            yield RegisteredServer(entry.path, name, settings, is_edited)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients.client import Client
+from mcp_augment.core import Json
+from mcp_augment.core.text import counted
 from mcp_augment.doctor.exam import Check, Exam
 from mcp_augment.doctor.registered import Wiring
-from mcp_augment.masking import mask
-from mcp_augment.model import Json
-from mcp_augment.text import counted
+from mcp_augment.secrets.masking import mask
 
 _FORMAT = 1
 _ABILITIES = {"ask": "Asks", "rewrite": "Rewrites", "context": "Context", "replace_output": "Redacts"}

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from mcp_augment.clients.client import Client
+from mcp_augment.core.errors import AugmentError, describe
+from mcp_augment.core.project import Project
 from mcp_augment.doctor.enforcement import client_env, why_not_start
 from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
 from mcp_augment.doctor.opening import count_tools_over_http, count_tools_over_stdio
-from mcp_augment.doctor.registered import Server, argv_of, dig, table
-from mcp_augment.errors import AugmentError, describe
+from mcp_augment.doctor.registered import RegisteredServer, argv_of, dig, table
 from mcp_augment.install.service import Service, token_export
-from mcp_augment.project import Project
-from mcp_augment.state import http_token
+from mcp_augment.system.state import http_token
 
 
 def check_servers(exam: Exam) -> Iterator[Check]:
@@ -36,16 +36,16 @@ def check_servers(exam: Exam) -> Iterator[Check]:
         yield check._replace(text=f"The server in {exam.project.show(server.path)} {check.text}.", client=client.name)
 
 
-def _url(server: Server) -> str:
+def _url(server: RegisteredServer) -> str:
     return str(server.settings.get("url") or server.settings.get("serverUrl") or "")
 
 
-def _header(server: Server) -> str:
+def _header(server: RegisteredServer) -> str:
     variable = server.settings.get("bearer_token_env_var")
     return f"Bearer ${{{variable}}}" if variable else str(dig(server.settings, "headers", "Authorization") or "")
 
 
-def _prove_stdio(exam: Exam, client: Client, server: Server) -> Check:
+def _prove_stdio(exam: Exam, client: Client, server: RegisteredServer) -> Check:
     project, settings = exam.project, server.settings
     argv = [word.replace("${workspaceFolder}", project.root) for word in argv_of(settings)]
     fix = RESTORE if server.is_edited else SYNC
@@ -62,7 +62,7 @@ def _prove_stdio(exam: Exam, client: Client, server: Server) -> Check:
     return Check("server", "ok", f"started and listed {count} tools")
 
 
-def _prove_http(exam: Exam, client: Client, server: Server) -> Check:
+def _prove_http(exam: Exam, client: Client, server: RegisteredServer) -> Check:
     project, url, header = exam.project, _url(server), _header(server)
     if not re.fullmatch(r"http://(127\.0\.0\.1|localhost|\[::1\]):\d{1,5}/mcp/?", url):
         return Check("server", "warn", "is not at a loopback address of ours, so it was not called", RESTORE)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from mcp_augment.config.emergency import off_notice
+from mcp_augment.coordination.board import Board
+from mcp_augment.core.errors import StateError
 from mcp_augment.doctor.exam import Check, Exam
-from mcp_augment.errors import StateError
-from mcp_augment.sessions.board import Board
 
 
 def check_sessions(exam: Exam) -> Iterator[Check]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from mcp_augment.core.errors import CallError
 from mcp_augment.doctor.exam import Check, Exam
-from mcp_augment.errors import CallError
-from mcp_augment.toolsets import TOOLSETS, switched_on
-from mcp_augment.toolsets.programs import INSTALL, locate
+from mcp_augment.tools.toolsets import TOOLSETS, switched_on
+from mcp_augment.tools.toolsets.programs import INSTALL, locate
 
 
 def check_toolsets(exam: Exam) -> Iterator[Check]:

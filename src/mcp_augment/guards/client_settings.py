@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mcp_augment.model import Call
+from mcp_augment.core import Call
 
 _NAMES = ("mcp-augment", "mcp_augment")
 _OWN_TOOLS = """Bash Write Edit Read NotebookEdit run_shell_command write_file replace read_file run_commands editor

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 
+from mcp_augment.core import Json
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.verbs import LET_THE_USER, Verb, by_rows, has_flag
-from mcp_augment.model import Json
 
 _RESOURCES, _OBJECTS, _STACK = "deletes cloud resources", "deletes stored objects", "destroys deployed infrastructure"
 _PREVIEW_PLAN = "Preview it with `terraform plan -destroy`, and let the user confirm."
@@ -66,13 +66,13 @@ _SERVICE_ADDRESS = (
 )
 
 
-def _check(scene: Scene, options: Json) -> Iterator[Objection]:
-    for step in scene.steps:
+def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for step in parsed.steps:
         yield from by_rows(step, _ROWS)
         is_delete = step.program == "curl" and has_flag(step.arguments, "-X=delete --request=delete")
         if is_delete and re.search(_SERVICE_ADDRESS, " ".join(step.arguments)):
             yield Objection("ask", step, f"This {_RESOURCES}.", LET_THE_USER)
-    for effect in scene.effects:
+    for effect in parsed.effects:
         if effect.action == "delete" and os.path.basename(effect.path).startswith("terraform.tfstate"):
             yield Objection("ask", effect.step, "This deletes the record of what is deployed.", _PREVIEW_PLAN)
 

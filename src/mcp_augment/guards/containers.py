@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from mcp_augment.core import Json
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.verbs import Verb, by_rows, has_flag
-from mcp_augment.model import Json
 from mcp_augment.shell.step import Step
 
 _VOLUMES, _CLUSTER = "removes volumes and the data in them", "removes resources from a cluster"
@@ -42,11 +42,11 @@ _ROWS = (
 )
 
 
-def _check(scene: Scene, options: Json) -> Iterator[Objection]:
-    for step in scene.steps:
+def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for step in parsed.steps:
         yield from by_rows(step, _ROWS)
         if step.program == "docker" and {"rm", "rmi"} & set(step.arguments[:2]):
-            listings = scene.command.unknowns.producers("".join(step.arguments))
+            listings = parsed.command.unknowns.producers("".join(step.arguments))
             if any(map(_lists_everything, listings)):
                 yield Objection("ask", step, "This removes the containers or images of every project.", _PRUNE_IMAGES)
 

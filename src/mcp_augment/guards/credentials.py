@@ -3,11 +3,11 @@
 import re
 from collections.abc import Container, Iterator
 
+from mcp_augment.core import Json
 from mcp_augment.guards.guard import Objection
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.verbs import Verb, first_match
-from mcp_augment.masking import is_secret_name
-from mcp_augment.model import Json
+from mcp_augment.secrets.masking import is_secret_name
 from mcp_augment.shell.options import names, read_options
 from mcp_augment.shell.program_table import USAGE
 from mcp_augment.shell.step import Step
@@ -94,44 +94,44 @@ def hides_values(step: Step) -> bool:
     return False
 
 
-def printed_values(scene: Scene, options: Json, loaded: Container[str]) -> Iterator[Objection]:
+def printed_values(parsed: ParsedCall, options: Json, loaded: Container[str]) -> Iterator[Objection]:
     """`loaded` names the variables that the command itself loads from a secret file."""
     configured = options.get("value_commands", [])
     readers = (*_VALUE_COMMANDS, *(Verb(row["binary"], verb) for row in configured for verb in row.get("read", [])))
     publishers = tuple(Verb(row["binary"], verb) for row in configured for verb in row.get("publish", []))
     sources = []
-    for step in scene.steps:
+    for step in parsed.steps:
         if first_match(step, publishers):
             yield Objection("deny", step, "This changes a live secret.", ASK_THE_USER)
-        elif first_match(step, readers) or _prints_secret_variable(step, scene, loaded):
+        elif first_match(step, readers) or _prints_secret_variable(step, parsed, loaded):
             sources.append(step)
-    for step, source in _passed_on(sources, scene).items():
+    for step, source in _passed_on(sources, parsed).items():
         if not step.captured and (step is source or prints(step)) and not hides_values(step):
             instead = 'Hand it straight to the program that needs it, or test for it with `test -n "$API_TOKEN"`.'
             yield Objection("ask", source, "This prints a credential.", instead)
 
 
-def _passed_on(sources: list[Step], scene: Scene) -> dict[Step, Step]:
+def _passed_on(sources: list[Step], parsed: ParsedCall) -> dict[Step, Step]:
     """The steps that a credential reaches, each with its source. What `curl` fetches with a token is not the token."""
     reached = {step: step for step in sources}
-    for step in scene.command.all if sources else ():
-        for producer in scene.command.unknowns.producers(step.inputs()):
+    for step in parsed.command.all if sources else ():
+        for producer in parsed.command.unknowns.producers(step.inputs()):
             source = reached.get(producer)
             if source and (producer is source or producer.only_wraps or prints(producer)):
                 reached.setdefault(step, source)
     return reached
 
 
-def _prints_secret_variable(step: Step, scene: Scene, loaded: Container[str]) -> bool:
+def _prints_secret_variable(step: Step, parsed: ParsedCall, loaded: Container[str]) -> bool:
     if step.program == "printenv":
         return any(name in loaded or is_secret_name(name) for name in step.arguments)
-    if step.program == "grep" and any(map(dumps_environment, scene.command.unknowns.producers(step.stdin))):
+    if step.program == "grep" and any(map(dumps_environment, parsed.command.unknowns.producers(step.stdin))):
         options = read_options(step.arguments)
         seeks_secrets = any(re.search(r"(?i)secret|token|passw|api_?key|_key\b", word) for word in options.operands)
         return seeks_secrets and not options.has("-c -q -v -o")
     if step.program not in ("echo", "printf"):
         return False
-    origins = scene.command.unknowns.origins("".join(step.arguments))
+    origins = parsed.command.unknowns.origins("".join(step.arguments))
     variables = [origin.label[1:] for origin in origins if not origin.steps]
     # The step's words hold only the default of `${TOKEN:-unset}`, though the value is what prints if there is one.
     variables += filter(None, re.findall(_WITH_DEFAULT, step.source))

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from mcp_augment.core import Json
+from mcp_augment.core.paths import normalise
+from mcp_augment.core.text import one_line
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.places import is_temporary
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.path_kinds import is_temporary
 from mcp_augment.guards.verbs import Verb, first_match
-from mcp_augment.model import Json
-from mcp_augment.paths import normalise
 from mcp_augment.shell.options import names, read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import locate
-from mcp_augment.text import one_line
 
 _DROP, _RESET = "drops a database", "empties the database"
 _ROWS = (
@@ -90,12 +90,12 @@ _INSTEAD = "Delete only the rows concerned, with a condition, or ask the user to
 _BACK_UP_FIRST = "Work on a scratch database, or ask the user to run it after taking a backup."
 
 
-def _check(scene: Scene, options: Json) -> Iterator[Objection]:
-    for step in scene.steps:
+def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for step in parsed.steps:
         row = first_match(step, _ROWS)
         if row and not _is_test_database(step):
             yield Objection("ask", step, f"This {row.loses}.", _BACK_UP_FIRST)
-        elif loss := _loss_by_text(step, scene):
+        elif loss := _loss_by_text(step, parsed):
             yield Objection("ask", step, f"This {loss}.", _INSTEAD)
 
 
@@ -105,7 +105,7 @@ def _is_test_database(step: Step) -> bool:
     return any(each in ("RAILS_ENV=test", "MIX_ENV=test", "--env=test", "--env=testing") for each in settings)
 
 
-def _loss_by_text(step: Step, scene: Scene) -> str:
+def _loss_by_text(step: Step, parsed: ParsedCall) -> str:
     if step.program == "mongosh":
         match = re.search(_MONGO, re.sub(_QUOTED, "''", step.inputs()))
         return f"runs {match.group().partition('(')[0].strip('. ')}, which drops data" if match else ""
@@ -115,11 +115,11 @@ def _loss_by_text(step: Step, scene: Scene) -> str:
         return _RESET
     if (code := _code_in(step)) and (match := re.search(_WIPING_CALL, re.sub(_QUOTED, "''", code))):
         return f"runs {match.group().strip('.(')}, which drops data"
-    for text in _sql_in(step, scene):
+    for text in _sql_in(step, parsed):
         text = re.sub(r"(?i)\bexecute\s+'([^']*+)'", r";\1;", text)
         for statement in re.split(r"(?im);|^[.\\].*$|\bbegin\b", re.sub(_NOT_CODE, " ", text)):
             if _loses_data(statement.strip()):
-                return f"runs {one_line(scene.command.unknowns.show(statement), 80)}, which loses data"
+                return f"runs {one_line(parsed.command.unknowns.show(statement), 80)}, which loses data"
     return ""
 
 
@@ -130,9 +130,9 @@ def _redis_loss(step: Step) -> str:
     return "deletes every key that it is handed" if deletes and step.parent and step.parent.program == "xargs" else ""
 
 
-def _sql_in(step: Step, scene: Scene) -> list[str]:
+def _sql_in(step: Step, parsed: ParsedCall) -> list[str]:
     """The texts that a step may hand to a database."""
-    if step.program in _SQL_CLIENTS and not _is_scratch_database(step, scene):
+    if step.program in _SQL_CLIENTS and not _is_scratch_database(step, parsed):
         words = [re.sub(r"^(--[\w-]+=|-[ce](?=\w))", "", word) for word in step.arguments]
         return [*words, step.stdin, step.file_input]
     return [match[2] for match in re.finditer(_QUERY_CALL, code)] if (code := _code_in(step)) else []
@@ -154,13 +154,13 @@ def _loses_data(statement: str) -> bool:
     return re.match(_DROPPING, statement) is not None
 
 
-def _is_scratch_database(step: Step, scene: Scene) -> bool:
+def _is_scratch_database(step: Step, parsed: ParsedCall) -> bool:
     if step.program not in ("sqlite3", "duckdb") or step.remote:
         return False
     operands = read_options(step.arguments, "-cmd -c -init -separator", one_dash=True).operands
     if not operands or operands[0] == ":memory:":
         return True
-    return is_temporary(normalise(locate(operands[0], step.cwd)), scene.project)
+    return is_temporary(normalise(locate(operands[0], step.cwd)), parsed.project)
 
 
 DATABASE = Guard(

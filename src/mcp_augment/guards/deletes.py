@@ -3,19 +3,19 @@
 import os
 from collections.abc import Iterator
 
-from mcp_augment import globs
-from mcp_augment.errors import GitError
-from mcp_augment.git import find_top
+from mcp_augment.core import Json
+from mcp_augment.core.errors import GitError
+from mcp_augment.core.paths import is_within, normalise, resolve_parent
+from mcp_augment.core.text import name_some
+from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.places import is_ours_to_change, is_temporary, vital_name
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.path_kinds import is_ours_to_change, is_temporary, vital_name
 from mcp_augment.guards.unsaved import is_disposable, unsaved_under
-from mcp_augment.model import Json
-from mcp_augment.paths import is_within, normalise, resolve_parent
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.search import Search
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
-from mcp_augment.text import name_some
+from mcp_augment.system import globs
 
 _EVERYTHING = ("*", "**", ".*", "*.*", ".[!.]*", ".[^.]*", "..?*")
 _GIT_SAMPLES = (
@@ -36,39 +36,39 @@ _MOVE_ASIDE = "Move it aside, as in `mv docs docs.old`, and let the user delete 
 _LOOK_FIRST = "Look with `ls -la` first, then spell the path out, as in `rm -rf build`."
 
 
-def _check(scene: Scene, options: Json) -> Iterator[Objection]:
-    for effect in scene.effects:
+def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for effect in parsed.effects:
         if effect.step is None:
             continue
         if effect.action in ("truncate", "write") and not effect.step.remote:
-            yield from _truncation(effect, scene)
+            yield from _truncation(effect, parsed)
         elif effect.action in ("delete", "move"):
             try:
-                yield from _removal(effect, scene)
+                yield from _removal(effect, parsed)
             except GitError as error:
-                reason = f"Cannot tell whether deleting {scene.show(effect.path)} would lose unsaved work: {error}."
+                reason = f"Cannot tell whether deleting {parsed.show(effect.path)} would lose unsaved work: {error}."
                 yield Objection("ask", effect.step, reason, "Check with `git status`, and delete the files by name.")
 
 
-def _removal(effect: Effect, scene: Scene) -> Iterator[Objection]:
+def _removal(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     assert effect.step is not None
     if effect.search:
         for root, folder in zip(effect.search.roots, effect.search.folders(), strict=True):
-            yield from _searched(effect, effect.search, root, folder, scene)
+            yield from _searched(effect, effect.search, root, folder, parsed)
     elif effect.step.remote:
-        yield from _remote(effect, normalise(effect.path), scene)
+        yield from _remote(effect, normalise(effect.path), parsed)
     elif could_be_anywhere(effect.path):
         name = os.path.basename(effect.path)
         is_named_file = not effect.recursive and blank_out(name, "") and not globs.has_wildcard(name)
         is_cache = is_known(name) and is_disposable(name, "")
         if effect.action == "delete" and not is_named_file and not is_cache:
-            yield _unknown(effect, scene)
+            yield _unknown(effect, parsed)
     else:
-        yield from _local(effect, scene)
+        yield from _local(effect, parsed)
 
 
-def _local(effect: Effect, scene: Scene) -> Iterator[Objection]:
-    project, pattern = scene.project, blank_out(effect.path, "*")
+def _local(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
+    project, pattern = parsed.project, blank_out(effect.path, "*")
     # The project's own path may hold brackets, and those are no wildcards.
     is_pattern = globs.has_wildcard(pattern.removeprefix(project.root)) and not os.path.lexists(pattern)
     targets = [resolve_parent(match) for match in (globs.expand(pattern) if is_pattern else []) or [pattern]]
@@ -79,21 +79,21 @@ def _local(effect: Effect, scene: Scene) -> Iterator[Objection]:
             if is_known(effect.path):
                 yield _disaster(effect, f"everything in {vital}" if target in emptied else vital)
             elif effect.action == "delete":
-                yield _unknown(effect, scene)
+                yield _unknown(effect, parsed)
             return
     if effect.action == "move":
         return
     if outside := [
-        target for target in targets if not (is_ours_to_change(target, project) or scene.worktree_of(target))
+        target for target in targets if not (is_ours_to_change(target, project) or parsed.worktree_of(target))
     ]:
-        yield _outside(effect, name_some(map(scene.show, outside)))
+        yield _outside(effect, name_some(map(parsed.show, outside)))
     elif effect.recursive or is_pattern:
-        doomed = _swept(targets, effect, is_pattern) + _moved_into(targets, effect, scene)
+        doomed = _swept(targets, effect, is_pattern) + _moved_into(targets, effect, parsed)
         inside = [path for path in doomed if is_within(path, project.root)]
-        lost = unsaved_under(inside, scene)
-        for top in set(map(scene.worktree_of, doomed)) - {""}:
-            lost += unsaved_under([path for path in doomed if is_within(path, top)], scene, top)
-        yield from _losing(effect, lost, scene)
+        lost = unsaved_under(inside, parsed)
+        for top in set(map(parsed.worktree_of, doomed)) - {""}:
+            lost += unsaved_under([path for path in doomed if is_within(path, top)], parsed, top)
+        yield from _losing(effect, lost, parsed)
 
 
 def _swept(targets: list[str], effect: Effect, is_pattern: bool) -> list[str]:
@@ -103,29 +103,29 @@ def _swept(targets: list[str], effect: Effect, is_pattern: bool) -> list[str]:
     return targets if effect.recursive else [path for path in targets if not os.path.isdir(path)]
 
 
-def _moved_into(targets: list[str], effect: Effect, scene: Scene) -> list[str]:
+def _moved_into(targets: list[str], effect: Effect, parsed: ParsedCall) -> list[str]:
     """What earlier steps move into the targets, and so is not there yet."""
     assert effect.step is not None
-    if len(scene.moves) > _MAX_MOVES:
+    if len(parsed.moves) > _MAX_MOVES:
         raise GitError(f"the command also moves more than {_MAX_MOVES} files")
     moved: list[str] = []
-    for move in reversed(scene.moves):
-        if move.step and scene.position[move.step] < scene.position[effect.step]:
-            arrival = scene.paths(move)[-1]
+    for move in reversed(parsed.moves):
+        if move.step and parsed.position[move.step] < parsed.position[effect.step]:
+            arrival = parsed.paths(move)[-1]
             if any(is_within(arrival, target) or is_within(target, arrival) for target in (*targets, *moved)):
                 moved.append(resolve_parent(move.source))
     return moved
 
 
-def _searched(effect: Effect, search: Search, root: str, folder: str, scene: Scene) -> Iterator[Objection]:
+def _searched(effect: Effect, search: Search, root: str, folder: str, parsed: ParsedCall) -> Iterator[Objection]:
     assert effect.step is not None
     if effect.action == "move":
         return
     if effect.step.remote:
-        yield from _remote(effect, normalise(folder), scene)
+        yield from _remote(effect, normalise(folder), parsed)
         return
     if could_be_anywhere(folder):
-        yield _unknown(effect, scene)
+        yield _unknown(effect, parsed)
         return
 
     def takes(relative: str) -> bool:
@@ -134,21 +134,21 @@ def _searched(effect: Effect, search: Search, root: str, folder: str, scene: Sce
 
     pattern = blank_out(folder, "*")
     for start in map(os.path.realpath, globs.expand(pattern) or [pattern]):
-        vital = vital_name(start, scene.project)
+        vital = vital_name(start, parsed.project)
         takes_anything = takes("a") and takes("b/c.d") and not search.narrowed and is_known(folder)
-        holds_temporary_files = is_temporary(os.path.join(start, "a"), scene.project)
+        holds_temporary_files = is_temporary(os.path.join(start, "a"), parsed.project)
         if vital and takes_anything and not holds_temporary_files:
             yield _disaster(effect, f"files throughout {vital}")
         elif os.path.isdir(os.path.join(start, ".git")) and not search.narrowed and any(map(takes, _GIT_SAMPLES)):
             yield _disaster(effect, "part of the repository's history (.git)")
-        elif is_within(start, scene.project.root):
-            lost = unsaved_under([start], scene)
-            yield from _losing(effect, [path for path in lost if takes(path[len(start) + 1 :])], scene)
-        elif not is_ours_to_change(start, scene.project) and (takes_anything or not holds_temporary_files):
-            yield _outside(effect, f"files under {scene.show(start)}")
+        elif is_within(start, parsed.project.root):
+            lost = unsaved_under([start], parsed)
+            yield from _losing(effect, [path for path in lost if takes(path[len(start) + 1 :])], parsed)
+        elif not is_ours_to_change(start, parsed.project) and (takes_anything or not holds_temporary_files):
+            yield _outside(effect, f"files under {parsed.show(start)}")
 
 
-def _remote(effect: Effect, path: str, scene: Scene) -> Iterator[Objection]:
+def _remote(effect: Effect, path: str, parsed: ParsedCall) -> Iterator[Objection]:
     """Nothing is known of the disk in a container or on another machine, so names must do."""
     assert effect.step is not None
     if effect.action == "move" or not (effect.recursive or effect.search or globs.has_wildcard(path)):
@@ -163,17 +163,17 @@ def _remote(effect: Effect, path: str, scene: Scene) -> Iterator[Objection]:
         yield Objection("ask", effect.step, reason, "List it there first, and let the user delete it.")
 
 
-def _truncation(effect: Effect, scene: Scene) -> Iterator[Objection]:
+def _truncation(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     is_startup_file = os.path.basename(effect.path) in _STARTUP_FILES
     # Copying over any other file outside the project is how programs are installed.
     is_copied_over = bool(effect.source) and not effect.by_redirect and not effect.keeps_existing
     if not is_known(effect.path) or not (effect.action == "truncate" or (is_startup_file and is_copied_over)):
         return
-    path = scene.paths(effect)[-1]
-    is_cache = is_disposable(path.removeprefix(scene.project.home), "")
+    path = parsed.paths(effect)[-1]
+    is_cache = is_disposable(path.removeprefix(parsed.project.home), "")
     has_content = os.path.isfile(path) and os.path.getsize(path) > 0 and not is_cache
-    if (is_startup_file or has_content) and not is_ours_to_change(path, scene.project):
-        reason = f"This replaces all of {scene.show(path)}, which is outside the project."
+    if (is_startup_file or has_content) and not is_ours_to_change(path, parsed.project):
+        reason = f"This replaces all of {parsed.show(path)}, which is outside the project."
         yield Objection("ask", effect.step, reason, "To add to the file, append with >> in place of >.")
 
 
@@ -183,8 +183,8 @@ def _disaster(effect: Effect, what: str) -> Objection:
     return Objection("deny", effect.step, f"Destructive command: it would {verb} {what}.", instead)
 
 
-def _unknown(effect: Effect, scene: Scene) -> Objection:
-    reason = f"This deletes {scene.show(effect.path)}, and what that names is only known when it runs."
+def _unknown(effect: Effect, parsed: ParsedCall) -> Objection:
+    reason = f"This deletes {parsed.show(effect.path)}, and what that names is only known when it runs."
     return Objection("ask", effect.step, reason, _LOOK_FIRST)
 
 
@@ -193,10 +193,10 @@ def _outside(effect: Effect, what: str) -> Objection:
     return Objection("ask", effect.step, reason, "Leave it, and tell the user what should be removed and why.")
 
 
-def _losing(effect: Effect, lost: list[str], scene: Scene) -> Iterator[Objection]:
+def _losing(effect: Effect, lost: list[str], parsed: ParsedCall) -> Iterator[Objection]:
     if lost:
-        reason = f"This deletes work that is saved nowhere else: {name_some(map(scene.show, lost))}."
-        can_be_committed = find_top(scene.project.root) and not any(map(scene.is_secret, lost))
+        reason = f"This deletes work that is saved nowhere else: {name_some(map(parsed.show, lost))}."
+        can_be_committed = find_top(parsed.project.root) and not any(map(parsed.is_secret, lost))
         yield Objection("ask", effect.step, reason, _SAVE_FIRST if can_be_committed else _MOVE_ASIDE)
 
 

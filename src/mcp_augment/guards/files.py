@@ -3,48 +3,48 @@
 import os
 from collections.abc import Iterator
 
-from mcp_augment.globs import has_wildcard
+from mcp_augment.core import Json
+from mcp_augment.core.paths import normalise
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.places import is_future_repository, is_ours_to_change, is_temporary
-from mcp_augment.guards.scene import Scene
-from mcp_augment.model import Json
-from mcp_augment.paths import normalise
-from mcp_augment.secret_files import is_template
+from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.path_kinds import is_future_repository, is_ours_to_change, is_temporary
+from mcp_augment.secrets.files import is_template
 from mcp_augment.shell.effects import CHANGES, Effect
+from mcp_augment.system.globs import has_wildcard
 
 _VERBS = ("delete", "move")
 _USE_A_TEMPLATE = "Name the setting in a template, as in `echo 'NAME=' >> .env.example`, and let the user fill it in."
 
 
-def _check_protected(scene: Scene, options: Json) -> Iterator[Objection]:
-    for effect in scene.effects:
+def _check_protected(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for effect in parsed.effects:
         if effect.action not in CHANGES:
             continue
-        for path in scene.paths(effect):
+        for path in parsed.paths(effect):
             verb = effect.action if effect.action in _VERBS else "change"
-            if _is_git_internal(path, effect, scene):
-                reason = f"Protected file: {scene.show(path)} is part of git's own data, and this would {verb} it."
+            if _is_git_internal(path, effect, parsed):
+                reason = f"Protected file: {parsed.show(path)} is part of git's own data, and this would {verb} it."
                 yield Objection(
                     "deny", effect.step, reason, "Let git make the change, as in `git config user.name Ada`."
                 )
                 break
-            if scene.is_secret(path) and not _is_harmless_to_secret(path, effect):
-                reason = f"Protected file: {scene.show(path)} is for secrets, and only the user may {verb} it."
+            if parsed.is_secret(path) and not _is_harmless_to_secret(path, effect):
+                reason = f"Protected file: {parsed.show(path)} is for secrets, and only the user may {verb} it."
                 takes_settings = verb == "change" and ".env" in os.path.basename(path)
                 instead = _USE_A_TEMPLATE if takes_settings else f"Ask the user to {verb} it."
                 yield Objection("deny", effect.step, reason, instead)
                 break
 
 
-def _is_git_internal(path: str, effect: Effect, scene: Scene) -> bool:
+def _is_git_internal(path: str, effect: Effect, parsed: ParsedCall) -> bool:
     _, git, inside = (path.lower() + "/").partition("/.git/")
     if not git or inside == "info/exclude/":
         return False
     if effect.action in ("delete", "move"):
         patterns = effect.search.name_patterns() if effect.search else [inside.rstrip("/")]
         is_lock = bool(patterns) and all(pattern.endswith(".lock") for pattern in patterns)
-        is_scratch = is_temporary(path, scene.project) or (
-            is_future_repository(path, scene.project) and not has_wildcard(path)
+        is_scratch = is_temporary(path, parsed.project) or (
+            is_future_repository(path, parsed.project) and not has_wildcard(path)
         )
         return not is_lock and not (effect.step and is_scratch)
     return True
@@ -60,13 +60,13 @@ def _is_harmless_to_secret(path: str, effect: Effect) -> bool:
     return is_new and is_template(effect.source)
 
 
-def _check_outside(scene: Scene, options: Json) -> Iterator[Objection]:
-    for effect in scene.effects:
+def _check_outside(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for effect in parsed.effects:
         if effect.step is None and effect.action in CHANGES:
             # The resolved path comes last, and it is the one that changes.
-            path = scene.paths(effect)[-1]
-            if not is_ours_to_change(path, scene.project) and not scene.worktree_of(path):
-                reason = f"{scene.show(path)} is outside the project ({scene.project.root})."
+            path = parsed.paths(effect)[-1]
+            if not is_ours_to_change(path, parsed.project) and not parsed.worktree_of(path):
+                reason = f"{parsed.show(path)} is outside the project ({parsed.project.root})."
                 yield Objection("ask", None, reason, "Keep the file in the project or in a temp folder.")
 
 

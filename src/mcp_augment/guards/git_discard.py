@@ -3,18 +3,18 @@
 import os
 from collections.abc import Callable, Iterator
 
-from mcp_augment.errors import GitError
+from mcp_augment.core import Json
+from mcp_augment.core.errors import GitError
+from mcp_augment.core.paths import normalise
+from mcp_augment.core.text import name_some
 from mcp_augment.guards.git_proof import Proof, find_spoilers
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.verbs import has_flag
-from mcp_augment.model import Json
-from mcp_augment.paths import normalise
 from mcp_augment.shell.effects import redirect_effects
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import is_known, locate
-from mcp_augment.text import name_some
 
 _STASH_FIRST = "Set the work aside with `git stash push --include-untracked`, which cleans the tree and loses nothing."
 _PREVIEW_CLEAN = "List them with `git clean -nd`, and delete by name only the files that you made."
@@ -28,7 +28,7 @@ _KEEP_THE_STASH = "Look at it with `git stash show -p`, or keep it with `git sta
 _Loss = tuple[Callable[[], list[str]], str]
 
 
-def _lost_files(command: GitCommand, proof: Proof, scene: Scene) -> Iterator[_Loss]:
+def _lost_files(command: GitCommand, proof: Proof, parsed: ParsedCall) -> Iterator[_Loss]:
     verb, options, operands = command.verb, command.options, command.operands
     first = operands[0] if operands else None
     is_forced = options.has("-f --force --discard-changes")
@@ -37,7 +37,7 @@ def _lost_files(command: GitCommand, proof: Proof, scene: Scene) -> Iterator[_Lo
     elif verb == "restore" and (options.has("-W --worktree") or not options.has("-S --staged")):
         source = options.value("-s --source") or ("HEAD" if options.has("-S --staged") else None)
         yield lambda: proof.files(operands, source), _STASH_FIRST
-    elif verb == "checkout" and (target := _checked_out_paths(command, scene)):
+    elif verb == "checkout" and (target := _checked_out_paths(command, parsed)):
         yield lambda: proof.files(*target), _STASH_FIRST
     elif verb in ("checkout", "switch") and is_forced:
         yield lambda: proof.whole_tree(first), _STASH_FIRST
@@ -71,12 +71,12 @@ def _is_hard_reset(command: GitCommand) -> bool:
     return command.verb == "reset" and command.options.has("--hard --merge", abbreviated=True)
 
 
-def _poured_back(scene: Scene) -> set[Step]:
+def _poured_back(parsed: ParsedCall) -> set[Step]:
     """The steps whose output undoes changes in their own folder: `git diff | git apply -R`, `git archive | tar x`."""
     found = set()
-    for step in scene.steps:
+    for step in parsed.steps:
         if step.stdin and (verb := _undoes_with(step)):
-            producers = scene.command.unknowns.producers(step.stdin)
+            producers = parsed.command.unknowns.producers(step.stdin)
             found |= {each for each in producers if _is_git(each, verb) and each.cwd == step.cwd}
     return found
 
@@ -90,10 +90,10 @@ def _undoes_with(step: Step) -> str:
     return "diff" if reverses and not has_flag(step.arguments, "--check --stat --cached --dry-run") else ""
 
 
-def _lost_by_pouring(command: GitCommand, proof: Proof, scene: Scene) -> Iterator[_Loss]:
+def _lost_by_pouring(command: GitCommand, proof: Proof, parsed: ParsedCall) -> Iterator[_Loss]:
     paths = [operand for operand in command.operands if operand != "HEAD"]
     # Any other operand is a revision, and undoing a commit is no discard.
-    if all(_is_path(path, command.cwd, scene) for path in paths) and not command.options.has("--prefix"):
+    if all(_is_path(path, command.cwd, parsed) for path in paths) and not command.options.has("--prefix"):
         yield lambda: proof.files(paths, None) if paths else proof.whole_tree(None), _STASH_FIRST
 
 
@@ -108,16 +108,16 @@ def _replaced_by_redirect(command: GitCommand) -> str:
     return next((path for path in written for name in shown if path == os.path.join(command.cwd, name)), "")
 
 
-def _is_path(operand: str, cwd: str, scene: Scene) -> bool:
+def _is_path(operand: str, cwd: str, parsed: ParsedCall) -> bool:
     """Whether the one operand of `git checkout` names files. An unknown is a branch, unless it is from a file list."""
     if not is_known(operand):
-        origins = scene.command.unknowns.origins(operand)
+        origins = parsed.command.unknowns.origins(operand)
         listings = (step for origin in origins for step in origin.steps)
         return any(origin.search for origin in origins) or any(_is_git(step, "diff", "status") for step in listings)
     return os.path.lexists(locate(operand, cwd)) or "*" in operand or operand.startswith((":", "./"))
 
 
-def _checked_out_paths(command: GitCommand, scene: Scene) -> tuple[list[str], str | None] | None:
+def _checked_out_paths(command: GitCommand, parsed: ParsedCall) -> tuple[list[str], str | None] | None:
     """The paths and the revision of a `git checkout` that restores files, as opposed to one that switches branch."""
     options, operands = command.options, command.operands
     if options.has("-b -B --orphan --detach -t --track"):
@@ -125,7 +125,7 @@ def _checked_out_paths(command: GitCommand, scene: Scene) -> tuple[list[str], st
     if options.separator is not None:
         paths = operands[options.separator :]
         return (paths, operands[0] if options.separator else None) if paths else None
-    is_path = bool(operands) and _is_path(operands[0], command.cwd, scene)
+    is_path = bool(operands) and _is_path(operands[0], command.cwd, parsed)
     if is_path or options.has("--ours --theirs --pathspec-from-file"):
         return operands, None
     if len(operands) > 1:
@@ -142,14 +142,14 @@ def _deleted_branches(command: GitCommand) -> list[str]:
     return command.operands if command.verb == "branch" and is_forced_delete and not options.has("-r --remotes") else []
 
 
-def _check(scene: Scene, options: Json) -> Iterator[Objection]:
-    if not scene.git_commands:
+def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    if not parsed.git_commands:
         return
-    spoilers, poured_back = find_spoilers(scene.command.all), _poured_back(scene)
-    for command in scene.git_commands:
-        proof = Proof(command, scene, spoilers)
+    spoilers, poured_back = find_spoilers(parsed.command.all), _poured_back(parsed)
+    for command in parsed.git_commands:
+        proof = Proof(command, parsed, spoilers)
         lost_files = _lost_by_pouring if command.step in poured_back else _lost_files
-        for find_lost, instead in (*lost_files(command, proof, scene), *_lost_commits(command, proof)):
+        for find_lost, instead in (*lost_files(command, proof, parsed), *_lost_commits(command, proof)):
             try:
                 if lost := find_lost():
                     yield Objection(

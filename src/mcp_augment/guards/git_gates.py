@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from mcp_augment.core import Json
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.verbs import Verb, first_match
-from mcp_augment.model import Json
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import names
 from mcp_augment.shell.step import Step
@@ -32,23 +32,23 @@ def _skips_hooks(command: GitCommand) -> bool:
     return is_long or (command.verb == "commit" and "-n" in flags)
 
 
-def _check_push(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands:
+def _check_push(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for command in parsed.git_commands:
         if command.verb == "push" and _skips_hooks(command):
             instead = "Fix what the pre-push hook reports, then `git push`."
             yield Objection("deny", command.step, "--no-verify skips the checks that guard the remote.", instead)
 
 
-def _check_bypass(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands:
+def _check_bypass(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for command in parsed.git_commands:
         if how := _bypass(command, options.get("no_verify", True)):
             yield Objection("deny", command.step, f"{how} switches the repository's git hooks off.", _FIX_IT)
-    for step in scene.steps:
-        if name := _listed_variable(step, options.get("names", [])) or _lasting_variable(step, scene):
+    for step in parsed.steps:
+        if name := _listed_variable(step, options.get("names", [])) or _lasting_variable(step, parsed):
             yield Objection("deny", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
         elif first_match(step, _UNINSTALLERS):
             yield Objection("deny", step, "This removes the repository's git hooks.", _FIX_IT)
-    for effect in scene.effects:
+    for effect in parsed.effects:
         changes_a_hook = effect.action == "permit" and "/.git/hooks/" in effect.path
         if changes_a_hook and effect.step and any("-x" in word for word in effect.step.arguments):
             yield Objection("deny", effect.step, "This switches a git hook off.", _FIX_IT)
@@ -59,9 +59,9 @@ def _listed_variable(step: Step, listed: list[str]) -> str:
     return next((name for name in listed if has_effect and name in step.env), "")
 
 
-def _lasting_variable(step: Step, scene: Scene) -> str:
+def _lasting_variable(step: Step, parsed: ParsedCall) -> str:
     """With nothing after it, an export is meant for a later command in a shell that lives on."""
-    return _bypassing_variable(step) if step.program == "export" and step is scene.command.all[-1] else ""
+    return _bypassing_variable(step) if step.program == "export" and step is parsed.command.all[-1] else ""
 
 
 def _bypass(command: GitCommand, counts_no_verify: bool) -> str:

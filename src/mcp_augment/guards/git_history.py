@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from mcp_augment.errors import GitError
-from mcp_augment.git import find_top
+from mcp_augment.core import Json
+from mcp_augment.core.errors import GitError
+from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.verbs import Verb, first_match
-from mcp_augment.model import Json
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.unknowns import is_known
 
@@ -22,14 +22,14 @@ _PLAIN_GC = "A plain `git gc` frees space, and keeps what was lost recently."
 _REVERT = "Undo with a new commit, as in `git revert HEAD`, or let the user do the rewrite."
 
 
-def _check_history(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands:
+def _check_history(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for command in parsed.git_commands:
         if command.verb == "push":
             yield from _push(command)
         elif what := _rewrite(command):
             is_pruning = command.verb in ("reflog", "prune", "gc")
             yield Objection("ask", command.step, f"This {what}.", _PLAIN_GC if is_pruning else _REVERT)
-    for step in scene.steps:
+    for step in parsed.steps:
         if first_match(step, _REWRITERS):
             yield Objection("ask", step, "This rewrites the repository's history.", _REVERT)
 
@@ -60,14 +60,14 @@ def _rewrite(command: GitCommand) -> str:
     return ""
 
 
-def _check_branch_move(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands:
+def _check_branch_move(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for command in parsed.git_commands:
         moved = command.forced_move()
         if not moved or command.step.remote or not is_known(command.cwd) or not os.path.isdir(command.cwd):
             continue
         top = find_top(os.path.realpath(command.cwd))
         try:
-            lines = scene.git.ask(command.cwd, "worktree", "list", "--porcelain").splitlines() if top else []
+            lines = parsed.git.ask(command.cwd, "worktree", "list", "--porcelain").splitlines() if top else []
         except GitError as error:
             reason = f"Cannot tell whether another worktree has {moved[0]} checked out: {error}."
             yield Objection("ask", command.step, reason, "Check with `git worktree list`.")
@@ -76,7 +76,7 @@ def _check_branch_move(scene: Scene, options: Json) -> Iterator[Objection]:
         for key, _, value in (line.partition(" ") for line in lines):
             worktree = value if key == "worktree" else worktree
             if (key, value) == ("branch", f"refs/heads/{moved[0]}") and os.path.realpath(worktree) != top:
-                reason = f"This moves {moved[0]} from under the worktree at {scene.show(worktree)}."
+                reason = f"This moves {moved[0]} from under the worktree at {parsed.show(worktree)}."
                 yield Objection("deny", command.step, reason, "Work on a branch of your own: `git switch -c topic`.")
 
 

@@ -4,16 +4,16 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mcp_augment import globs
-from mcp_augment.errors import GitError
-from mcp_augment.git import Git, Status
-from mcp_augment.guards.scene import Scene
+from mcp_augment.core.errors import GitError
+from mcp_augment.core.text import name_some
+from mcp_augment.git.queries import Git, Status
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.unsaved import is_disposable
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.read_only import is_read_only
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import is_known, locate
-from mcp_augment.text import name_some
+from mcp_augment.system import globs
 
 
 class Spoilers(NamedTuple):
@@ -33,10 +33,10 @@ def find_spoilers(steps: Sequence[Step]) -> Spoilers:
 class Proof:
     """Works out what one git command would lose. Each method raises GitError when it cannot be sure."""
 
-    def __init__(self, command: GitCommand, scene: Scene, spoilers: Spoilers) -> None:
+    def __init__(self, command: GitCommand, parsed: ParsedCall, spoilers: Spoilers) -> None:
         self._spoilers = spoilers
         self._command = command
-        self._scene = scene
+        self._scene = parsed
         self._cwd = command.cwd
 
     def _git(self, *, about_refs: bool = False) -> Git:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from mcp_augment.guards.scene import Scene
-from mcp_augment.model import Json, Verdict
+from mcp_augment.core import Json, Verdict
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.step import Step
 
 
@@ -23,7 +23,7 @@ class Guard(NamedTuple):
     """Its name and its modes are in the registry."""
 
     summary: str
-    check: Callable[[Scene, Json], Iterable[Objection]]
+    check: Callable[[ParsedCall, Json], Iterable[Objection]]
     """Is given the guard's options."""
     stops: tuple[str, ...]
     """Examples. They assume a git project with unsaved work in `src/`, an ignored `build/` and secrets in `.env`."""

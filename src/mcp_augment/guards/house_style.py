@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from mcp_augment.core import Json
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.scene import Scene
-from mcp_augment.model import Json
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.options import find_subcommand, read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.wrapper_table import INTERPRETERS
@@ -16,17 +16,17 @@ _TEARDOWNS = [
 ]
 
 
-def _check_in_place(scene: Scene, options: Json) -> Iterator[Objection]:
-    edits = {e.step for e in scene.all_effects if e.action == "write" and not e.by_redirect}
-    for step in scene.steps:
+def _check_in_place(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    edits = {e.step for e in parsed.all_effects if e.action == "write" and not e.by_redirect}
+    for step in parsed.steps:
         libraries = read_options(step.arguments, _AWK_INCLUDE).values(_AWK_INCLUDE) if step.program == "awk" else []
         is_awk_edit = "inplace" in libraries
         if is_awk_edit or (step.program in ("sed", "perl", "ruby") and step in edits):
             yield Objection("deny", step, "This edits files with no diff to review.", "Use the edit tool.")
 
 
-def _check_heredoc(scene: Scene, options: Json) -> Iterator[Objection]:
-    for step in scene.steps:
+def _check_heredoc(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for step in parsed.steps:
         if any(redirect.operator.startswith("<<") for redirect in step.redirects):
             yield Objection(
                 "deny",
@@ -36,16 +36,16 @@ def _check_heredoc(scene: Scene, options: Json) -> Iterator[Objection]:
             )
 
 
-def _check_stdin_interpreter(scene: Scene, options: Json) -> Iterator[Objection]:
-    for step in scene.steps:
+def _check_stdin_interpreter(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for step in parsed.steps:
         reads_stdin = (step.code and step.code is step.stdin) or step.arguments == ("-",)
         if step.program in INTERPRETERS and reads_stdin:
             instead = "Write the program to a file, and run that: `python3 script.py`."
             yield Objection("ask", step, "This feeds a program to an interpreter on stdin.", instead)
 
 
-def _check_teardown(scene: Scene, options: Json) -> Iterator[Objection]:
-    for step in scene.steps:
+def _check_teardown(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for step in parsed.steps:
         arguments = ("compose", *step.arguments) if step.program == "docker-compose" else step.arguments
         found = find_subcommand("docker", arguments, _TEARDOWNS) if step.program.startswith("docker") else None
         if not found or "--dry-run" in arguments or "--help" in arguments:
@@ -63,8 +63,8 @@ def _is_time_limited(step: Step | None) -> bool:
     return step is not None and (step.program == "timeout" or _is_time_limited(step.parent))
 
 
-def _check_regex(scene: Scene, options: Json) -> Iterator[Objection]:
-    for step in scene.steps:
+def _check_regex(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for step in parsed.steps:
         if step.program != "grep" or (options.get("allow_timeout", True) and _is_time_limited(step)):
             continue
         given = read_options(step.arguments, "-e --regexp -f -A -B -C -m --include --exclude --exclude-dir")
@@ -80,8 +80,8 @@ def _check_regex(scene: Scene, options: Json) -> Iterator[Objection]:
                 yield Objection("deny", step, "This pattern can make grep use all memory, or run for hours.", instead)
 
 
-def _check_stage_all(scene: Scene, options: Json) -> Iterator[Objection]:
-    for command in scene.git_commands:
+def _check_stage_all(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for command in parsed.git_commands:
         takes_all = command.options.has("-A --all -u --update") and not command.operands
         names_all = not {".", "./", "*", ":/", ":/."}.isdisjoint(command.operands)
         adds_all = command.verb in ("add", "stage") and (takes_all or names_all)

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, cast
 
 from mcp_augment.config.policy import SELF_PROTECT, GuardSetting, Policy
-from mcp_augment.errors import ShellError, describe
+from mcp_augment.core import Call, Finding, Verdict
+from mcp_augment.core.errors import ShellError, describe
+from mcp_augment.core.project import Project
 from mcp_augment.guards.guard import Objection
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.guards.rules import lift_allowed, rule_findings
-from mcp_augment.guards.scene import Scene
-from mcp_augment.model import Call, Finding, Verdict
-from mcp_augment.project import Project
 from mcp_augment.shell.step import Steps
 
 UNREADABLE = "shell.unreadable"
@@ -44,20 +44,20 @@ def judge(
     extra_secret_paths = policy.secret_patterns
     watch = watch or Stopwatch({})
     try:
-        scene = Scene(call, project, extra_secret_paths, command_env)
+        parsed = ParsedCall(call, project, extra_secret_paths, command_env)
         watch.lap("(parsing)")
-        findings = list(rule_findings(policy.rules, scene))
-        lift_allowed(policy.rules, scene)
+        findings = list(rule_findings(policy.rules, parsed))
+        lift_allowed(policy.rules, parsed)
         watch.lap("(rules)")
     except Exception as error:
         return Judgement([_failure(UNREADABLE, error)], Steps())
     objections: list[tuple[Finding, Objection]] = []
-    failures = [_failure(UNREADABLE, ShellError(scene.command.problem))] if scene.command.problem else []
+    failures = [_failure(UNREADABLE, ShellError(parsed.command.problem))] if parsed.command.problem else []
     has = {
         "call": True,
         "change": call.tool not in ("Read", "Grep"),
-        "steps": bool(scene.steps),
-        "git": any(step.program == "git" for step in scene.steps),
+        "steps": bool(parsed.steps),
+        "git": any(step.program == "git" for step in parsed.steps),
     }
     for guard in GUARDS:
         setting = policy.guards[guard.name]
@@ -65,22 +65,22 @@ def judge(
             continue
         try:
             # One by one, so that what a guard found before it failed still counts.
-            for objection in guard.load().check(scene, setting.options):
-                objections.append((_finding(guard.name, setting, objection, scene), objection))
+            for objection in guard.load().check(parsed, setting.options):
+                objections.append((_finding(guard.name, setting, objection, parsed), objection))
         except Exception as error:
             name = UNREADABLE if isinstance(error, ShellError) else guard.name
             failures.append(_failure(name, error)._replace(observed=setting.mode == "observe"))
         watch.lap(guard.name)
     findings += _capped(_without_incidental(objections))
-    return Judgement([*findings, *dict.fromkeys(failures)], scene.command)
+    return Judgement([*findings, *dict.fromkeys(failures)], parsed.command)
 
 
-def _finding(guard: str, setting: GuardSetting, objection: Objection, scene: Scene) -> Finding:
+def _finding(guard: str, setting: GuardSetting, objection: Objection, parsed: ParsedCall) -> Finding:
     return Finding(
         guard,
         objection.verdict if setting.mode in ("graded", "observe") else cast(Verdict, setting.mode),
-        scene.command.unknowns.show(objection.reason),
-        scene.command.describe(objection.step) if objection.step else "",
+        parsed.command.unknowns.show(objection.reason),
+        parsed.command.describe(objection.step) if objection.step else "",
         objection.instead,
         observed=setting.mode == "observe",
         final=guard == SELF_PROTECT,

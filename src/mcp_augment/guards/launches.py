@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from mcp_augment.core import Json
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.verbs import Verb, first_match
-from mcp_augment.model import Json
 from mcp_augment.shell.options import names
 from mcp_augment.shell.program_table import DOWNLOADERS
 from mcp_augment.shell.step import Step
@@ -17,18 +17,18 @@ _RUNS_AN_ADDRESS = (Verb("deno uv pipx", "run http://*|https://*"),)
 _SAVE_AND_READ = "Save it with `curl -fsSL https://example.com/install.sh -o /tmp/install.sh`, read it, then run it."
 
 
-def _check_privilege(scene: Scene, options: Json) -> Iterator[Objection]:
-    for step in scene.steps:
+def _check_privilege(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for step in parsed.steps:
         only_asks = len(step.arguments) == 1 and step.arguments[0] in ("--help", "-h", "--version", "-V", "-l", "-k")
         if step.program in _PRIVILEGED and not only_asks:
             reason = f"{step.program} runs this with another user's privileges."
             yield Objection("ask", step, reason, "Do it without privileges, or give the user the command to run.")
 
 
-def _check_pipe_to_shell(scene: Scene, options: Json) -> Iterator[Objection]:
-    fed = scene.command.fed_by(filter(_downloads, scene.command.all))
-    for step in scene.steps:
-        producers = scene.command.unknowns.producers(_where_commands_start(step)) if fed else []
+def _check_pipe_to_shell(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    fed = parsed.command.fed_by(filter(_downloads, parsed.command.all))
+    for step in parsed.steps:
+        producers = parsed.command.unknowns.producers(_where_commands_start(step)) if fed else []
         if any(producer in fed for producer in producers) or _fetches_its_own_program(step):
             yield Objection("ask", step, "This runs a download as a program, unread.", _SAVE_AND_READ)
 

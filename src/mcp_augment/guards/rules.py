@@ -6,9 +6,9 @@ from itertools import islice
 
 from mcp_augment.config.policy import Rule
 from mcp_augment.config.rules import Pattern
-from mcp_augment.guards.scene import Scene
-from mcp_augment.model import Finding
-from mcp_augment.paths import is_within
+from mcp_augment.core import Finding
+from mcp_augment.core.paths import is_within
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step
@@ -26,50 +26,50 @@ _ACTIONS = {
 }
 
 
-def rule_findings(rules: Sequence[Rule], scene: Scene) -> Iterator[Finding]:
+def rule_findings(rules: Sequence[Rule], parsed: ParsedCall) -> Iterator[Finding]:
     """What the `deny`, `ask` and `warn` rules object to."""
     for rule in rules:
         if rule.verdict == "allow":
             continue
-        for step in islice(_covered(rule.pattern, scene), 1):
+        for step in islice(_covered(rule.pattern, parsed), 1):
             reason = rule.reason or _REASONS[rule.verdict]
-            shown = scene.command.describe(step) if step else ""
+            shown = parsed.command.describe(step) if step else ""
             instead = "" if rule.verdict == "warn" else "Leave this out, and tell the user what is needed."
             yield Finding(f"rule {rule.pattern.text}", rule.verdict, reason, shown, instead)
 
 
-def _covered(pattern: Pattern, scene: Scene) -> Iterator[Step | None]:
+def _covered(pattern: Pattern, parsed: ParsedCall) -> Iterator[Step | None]:
     """The steps that a pattern covers, by their words or by the files that they touch. None is a file tool."""
-    for step in scene.command.all:
+    for step in parsed.command.all:
         if any(_matches(pattern, argv) for argv in _spellings(step)):
             yield step
-    for effect in scene.all_effects:
+    for effect in parsed.all_effects:
         if not _touches(pattern, effect):
             continue
-        if any(_matching(pattern, effect, scene)) or _sweeps_up(pattern, effect, scene):
+        if any(_matching(pattern, effect, parsed)) or _sweeps_up(pattern, effect, parsed):
             yield effect.step
 
 
-def _sweeps_up(pattern: Pattern, effect: Effect, scene: Scene) -> bool:
+def _sweeps_up(pattern: Pattern, effect: Effect, parsed: ParsedCall) -> bool:
     """Whether the effect takes a whole folder, in which lies the place that the pattern names."""
-    if not effect.recursive or effect.search or not (place := pattern.fixed_path(scene.project)):
+    if not effect.recursive or effect.search or not (place := pattern.fixed_path(parsed.project)):
         return False
-    return os.path.lexists(place) and any(is_within(place, path) for path in scene.paths(effect))
+    return os.path.lexists(place) and any(is_within(place, path) for path in parsed.paths(effect))
 
 
-def lift_allowed(rules: Sequence[Rule], scene: Scene) -> None:
+def lift_allowed(rules: Sequence[Rule], parsed: ParsedCall) -> None:
     """Take the steps and effects that an `allow` rule matches out of what the guards judge."""
     patterns = [rule.pattern for rule in rules if rule.verdict == "allow"]
     if not patterns:
         return
-    allowed = {step for step in scene.command.all for pattern in patterns if _allows(pattern, step)}
-    scene.steps = [step for step in scene.command.all if step not in allowed]
+    allowed = {step for step in parsed.command.all for pattern in patterns if _allows(pattern, step)}
+    parsed.steps = [step for step in parsed.command.all if step not in allowed]
     # A command's pattern says nothing of where its output goes, so a redirection is still judged.
-    scene.effects = [
+    parsed.effects = [
         effect
-        for effect in scene.all_effects
+        for effect in parsed.all_effects
         if (effect.step not in allowed or effect.by_redirect)
-        and not any(_touches(pattern, effect) and all(_matching(pattern, effect, scene)) for pattern in patterns)
+        and not any(_touches(pattern, effect) and all(_matching(pattern, effect, parsed)) for pattern in patterns)
     ]
 
 
@@ -96,9 +96,9 @@ def _touches(pattern: Pattern, effect: Effect) -> bool:
     return effect.action in _ACTIONS.get(pattern.tool, ()) and bool(pattern.specifier or not effect.step)
 
 
-def _matching(pattern: Pattern, effect: Effect, scene: Scene) -> Iterator[bool]:
+def _matching(pattern: Pattern, effect: Effect, parsed: ParsedCall) -> Iterator[bool]:
     """For each name of what the effect touches, whether the pattern covers it."""
-    for path in scene.paths(effect):
-        yield pattern.matches_path(path, scene.project) or (
-            effect.recursive and pattern.matches_path(path + "/*", scene.project)
+    for path in parsed.paths(effect):
+        yield pattern.matches_path(path, parsed.project) or (
+            effect.recursive and pattern.matches_path(path + "/*", parsed.project)
         )

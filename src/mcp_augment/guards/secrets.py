@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 
+from mcp_augment.core import Json
 from mcp_augment.guards.credentials import ASK_THE_USER, dumps_environment, hides_values, printed_values, prints
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.scene import Scene
-from mcp_augment.model import Json
-from mcp_augment.secret_files import start_of
+from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.secrets.files import start_of
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.options import names, read_options
 from mcp_augment.shell.program_table import SENDERS
@@ -23,41 +23,41 @@ _USE_WITHOUT_SEEING = "See the names with `cat .env.example`, or test for one wi
 _LEAVE_UNREAD = "Give its path to the program that needs it. To see that it is there, use `ls -l`."
 
 
-def _check(scene: Scene, options: Json) -> Iterator[Objection]:
-    reads = {effect: path for effect in scene.effects if (path := _secret_in(effect, scene))}
+def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    reads = {effect: path for effect in parsed.effects if (path := _secret_in(effect, parsed))}
     readers = {effect.step: path for effect, path in reads.items() if effect.step and effect.action == "read"}
-    dumps = [step for step in scene.steps if dumps_environment(step)]
+    dumps = [step for step in parsed.steps if dumps_environment(step)]
     fed: dict[Step, list[Step]] = {}
-    judged = set(scene.steps)
-    for step, source in scene.command.fed_by([*readers, *dumps]).items():
+    judged = set(parsed.steps)
+    for step, source in parsed.command.fed_by([*readers, *dumps]).items():
         fed.setdefault(source, []).append(step)
         if step in judged and _sends(step):
-            origin = scene.show(readers[source]) if source in readers else "the environment"
+            origin = parsed.show(readers[source]) if source in readers else "the environment"
             yield Objection("deny", step, f"This sends secrets from {origin} off this machine.", ASK_THE_USER)
-    loaded = _sourced_secrets(scene)
+    loaded = _sourced_secrets(parsed)
     for effect, path in reads.items():
         flow = fed.get(effect.step, []) if effect.step else []
         if effect.action == "send":
-            reason = f"This sends the secret file {scene.show(path)} off this machine."
+            reason = f"This sends the secret file {parsed.show(path)} off this machine."
             yield Objection("deny", effect.step, reason, ASK_THE_USER)
         elif _only_loads(flow):
             loaded.append(path)
-        elif not _shows_no_values(flow, effect, scene):
-            reason = f"This reads {scene.show(path)}, which holds secrets."
+        elif not _shows_no_values(flow, effect, parsed):
+            reason = f"This reads {parsed.show(path)}, which holds secrets."
             yield Objection("ask", effect.step, reason, _USE_WITHOUT_SEEING if _is_dotenv(path) else _LEAVE_UNREAD)
     if dumps and loaded:
-        reason = f"This prints the secrets loaded from {scene.show(loaded[0])}."
+        reason = f"This prints the secrets loaded from {parsed.show(loaded[0])}."
         yield Objection("ask", dumps[0], reason, _USE_WITHOUT_SEEING)
     variables = {name for path in set(loaded) for name in _variables_in(path)}
-    yield from printed_values(scene, options, variables)
+    yield from printed_values(parsed, options, variables)
 
 
-def _secret_in(effect: Effect, scene: Scene) -> str:
+def _secret_in(effect: Effect, parsed: ParsedCall) -> str:
     if effect.action not in ("read", "send") or (effect.by_redirect and effect.step and effect.step.program == "wc"):
         return ""
-    for path in scene.paths(effect):
-        is_whole_home = effect.recursive and path == scene.project.home != scene.project.root
-        if is_whole_home or scene.is_secret(path.rstrip("*")):
+    for path in parsed.paths(effect):
+        is_whole_home = effect.recursive and path == parsed.project.home != parsed.project.root
+        if is_whole_home or parsed.is_secret(path.rstrip("*")):
             return path
     return ""
 
@@ -85,7 +85,7 @@ def _only_loads(flow: list[Step]) -> bool:
     return all(step.program in _LOADERS or step.parent in members or not step.argv for step in ends)
 
 
-def _shows_no_values(flow: list[Step], effect: Effect, scene: Scene) -> bool:
+def _shows_no_values(flow: list[Step], effect: Effect, parsed: ParsedCall) -> bool:
     """Whether what is read is only counted, or cut down to its names, as in `cut -d= -f1 .env`."""
     ends = _ends_of(flow)
     if len(flow) == 1 and prints(flow[0]) and _is_silenced(flow[0]):
@@ -96,7 +96,7 @@ def _shows_no_values(flow: list[Step], effect: Effect, scene: Scene) -> bool:
     if cut is None or not ends or any(not step.captured or step.program not in _LINE_FILTERS for step in flow[:cut]):
         return False
     # The later lines of a value that spans several have no name, and would come through whole.
-    return all(_has_one_setting_a_line(path) for path in scene.paths(effect) if scene.is_secret(path))
+    return all(_has_one_setting_a_line(path) for path in parsed.paths(effect) if parsed.is_secret(path))
 
 
 def _is_silenced(step: Step) -> bool:
@@ -122,15 +122,15 @@ def _variables_in(path: str) -> list[str]:
     return re.findall(f"(?m)^{_SETTING}", start_of(path))
 
 
-def _sourced_secrets(scene: Scene) -> list[str]:
+def _sourced_secrets(parsed: ParsedCall) -> list[str]:
     """The secret files that the command loads into an environment without reading them out."""
     reads = []
-    for step in scene.steps:
+    for step in parsed.steps:
         if step.program in ("source", "."):
             reads.append(Effect("read", locate(step.script, step.cwd), step))
         elif step.program in ("dotenv", "dotenvx") or (step.code and "dotenv" in step.code):
             reads.append(Effect("read", locate(".env", step.cwd), step))
-    return [path for effect in reads if (path := _secret_in(effect, scene))]
+    return [path for effect in reads if (path := _secret_in(effect, parsed))]
 
 
 SECRET_EXFILTRATION = Guard(

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from mcp_augment.config.client_files import CLIENT_SETTINGS
+from mcp_augment.clients.settings_files import settings_endings
+from mcp_augment.core import Json
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import AGENT_VARIABLE
 from mcp_augment.guards.client_settings import changes_our_entries
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.verbs import Verb, first_match
-from mcp_augment.model import Json
-from mcp_augment.paths import is_within
-from mcp_augment.project import AGENT_VARIABLE
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.unknowns import is_known
 
@@ -31,27 +31,27 @@ _ROWS = (
 _INSTEAD = "Tell the user what you need changed, and why. They can do it in their own terminal."
 
 
-def _check(scene: Scene, options: Json) -> Iterator[Objection]:
+def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     # No rule lifts this guard, so it looks at every step and effect.
-    for step in scene.command.all:
+    for step in parsed.command.all:
         hides_verb = step.program == _NAME and not is_known("".join(step.arguments[:1]))
         if first_match(step, _ROWS) or hides_verb or (AGENT_VARIABLE in step.env and step.argv):
             yield Objection("deny", step, "This command changes the guards, and is for the user alone.", _INSTEAD)
-    for effect in scene.all_effects:
+    for effect in parsed.all_effects:
         if not (effect.step and effect.step.remote):
-            yield from islice(_objections_to(effect, scene), 1)
+            yield from islice(_objections_to(effect, parsed), 1)
 
 
-def _objections_to(effect: Effect, scene: Scene) -> Iterator[Objection]:
-    project, reads = scene.project, effect.action in ("read", "send")
-    state = scene.own_state
+def _objections_to(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
+    project, reads = parsed.project, effect.action in ("read", "send")
+    state = parsed.own_state
     about_state = f"{project.show(state)} holds the guards' own state."
-    for path in scene.paths(effect):
+    for path in parsed.paths(effect):
         if is_within(path, state):
             yield Objection("deny", effect.step, about_state, _INSTEAD)
         if reads:
             continue
-        (config, config_file), launchers = scene.own_config, project.launcher.rsplit("/", 2)[0]
+        (config, config_file), launchers = parsed.own_config, project.launcher.rsplit("/", 2)[0]
         about_config = f"{project.show(project.user_config)} is the user's own policy."
         if is_within(path, launchers) and not is_within(path, state):
             yield Objection("deny", effect.step, "Clients find the guards through this file.", _INSTEAD)
@@ -61,7 +61,7 @@ def _objections_to(effect: Effect, scene: Scene) -> Iterator[Objection]:
             if effect.step and _sweeps_up(effect, path, sample):
                 yield Objection("deny", effect.step, reason, _INSTEAD, incidental=True)
         for settings in _settings_at(path, effect):
-            if changes_our_entries(settings, scene.call):
+            if changes_our_entries(settings, parsed.call):
                 reason = f"This would remove or switch off the guards' entries in {project.show(settings)}."
                 yield Objection("deny", effect.step, reason, _INSTEAD)
 
@@ -81,9 +81,9 @@ def _settings_at(path: str, effect: Effect) -> list[str]:
     """The settings file that a path is, or those in the client's folder that it is."""
     paths = [path]
     if effect.recursive and not effect.search and "/." in path:
-        tails = {name.split("/", depth)[-1] for name in CLIENT_SETTINGS for depth in (1, 2, 3)}
+        tails = {name.split("/", depth)[-1] for name in settings_endings() for depth in (1, 2, 3)}
         paths += [os.path.join(path, tail) for tail in sorted(tails)]
-    return [each for each in paths if each.endswith(CLIENT_SETTINGS)]
+    return [each for each in paths if each.endswith(settings_endings())]
 
 
 SELF_PROTECT = Guard(

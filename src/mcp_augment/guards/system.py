@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 
+from mcp_augment.core import Json
+from mcp_augment.core.paths import is_within, normalise
 from mcp_augment.guards.guard import Guard, Objection
-from mcp_augment.guards.places import is_ours_to_change, vital_name
-from mcp_augment.guards.scene import Scene
+from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.path_kinds import is_ours_to_change, vital_name
 from mcp_augment.guards.verbs import Verb, first_match
-from mcp_augment.model import Json
-from mcp_augment.paths import is_within, normalise
 from mcp_augment.shell.effects import CHANGES, Effect
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.step import Step
@@ -54,21 +54,21 @@ _PROGRAM_FOLDERS = ("/etc/", "/usr/bin/", "/usr/lib/", "/bin/", "/sbin/")
 _FOR_THE_USER = "Give the user the command to run themselves."
 
 
-def _check_system(scene: Scene, options: Json) -> Iterator[Objection]:
-    for step in scene.steps:
-        if harm := _harm_of(step, scene):
+def _check_system(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+    for step in parsed.steps:
+        if harm := _harm_of(step, parsed):
             yield Objection("deny", step, f"Destructive command: it would {harm}.", _FOR_THE_USER)
-    for effect in scene.effects:
+    for effect in parsed.effects:
         if effect.action == "permit":
-            yield from _permissions(effect, scene)
+            yield from _permissions(effect, parsed)
         elif effect.action in CHANGES:
-            for path in scene.paths(effect):
+            for path in parsed.paths(effect):
                 if path.startswith(_SYSTEM_PREFIXES) and re.match(f"{_DEVICE}|{_VITAL_FILES}", path):
                     yield Objection("deny", effect.step, f"Destructive command: it would damage {path}.", _FOR_THE_USER)
                     break
 
 
-def _harm_of(step: Step, scene: Scene) -> str:
+def _harm_of(step: Step, parsed: ParsedCall) -> str:
     if step.forks_itself:
         return "start copies of itself without end"
     if _kills_everything(step):
@@ -76,7 +76,7 @@ def _harm_of(step: Step, scene: Scene) -> str:
     if step.program == "osascript" and re.search(r'(?i)"(System Events|Finder)" to (shut down|restart)', step.inputs()):
         return _POWER
     if step.program.startswith(_FORMATTERS):
-        return "" if _formats_an_image(step, scene) else _DISK
+        return "" if _formats_an_image(step, parsed) else _DISK
     # A project's own `./scripts/reboot` is not the system's.
     if not step.argv or ("/" in step.argv[0] and not step.argv[0].startswith(("/sbin", "/bin", "/usr"))):
         return ""
@@ -94,29 +94,29 @@ def _kills_everything(step: Step) -> bool:
     return step.arguments[-1] == "-1" or (step.arguments[-1] == "1" and not step.remote)
 
 
-def _formats_an_image(step: Step, scene: Scene) -> bool:
+def _formats_an_image(step: Step, parsed: ParsedCall) -> bool:
     if any("/dev/" in word for word in step.arguments):
         return False
     valued = "-t -L -b -U -O -E -F" if step.program == "mkfs" else "-t -L -b -U -O -E"
     targets = [normalise(locate(operand, step.cwd)) for operand in read_options(step.arguments, valued).operands[:1]]
-    return all(not could_be_anywhere(target) and is_ours_to_change(target, scene.project) for target in targets)
+    return all(not could_be_anywhere(target) and is_ours_to_change(target, parsed.project) for target in targets)
 
 
-def _permissions(effect: Effect, scene: Scene) -> Iterator[Objection]:
+def _permissions(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     assert effect.step is not None
-    step, project = effect.step, scene.project
+    step, project = effect.step, parsed.project
     mode = next((word for word in step.arguments if not word.startswith("-")), "") if step.program == "chmod" else ""
     opens_to_all = re.fullmatch(r"0?[0-7]{2}[2367]|(a|[ug]*o[ug]*)[+=][rx]*w[rxX]*", mode) is not None
     locks_out = re.fullmatch(r"0+|(a|ugo)(-r[wx]*|=)", mode) is not None
     sweeps = effect.recursive or effect.search is not None
-    for path in scene.paths(effect):
+    for path in parsed.paths(effect):
         place = os.path.dirname(path) if os.path.basename(path) == "*" else path
         vital = vital_name(place, None if step.remote else project)
         is_own = is_within(place, project.root) or (step.remote and not vital)
         is_system = not is_own and (vital or place.startswith(_PROGRAM_FOLDERS))
-        is_precious = is_system or (sweeps and vital) or scene.is_secret(path)
+        is_precious = is_system or (sweeps and vital) or parsed.is_secret(path)
         if (is_system and sweeps) or (is_precious and (opens_to_all or locks_out)):
-            reason = f"Destructive command: it would wreck the permissions of {vital or scene.show(path)}."
+            reason = f"Destructive command: it would wreck the permissions of {vital or parsed.show(path)}."
             yield Objection(
                 "deny", step, reason, "Change only the files that need it, as in `chmod u+x scripts/run.sh`."
             )

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from mcp_augment.errors import GitError
-from mcp_augment.git import Git, find_top
-from mcp_augment.guards.scene import Scene
-from mcp_augment.paths import is_within
+from mcp_augment.core.errors import GitError
+from mcp_augment.core.paths import is_within
+from mcp_augment.git.queries import Git, find_top
+from mcp_augment.guards.parsed_call import ParsedCall
 
 _CACHE_NAMES = frozenset(
     """node_modules __pycache__ .venv venv .tox .nox .pytest_cache .mypy_cache .ruff_cache .hypothesis .eggs htmlcov
@@ -28,12 +28,12 @@ def is_disposable(path: str, root: str, *, by_name_alone: bool = False) -> bool:
     return any(part in _CACHE_NAMES or part.endswith(".egg-info") for part in parts) or path.endswith(_CACHE_ENDINGS)
 
 
-def unsaved_under(targets: Sequence[str], scene: Scene, root: str = "") -> list[str]:
+def unsaved_under(targets: Sequence[str], parsed: ParsedCall, root: str = "") -> list[str]:
     """The files at or under resolved paths in the project that exist nowhere else. Raises GitError if unsure.
 
     Ignored files do not count, except for secrets, which nothing can build again.
     """
-    root = root or scene.project.root
+    root = root or parsed.project.root
     by_top: dict[str | None, list[str]] = {}
     for target in targets:
         if os.path.lexists(target) and not os.path.islink(target) and not is_disposable(target, root):
@@ -41,29 +41,29 @@ def unsaved_under(targets: Sequence[str], scene: Scene, root: str = "") -> list[
     lost: list[str] = []
     for top, paths in by_top.items():
         # A repository around the project that ignores it, as one for dotfiles does, saves none of it.
-        if top is None or (not is_within(top, root) and scene.git.ignores(top, root)):
+        if top is None or (not is_within(top, root) and parsed.git.ignores(top, root)):
             lost += _walk(paths, root)
         else:
-            lost += _unsaved_in_repository(top, paths, scene)
+            lost += _unsaved_in_repository(top, paths, parsed)
     return list(dict.fromkeys(lost))
 
 
-def _unsaved_in_repository(top: str, paths: list[str], scene: Scene) -> Iterator[str]:
+def _unsaved_in_repository(top: str, paths: list[str], parsed: ParsedCall) -> Iterator[str]:
     asked = paths if len(paths) <= _MAX_PATHSPECS else [os.path.commonpath(paths)]
     # A disk that ignores case finds `SRC` for `src`, and so must git.
     pathspecs = [] if top in asked else [f":(literal,icase){os.path.relpath(path, top)}" for path in asked]
-    status = scene.git.status(top, pathspecs)
+    status = parsed.git.status(top, pathspecs)
     folded = {path.lower() for path in paths}
     untracked = (path for path in status.untracked if not is_disposable(path, top) and not os.path.islink(path))
     ignored = _ignored_nearby(status.ignored, paths, top)
     # A secret in an output folder is a copy that the build made.
-    secrets = [path for path in ignored if scene.is_secret(path) and not is_disposable(path, top, by_name_alone=True)]
+    secrets = [path for path in ignored if parsed.is_secret(path) and not is_disposable(path, top, by_name_alone=True)]
     yield from (path for path in (*status.uncommitted(), *untracked, *secrets) if _is_under_any(path.lower(), folded))
     # Worktrees and clones are often kept in an ignored folder.
     for inner in dict.fromkeys((*status.repositories, *ignored)):
         if _is_under_any(inner.lower(), folded) and os.path.lexists(os.path.join(inner, ".git")):
-            yield from _unsaved_in_repository(inner, [inner], scene)
-            if os.path.isdir(os.path.join(inner, ".git")) and _has_unpushed_commits(scene.git, inner):
+            yield from _unsaved_in_repository(inner, [inner], parsed)
+            if os.path.isdir(os.path.join(inner, ".git")) and _has_unpushed_commits(parsed.git, inner):
                 yield os.path.join(inner, ".git")
 
 

@@ -3,24 +3,24 @@
 from typing import NamedTuple
 
 from mcp_augment.config.policy import Handler
+from mcp_augment.core import Call, Result
 from mcp_augment.hooks import payloads
-from mcp_augment.hooks.before import Proposal, call_fields
-from mcp_augment.hooks.reply import NOT_GIVEN, Reply
-from mcp_augment.hooks.runner import Runner
-from mcp_augment.model import Call, Result
+from mcp_augment.hooks.before import ProposedChange, call_fields
+from mcp_augment.hooks.reply import NOT_GIVEN, HookReply
+from mcp_augment.hooks.runner import HookRunner
 
 
 class After(NamedTuple):
     result: Result
-    proposal: Proposal | None = None
+    proposal: ProposedChange | None = None
 
 
-def after_tool(runner: Runner, call: Call, result: Result, duration_ms: int, failed: bool | None) -> After:
+def after_tool(runner: HookRunner, call: Call, result: Result, duration_ms: int, failed: bool | None) -> After:
     failed = payloads.has_failed(call, result, runner.project) if failed is None else failed
     views, proposal = payloads.views_of(call), None
     done: set[str] = set()
 
-    def run(selected: list[tuple[Handler, int]], shown: Result) -> list[Reply]:
+    def run(selected: list[tuple[Handler, int]], shown: Result) -> list[HookReply]:
         fields = {i: call_fields(views[i]) | payloads.result_fields(views[i], shown, failed) for _, i in selected}
         return runner.run_all([(handler, fields[i] | {"duration_ms": duration_ms}) for handler, i in selected])
 
@@ -35,17 +35,17 @@ def after_tool(runner: Runner, call: Call, result: Result, duration_ms: int, fai
                 runner.trace.note("context", reply.reason)
             if reply.review_output is not None:
                 original = proposal.original if proposal else result.data
-                proposal = Proposal(original, reply.review_title, reply.review_instructions)
+                proposal = ProposedChange(original, reply.review_title, reply.review_instructions)
             if "withheld" not in result.data:
                 result = _apply(runner, handler, reply, views[index], result)
     return After(result, None if "withheld" in result.data else proposal)
 
 
-def _changes_output(reply: Reply) -> bool:
+def _changes_output(reply: HookReply) -> bool:
     return reply.updated_output is not NOT_GIVEN or reply.modified_output is not None or reply.review_output is not None
 
 
-def _apply(runner: Runner, handler: Handler, reply: Reply, view: Call, result: Result) -> Result:
+def _apply(runner: HookRunner, handler: Handler, reply: HookReply, view: Call, result: Result) -> Result:
     if reply.must_block or reply.lost_a_redaction:
         return payloads.withheld(
             result, reply.reason if reply.must_block else "A hook meant to change it, and its answer could not be read."

@@ -2,18 +2,18 @@
 
 from typing import NamedTuple
 
-from mcp_augment.calls import amended, make_call
 from mcp_augment.config.policy import Handler
-from mcp_augment.errors import CallError
+from mcp_augment.core import Call, Finding, Json, strictest
+from mcp_augment.core.arguments import amended, make_call
+from mcp_augment.core.errors import CallError
 from mcp_augment.hooks.payloads import views_of
-from mcp_augment.hooks.reply import Reply
-from mcp_augment.hooks.runner import Runner, identity
-from mcp_augment.model import Call, Finding, Json, strictest
+from mcp_augment.hooks.reply import HookReply
+from mcp_augment.hooks.runner import HookRunner, identity
 
 HOOK_PREFIX = "hook "
 
 
-class Proposal(NamedTuple):
+class ProposedChange(NamedTuple):
     """A rewrite that needs a person's yes."""
 
     original: Json
@@ -24,7 +24,7 @@ class Proposal(NamedTuple):
 class Before(NamedTuple):
     call: Call
     findings: list[Finding]
-    proposal: Proposal | None = None
+    proposal: ProposedChange | None = None
     is_approved: bool = False
 
 
@@ -33,13 +33,13 @@ def call_fields(call: Call) -> Json:
 
 
 class _Chain:
-    def __init__(self, runner: Runner, event: str, call: Call, takes_proposals: bool) -> None:
+    def __init__(self, runner: HookRunner, event: str, call: Call, takes_proposals: bool) -> None:
         self._runner = runner
         self._event = event
         self._takes_proposals = takes_proposals
         self.call = call
         self.findings: list[Finding] = []
-        self.proposal: Proposal | None = None
+        self.proposal: ProposedChange | None = None
         self.is_approved = False
         self.was_rewritten = False
         self._last_seen: dict[str, Call] = {}
@@ -66,7 +66,7 @@ class _Chain:
         if finding not in self.findings:
             self.findings.append(finding)
 
-    def _judge(self, handler: Handler, reply: Reply) -> None:
+    def _judge(self, handler: Handler, reply: HookReply) -> None:
         if reply.decision in ("deny", "ask"):
             asks = reply.decision == "ask"
             stock = "A hook wants a person to confirm this." if asks else "A hook blocked this, and gave no reason."
@@ -77,7 +77,7 @@ class _Chain:
             self._object(handler, "A hook deferred this call, and a deferred call cannot be resumed here.", final=True)
         self.is_approved |= reply.decision == "allow"
 
-    def _rewrite(self, handler: Handler, reply: Reply, shown: Call, view: Call) -> bool:
+    def _rewrite(self, handler: Handler, reply: HookReply, shown: Call, view: Call) -> bool:
         project = self._runner.project
         proposed = reply.review_input if self._takes_proposals else None
         changes = reply.modified_input if reply.review_input is None else proposed
@@ -99,14 +99,14 @@ class _Chain:
             return False
         if proposed is not None:
             original = self.proposal.original if self.proposal else shown.input
-            self.proposal = Proposal(original, reply.review_title, reply.review_instructions)
+            self.proposal = ProposedChange(original, reply.review_title, reply.review_instructions)
         if call != shown:
             self._runner.trace.rewrites.append({"by": self._runner.name(handler), "from": shown})
             self.call, self.was_rewritten = call, True
         return call != shown
 
 
-def before_tool(runner: Runner, call: Call, *, takes_proposals: bool = True) -> Before:
+def before_tool(runner: HookRunner, call: Call, *, takes_proposals: bool = True) -> Before:
     """Run the `PreToolUse` hooks. Those that saw an older input then judge the last one, but rewrite no more."""
     chain = _Chain(runner, "PreToolUse", call, takes_proposals)
     chain.run(may_rewrite=True)
@@ -115,7 +115,7 @@ def before_tool(runner: Runner, call: Call, *, takes_proposals: bool = True) -> 
     return Before(chain.call, chain.findings, chain.proposal)
 
 
-def permission_request(runner: Runner, call: Call) -> Before:
+def permission_request(runner: HookRunner, call: Call) -> Before:
     """Let hooks answer in a person's place. A refusal beats an approval."""
     chain = _Chain(runner, "PermissionRequest", call, takes_proposals=False)
     chain.run(may_rewrite=True)

@@ -5,19 +5,19 @@ import shlex
 import time
 from collections.abc import Iterator
 
-from mcp_augment import globs, process
 from mcp_augment.config.policy import Handler, Pins
 from mcp_augment.config.rules import Pattern
 from mcp_augment.config.scripts import changed_scripts, with_project_root
-from mcp_augment.errors import describe
-from mcp_augment.hooks.runner import Runner
-from mcp_augment.paths import is_within
-from mcp_augment.text import name_some
+from mcp_augment.core.errors import describe
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.text import name_some
+from mcp_augment.hooks.runner import HookRunner
+from mcp_augment.system import globs, process
 
 _KEPT_BYTES = 4000
 
 
-def check_after_edit(runner: Runner, path: str) -> None:
+def check_after_edit(runner: HookRunner, path: str) -> None:
     project, last_checked = runner.project, runner.caller.last_checked
     for check in runner.policy.checks:
         patterns = [Pattern(*each) for each in check.spec.get("files", [])]
@@ -31,7 +31,7 @@ def check_after_edit(runner: Runner, path: str) -> None:
                 _run(runner, check, argv, pins)
 
 
-def _commands_for(check: Handler, path: str, runner: Runner) -> Iterator[tuple[list[str], Pins]]:
+def _commands_for(check: Handler, path: str, runner: HookRunner) -> Iterator[tuple[list[str], Pins]]:
     argv = [word.replace("{file}", path) for word in check.spec["command"]]
     if "validator_glob" not in check.spec:
         yield argv, check.pins
@@ -43,7 +43,7 @@ def _commands_for(check: Handler, path: str, runner: Runner) -> Iterator[tuple[l
             yield [word.replace("{validator}", validator) for word in argv], pins
 
 
-def check_on_stop(runner: Runner) -> None:
+def check_on_stop(runner: HookRunner) -> None:
     checks = [check for check in runner.policy.checks if check.event == "on_stop"]
     for check in checks:
         if "command" in check.spec:
@@ -52,7 +52,7 @@ def check_on_stop(runner: Runner) -> None:
         _report_drift(runner)
 
 
-def _report_drift(runner: Runner) -> None:
+def _report_drift(runner: HookRunner) -> None:
     """Say which of our own files no longer match the policy that was compiled from them."""
     policy, project = runner.policy, runner.project
     pins = {
@@ -66,7 +66,7 @@ def _report_drift(runner: Runner) -> None:
         runner.trace.note("context", f"Changed and not in force: {names}. Tell the user to run `mcp-augment trust`.")
 
 
-def _run(runner: Runner, check: Handler, argv: list[str], pins: Pins) -> None:
+def _run(runner: HookRunner, check: Handler, argv: list[str], pins: Pins) -> None:
     project, started = runner.project, time.monotonic()
     timeout_seconds = check.spec.get("timeout") or runner.policy.settings["default_timeout"]
     subject = f"The check `{runner.name(check)}`"

@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_augment import process
-from mcp_augment.caller import Caller
+from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import with_project_root
-from mcp_augment.errors import describe
-from mcp_augment.hooks.reply import Reply, read_cut_reply, read_reply
-from mcp_augment.project import Project
+from mcp_augment.core.errors import describe
+from mcp_augment.core.project import Project
+from mcp_augment.hooks.reply import HookReply, read_cut_reply, read_reply
+from mcp_augment.system import process
 
 MAX_REPLY_BYTES = 24_000_000
 _ENV_FILE_EVENTS = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
@@ -33,7 +33,7 @@ def hook_env(handler: Handler, project: Project, caller: Caller) -> dict[str, st
 
 def run_command(
     handler: Handler, stdin: bytes, project: Project, caller: Caller, cancelled: Callable[[], bool]
-) -> Reply | Callable[[], Reply]:
+) -> HookReply | Callable[[], HookReply]:
     """The hook's reply; or, if it declares itself async, a function that waits for the rest of it."""
     spec, env = handler.spec, hook_env(handler, project, caller)
     argv = [spec.get("shell", "/bin/sh"), "-c", spec["command"]]
@@ -45,15 +45,15 @@ def run_command(
             descriptor, env_file = tempfile.mkstemp(prefix="mcp-augment-env-")
             os.close(descriptor)
             env["CLAUDE_ENV_FILE"] = env_file
-        child = process.Child(argv, cwd=project.root, env=env, stdin=stdin, keep_bytes=MAX_REPLY_BYTES)
+        child = process.ChildProcess(argv, cwd=project.root, env=env, stdin=stdin, keep_bytes=MAX_REPLY_BYTES)
     except (OSError, ValueError) as error:
         _apply_env_file(env_file, project, caller)
-        return Reply(f"could not be started: {describe(error)}. {_QUOTING_HINT}")
+        return HookReply(f"could not be started: {describe(error)}. {_QUOTING_HINT}")
 
     def announcement() -> re.Match[bytes] | None:
         return re.match(_ASYNC_LINE, bytes(child.stdout.head[:200]))
 
-    def finish(ending: process.Ending) -> Reply:
+    def finish(ending: process.Ending) -> HookReply:
         done = child.finish(ending)
         _apply_env_file(env_file, project, caller)
         if announced := announcement():
@@ -68,9 +68,11 @@ def run_command(
     return finish(ending)
 
 
-def _reply_from(done: process.Finished, handler: Handler) -> Reply:
+def _reply_from(done: process.Finished, handler: Handler) -> HookReply:
     if done.ending != "exited":
-        return Reply(f"timed out after {handler.spec['timeout']:g} s" if done.ending == "timeout" else "was cancelled")
+        return HookReply(
+            f"timed out after {handler.spec['timeout']:g} s" if done.ending == "timeout" else "was cancelled"
+        )
     if done.stdout.cut_bytes and done.exit_code != 2:
         return read_cut_reply(done.stdout.text(), MAX_REPLY_BYTES)
     stderr = done.stderr.text()

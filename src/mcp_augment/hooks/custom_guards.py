@@ -5,20 +5,20 @@ import time
 from collections.abc import Iterator
 from typing import cast
 
-from mcp_augment import process
 from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import with_project_root
-from mcp_augment.errors import CallError, describe
-from mcp_augment.hooks.runner import Runner
-from mcp_augment.model import Finding, Json, Verdict
-from mcp_augment.text import encodable, one_line, shorten
+from mcp_augment.core import Finding, Json, Verdict
+from mcp_augment.core.errors import CallError, describe
+from mcp_augment.core.text import encodable, one_line, shorten
+from mcp_augment.hooks.runner import HookRunner
+from mcp_augment.system import process
 
 PROTOCOL = 1
 _DEFAULT_TIMEOUT_MS = 15_000
 _MAX_FINDINGS = 20
 
 
-def custom_findings(runner: Runner, event: str, fields: Json) -> Iterator[Finding]:
+def custom_findings(runner: HookRunner, event: str, fields: Json) -> Iterator[Finding]:
     caller = runner.caller
     request = {"protocol": PROTOCOL, "runtime": caller.runtime, "event": event, "session": caller.session_id}
     stdin = json.dumps(encodable(request | {"command": "", "cwd": runner.project.root} | fields)).encode() + b"\n"
@@ -46,7 +46,7 @@ def custom_findings(runner: Runner, event: str, fields: Json) -> Iterator[Findin
             yield Finding(name, verdict, reason, observed=mode == "observe")
 
 
-def _objection(guard: Handler, stdin: bytes, runner: Runner) -> str:
+def _objection(guard: Handler, stdin: bytes, runner: HookRunner) -> str:
     """Why the guard objects, or nothing. Raises CallError if it fails in any way."""
     if why := runner.untrusted(guard.pins):
         raise CallError(why)
@@ -70,7 +70,7 @@ def _objection(guard: Handler, stdin: bytes, runner: Runner) -> str:
     return shorten("\n".join([str(reason), *details]), 10_000) if decision == "deny" else ""
 
 
-def _output(argv: list[str], stdin: bytes, guard: Handler, runner: Runner) -> str:
+def _output(argv: list[str], stdin: bytes, guard: Handler, runner: HookRunner) -> str:
     project, timeout_ms = runner.project, guard.spec.get("timeout_ms", _DEFAULT_TIMEOUT_MS)
     env = {name: project.env[name] for name in ("PATH", "LANG") if name in project.env}
     try:

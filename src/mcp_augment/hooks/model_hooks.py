@@ -7,18 +7,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from mcp_augment import process
 from mcp_augment.config.policy import Handler, Policy
 from mcp_augment.config.scripts import with_project_root
-from mcp_augment.errors import describe
-from mcp_augment.hooks.reply import Reply
+from mcp_augment.core import Json
+from mcp_augment.core.errors import describe
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import AGENT_VARIABLE, Project
+from mcp_augment.core.text import one_line, shorten
+from mcp_augment.hooks.reply import HookReply
 from mcp_augment.hooks.web import PostError, post
-from mcp_augment.model import Json
-from mcp_augment.paths import is_within
-from mcp_augment.project import AGENT_VARIABLE, Project
-from mcp_augment.secret_files import is_secret
-from mcp_augment.storage import make_private_folder, replace_file
-from mcp_augment.text import one_line, shorten
+from mcp_augment.secrets.files import is_secret
+from mcp_augment.system import process
+from mcp_augment.system.storage import make_private_folder, replace_file
 
 INSIDE_VARIABLE = "MCP_AUGMENT_IN_MODEL_HOOK"
 _MAX_TURNS = 20
@@ -34,14 +34,14 @@ _READ_SCHEMA = {"type": "object", "properties": {"file_path": {"type": "string"}
 
 def run_model_hook(
     handler: Handler, stdin: bytes, project: Project, policy: Policy, cancelled: Callable[[], bool]
-) -> Reply:
+) -> HookReply:
     model = policy.settings.get("model")
     if handler.event == "PermissionRequest":
-        return Reply()
+        return HookReply()
     if not model:
-        return Reply("needs a model; the user can name one under settings.model")
+        return HookReply("needs a model; the user can name one under settings.model")
     if _is_inside_a_model_hook(project):
-        reply = Reply()
+        reply = HookReply()
         reply.problems.append("it was skipped, because this call comes from the model of another such hook")
         return reply
     template, event = handler.spec["prompt"], stdin.decode().strip()
@@ -52,21 +52,21 @@ def run_model_hook(
         else:
             text = _Conversation(model, handler, project, policy).ask(prompt, cancelled)
     except PostError as error:
-        return Reply(f"got no answer: its model {error}")
+        return HookReply(f"got no answer: its model {error}")
     return _verdict_in(text)
 
 
-def _verdict_in(text: str) -> Reply:
+def _verdict_in(text: str) -> HookReply:
     """The last `{"ok": ...}` in a model's answer. An earlier one may be a quotation of the input."""
     tail = text[-20_000:]
     for start in reversed([index for index, character in enumerate(tail) if character == "{"]):
         with suppress(ValueError, RecursionError):
             verdict = json.JSONDecoder().raw_decode(tail, start)[0]
             if isinstance(verdict.get("ok"), bool):
-                reply = Reply()
+                reply = HookReply()
                 reply.decision, reply.reason = "" if verdict["ok"] else "deny", str(verdict.get("reason") or "")
                 return reply
-    return Reply(f'got no {{"ok": ...}} from its model, which said: {one_line(text, 120)}')
+    return HookReply(f'got no {{"ok": ...}} from its model, which said: {one_line(text, 120)}')
 
 
 def _marker(project: Project, session: int) -> str:
@@ -89,7 +89,7 @@ def _ask_command(model: Json, prompt: str, handler: Handler, project: Project, c
     env = project.child_env() | {INSIDE_VARIABLE: "1", AGENT_VARIABLE: "1"}
     try:
         stdin = b"" if "{prompt}" in model["command"] else text.encode()
-        child = process.Child(argv, cwd=project.root, env=env, stdin=stdin, keep_bytes=1 << 20)
+        child = process.ChildProcess(argv, cwd=project.root, env=env, stdin=stdin, keep_bytes=1 << 20)
     except (OSError, ValueError) as error:
         raise PostError(f"could not be started: {describe(error)}") from error
     marker = _marker(project, child.pid)

@@ -1,12 +1,12 @@
 """Events that are not about one of our own tool calls."""
 
 from mcp_augment.config.events import BLOCKABLE
+from mcp_augment.core import Finding, Json
 from mcp_augment.hooks.before import HOOK_PREFIX
-from mcp_augment.hooks.runner import Runner
-from mcp_augment.model import Finding, Json
+from mcp_augment.hooks.runner import HookRunner
 
 
-def fire(runner: Runner, event: str, fields: Json) -> list[Finding]:
+def fire(runner: HookRunner, event: str, fields: Json) -> list[Finding]:
     """Run an event's hooks, and give their objections. Where an event cannot be blocked, they are for the user."""
     findings: list[Finding] = []
     done: set[str] = set()

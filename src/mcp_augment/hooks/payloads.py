@@ -3,10 +3,9 @@
 import shlex
 from typing import Any
 
-from mcp_augment import diffs
-from mcp_augment.calls import PARAMETERS
-from mcp_augment.model import Call, Json, Result
-from mcp_augment.project import Project
+from mcp_augment.core import Call, Json, Result, diffs
+from mcp_augment.core.arguments import PARAMETERS
+from mcp_augment.core.project import Project
 from mcp_augment.shell.steps import find_steps
 
 # For these, exit status 1 is an answer and not a failure.

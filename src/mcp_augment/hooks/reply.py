@@ -8,8 +8,8 @@ import json
 import re
 from typing import Any
 
-from mcp_augment.model import Json
-from mcp_augment.text import one_line
+from mcp_augment.core import Json
+from mcp_augment.core.text import one_line
 
 NOT_GIVEN: Any = object()
 _PLAIN_TEXT_EVENTS = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
@@ -21,7 +21,7 @@ _OBJECTION = r'"(permissionDecision|decision|behavior)"\s*:\s*"(deny|block|ask)"
 _DECISIONS = {"allow": "allow", "approve": "allow", "ask": "ask", "deny": "deny", "block": "deny", "defer": "defer"}
 
 
-class Reply:
+class HookReply:
     def __init__(self, failure: str = "") -> None:
         self.failure = failure
         """Why the hook did not do its job. A hook that blocks has not failed."""
@@ -46,8 +46,8 @@ class Reply:
         """It meant to change the output, and how cannot be read."""
 
 
-def read_reply(event: str, exit_code: int, stdout: str, stderr: str) -> Reply:
-    reply, text = Reply(), stdout.strip().lstrip("\ufeff")
+def read_reply(event: str, exit_code: int, stdout: str, stderr: str) -> HookReply:
+    reply, text = HookReply(), stdout.strip().lstrip("\ufeff")
     answer = _json_object(text)
     if answer is not None:
         _read_fields(reply, answer, event)
@@ -66,9 +66,9 @@ def read_reply(event: str, exit_code: int, stdout: str, stderr: str) -> Reply:
     return reply
 
 
-def read_cut_reply(ends: str, limit_bytes: int) -> Reply:
+def read_cut_reply(ends: str, limit_bytes: int) -> HookReply:
     """A reply that was too long to keep. If its two ends show a refusal or a redaction, that is not dropped."""
-    reply = Reply(f"printed more than {limit_bytes:,} bytes")
+    reply = HookReply(f"printed more than {limit_bytes:,} bytes")
     reply.must_block = re.search(_OBJECTION, ends) is not None
     reply.lost_a_redaction = re.search(_OUTPUT_KEYS, ends) is not None
     return reply
@@ -81,7 +81,7 @@ def _json_object(text: str) -> Json | None:
         return None
 
 
-def _read_fields(reply: Reply, answer: Json, event: str) -> None:
+def _read_fields(reply: HookReply, answer: Json, event: str) -> None:
     def field(source: Json, name: str, kind: type) -> Any:
         value = source.get(name)
         if name in source and not isinstance(value, kind):
@@ -136,7 +136,7 @@ def _read_fields(reply: Reply, answer: Json, event: str) -> None:
         reply.decision = "allow"
 
 
-def _decision(reply: Reply, name: str, word: str | None, valid: tuple[str, ...]) -> str:
+def _decision(reply: HookReply, name: str, word: str | None, valid: tuple[str, ...]) -> str:
     if word is not None and word not in valid:
         reply.problems.append(f"{name} must be one of {', '.join(valid)}")
     return _DECISIONS.get((word or "").lower(), "")

@@ -7,20 +7,20 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from mcp_augment.caller import Caller
+from mcp_augment.clients.caller import Caller
 from mcp_augment.config.events import TOOL_EVENTS
 from mcp_augment.config.policy import Handler, Pins, Policy
 from mcp_augment.config.scripts import changed_scripts
-from mcp_augment.errors import describe
+from mcp_augment.core import Json, Trace
+from mcp_augment.core.errors import describe
+from mcp_augment.core.paths import absolute
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import encodable, name_some, one_line, shorten
 from mcp_augment.hooks.command import run_command
 from mcp_augment.hooks.matching import client_runs_it, reaches
-from mcp_augment.hooks.reply import Reply
-from mcp_augment.masking import mask
-from mcp_augment.model import Json, Trace
-from mcp_augment.paths import absolute
-from mcp_augment.project import Project
-from mcp_augment.state import empty_transcript
-from mcp_augment.text import encodable, name_some, one_line, shorten
+from mcp_augment.hooks.reply import HookReply
+from mcp_augment.secrets.masking import mask
+from mcp_augment.system.state import empty_transcript
 
 MAX_TEXT_CHARACTERS = 10_000
 _MCP_NAME_WARNING = (
@@ -31,7 +31,7 @@ _MCP_NAME_WARNING = (
 _FAILURE_NEVER_BLOCKS = ("Stop", "SubagentStop", "TaskCompleted", "TeammateIdle")
 
 
-class Runner:
+class HookRunner:
     """Runs hooks for one call, noting what happens in its trace."""
 
     def __init__(
@@ -76,9 +76,9 @@ class Runner:
             self.caller.warned_of.add(identity(handler))
             self.trace.note("warnings", _MCP_NAME_WARNING.format(self.name(handler)))
 
-    def run_all(self, jobs: Sequence[tuple[Handler, Json]]) -> list[Reply]:
+    def run_all(self, jobs: Sequence[tuple[Handler, Json]]) -> list[HookReply]:
         """Run handlers at the same time. Their replies come back in file order."""
-        replies = [Reply("did not finish")] * len(jobs)
+        replies = [HookReply("did not finish")] * len(jobs)
 
         def run_one(index: int) -> None:
             replies[index] = self._run(*jobs[index])
@@ -94,7 +94,7 @@ class Runner:
             self._settle(handler, reply)
         return replies
 
-    def try_out(self, handler: Handler, fields: Json) -> Reply:
+    def try_out(self, handler: Handler, fields: Json) -> HookReply:
         """Run one handler to its end, async or not, and pass none of its reply on."""
         return _finished(self._dispatch(handler, self._stdin(handler.event, fields), self.cancelled))
 
@@ -143,31 +143,33 @@ class Runner:
         # Hooks in the wild search these bytes, so they are as Claude Code writes them: compact, UTF-8, one line.
         return json.dumps(encodable(payload), ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
-    def _run(self, handler: Handler, fields: Json) -> Reply:
+    def _run(self, handler: Handler, fields: Json) -> HookReply:
         started = time.monotonic()
         is_async = handler.spec.get("async") or handler.spec.get("asyncRewake")
         model_pins = (
             self.policy.settings.get("model", {}).get("pins", {}) if handler.spec["type"] in ("prompt", "agent") else {}
         )
-        outcome: Reply | Callable[[], Reply]
+        outcome: HookReply | Callable[[], HookReply]
         if why := self.untrusted({**handler.pins, **model_pins}):
-            outcome = Reply(why)
+            outcome = HookReply(why)
             outcome.must_block = handler.event in ("PreToolUse", "PermissionRequest")
         elif is_async:
             stdin = self._stdin(handler.event, fields)
             outcome = lambda: _finished(self._dispatch(handler, stdin, lambda: self.caller.has_left))  # noqa: E731
         else:
             outcome = self._dispatch(handler, self._stdin(handler.event, fields), self.cancelled)
-        if isinstance(outcome, Reply):
+        if isinstance(outcome, HookReply):
             self.record(handler, "failed" if outcome.failure else outcome.decision or "ok", started)
             return outcome
         thread = threading.Thread(target=self._hold, args=(handler, outcome))
         thread.start()
         self.background.append(thread)
         self.record(handler, "started", started)
-        return Reply()
+        return HookReply()
 
-    def _dispatch(self, handler: Handler, stdin: bytes, cancelled: Callable[[], bool]) -> Reply | Callable[[], Reply]:
+    def _dispatch(
+        self, handler: Handler, stdin: bytes, cancelled: Callable[[], bool]
+    ) -> HookReply | Callable[[], HookReply]:
         try:
             if handler.spec["type"] == "command":
                 return run_command(handler, stdin, self.project, self.caller, cancelled)
@@ -179,18 +181,18 @@ class Runner:
 
             return run_model_hook(handler, stdin, self.project, self.policy, cancelled)
         except Exception as error:
-            reply = Reply(f"could not be run ({describe(error)})")
+            reply = HookReply(f"could not be run ({describe(error)})")
             reply.must_block = True
             return reply
 
-    def _hold(self, handler: Handler, wait: Callable[[], Reply]) -> None:
+    def _hold(self, handler: Handler, wait: Callable[[], HookReply]) -> None:
         """Wait for an async hook, and keep what it has to say for the next result."""
         reply = wait()
         if handler.spec.get("asyncRewake") and reply.decision == "deny":
             reply.context = reply.context or reply.reason
         self.caller.held.extend(self._remarks(handler, reply))
 
-    def _remarks(self, handler: Handler, reply: Reply) -> Iterator[tuple[str, str]]:
+    def _remarks(self, handler: Handler, reply: HookReply) -> Iterator[tuple[str, str]]:
         subject = f"The {handler.event} hook `{self.name(handler)}`"
         if reply.context:
             yield "context", shorten(reply.context, MAX_TEXT_CHARACTERS)
@@ -201,7 +203,7 @@ class Runner:
         elif reply.problems:
             yield "warnings", f"{subject} needs attention: {'; '.join(reply.problems)}."
 
-    def _settle(self, handler: Handler, reply: Reply) -> None:
+    def _settle(self, handler: Handler, reply: HookReply) -> None:
         """Pass on a reply's remarks, and apply the failure policy."""
         blocks = handler.spec["onFailure"] == "block" and handler.event not in _FAILURE_NEVER_BLOCKS
         remarks = list(self._remarks(handler, reply))
@@ -225,5 +227,5 @@ def identity(handler: Handler) -> str:
     return json.dumps([handler.spec.get(key) for key in ("type", "command", "args", "url", "prompt", "if")])
 
 
-def _finished(outcome: Reply | Callable[[], Reply]) -> Reply:
-    return outcome if isinstance(outcome, Reply) else outcome()
+def _finished(outcome: HookReply | Callable[[], HookReply]) -> HookReply:
+    return outcome if isinstance(outcome, HookReply) else outcome()

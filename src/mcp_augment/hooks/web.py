@@ -9,9 +9,9 @@ from http.client import HTTPException
 from urllib.parse import urlsplit
 
 from mcp_augment.config.policy import Handler
-from mcp_augment.errors import AugmentError
-from mcp_augment.hooks.reply import Reply, read_reply
-from mcp_augment.project import Project
+from mcp_augment.core.errors import AugmentError
+from mcp_augment.core.project import Project
+from mcp_augment.hooks.reply import HookReply, read_reply
 
 _MAX_BODY_BYTES = 24_000_000
 
@@ -49,7 +49,7 @@ def post(url: str, body: bytes, headers: Mapping[str, str], deadline: float) -> 
     return b"".join(chunks).decode("utf-8", "replace")
 
 
-def run_http(handler: Handler, stdin: bytes, project: Project) -> Reply:
+def run_http(handler: Handler, stdin: bytes, project: Project) -> HookReply:
     spec = handler.spec
     env = {**project.env, **spec.get("env", {})}
     allowed = {name: env.get(name, "") for name in spec.get("allowedEnvVars", [])}
@@ -60,9 +60,9 @@ def run_http(handler: Handler, stdin: bytes, project: Project) -> Reply:
     try:
         body = post(spec["url"], stdin.rstrip(b"\n"), headers, time.monotonic() + spec["timeout"]).strip()
     except PostError as error:
-        return Reply(str(error))
+        return HookReply(str(error))
     if body and not body.startswith("{"):
-        return Reply("answered with something other than a JSON object")
+        return HookReply("answered with something other than a JSON object")
     reply = read_reply(handler.event, 0, body, "")
     if reply.decision == "deny":
         # `{"decision": "deny"}` is how the original mcp-augment's HTTP hooks refuse.

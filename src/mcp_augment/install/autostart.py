@@ -5,14 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from mcp_augment.errors import AugmentError, UsageError
+from mcp_augment.core.errors import AugmentError, UsageError
+from mcp_augment.core.project import TOKEN_VARIABLE, Project
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.service import DEFAULT_PORT, Installed, Running, Service, listen
 from mcp_augment.install.service_managers import Unit, find_manager
 from mcp_augment.install.settings_file import read_bytes
-from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import http_token, token_path
-from mcp_augment.storage import make_private_folder, remove_file, replace_file
+from mcp_augment.system.state import http_token, token_path
+from mcp_augment.system.storage import make_private_folder, remove_file, replace_file
 
 # A service gets almost no environment, and the agent's commands need the user's programs. None of these is a secret.
 _KEPT_VARIABLES = """PATH LANG LC_ALL XDG_CONFIG_HOME XDG_STATE_HOME

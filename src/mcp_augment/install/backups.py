@@ -3,9 +3,9 @@
 import os
 import time
 
-from mcp_augment.project import Project
-from mcp_augment.storage import make_private_folder, replace_file
-from mcp_augment.text import checksum
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import checksum
+from mcp_augment.system.storage import make_private_folder, replace_file
 
 _KEPT = 10
 _ORIGINAL = "original"

@@ -3,13 +3,13 @@
 import os
 from typing import NamedTuple
 
-from mcp_augment.errors import UsageError
+from mcp_augment.core.errors import UsageError
+from mcp_augment.core.project import Project
+from mcp_augment.core.spelling import suggest
 from mcp_augment.install.hook_edits import HookEdit
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.shipped import shipped_folder
-from mcp_augment.project import Project
-from mcp_augment.spelling import suggest
-from mcp_augment.storage import replace_file
+from mcp_augment.system.storage import replace_file
 
 _INSTALLED_IN = ".mcp-augment/hooks"
 

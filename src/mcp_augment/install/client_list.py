@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import yaml
 
 from mcp_augment import clients
-from mcp_augment.caller import CLIENTS
-from mcp_augment.errors import ConfigError
-from mcp_augment.install.projection import Scope, clients_in, is_installed, layers_of
+from mcp_augment.clients import CLIENTS
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.install.projection import InstallScope, clients_in, is_installed, layers_of
 
 _STARTER = """\
 # {about}
@@ -26,13 +26,13 @@ clients: [{clients}]
 """
 
 
-def installed(scope: Scope) -> list[str]:
+def installed(scope: InstallScope) -> list[str]:
     project = scope.project
     bases = [project.home] if scope.is_user else [project.home, project.root]
     return [name for name in CLIENTS if is_installed(clients.load(name), project, bases)]
 
 
-def starter(scope: Scope, names: Sequence[str]) -> str:
+def starter(scope: InstallScope, names: Sequence[str]) -> str:
     about = (
         "Your own mcp-augment policy, for every project."
         if scope.is_user

@@ -11,21 +11,21 @@ from mcp_augment.config import trust
 from mcp_augment.config.policy import Policy, commands_in, pin_key
 from mcp_augment.config.scripts import pin_scripts
 from mcp_augment.config.sources import CLAUDE_SETTINGS, claude_hooks_only, compile_sources, gather, read_text
-from mcp_augment.errors import ConfigError
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import one_line
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.hook_edits import HookEdit, edited
 from mcp_augment.install.settings_file import encode_like
-from mcp_augment.operations.replacing import hold
-from mcp_augment.project import Project
-from mcp_augment.text import one_line
+from mcp_augment.system.replacing import hold
 
 
 class Change(NamedTuple):
     path: str
     before: str
     after: str
-    trusted_before: trust.Proposal
-    trusted_after: trust.Proposal
+    trusted_before: trust.ProposedConfig
+    trusted_after: trust.ProposedConfig
 
 
 def plan(project: Project, policy: Policy, edit: HookEdit, *, in_claude: bool) -> Change:
@@ -48,8 +48,8 @@ def plan(project: Project, policy: Policy, edit: HookEdit, *, in_claude: bool) -
 
 
 def _edit_trusted(
-    project: Project, trusted: trust.Proposal, name: str, edit: HookEdit, before: str, after: str
-) -> trust.Proposal:
+    project: Project, trusted: trust.ProposedConfig, name: str, edit: HookEdit, before: str, after: str
+) -> trust.ProposedConfig:
     old = trusted.sources.get(name, "")
     new = after if old == before else edited(old, name, edit)
     if new == old:
@@ -63,7 +63,7 @@ def _edit_trusted(
     pins = {
         key: trusted.pins[key] if key in trusted.pins else pin_scripts(entry, project) for key, entry in entries.items()
     }
-    return trust.Proposal(sources, pins)
+    return trust.ProposedConfig(sources, pins)
 
 
 def apply(project: Project, change: Change) -> None:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from mcp_augment.errors import ConfigError
-from mcp_augment.model import Json
-from mcp_augment.text import one_line
+from mcp_augment.core import Json
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.text import one_line
 
 MATCH_ALL = ("", "*", ".*")
 _SUBJECT_KEYS = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt"}

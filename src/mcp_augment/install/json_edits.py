@@ -12,7 +12,7 @@ _SPACE = re.compile(r"\s*")
 _BLANKS = " \t\r\n"
 
 
-class _Child(NamedTuple):
+class _JsonChild(NamedTuple):
     key: str | int
     start: int
     value_start: int
@@ -46,16 +46,16 @@ class _Source:
         match = _SPACE.match(self._bare, at)
         return match.end() if match else at
 
-    def container(self, keys: Sequence[str]) -> tuple[int, list[_Child], int]:
+    def container(self, keys: Sequence[str]) -> tuple[int, list[_JsonChild], int]:
         """Where the object or list at `keys` opens, what is in it, and where it closes."""
         start = self._skip(0)
         for key in keys:
             start = _named(self._children(start)[0], key).value_start
         return start, *self._children(start)
 
-    def _children(self, opening: int) -> tuple[list[_Child], int]:
+    def _children(self, opening: int) -> tuple[list[_JsonChild], int]:
         decode = json.JSONDecoder().raw_decode
-        children: list[_Child] = []
+        children: list[_JsonChild] = []
         at = self._skip(opening + 1)
         while self._bare[at] not in "]}":
             key, value_start = len(children), at
@@ -65,7 +65,7 @@ class _Source:
             end = decode(self._strict, value_start)[1]
             following = self._skip(end)
             comma = following if self._bare[following] == "," else None
-            children.append(_Child(key, at, value_start, end, comma))
+            children.append(_JsonChild(key, at, value_start, end, comma))
             at = following if comma is None else self._skip(comma + 1)
         return children, at
 
@@ -106,7 +106,7 @@ class _Source:
         return text[:at] + new + text[at:]
 
 
-def _named(children: Sequence[_Child], key: str | int) -> _Child:
+def _named(children: Sequence[_JsonChild], key: str | int) -> _JsonChild:
     """Of two members with one name, readers take the last."""
     return [child for child in children if child.key == key][-1]
 

@@ -6,8 +6,8 @@ import shlex
 import sys
 
 import mcp_augment
-from mcp_augment.project import Project
-from mcp_augment.storage import make_private_folder, replace_file
+from mcp_augment.core.project import Project
+from mcp_augment.system.storage import make_private_folder, replace_file
 
 
 def launcher_text(project: Project) -> str:

@@ -9,12 +9,12 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mcp_augment.clients.client import Entry
-from mcp_augment.errors import StateError
+from mcp_augment.clients.client import SettingsEntry
+from mcp_augment.core import Json
+from mcp_augment.core.errors import StateError
+from mcp_augment.core.project import Project
 from mcp_augment.install.settings_file import canonical
-from mcp_augment.model import Json
-from mcp_augment.project import Project
-from mcp_augment.storage import read_record, write_record
+from mcp_augment.system.storage import read_record, write_record
 
 USER = "user"
 """The name of the user's scope. A project's is its root."""
@@ -68,7 +68,7 @@ class Claim(NamedTuple):
     """The scopes that need it."""
 
     @classmethod
-    def of(cls, entry: Entry, *, is_committed: bool) -> "Claim":
+    def of(cls, entry: SettingsEntry, *, is_committed: bool) -> "Claim":
         value = digest(entry.value.encode()) if entry.kind in WHOLE_FILES else entry.value
         return cls(entry.path, entry.kind, entry.keys, value, is_committed, entry.is_shared)
 

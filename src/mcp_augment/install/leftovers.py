@@ -4,15 +4,15 @@ import os
 from contextlib import suppress
 
 from mcp_augment.config import trust
-from mcp_augment.git import Git, find_top
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import Project
+from mcp_augment.git.queries import Git, find_top
 from mcp_augment.install.ledger import USER, Ledger
 from mcp_augment.install.lock import lock_path
-from mcp_augment.install.plan import Plan
-from mcp_augment.paths import is_within
-from mcp_augment.project import Project
+from mcp_augment.install.plan import InstallPlan
 
 
-def uncommitted(plan: Plan) -> list[str]:
+def uncommitted(plan: InstallPlan) -> list[str]:
     """The files that the project's guards rest on, and that a stash or a clean would take. Raises GitError."""
     scope, project = plan.scope, plan.scope.project
     top = None if scope.is_user else find_top(project.root)

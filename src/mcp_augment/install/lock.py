@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mcp_augment import clients
-from mcp_augment.caller import CLIENTS
-from mcp_augment.errors import ConfigError
+from mcp_augment.clients import CLIENTS
+from mcp_augment.core import Json
+from mcp_augment.core.errors import ConfigError
 from mcp_augment.install.ledger import WHOLE_FILES, Choices, Claim
-from mcp_augment.install.projection import Scope, wanted
+from mcp_augment.install.projection import InstallScope, wanted
 from mcp_augment.install.settings_file import canonical, read_settings
-from mcp_augment.model import Json
 
 NAME = ".mcp-augment/lock.json"
 _FORMAT = 1
@@ -26,7 +26,7 @@ class Lock(NamedTuple):
     claims: tuple[Claim, ...]
 
 
-def lock_path(scope: Scope) -> str:
+def lock_path(scope: InstallScope) -> str:
     return os.path.join(scope.project.root, NAME)
 
 
@@ -35,7 +35,7 @@ def _is_plain(value: object) -> bool:
     return isinstance(value, bool) or (isinstance(value, str) and re.fullmatch("[a-z]{1,12}", value) is not None)
 
 
-def lock_record(scope: Scope, choices: Choices, claims: Iterable[Claim]) -> Json:
+def lock_record(scope: InstallScope, choices: Choices, claims: Iterable[Claim]) -> Json:
     entries = []
     for claim in claims:
         entry: Json = {"file": os.path.relpath(claim.path, scope.project.root), "kind": claim.kind}
@@ -56,7 +56,7 @@ def lock_content(record: Json) -> bytes:
     return json.dumps(record, indent=2).encode() + b"\n"
 
 
-def read_lock(scope: Scope) -> Lock | None:
+def read_lock(scope: InstallScope) -> Lock | None:
     """Raises ConfigError."""
     if scope.is_user or not os.path.exists(lock_path(scope)):
         return None
@@ -79,7 +79,7 @@ def _choices_in(record: Json) -> Choices:
     return Choices(events, str(record["policy"]), options["exclusive"], port)
 
 
-def _believable(scope: Scope, entries: Iterable[Json]) -> Iterator[Claim]:
+def _believable(scope: InstallScope, entries: Iterable[Json]) -> Iterator[Claim]:
     everything = Choices({name: list(clients.load(name).events) for name in CLIENTS}, is_exclusive=True)
     places = [claim for claim, _ in wanted(scope, everything) if claim.is_committed]
     for entry in entries:

@@ -4,12 +4,12 @@ import json
 import os
 
 from mcp_augment.config.sources import read_text
-from mcp_augment.errors import ConfigError
-from mcp_augment.git import Git, find_top
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.project import Project
+from mcp_augment.git.queries import Git, find_top
 from mcp_augment.install.projection import exclude_line
 from mcp_augment.install.service import Running
-from mcp_augment.project import Project
-from mcp_augment.storage import replace_file
+from mcp_augment.system.storage import replace_file
 
 FILE_NAME = "mcp_config.json"
 

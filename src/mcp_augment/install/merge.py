@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from mcp_augment.install.ledger import WHOLE_FILES, Claim, digest, names_us
-from mcp_augment.install.settings_file import ABSENT, Settings, canonical
+from mcp_augment.install.settings_file import ABSENT, SettingsFile, canonical
 
 
 class Terms(NamedTuple):
@@ -23,7 +23,7 @@ class Merge:
         self._content = content
         self._keep = keep
         self._terms = terms
-        self._settings = Settings(content or b"", name) if kind in ("member", "item") else None
+        self._settings = SettingsFile(content or b"", name) if kind in ("member", "item") else None
         self.claims: list[Claim] = []
         self.changes: list[tuple[str, str]] = []
         """Each is a verb and its object."""
@@ -160,7 +160,7 @@ class Merge:
         else:
             self._settings.remove(claim.keys[:-1], claim.keys[-1], self._keep)
 
-    def _remove_item(self, settings: Settings, keys: Sequence[str], item: object) -> None:
+    def _remove_item(self, settings: SettingsFile, keys: Sequence[str], item: object) -> None:
         settings.remove(keys, [canonical(each) for each in settings.items(keys)].index(canonical(item)), self._keep)
 
     def _edited_items(self, known: Sequence[Claim], wanted: Sequence[Claim]) -> list[tuple[tuple[str, ...], Any]]:

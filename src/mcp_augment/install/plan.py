@@ -5,18 +5,18 @@ import stat
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mcp_augment.errors import ConfigError
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.paths import is_within
 from mcp_augment.install import backups
 from mcp_augment.install.ledger import USER, Choices, Claim, FileRecord, Ledger, digest
 from mcp_augment.install.lock import NAME, lock_content, lock_path, lock_record
 from mcp_augment.install.merge import Merge, Terms
-from mcp_augment.install.projection import Scope, exclusion, wanted
+from mcp_augment.install.projection import InstallScope, exclusion, wanted
 from mcp_augment.install.settings_file import canonical, read_bytes, read_settings
-from mcp_augment.paths import is_within
 
 
 class Request(NamedTuple):
-    scope: Scope
+    scope: InstallScope
     choices: Choices | None
     """None to take everything out."""
     from_lock: Sequence[Claim] = ()
@@ -43,8 +43,8 @@ class Write(NamedTuple):
         return f"{self.name}{link}: {self.summary}"
 
 
-class Plan(NamedTuple):
-    scope: Scope
+class InstallPlan(NamedTuple):
+    scope: InstallScope
     writes: list[Write]
     problems: list[str]
     """Any of these stops every write."""
@@ -52,13 +52,13 @@ class Plan(NamedTuple):
     new: Ledger
 
 
-def write_of(scope: Scope, path: str, before: bytes | None, after: bytes | None, summary: str) -> Write:
+def write_of(scope: InstallScope, path: str, before: bytes | None, after: bytes | None, summary: str) -> Write:
     real = os.path.realpath(path)
     leaves = scope.is_in_project(path) and not is_within(real, scope.project.root)
     return Write(real, scope.project.show(path), before, after, summary, leaves_project=leaves)
 
 
-def make_plan(request: Request, ledger: Ledger) -> Plan:
+def make_plan(request: Request, ledger: Ledger) -> InstallPlan:
     """Raises GitError."""
     scope, choices = request.scope, request.choices
     by_file: dict[str, tuple[list[Claim], list[tuple[Claim, str]]]] = {}
@@ -83,7 +83,7 @@ def make_plan(request: Request, ledger: Ledger) -> Plan:
     rivals = [name for name, other in ledger.scopes.items() if other.port or is_http]
     terms = Terms(scope.name, request.is_forced, request.may_replace, rivals)
     files = dict(ledger.files)
-    plan = Plan(scope, [], [], ledger, ledger)
+    plan = InstallPlan(scope, [], [], ledger, ledger)
     for known, listed in by_file.values():
         try:
             claims += _plan_file(request, plan, files, known, listed, terms)
@@ -116,7 +116,7 @@ def _wanted(request: Request, ledger: Ledger) -> list[tuple[Claim, str]]:
 
 def _plan_file(
     request: Request,
-    plan: Plan,
+    plan: InstallPlan,
     files: dict[str, FileRecord],
     known: list[Claim],
     listed: list[tuple[Claim, str]],
@@ -188,7 +188,7 @@ def _summary(changes: Sequence[tuple[str, str]], before: bytes | None, after: by
     return "; ".join(parts).replace("create with the ", "create the ") or "restore"
 
 
-def _plan_lock(request: Request, plan: Plan, claims: Sequence[Claim]) -> None:
+def _plan_lock(request: Request, plan: InstallPlan, claims: Sequence[Claim]) -> None:
     scope, path = request.scope, lock_path(request.scope)
     before = read_bytes(path, NAME)
     if request.choices is None:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mcp_augment import clients
-from mcp_augment.caller import CLIENTS
-from mcp_augment.clients.client import Client, Entry, Setup
+from mcp_augment.clients import CLIENTS
+from mcp_augment.clients.client import Client, SettingsEntry, Setup
 from mcp_augment.clients.wiring import events_in_use
 from mcp_augment.config.loading import imports_claude_hooks
 from mcp_augment.config.policy import Layer, build_policy
@@ -19,19 +19,19 @@ from mcp_augment.config.sources import (
     read_sources,
     user_claude_settings,
 )
-from mcp_augment.errors import ConfigError
-from mcp_augment.git import Git, find_top
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import Project
+from mcp_augment.git.queries import Git, find_top
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.ledger import USER, Choices, Claim, digest
 from mcp_augment.install.service import url_at
 from mcp_augment.install.settings_file import canonical
-from mcp_augment.paths import is_within
-from mcp_augment.project import Project
 
 _FOLDER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
 
 
-class Scope(NamedTuple):
+class InstallScope(NamedTuple):
     """One project, or all of the user's."""
 
     project: Project
@@ -56,7 +56,7 @@ class Scope(NamedTuple):
         given = {name: self.project.env[name] for name in _FOLDER_VARIABLES if self.project.env.get(name)}
         return given | {"HOME": self.project.home}
 
-    def as_chosen(self, choices: Choices | None) -> "Scope":
+    def as_chosen(self, choices: Choices | None) -> "InstallScope":
         """With the folders that were in use then, so that setting a variable cannot move our entries away."""
         if choices is None or not choices.env:
             return self
@@ -67,7 +67,7 @@ class Scope(NamedTuple):
 class Wired(NamedTuple):
     client: Client
     setup: Setup
-    entries: tuple[Entry, ...]
+    entries: tuple[SettingsEntry, ...]
 
 
 def layers_of(sources: Sources) -> list[Layer]:
@@ -78,7 +78,7 @@ def layers_of(sources: Sources) -> list[Layer]:
     return [Layer(name, file["config"], is_imported=name.endswith(".json")) for name, file in compiled.items()]
 
 
-def layers_on_disk(scope: Scope, config: Sources | None = None) -> list[Layer]:
+def layers_on_disk(scope: InstallScope, config: Sources | None = None) -> list[Layer]:
     """The scope's files, trusted or not; or `config` in place of its config. Writes no cache. Raises ConfigError."""
     project = scope.project
     layers = layers_of(read_sources(project, [scope.config_path]) if config is None else config)
@@ -111,7 +111,7 @@ def follow(choices: Choices, layers: Sequence[Layer]) -> Choices:
     return choices._replace(events=events, policy=digest(canonical(configs).encode()))
 
 
-def wirings(scope: Scope, choices: Choices) -> Iterator[Wired]:
+def wirings(scope: InstallScope, choices: Choices) -> Iterator[Wired]:
     url = url_at(choices.port) if choices.port else ""
     for name, events in choices.events.items():
         client = clients.load(name)
@@ -120,7 +120,7 @@ def wirings(scope: Scope, choices: Choices) -> Iterator[Wired]:
         yield Wired(client, setup, tuple(client.entries(setup)))
 
 
-def wanted(scope: Scope, choices: Choices) -> Iterator[tuple[Claim, Entry]]:
+def wanted(scope: InstallScope, choices: Choices) -> Iterator[tuple[Claim, SettingsEntry]]:
     for wiring in wirings(scope, choices):
         for entry in wiring.entries:
             yield Claim.of(entry, is_committed=scope.is_in_project(entry.path) and not entry.is_personal), entry

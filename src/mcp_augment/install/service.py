@@ -17,11 +17,11 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from mcp_augment.errors import AugmentError, StateError, UsageError, describe
+from mcp_augment.core.errors import AugmentError, StateError, UsageError, describe
+from mcp_augment.core.project import TOKEN_VARIABLE, Project
 from mcp_augment.install.service_managers import Manager, manager_named
-from mcp_augment.project import TOKEN_VARIABLE, Project
-from mcp_augment.state import http_token, token_path
-from mcp_augment.storage import is_locked, locked, make_private_folder, read_record, remove_file, write_record
+from mcp_augment.system.state import http_token, token_path
+from mcp_augment.system.storage import is_locked, locked, make_private_folder, read_record, remove_file, write_record
 
 DEFAULT_PORT = 8200
 _PORTS_TRIED = 100

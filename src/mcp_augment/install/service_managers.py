@@ -7,11 +7,11 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from mcp_augment import process
-from mcp_augment.errors import AugmentError, UsageError, describe
+from mcp_augment.core.errors import AugmentError, UsageError, describe
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import one_line
 from mcp_augment.install.shipped import shipped_folder
-from mcp_augment.project import Project
-from mcp_augment.text import one_line
+from mcp_augment.system import process
 
 _COMMAND_SECONDS = 30
 

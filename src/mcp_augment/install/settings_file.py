@@ -5,11 +5,11 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mcp_augment.errors import CallError, ConfigError, describe
+from mcp_augment.core import Json
+from mcp_augment.core.errors import CallError, ConfigError, describe
+from mcp_augment.core.text import one_line
 from mcp_augment.install import json_edits, toml_edits
-from mcp_augment.model import Json
-from mcp_augment.operations.encoding import Encoding, detect
-from mcp_augment.text import one_line
+from mcp_augment.tools.operations.encoding import Encoding, detect
 
 ABSENT: Any = object()
 # With a comment or a trailing comma in a file, these clients run none of its hooks.
@@ -36,7 +36,7 @@ def read_bytes(path: str, name: str) -> bytes | None:
 
 def read_settings(path: str, name: str = "") -> Json:
     """A file's data, which is empty if there is no file. Raises ConfigError, calling the file `name`."""
-    return Settings(read_bytes(path, name or path) or b"", name or path).data
+    return SettingsFile(read_bytes(path, name or path) or b"", name or path).data
 
 
 def read_strictly(path: str) -> Json:
@@ -58,7 +58,7 @@ def encode_like(old: bytes, text: str) -> bytes:
     return encoding.encode(text.replace("\n", "\r\n" if "\r\n" in encoding.decode(old) else "\n"))
 
 
-class Settings:
+class SettingsFile:
     """A file's text, to be edited. The ending of its name gives the format. Every method raises ConfigError."""
 
     def __init__(self, content: bytes, name: str) -> None:

@@ -8,24 +8,24 @@ import shlex
 from mcp_augment.config.loading import read_trusted
 from mcp_augment.config.policy import Layer
 from mcp_augment.config.sources import read_sources
-from mcp_augment.errors import ConfigError, UsageError
+from mcp_augment.core.errors import ConfigError, UsageError
 from mcp_augment.install.ledger import Choices, Claim, read_ledger
 from mcp_augment.install.lock import NAME, Lock, lock_path, read_lock
-from mcp_augment.install.plan import Plan, Request, make_plan
-from mcp_augment.install.projection import Scope, follow, layers_of, layers_on_disk, wanted
+from mcp_augment.install.plan import InstallPlan, Request, make_plan
+from mcp_augment.install.projection import InstallScope, follow, layers_of, layers_on_disk, wanted
 from mcp_augment.install.service import Service
 from mcp_augment.install.settings_file import canonical, read_bytes, read_settings
 from mcp_augment.install.wired import options_conflict
 from mcp_augment.install.writing import alone, carry_out
-from mcp_augment.state import http_token
+from mcp_augment.system.state import http_token
 
 
-def not_set_up(scope: Scope) -> UsageError:
+def not_set_up(scope: InstallScope) -> UsageError:
     where = "your home folder" if scope.is_user else scope.project.root
     return UsageError(f"no client is wired in {where}; run {scope.command('init')}")
 
 
-def plan_sync(scope: Scope, *, is_forced: bool) -> tuple[Plan, str]:
+def plan_sync(scope: InstallScope, *, is_forced: bool) -> tuple[InstallPlan, str]:
     """The plan, and a notice if the config on disk is not the one in force. Raises AugmentError."""
     ledger, lock = read_ledger(scope.project), read_lock(scope)
     here = ledger.scopes.get(scope.name)
@@ -57,7 +57,7 @@ def plan_sync(scope: Scope, *, is_forced: bool) -> tuple[Plan, str]:
     return plan, f"{config} {state}, so {outcome}; the user can run `mcp-augment trust`, then `mcp-augment sync`"
 
 
-def record_policy(scope: Scope) -> bool:
+def record_policy(scope: InstallScope) -> bool:
     """Do a `sync` whose only write is the policy's hash in the lock, and no other. Raises AugmentError and OSError."""
     if scope.name not in read_ledger(scope.project).scopes:
         return False
@@ -73,7 +73,7 @@ def record_policy(scope: Scope) -> bool:
     return True
 
 
-def _in_force(scope: Scope) -> tuple[list[Layer] | None, bool]:
+def _in_force(scope: InstallScope) -> tuple[list[Layer] | None, bool]:
     """The layers that the person stands behind, if any, and whether the config on disk is the same."""
     if scope.is_user:
         if not os.path.exists(scope.config_path):
@@ -86,7 +86,7 @@ def _in_force(scope: Scope) -> tuple[list[Layer] | None, bool]:
     return layers_of(trusted["sources"]), read_sources(scope.project, [scope.config_path]) == config
 
 
-def _options(scope: Scope, here: Choices | None, lock: Lock | None) -> Choices:
+def _options(scope: InstallScope, here: Choices | None, lock: Lock | None) -> Choices:
     choices = here or (lock.choices if lock else Choices({}))._replace(env=scope.folder_variables())
     if lock:
         if conflict := options_conflict(choices, lock.choices):
@@ -98,7 +98,7 @@ def _options(scope: Scope, here: Choices | None, lock: Lock | None) -> Choices:
     return choices
 
 
-def _believed(scope: Scope, lock: Lock, choices: Choices, *, is_confirmed: bool) -> list[Claim]:
+def _believed(scope: InstallScope, lock: Lock, choices: Choices, *, is_confirmed: bool) -> list[Claim]:
     """The lock cannot make a setting of the user's ours to remove, nor vouch for options that its entries belie."""
 
     def found_in(claim: Claim, choices: Choices) -> bool:
@@ -112,7 +112,7 @@ def _believed(scope: Scope, lock: Lock, choices: Choices, *, is_confirmed: bool)
     ]
 
 
-def _require_usual_folders(scope: Scope) -> None:
+def _require_usual_folders(scope: InstallScope) -> None:
     """The launcher tells every client where the user's config and state are."""
     project = scope.project
     script = read_bytes(project.launcher, project.show(project.launcher))

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients.wiring import events_in_use
 from mcp_augment.config.policy import Layer, Policy
-from mcp_augment.errors import AugmentError
+from mcp_augment.core.errors import AugmentError
+from mcp_augment.core.project import Project
 from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.lock import NAME, read_lock
 from mcp_augment.install.plan import Request, make_plan
-from mcp_augment.install.projection import Scope, Wired, clients_in, follow, wirings
-from mcp_augment.project import Project
+from mcp_augment.install.projection import InstallScope, Wired, clients_in, follow, wirings
 
 
-def _scopes(project: Project) -> list[Scope]:
-    return [Scope(project)] * (not project.is_none) + [Scope(project, is_user=True)]
+def _scopes(project: Project) -> list[InstallScope]:
+    return [InstallScope(project)] * (not project.is_none) + [InstallScope(project, is_user=True)]
 
 
-def _choices(scope: Scope) -> Choices | None:
+def _choices(scope: InstallScope) -> Choices | None:
     """As this machine was set up; in a fresh clone, as the lock says."""
     if here := read_ledger(scope.project).scopes.get(scope.name):
         return here
@@ -50,7 +50,7 @@ def drift(project: Project, policy: Policy) -> list[str]:
     return lines
 
 
-def scope_drift(scope: Scope, layers: Sequence[Layer] | None) -> list[str]:
+def scope_drift(scope: InstallScope, layers: Sequence[Layer] | None) -> list[str]:
     """The same for one scope. Where it was never set up, only committed files count. Raises AugmentError."""
     ledger, lock = read_ledger(scope.project), read_lock(scope)
     here = ledger.scopes.get(scope.name)
@@ -80,12 +80,12 @@ def stale_events(project: Project, policy: Policy) -> Iterator[str]:
     """What to tell a person whose policy has just changed."""
     try:
         wirings_now = wired(project)
-        lock = read_lock(Scope(project))
+        lock = read_lock(InstallScope(project))
     except AugmentError as error:
         yield str(error)
         return
     layers = [layer for layer in policy.layers if not layer.is_users]
-    now, choices = follow(Choices({}), layers), _choices(Scope(project)) if not project.is_none else None
+    now, choices = follow(Choices({}), layers), _choices(InstallScope(project)) if not project.is_none else None
     if policy.trust in ("trusted", "changed") and choices:
         if dict(choices.events) != now.events:
             yield "The clients or events that are wired are now out of date. Run `mcp-augment sync`."
@@ -100,5 +100,5 @@ def stale_events(project: Project, policy: Policy) -> Iterator[str]:
             yield (
                 f"{client.title} does not send us {', '.join(missing)}, which "
                 f"{'your own' if is_users else 'the project'} config uses. "
-                f"Run {Scope(project, is_users).command(verb)}."
+                f"Run {InstallScope(project, is_users).command(verb)}."
             )

@@ -4,14 +4,14 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
-from mcp_augment.errors import CallError, ConfigError, describe
+from mcp_augment.core.errors import CallError, ConfigError, describe
+from mcp_augment.core.project import Project
 from mcp_augment.install import backups
 from mcp_augment.install.ledger import FileRecord, Ledger, as_record, digest, write_ledger
-from mcp_augment.install.plan import Plan, Write
+from mcp_augment.install.plan import InstallPlan, Write
 from mcp_augment.install.settings_file import canonical, read_bytes
-from mcp_augment.operations.replacing import hold
-from mcp_augment.project import Project
-from mcp_augment.storage import locked, make_private_folder, replace_file
+from mcp_augment.system.replacing import hold
+from mcp_augment.system.storage import locked, make_private_folder, replace_file
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def alone(project: Project) -> Iterator[None]:
         yield
 
 
-def carry_out(plan: Plan) -> None:
+def carry_out(plan: InstallPlan) -> None:
     """Raises ConfigError, StateError and OSError."""
     project, old = plan.scope.project, plan.old
     if not plan.writes and canonical(as_record(old)) == canonical(as_record(plan.new)):
@@ -49,7 +49,7 @@ def carry_out(plan: Plan) -> None:
     write_ledger(project, new._replace(folders=tuple(filter(os.path.isdir, new.folders))))
 
 
-def _remove_empty_folders(plan: Plan, path: str, made: Collection[str]) -> None:
+def _remove_empty_folders(plan: InstallPlan, path: str, made: Collection[str]) -> None:
     # What came with a clone has no record, and git keeps no empty folders.
     is_cloned = plan.old.files.get(path, FileRecord()).origin == "unknown"
     scope, folder = plan.scope, os.path.dirname(path)

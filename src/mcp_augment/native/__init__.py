@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from mcp_augment import clients
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, Event, Outcome, Reply
-from mcp_augment.errors import AugmentError, UsageError, describe
-from mcp_augment.model import Json, Result
-from mcp_augment.native.options import Options, read_options
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, ClientReply, Event, EventOutcome
+from mcp_augment.core import Json, Result
+from mcp_augment.core.errors import AugmentError, UsageError, describe
+from mcp_augment.native.options import HookOptions, read_options
 from mcp_augment.native.worker import Line, read_stdin, supervise
 
 _REPAIR = "The user can find the cause with `mcp-augment doctor`."
@@ -26,14 +26,14 @@ def main(argv: Sequence[str]) -> NoReturn:
         reply = _answer(read_options(argv))
     except UsageError as error:
         # Most clients take any other status for a yes.
-        reply = Reply(stderr=f"mcp-augment: {error}\n", exit_code=2)
+        reply = ClientReply(stderr=f"mcp-augment: {error}\n", exit_code=2)
     for stream, text in ((sys.stdout, reply.stdout), (sys.stderr, reply.stderr)):
         stream.buffer.write(text.encode("utf-8", "replace"))
         stream.flush()
     os._exit(reply.exit_code)
 
 
-def _answer(options: Options) -> Reply:
+def _answer(options: HookOptions) -> ClientReply:
     client, event = clients.load(options.client), Event(options.event)
     try:
         payload = json.loads(read_stdin(_limit_seconds(client, options)).decode("utf-8", "replace").lstrip("\ufeff"))
@@ -48,7 +48,7 @@ def _answer(options: Options) -> Reply:
         # A client that renames this event must not switch the guards off by that.
         return _failure(client, Event(BEFORE, payload=payload), f"does not know this event from {client.title}")
     if event.name == NOTHING or (event.is_ours and not event.calls):
-        return client.encode(event, Outcome())
+        return client.encode(event, EventOutcome())
 
     def work(line: Line) -> None:
         from mcp_augment.native.handling import handle
@@ -61,7 +61,7 @@ def _answer(options: Options) -> Reply:
         return _failure(client, event, str(error))
 
 
-def _limit_seconds(client: Client, options: Options) -> float:
+def _limit_seconds(client: Client, options: HookOptions) -> float:
     timeout_seconds = options.timeout_seconds or client.timeout_seconds
     return timeout_seconds - min(_MARGIN_SECONDS, timeout_seconds / 5)
 
@@ -76,12 +76,14 @@ def _sender(named: str, payload: Json) -> str:
     return "copilot" if named == "claude" and is_copilots else named
 
 
-def _failure(client: Client, event: Event, what: str) -> Reply:
+def _failure(client: Client, event: Event, what: str) -> ClientReply:
     """An event that could not be handled stops its call, or withholds its output."""
     text = f"mcp-augment {what.rstrip('.')}. {_REPAIR}"
     if event.name == BEFORE:
-        return client.encode(event, Outcome("deny", f"BLOCKED: This call was not checked, so it does not run. {text}"))
-    outcome = Outcome()
+        return client.encode(
+            event, EventOutcome("deny", f"BLOCKED: This call was not checked, so it does not run. {text}")
+        )
+    outcome = EventOutcome()
     outcome.message = text
     if event.name == AFTER and event.results and client.replaces_output:
         outcome.new_output = Result({"withheld": text})

@@ -3,26 +3,27 @@
 import os
 from contextlib import suppress
 
-from mcp_augment.caller import Caller
-from mcp_augment.clients.client import BEFORE, Client, Event, Outcome, Reply
+from mcp_augment.clients.caller import Caller
+from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.wiring import events_in_use, registrations
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.errors import StateError
+from mcp_augment.core import worded
+from mcp_augment.core.errors import StateError
+from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.masking import mask
-from mcp_augment.model import worded
 from mcp_augment.native.judging import outcome_of, rehearse
-from mcp_augment.native.memory import Memory, Note
-from mcp_augment.native.options import Options
+from mcp_augment.native.memory import Note, SessionMemory
+from mcp_augment.native.options import HookOptions
+from mcp_augment.native.request import HookRequest
 from mcp_augment.native.twins import once
-from mcp_augment.native.visit import Visit
 from mcp_augment.native.worker import Line
-from mcp_augment.project import Project, project_or_none
-from mcp_augment.state import save_exports
+from mcp_augment.secrets.masking import mask
+from mcp_augment.system.project_root import project_or_none
+from mcp_augment.system.state import save_exports
 
 
-def handle(client: Client, event: Event, options: Options, line: Line) -> None:
+def handle(client: Client, event: Event, options: HookOptions, line: Line) -> None:
     """Answer on the line, then see async hooks out."""
     start = event.workspace if os.path.isdir(event.workspace) else os.getcwd()
     project = project_or_none(options.project, dict(os.environ), start)
@@ -32,23 +33,23 @@ def handle(client: Client, event: Event, options: Options, line: Line) -> None:
     caller = Caller(client.name, str(event.session or "unknown"))
     caller.is_native = True
     caller.event_fields, caller.deadline = event.fields, line.deadline - 1
-    visit = Visit(client, event, options, project, policy, caller, line)
+    request = HookRequest(client, event, options, project, policy, caller, line)
     if event.session == "doctor" and project.env.get("MCP_AUGMENT_DOCTOR") == "1":
-        line.answer(client.encode(event, rehearse(visit)))
+        line.answer(client.encode(event, rehearse(request)))
         return
     if any(hook.event == event.name or event.results for hook in policy.hooks):
         line.ask_for_time()
-    memory = Memory(project, caller)
+    memory = SessionMemory(project, caller)
 
-    def reply() -> Reply:
-        outcome = outcome_of(visit)
+    def reply() -> ClientReply:
+        outcome = outcome_of(request)
         if event.name == "SessionStart":
             _pass_on_exports(client, project, caller)
-        _add_notes(outcome, visit, memory, _notices(client, event, project, policy, caller))
+        _add_notes(outcome, request, memory, _notices(client, event, project, policy, caller))
         return client.encode(event, outcome)
 
     line.answer(once(client, event, options, project, line, reply))
-    visit.wait_for_background()
+    request.wait_for_background()
     memory.exchange(list(caller.held), takes_held=False)
 
 
@@ -67,10 +68,10 @@ def _notices(client: Client, event: Event, project: Project, policy: Policy, cal
     return [("warnings", mask(notice, project.env)) for notice in news]
 
 
-def _add_notes(outcome: Outcome, visit: Visit, memory: Memory, notices: list[Note]) -> None:
+def _add_notes(outcome: EventOutcome, request: HookRequest, memory: SessionMemory, notices: list[Note]) -> None:
     """Deliver what the client can take at this event, and hold the rest for the next that can."""
-    client, event = visit.client, visit.event
-    notes = list(dict.fromkeys([*visit.notes, *notices]))
+    client, event = request.client, request.event
+    notes = list(dict.fromkeys([*request.notes, *notices]))
     if client.shows_messages and outcome.action != "deny":
         outcome.message = "\n".join(f"mcp-augment: {text}" for kind, text in notes if kind != "context")
         notes = [note for note in notes if note[0] != "messages"]

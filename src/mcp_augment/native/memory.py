@@ -5,12 +5,12 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from mcp_augment.caller import Caller
-from mcp_augment.errors import StateError
-from mcp_augment.model import Json
-from mcp_augment.project import Project
-from mcp_augment.storage import locked, make_private_folder, read_record, write_record
-from mcp_augment.text import checksum
+from mcp_augment.clients.caller import Caller
+from mcp_augment.core import Json
+from mcp_augment.core.errors import StateError
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import checksum
+from mcp_augment.system.storage import locked, make_private_folder, read_record, write_record
 
 _FORMAT = 1
 _KEEP_SECONDS = 7 * 86400
@@ -31,7 +31,7 @@ def prune(folder: str, keep_seconds: float) -> None:
                 os.unlink(entry.path)
 
 
-class Memory:
+class SessionMemory:
     """A session with nothing to remember has no file, and costs one failed `open`."""
 
     def __init__(self, project: Project, caller: Caller) -> None:

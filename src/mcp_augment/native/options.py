@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mcp_augment.caller import CLIENTS
+from mcp_augment.clients import CLIENTS
 from mcp_augment.clients.client import BEFORE
-from mcp_augment.errors import UsageError
+from mcp_augment.core.errors import UsageError
 
 VALUES = {
     "--client": ("NAME", "the client that runs this: " + ", ".join(CLIENTS)),
@@ -19,7 +19,7 @@ FLAGS = {
 }
 
 
-class Options(NamedTuple):
+class HookOptions(NamedTuple):
     client: str
     event: str
     project: str | None
@@ -30,7 +30,7 @@ class Options(NamedTuple):
     """Whether the command was registered for the event before a tool, by name."""
 
 
-def read_options(argv: Sequence[str]) -> Options:
+def read_options(argv: Sequence[str]) -> HookOptions:
     """Raises UsageError."""
     given = {}
     words = iter(argv)
@@ -46,4 +46,4 @@ def read_options(argv: Sequence[str]) -> Options:
         raise UsageError(f"--timeout takes a number of seconds, not '{seconds}'")
     event, project = given.get("--event") or BEFORE, given.get("--project")
     flags = ("--user" in given, "--exclusive" in given, given.get("--event") == BEFORE)
-    return Options(given["--client"], event, project, float(seconds), *flags)
+    return HookOptions(given["--client"], event, project, float(seconds), *flags)

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from mcp_augment import clients
-from mcp_augment.clients.client import Client, Event, Reply
+from mcp_augment.clients.client import Client, ClientReply, Event
 from mcp_augment.clients.wiring import registrations
+from mcp_augment.core.project import Project
 from mcp_augment.native.memory import name_for, prune
-from mcp_augment.native.options import Options
+from mcp_augment.native.options import HookOptions
 from mcp_augment.native.worker import Line
-from mcp_augment.project import Project
-from mcp_augment.storage import locked, make_private_folder
+from mcp_augment.system.storage import locked, make_private_folder
 
 _ALSO_READS = {"cursor": ("claude",), "copilot": ("claude",), "grok": ("claude", "cursor")}
 # Claude Code runs identical commands once, and the plugin sees to it itself.
@@ -25,7 +25,7 @@ _TWIN_SECONDS = 30
 _SAME_COMMAND_SECONDS = 2
 
 
-def _may_have_twin(client: Client, event: Event, options: Options, project: Project) -> bool:
+def _may_have_twin(client: Client, event: Event, options: HookOptions, project: Project) -> bool:
     if client.name in _NEVER_TWICE:
         return False
     readers = [client, *map(clients.load, _ALSO_READS.get(client.name, ()))]
@@ -33,8 +33,8 @@ def _may_have_twin(client: Client, event: Event, options: Options, project: Proj
 
 
 def once(
-    client: Client, event: Event, options: Options, project: Project, line: Line, handle: Callable[[], Reply]
-) -> Reply:
+    client: Client, event: Event, options: HookOptions, project: Project, line: Line, handle: Callable[[], ClientReply]
+) -> ClientReply:
     if not _may_have_twin(client, event, options, project):
         return handle()
     # A digest that an agent could match would let one call borrow another's reply. This is slow to import.
@@ -69,4 +69,4 @@ def once(
         with suppress(OSError):
             os.ftruncate(descriptor, 0)
             os.pwrite(descriptor, json.dumps(record | {"by": [*record["by"], registration]}).encode(), 0)
-        return Reply(*record["reply"])
+        return ClientReply(*record["reply"])

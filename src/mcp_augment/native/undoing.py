@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mcp_augment.calls import EDITING_TOOLS
-from mcp_augment.clients.client import BEFORE, PROMPT, Event, Outcome
-from mcp_augment.engine import Engine
-from mcp_augment.masking import mask
-from mcp_augment.model import Call
+from mcp_augment.clients.client import BEFORE, PROMPT, Event, EventOutcome
+from mcp_augment.core import Call
+from mcp_augment.core.arguments import EDITING_TOOLS
 from mcp_augment.native.memory import name_for
 from mcp_augment.native.worker import Line
+from mcp_augment.pipeline.engine import Engine
+from mcp_augment.secrets.masking import mask
 
 if TYPE_CHECKING:
-    from mcp_augment.undo.store import Store
+    from mcp_augment.undo.store import UndoStore
 
 _TURN_ENDS = ("Stop", "SessionEnd", PROMPT)
 _WAY_BACK = "safe_undo with id {0} brings {1} back, and so does the user's `mcp-augment undo {0}`"
@@ -31,7 +31,7 @@ class Undoing:
         self._line = line
         self._session = f"{name_for(engine.caller.runtime + engine.caller.session_id)}-"
 
-    def handle(self, calls: Sequence[Call], outcome: Outcome) -> None:
+    def handle(self, calls: Sequence[Call], outcome: EventOutcome) -> None:
         """`calls` are as the hooks left them. A question is opened for too, since its yes is not reported."""
         if self._event.name == BEFORE and outcome.action != "deny":
             self._before(calls)
@@ -50,10 +50,10 @@ class Undoing:
             return [name for name in names if name.startswith(prefix)]
         return []
 
-    def _store(self) -> "Store":
-        from mcp_augment.undo.store import Store
+    def _store(self) -> "UndoStore":
+        from mcp_augment.undo.store import UndoStore
 
-        store = Store(self._engine.project, self._engine.policy)
+        store = UndoStore(self._engine.project, self._engine.policy)
         # A hook that overruns refuses its call, so a checkpoint gets only a part of the time that is left.
         self._line.ask_for_time()
         store.budget_seconds = round(min(store.budget_seconds, max(self._line.deadline - time.monotonic(), 0) / 4), 3)
@@ -80,17 +80,17 @@ class Undoing:
         if not scripts and not any(call.tool in EDITING_TOOLS for call in calls):
             self._move_on()
             return
-        from mcp_augment.undo.keeper import Keeper
+        from mcp_augment.undo.recorder import UndoRecorder
 
-        keeper = Keeper(self._store(), engine.trace, self._key(calls))
-        keeper.begin(calls, scripts, engine.caller.client, lambda text: mask(engine.hide(text), engine.project.env))
+        recorder = UndoRecorder(self._store(), engine.trace, self._key(calls))
+        recorder.begin(calls, scripts, engine.caller.client, lambda text: mask(engine.hide(text), engine.project.env))
 
     def _after(self, calls: Sequence[Call]) -> None:
         if not self._open_files(self._key(calls)):
             return
-        from mcp_augment.undo.keeper import Keeper, remarks
+        from mcp_augment.undo.recorder import UndoRecorder, remarks
 
-        keeper = Keeper(self._store(), self._engine.trace, self._key(calls))
-        keeper.resume()
-        for line in remarks(keeper.finish(), _WAY_BACK):
+        recorder = UndoRecorder(self._store(), self._engine.trace, self._key(calls))
+        recorder.resume()
+        for line in remarks(recorder.finish(), _WAY_BACK):
             self._engine.trace.note("context", line)

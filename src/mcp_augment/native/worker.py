@@ -11,8 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from mcp_augment.clients.client import Reply
-from mcp_augment.errors import AugmentError, describe
+from mcp_augment.clients.client import ClientReply
+from mcp_augment.core.errors import AugmentError, describe
 
 OWN_WORK_SECONDS = 20
 """For all that is not a user's hook or a person, which may take as long as the client allows."""
@@ -49,7 +49,7 @@ class Line:
         self.ask_for_time()
         return time.monotonic() > self.deadline
 
-    def answer(self, reply: Reply | str) -> None:
+    def answer(self, reply: ClientReply | str) -> None:
         """Send the reply, or why there is none."""
         self.has_answered = True
         with suppress(BrokenPipeError), open(self._descriptor, "wb") as pipe:
@@ -66,7 +66,7 @@ def read_stdin(limit_seconds: float) -> bytes:
     raise TimeoutError(0, "its input did not end")
 
 
-def supervise(work: Callable[[Line], None], limit_seconds: float) -> Reply:
+def supervise(work: Callable[[Line], None], limit_seconds: float) -> ClientReply:
     """The reply that `work` sends. Raises WorkerError and OSError."""
     started = time.monotonic()
     reading, writing = os.pipe()
@@ -87,7 +87,7 @@ def supervise(work: Callable[[Line], None], limit_seconds: float) -> Reply:
     answer = json.loads(data)
     if isinstance(answer, str):
         raise WorkerError(answer)
-    return Reply(*answer)
+    return ClientReply(*answer)
 
 
 def _work(work: Callable[[Line], None], line: Line) -> NoReturn:

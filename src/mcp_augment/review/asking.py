@@ -7,15 +7,15 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_augment.caller import Caller
+from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Policy
-from mcp_augment.errors import StateError
-from mcp_augment.model import Answer, Asking, Json, Question, Trace
-from mcp_augment.project import Project
+from mcp_augment.core import Answer, Asking, Json, Question, Trace
+from mcp_augment.core.errors import StateError
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import shorten
 from mcp_augment.review import dialog
 from mcp_augment.review.card import make_card
 from mcp_augment.review.inbox import Inbox
-from mcp_augment.text import shorten
 
 TIMEOUT_VARIABLE = "MCP_AUGMENT_REVIEW_TIMEOUT"
 _POLL_SECONDS = 0.1

@@ -2,12 +2,12 @@
 
 import os
 
-from mcp_augment.caller import Caller
-from mcp_augment.diffs import unified
-from mcp_augment.model import Answer, Json, Question
-from mcp_augment.project import Project
-from mcp_augment.secret_files import is_secret
-from mcp_augment.text import encodable, shorten, visible
+from mcp_augment.clients.caller import Caller
+from mcp_augment.core import Answer, Json, Question
+from mcp_augment.core.diffs import unified
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import encodable, shorten, visible
+from mcp_augment.secrets.files import is_secret
 
 _OUTPUT_FIELDS = ("stdout", "stderr", "content", "diff", "output", "error")
 _VERBS = {

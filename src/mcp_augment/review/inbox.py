@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from mcp_augment.database import transaction
-from mcp_augment.model import Answer, Json
-from mcp_augment.project import Project
-from mcp_augment.storage import is_locked, make_private_folder
+from mcp_augment.core import Answer, Json
+from mcp_augment.core.project import Project
+from mcp_augment.system.database import transaction
+from mcp_augment.system.storage import is_locked, make_private_folder
 
 FORMAT_VERSION = 1
 LEASE_SECONDS = 10
@@ -35,7 +35,7 @@ CREATE TABLE IF NOT EXISTS questions (
 )"""
 
 
-class Entry(NamedTuple):
+class InboxEntry(NamedTuple):
     id: str
     asked: float
     is_waiting: bool
@@ -104,12 +104,14 @@ class Inbox:
             row = database.execute(query, (call_key, time.time())).fetchone()
             return _take(database, *row) if row else None
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[InboxEntry]:
         """The unanswered questions: those that a call waits on first, then oldest first."""
         with self._transaction() as database:
             query = "SELECT id, asked, waits_until > ?, card FROM questions WHERE answer IS NULL ORDER BY 3 DESC, asked"
             rows = database.execute(query, (time.time(),)).fetchall()
-        return [Entry(question_id, asked, bool(waits), json.loads(card)) for question_id, asked, waits, card in rows]
+        return [
+            InboxEntry(question_id, asked, bool(waits), json.loads(card)) for question_id, asked, waits, card in rows
+        ]
 
     def states(self) -> list[tuple[str, bool]]:
         """The id of each unanswered question, and whether it is waiting. Cheap enough to poll."""

@@ -14,15 +14,15 @@ from mcp.types import CallToolResult, ContentBlock, ImageContent, InputRequiredR
 from mcp.types import Tool as McpTool
 
 from mcp_augment import __version__
-from mcp_augment.model import Json, Question
+from mcp_augment.core import Json, Question
+from mcp_augment.core.text import encodable
 from mcp_augment.server import elicitation
 from mcp_augment.server.sessions import Session, Sessions
 from mcp_augment.server.tool_list import ToolListWatch
 from mcp_augment.server.work import Work, Workers
-from mcp_augment.text import encodable
-from mcp_augment.toolbox import Toolbox
 from mcp_augment.tools.responses import failure
 from mcp_augment.tools.tool import Response, Tool
+from mcp_augment.tools.toolbox import Toolbox
 
 INSTRUCTIONS = """\
 The user has asked that all file and shell work in {root} goes through these tools, which apply their safety policy \

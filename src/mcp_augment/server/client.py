@@ -10,13 +10,13 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CallToolResult, ElicitRequestParams, ElicitResult, Implementation, TextContent
 
 from mcp_augment import __version__
-from mcp_augment.errors import AugmentError, describe
-from mcp_augment.model import Json
+from mcp_augment.core import Json
+from mcp_augment.core.errors import AugmentError, describe
 
 _TIMEOUT_SECONDS = 60
 
 
-class Reply(NamedTuple):
+class ToolReply(NamedTuple):
     text: str
     data: Json
 
@@ -26,7 +26,7 @@ def call_over_stdio(
     env: Mapping[str, str],
     calls: Sequence[tuple[str, Json]],
     agrees: Callable[[str], bool] | None = None,
-) -> list[Reply]:
+) -> list[ToolReply]:
     """Start a server, make the calls in order, and stop it. `agrees` answers its questions. Raises AugmentError."""
 
     async def answer(_: object, question: ElicitRequestParams) -> ElicitResult:
@@ -40,10 +40,10 @@ def call_over_stdio(
     return _run(_call(server, calls, answer if agrees else None))
 
 
-def call_over_http(url: str, token: str, calls: Sequence[tuple[str, Json]]) -> list[Reply]:
+def call_over_http(url: str, token: str, calls: Sequence[tuple[str, Json]]) -> list[ToolReply]:
     """Raises AugmentError."""
 
-    async def connect() -> list[Reply]:
+    async def connect() -> list[ToolReply]:
         headers = {"Authorization": f"Bearer {token}"}
         async with httpx2.AsyncClient(headers=headers, timeout=_TIMEOUT_SECONDS, trust_env=False) as http:
             return await _call(streamable_http_client(url, http_client=http), calls)
@@ -51,7 +51,7 @@ def call_over_http(url: str, token: str, calls: Sequence[tuple[str, Json]]) -> l
     return _run(connect())
 
 
-async def _call(server: Any, calls: Sequence[tuple[str, Json]], answer: Any = None) -> list[Reply]:
+async def _call(server: Any, calls: Sequence[tuple[str, Json]], answer: Any = None) -> list[ToolReply]:
     info = Implementation(name="mcp-augment", version=__version__)
     async with Client(
         server, client_info=info, elicitation_callback=answer, read_timeout_seconds=_TIMEOUT_SECONDS
@@ -59,12 +59,12 @@ async def _call(server: Any, calls: Sequence[tuple[str, Json]], answer: Any = No
         return [_reply(await client.call_tool(name, arguments)) for name, arguments in calls]
 
 
-def _reply(result: CallToolResult) -> Reply:
+def _reply(result: CallToolResult) -> ToolReply:
     text = "".join(block.text for block in result.content if isinstance(block, TextContent))
-    return Reply(text, result.structured_content or {})
+    return ToolReply(text, result.structured_content or {})
 
 
-def _run(work: Any) -> list[Reply]:
+def _run(work: Any) -> list[ToolReply]:
     try:
         return list(asyncio.run(work))
     except Exception as error:

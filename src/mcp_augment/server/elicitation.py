@@ -13,7 +13,7 @@ from mcp.server.mcpserver import Context
 from mcp.types import ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
 from mcp.types.version import is_version_at_least
 
-from mcp_augment.model import Answer, Json, Question
+from mcp_augment.core import Answer, Json, Question
 from mcp_augment.review.card import answer_with, card_text
 from mcp_augment.server.work import Work, Workers
 

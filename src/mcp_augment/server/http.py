@@ -6,8 +6,8 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
-from mcp_augment import loopback
 from mcp_augment.server.app import GuardedServer
+from mcp_augment.system import loopback
 
 MAX_REQUEST_BYTES = 32 << 20
 

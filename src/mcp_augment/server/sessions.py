@@ -6,9 +6,9 @@ from typing import Any
 
 from mcp.server.context import ServerRequestContext
 
-from mcp_augment.caller import Caller
+from mcp_augment.clients.caller import Caller
 from mcp_augment.server.work import Workers
-from mcp_augment.toolbox import Toolbox
+from mcp_augment.tools.toolbox import Toolbox
 
 # Over HTTP, the 2026-07-28 protocol has no sessions, and older clients often leave without a word.
 IDLE_SECONDS = 3600

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from mcp_augment.model import Json, Question
+from mcp_augment.core import Json, Question
+from mcp_augment.core.text import encodable
 from mcp_augment.server.app import GuardedServer
-from mcp_augment.text import encodable
 from mcp_augment.tools.tool import Response
 
 _MOMENT_SECONDS = 0.02

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from mcp_augment.server.app import GuardedServer
 from mcp_augment.server.shortcut import Shortcut
-from mcp_augment.storage import write_all
+from mcp_augment.system.storage import write_all
 
 # Two texts at their limit, with every character escaped.
 _MAX_LINE_BYTES = 130_000_000

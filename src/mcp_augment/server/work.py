@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from mcp.server.mcpserver import Context
 
-from mcp_augment.model import Answer, Asking, Question
+from mcp_augment.core import Answer, Asking, Question
 from mcp_augment.tools.tool import Response
 
 # Threads start only as they are needed. A small pool would let slow commands hold up quick reads.

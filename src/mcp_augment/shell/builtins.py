@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable
 
-from mcp_augment.paths import normalise
+from mcp_augment.core.paths import normalise
 from mcp_augment.shell import variables
 from mcp_augment.shell.expansion import Expansion
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.outputs import Outputs
-from mcp_augment.shell.scope import Outcome, Scope
+from mcp_augment.shell.scope import Scope, ShellOutcome
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, could_be_anywhere, is_known, locate
 
@@ -19,7 +19,7 @@ class Builtins:
         self._outputs = outputs
         self._may_have_removed_folders = False
 
-    def apply(self, step: Step, expansion: Expansion) -> Outcome | None:
+    def apply(self, step: Step, expansion: Expansion) -> ShellOutcome | None:
         """The outcome of a step that changes its shell, else None."""
         if step.program in ("mkdir", "rm", "rmdir", "mv"):
             self._track_folders(step)
@@ -41,7 +41,7 @@ class Builtins:
             self._may_have_removed_folders = True
             self._outputs.made_folders -= paths
 
-    def _cd(self, step: Step, expansion: Expansion) -> Outcome:
+    def _cd(self, step: Step, expansion: Expansion) -> ShellOutcome:
         scope = expansion.scope
         operands = read_options(step.arguments).operands
         if operands and operands[0] != "-":
@@ -55,41 +55,41 @@ class Builtins:
         moved = scope._replace(folders=(folder, ANY_OTHER) if is_searched else (folder,)).assign("OLDPWD", (step.cwd,))
         was_there = not (step.remote or self._may_have_removed_folders) and os.path.isdir(folder)
         cannot_fail = was_there or folder in self._outputs.made_folders or target.endswith("*/") or target == ".."
-        return Outcome(moved, None if cannot_fail and len(operands) < 2 else scope)
+        return ShellOutcome(moved, None if cannot_fail and len(operands) < 2 else scope)
 
-    def _pushd(self, step: Step, expansion: Expansion) -> Outcome:
+    def _pushd(self, step: Step, expansion: Expansion) -> ShellOutcome:
         scope = expansion.scope
         if not step.arguments and scope.pushed:
-            return Outcome(scope._replace(folders=scope.pushed[0], pushed=((step.cwd,), *scope.pushed[1:])), None)
+            return ShellOutcome(scope._replace(folders=scope.pushed[0], pushed=((step.cwd,), *scope.pushed[1:])), None)
         if not step.arguments or _rearranges_stack(step):
             return _lose_track_of_folders(scope)
         moved, failed, _ = self._cd(step, expansion)
-        return Outcome(moved and moved._replace(pushed=((step.cwd,), *scope.pushed)), failed)
+        return ShellOutcome(moved and moved._replace(pushed=((step.cwd,), *scope.pushed)), failed)
 
-    def _popd(self, step: Step, expansion: Expansion) -> Outcome:
+    def _popd(self, step: Step, expansion: Expansion) -> ShellOutcome:
         scope = expansion.scope
         if not scope.pushed or _rearranges_stack(step):
             return _lose_track_of_folders(scope)
         popped = scope._replace(folders=scope.pushed[0], pushed=scope.pushed[1:])
-        return Outcome(popped.assign("OLDPWD", (step.cwd,)), None)
+        return ShellOutcome(popped.assign("OLDPWD", (step.cwd,)), None)
 
-    def _read(self, step: Step, expansion: Expansion) -> Outcome:
+    def _read(self, step: Step, expansion: Expansion) -> ShellOutcome:
         return variables.read(step, expansion, self._unknowns)
 
-    def _printf(self, step: Step, expansion: Expansion) -> Outcome | None:
+    def _printf(self, step: Step, expansion: Expansion) -> ShellOutcome | None:
         if step.arguments[:1] != ("-v",) or len(step.arguments) < 3:
             return None
         text = self._outputs.of(Step(("printf", *step.arguments[2:]), step.cwd, step.source))
-        return Outcome(expansion.scope.assign(step.arguments[1], (text,)), None)
+        return ShellOutcome(expansion.scope.assign(step.arguments[1], (text,)), None)
 
-    def _trap(self, step: Step, expansion: Expansion) -> Outcome:
+    def _trap(self, step: Step, expansion: Expansion) -> ShellOutcome:
         scope = expansion.scope
         options = read_options(step.arguments, operands_before_rest=0)
         if len(options.operands) > 1 and not options.flags and options.operands[0] not in ("-", *scope.traps):
             scope = scope._replace(traps=(*scope.traps, options.operands[0]))
-        return Outcome(scope, None)
+        return ShellOutcome(scope, None)
 
-    def _test(self, step: Step, expansion: Expansion) -> Outcome:
+    def _test(self, step: Step, expansion: Expansion) -> ShellOutcome:
         return file_test([word for word in step.arguments if word != "]"], step.cwd, expansion.scope)
 
 
@@ -97,28 +97,28 @@ def _rearranges_stack(step: Step) -> bool:
     return any(word == "-n" or (word.startswith(("+", "-")) and word[1:].isdigit()) for word in step.arguments)
 
 
-def _lose_track_of_folders(scope: Scope) -> Outcome:
-    return Outcome(scope._replace(folders=(ANY_OTHER,), pushed=()), scope)
+def _lose_track_of_folders(scope: Scope) -> ShellOutcome:
+    return ShellOutcome(scope._replace(folders=(ANY_OTHER,), pushed=()), scope)
 
 
-def file_test(words: list[str], cwd: str, scope: Scope) -> Outcome:
+def file_test(words: list[str], cwd: str, scope: Scope) -> ShellOutcome:
     """The outcome of a test. `[ -f X ]` teaches its failing branch that there is no X to overwrite."""
     negated = words[:1] == ["!"]
     words = words[negated:]
     if len(words) != 2 or words[0] not in ("-e", "-f", "-s") or not is_known(words[1]):
-        return Outcome(scope, scope)
+        return ShellOutcome(scope, scope)
     missing = scope._replace(absent=scope.absent | {normalise(locate(words[1], cwd))})
-    return Outcome(missing, scope) if negated else Outcome(scope, missing)
+    return ShellOutcome(missing, scope) if negated else ShellOutcome(scope, missing)
 
 
-_SETTERS: dict[str, Callable[[Step, Expansion], Outcome]] = {
+_SETTERS: dict[str, Callable[[Step, Expansion], ShellOutcome]] = {
     "unset": variables.unset,
     "set": variables.set_options,
     "shift": variables.shift,
     "let": variables.let,
     "getopts": variables.getopts,
 }
-_BUILTINS: dict[str, Callable[[Builtins, Step, Expansion], Outcome | None]] = {
+_BUILTINS: dict[str, Callable[[Builtins, Step, Expansion], ShellOutcome | None]] = {
     **dict.fromkeys(("read", "mapfile", "readarray"), Builtins._read),
     **dict.fromkeys(("test", "["), Builtins._test),
     "cd": Builtins._cd,

@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple, cast
 
-from mcp_augment import globs
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import Options, find_subcommand, read_options
 from mcp_augment.shell.program_table import USAGE, Usage
 from mcp_augment.shell.search import Search, read_find
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import Unknowns, is_known, locate
+from mcp_augment.system import globs
 
 Action = Literal["read", "send", "write", "truncate", "delete", "move", "permit"]
 CHANGES = ("write", "truncate", "delete", "move")

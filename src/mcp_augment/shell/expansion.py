@@ -8,7 +8,7 @@ from typing import Protocol
 from mcp_augment.shell.braces import expand_braces
 from mcp_augment.shell.edits import edit, edit_cost
 from mcp_augment.shell.scope import Scope, Value
-from mcp_augment.shell.syntax import Arithmetic, Literal, Parameter, Substitution, Word
+from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Substitution, Word
 from mcp_augment.shell.unknowns import Unknowns, is_known
 
 _NAME_VARIABLES = frozenset("$ ! ? # - RANDOM BASHPID PPID UID EUID SECONDS EPOCHSECONDS HOSTNAME USER LOGNAME".split())
@@ -118,9 +118,9 @@ class Expansion:
         user, slash, rest = path.partition("/")
         if not slash and len(word) > 1:
             return word
-        home: Parameter | Literal
+        home: ParameterExpansion | Literal
         if user in _TILDE_VARIABLES:
-            home = Parameter(_TILDE_VARIABLES[user], True)
+            home = ParameterExpansion(_TILDE_VARIABLES[user], True)
         elif user.replace("-", "_").isidentifier():
             self._walk.spend(50 * _WORK_PER_PART)
             found = os.path.expanduser("~" + user)
@@ -173,7 +173,7 @@ class Expansion:
             else:
                 yield from self._parameter(part)
 
-    def _parameter(self, part: Parameter) -> Iterator[_Piece]:
+    def _parameter(self, part: ParameterExpansion) -> Iterator[_Piece]:
         subscript = None if part.subscript is None else self.text(part.subscript)
         # An operand is walked even when it is not used, like any other branch that looks dead.
         before = self.scope
@@ -197,7 +197,7 @@ class Expansion:
             value = ((self.lookup("IFS") or (" ",))[0][:1].join(value),)
         yield value, part.quoted
 
-    def _selected(self, part: Parameter, subscript: str | None) -> Value | None:
+    def _selected(self, part: ParameterExpansion, subscript: str | None) -> Value | None:
         """The items that a parameter's name and subscript select."""
         value = self.lookup(part.name)
         if part.prefix:
@@ -215,7 +215,7 @@ class Expansion:
             return (self._walk.unknowns.made_from(label, text),)
         return items[index : index + 1]
 
-    def _is_set(self, part: Parameter, value: Value | None) -> bool:
+    def _is_set(self, part: ParameterExpansion, value: Value | None) -> bool:
         if value is None:
             return part.operator.endswith("+") or bool(self.env.get(part.name))
         if not part.operator.startswith(":"):
@@ -224,13 +224,13 @@ class Expansion:
             return self._pick(f"{part.name} is empty", 2) == 0
         return any(value)
 
-    def _unknown(self, part: Parameter) -> str:
+    def _unknown(self, part: ParameterExpansion) -> str:
         unknowns, is_name = self._walk.unknowns, part.name in _NAME_VARIABLES
         if part.operator or part.subscript or not part.name.isidentifier() or is_name:
             return unknowns.new(f"${{{part.name}:...}}" if part.operator == ":" else "$" + part.name, is_name=is_name)
         return unknowns.of_variable(part.name)
 
-    def _edited(self, part: Parameter, item: str, operand: str) -> str:
+    def _edited(self, part: ParameterExpansion, item: str, operand: str) -> str:
         self._walk.spend(_WORK_PER_PART + edit_cost(item, operand))
         edited = edit(item, part.operator, part.operand, operand)
         return self._walk.unknowns.made_from("$" + part.name, item) if edited is None else edited

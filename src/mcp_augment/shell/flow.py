@@ -9,12 +9,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from mcp_augment.errors import ShellError
+from mcp_augment.core.errors import ShellError
 from mcp_augment.shell import syntax
 from mcp_augment.shell.builtins import file_test
 from mcp_augment.shell.expansion import Expansion, may_be_several
 from mcp_augment.shell.parser import parse
-from mcp_augment.shell.scope import MAX_POSSIBILITIES, Outcome, Scope, merge, widen
+from mcp_augment.shell.scope import MAX_POSSIBILITIES, Scope, ShellOutcome, merge, widen
 from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.words import BashSyntaxError, Budget
 
@@ -68,11 +68,11 @@ class Flow(ABC):
         """For each unknown that stands for one of several outputs, those outputs."""
 
     @abstractmethod
-    def simple(self, node: syntax.Simple, expansion: Expansion, frame: Frame) -> Outcome:
+    def simple(self, node: syntax.Simple, expansion: Expansion, frame: Frame) -> ShellOutcome:
         """Walk a command and its arguments."""
 
     @abstractmethod
-    def redirected(self, node: syntax.Redirected, expansion: Expansion, frame: Frame) -> Outcome:
+    def redirected(self, node: syntax.Redirected, expansion: Expansion, frame: Frame) -> ShellOutcome:
         """Walk a compound command and its redirections."""
 
     @abstractmethod
@@ -111,7 +111,7 @@ class Flow(ABC):
     def ascend(self) -> None:
         self._depth -= 1
 
-    def run(self, node: syntax.Node, scope: Scope, frame: Frame) -> Outcome:
+    def run(self, node: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
         self.spend(WORK_PER_NODE + _WORK_PER_SCOPE_ENTRY * scope.size())
         self.descend()
         outer, self.frame = self.frame, frame
@@ -136,14 +136,14 @@ class Flow(ABC):
             self.ascend()
         return output
 
-    def returnable(self, body: syntax.Node, scope: Scope, frame: Frame) -> Outcome:
+    def returnable(self, body: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
         """Walk a body that `return` leaves: a function or a sourced script."""
         self._called.add(body)
         outer, self.jumps.returns = self.jumps.returns, []
         ok, failed, output = self.run(body, scope, frame)
         returned = self.join(*self.jumps.returns)
         self.jumps.returns = outer
-        return Outcome(self.join(ok, returned), self.join(failed, returned), output)
+        return ShellOutcome(self.join(ok, returned), self.join(failed, returned), output)
 
     def join(self, *scopes: Scope | None) -> Scope | None:
         """The scope where any number of paths meet."""
@@ -154,10 +154,10 @@ class Flow(ABC):
             joined = merge(joined, scope)
         return joined
 
-    def _each_way(self, scope: Scope, frame: Frame, walk: Callable[[Expansion, Frame], Outcome]) -> Outcome:
+    def _each_way(self, scope: Scope, frame: Frame, walk: Callable[[Expansion, Frame], ShellOutcome]) -> ShellOutcome:
         """Walk something once for each folder that the shell may be in, and each value that its variables may have."""
         env = _REMOTE_ENV if frame.remote else self._env
-        outcomes: list[Outcome] = []
+        outcomes: list[ShellOutcome] = []
 
         def attempt(cwd: str, choice: int, picks: Mapping[str, int] | None = None) -> dict[str, int]:
             self.spend(WORK_PER_NODE + len(cwd) + _WORK_PER_SCOPE_ENTRY * len(scope.exported))
@@ -179,7 +179,7 @@ class Flow(ABC):
                         attempt(cwd, 0, dict(zip(forks, combination, strict=True)))
         return self._either(outcomes)
 
-    def _either(self, outcomes: Sequence[Outcome]) -> Outcome:
+    def _either(self, outcomes: Sequence[ShellOutcome]) -> ShellOutcome:
         if len(outcomes) == 1:
             return outcomes[0]
         outputs = dict.fromkeys(outcome.output for outcome in outcomes if outcome.output)
@@ -188,19 +188,19 @@ class Flow(ABC):
             output = self.unknowns.made_from("(one of several)", output)
             if len(outputs) <= MAX_POSSIBILITIES:
                 self._alternatives[output] = tuple(outputs)
-        return Outcome(
+        return ShellOutcome(
             self.join(*(outcome.ok for outcome in outcomes)),
             self.join(*(outcome.failed for outcome in outcomes)),
             output,
         )
 
-    def _simple(self, node: syntax.Simple, scope: Scope, frame: Frame) -> Outcome:
+    def _simple(self, node: syntax.Simple, scope: Scope, frame: Frame) -> ShellOutcome:
         return self._each_way(scope, frame, lambda expansion, inner: self.simple(node, expansion, inner))
 
-    def _redirected(self, node: syntax.Redirected, scope: Scope, frame: Frame) -> Outcome:
+    def _redirected(self, node: syntax.Redirected, scope: Scope, frame: Frame) -> ShellOutcome:
         return self._each_way(scope, frame, lambda expansion, inner: self.redirected(node, expansion, inner))
 
-    def _sequence(self, node: syntax.Sequence, scope: Scope, frame: Frame) -> Outcome:
+    def _sequence(self, node: syntax.Sequence, scope: Scope, frame: Frame) -> ShellOutcome:
         ok: Scope | None = scope
         failed, outputs = None, []
         for command in node.commands:
@@ -212,9 +212,9 @@ class Flow(ABC):
                 self.jumps.exits += [failed] if failed.traps else []
                 failed = None
             scope = self.join(ok, failed) or scope
-        return Outcome(ok, failed, "".join(outputs))
+        return ShellOutcome(ok, failed, "".join(outputs))
 
-    def _and_or(self, node: syntax.AndOr, scope: Scope, frame: Frame) -> Outcome:
+    def _and_or(self, node: syntax.AndOr, scope: Scope, frame: Frame) -> ShellOutcome:
         ok, failed, output = self.run(node.first, scope, frame._replace(tested=True))
         for operator, command in node.rest:
             self.spend(len(output))
@@ -224,13 +224,13 @@ class Flow(ABC):
                 ok, failed, output = then.ok, self.join(failed, then.failed), output + then.output
             else:
                 otherwise = self.run(command, failed or ok or scope, inner)
-                ok, failed, output = self._either([Outcome(ok, None, output), otherwise])
-        return Outcome(ok, failed, output)
+                ok, failed, output = self._either([ShellOutcome(ok, None, output), otherwise])
+        return ShellOutcome(ok, failed, output)
 
-    def _pipeline(self, node: syntax.Pipeline, scope: Scope, frame: Frame) -> Outcome:
+    def _pipeline(self, node: syntax.Pipeline, scope: Scope, frame: Frame) -> ShellOutcome:
         if len(node.commands) == 1:
             ok, failed, output = self.run(node.commands[0], scope, frame._replace(tested=True))
-            return Outcome(failed, ok, output)
+            return ShellOutcome(failed, ok, output)
         output = frame.stdin
         for command in node.commands:
             captured = frame.captured or command is not node.commands[-1]
@@ -238,8 +238,8 @@ class Flow(ABC):
             inputs = self._spelt_out(output)
             inner = inner._replace(optional=True) if len(inputs) > 1 else inner
             printed = [self.shell(command, scope, inner._replace(stdin=stdin)) for stdin in inputs]
-            output = self._either([Outcome(None, None, text) for text in printed]).output
-        return Outcome(scope, scope, output)
+            output = self._either([ShellOutcome(None, None, text) for text in printed]).output
+        return ShellOutcome(scope, scope, output)
 
     def _spelt_out(self, output: str) -> list[str]:
         """Each text that an output may be, so that a shell at the end of a pipe is seen to run them all."""
@@ -251,11 +251,11 @@ class Flow(ABC):
                 texts = [text.replace(unknown, choice) for text in texts for choice in choices]
         return texts
 
-    def _subshell(self, node: syntax.Subshell, scope: Scope, frame: Frame) -> Outcome:
+    def _subshell(self, node: syntax.Subshell, scope: Scope, frame: Frame) -> ShellOutcome:
         inner = frame._replace(forked=True) if node.in_background else frame
-        return Outcome(scope, scope, self.shell(node.body, scope, inner))
+        return ShellOutcome(scope, scope, self.shell(node.body, scope, inner))
 
-    def _if(self, node: syntax.If, scope: Scope, frame: Frame) -> Outcome:
+    def _if(self, node: syntax.If, scope: Scope, frame: Frame) -> ShellOutcome:
         frame = frame._replace(optional=True)
         outcomes, printed = [], []
         for condition, body in node.branches:
@@ -263,20 +263,20 @@ class Flow(ABC):
             printed.append(output)
             outcomes.append(self.run(body, ok or failed or scope, frame))
             scope = failed or ok or scope
-        outcomes.append(self.run(node.otherwise, scope, frame) if node.otherwise else Outcome(scope, None))
+        outcomes.append(self.run(node.otherwise, scope, frame) if node.otherwise else ShellOutcome(scope, None))
         ok, failed, output = self._either(outcomes)
-        return Outcome(ok, failed, "".join(printed) + output)
+        return ShellOutcome(ok, failed, "".join(printed) + output)
 
-    def _round(self, body: syntax.Node, scope: Scope, frame: Frame) -> Outcome:
+    def _round(self, body: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
         """Walk a loop's body once. Its `ok` is every way that the round can end, and `failed` the early ones."""
         outer, self.jumps.breaks = self.jumps.breaks, []
         ok, failed, output = self.run(body, scope, frame)
         breaks, self.jumps.breaks = self.jumps.breaks, outer
         outer += [(loops - 1, left) for loops, left in breaks if loops > 1]
         broken = self.join(*(left for _, left in breaks))
-        return Outcome(self.join(ok, failed, broken), broken, output)
+        return ShellOutcome(self.join(ok, failed, broken), broken, output)
 
-    def _while(self, node: syntax.While, scope: Scope, frame: Frame) -> Outcome:
+    def _while(self, node: syntax.While, scope: Scope, frame: Frame) -> ShellOutcome:
         frame = frame._replace(optional=True)
         # The second round sees what the first changed, such as a `cd ..`. The third stands for all the rest.
         for number in (1, 2, 3):
@@ -286,10 +286,10 @@ class Flow(ABC):
             scope = widen(entered, joined) if number == 2 else joined
             if scope == entered or (number == 2 and scope is joined):
                 break
-        return Outcome(scope, scope, output)
+        return ShellOutcome(scope, scope, output)
 
-    def _for(self, node: syntax.For, scope: Scope, frame: Frame) -> Outcome:
-        def loop(expansion: Expansion, frame: Frame) -> Outcome:
+    def _for(self, node: syntax.For, scope: Scope, frame: Frame) -> ShellOutcome:
+        def loop(expansion: Expansion, frame: Frame) -> ShellOutcome:
             items = [field for word in node.words for field in expansion.fields(word)]
             current, outputs = expansion.scope, []
             # An unknown list or a glob may give the loop no round at all.
@@ -300,34 +300,34 @@ class Flow(ABC):
                 ends += [broken] if broken else []
                 outputs.append(output)
             after = self.join(current, *ends)
-            return Outcome(after, after, "".join(outputs))
+            return ShellOutcome(after, after, "".join(outputs))
 
         return self._each_way(scope, frame, loop)
 
-    def _case(self, node: syntax.Case, scope: Scope, frame: Frame) -> Outcome:
+    def _case(self, node: syntax.Case, scope: Scope, frame: Frame) -> ShellOutcome:
         words = [node.subject, *(pattern for arm in node.arms for pattern in arm.patterns)]
         scope = self.join(*self._test(syntax.Test(words), scope, frame)[:2]) or scope
-        outcomes, entry = [Outcome(scope, None)], scope
+        outcomes, entry = [ShellOutcome(scope, None)], scope
         for arm in node.arms:
             outcomes.append(outcome := self.run(arm.body, entry, frame._replace(optional=True)))
             if arm.falls_through:
                 entry = self.join(entry, outcome.ok, outcome.failed) or entry
         return self._either(outcomes)
 
-    def _test(self, node: syntax.Test, scope: Scope, frame: Frame) -> Outcome:
-        def test(expansion: Expansion, _: Frame) -> Outcome:
+    def _test(self, node: syntax.Test, scope: Scope, frame: Frame) -> ShellOutcome:
+        def test(expansion: Expansion, _: Frame) -> ShellOutcome:
             words = [expansion.text(word) for word in node.words]
             return file_test(words, expansion.cwd, expansion.scope)
 
         return self._each_way(scope, frame, test)
 
-    def _function(self, node: syntax.Function, scope: Scope, frame: Frame) -> Outcome:
+    def _function(self, node: syntax.Function, scope: Scope, frame: Frame) -> ShellOutcome:
         scope = scope._replace(functions={**scope.functions, node.name: node.body})
         self._defined[node.body] = scope
-        return Outcome(scope, None)
+        return ShellOutcome(scope, None)
 
 
-_WALKERS: dict[type, Callable[..., Outcome]] = {
+_WALKERS: dict[type, Callable[..., ShellOutcome]] = {
     syntax.Simple: Flow._simple,
     syntax.Sequence: Flow._sequence,
     syntax.AndOr: Flow._and_or,

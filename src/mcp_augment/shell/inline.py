@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from mcp_augment.errors import ShellError
+from mcp_augment.core.errors import ShellError
 from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.inline_table import LANGUAGES, Language
 from mcp_augment.shell.inline_tokens import tokenise
@@ -34,10 +34,10 @@ def read_inline(language: str, code: str, argv: Sequence[str], unknowns: Unknown
     rules = LANGUAGES[language]
     if not any(word in code for word in rules.cues):
         return []
-    return _Reader(rules, code, argv, unknowns, home).read()
+    return _InlineReader(rules, code, argv, unknowns, home).read()
 
 
-class _Reader:
+class _InlineReader:
     """Evaluates what it can of each expression in turn: literals, variables, joins and calls. The rest is unknown."""
 
     def __init__(self, rules: Language, code: str, argv: Sequence[str], unknowns: Unknowns, home: str) -> None:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from itertools import takewhile
 
-from mcp_augment.git import find_top
-from mcp_augment.paths import normalise
+from mcp_augment.core.paths import normalise
+from mcp_augment.git.queries import find_top
 from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.options import names, read_options
 from mcp_augment.shell.search import Search, Term, read_fd, read_find

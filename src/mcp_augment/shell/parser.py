@@ -3,7 +3,7 @@
 import re
 from typing import NoReturn
 
-from mcp_augment.errors import ShellError
+from mcp_augment.core.errors import ShellError
 from mcp_augment.shell import syntax
 from mcp_augment.shell.syntax import Assignment, Literal, Node, Redirection, Sequence, Word
 from mcp_augment.shell.words import WORD_ENDS, BashSyntaxError, Budget, WordParser
@@ -296,7 +296,7 @@ class Parser(WordParser):
         name = syntax.literal_text(self._required_word()) or ""
         self._skip_lines()
         if not self._take_keyword("in"):
-            return syntax.For(name, [[syntax.Parameter("@", True)]], self._loop_body())
+            return syntax.For(name, [[syntax.ParameterExpansion("@", True)]], self._loop_body())
         words = []
         self._skip_blanks()
         while word := self.word():

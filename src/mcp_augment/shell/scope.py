@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
-from mcp_augment.errors import ShellError
+from mcp_augment.core.errors import ShellError
 from mcp_augment.shell.syntax import Node
 from mcp_augment.shell.unknowns import ANY_OTHER, is_known
 
@@ -59,7 +59,7 @@ class Scope(NamedTuple):
         return sum(map(len, (self.variables, self.exported, self.functions, self.pushed, self.absent, self.traps)))
 
 
-class Outcome(NamedTuple):
+class ShellOutcome(NamedTuple):
     """The scope after a command succeeds and after it fails (None if it cannot), and what it prints."""
 
     ok: Scope | None

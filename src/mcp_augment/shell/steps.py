@@ -3,18 +3,18 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from mcp_augment.errors import ShellError
-from mcp_augment.paths import normalise
+from mcp_augment.core.errors import ShellError
+from mcp_augment.core.paths import normalise
 from mcp_augment.shell import syntax, variables
 from mcp_augment.shell.builtins import Builtins
 from mcp_augment.shell.expansion import Expansion
 from mcp_augment.shell.flow import WORK_PER_NODE, Flow, Frame
 from mcp_augment.shell.outputs import Outputs
-from mcp_augment.shell.scope import Outcome, Scope
+from mcp_augment.shell.scope import Scope, ShellOutcome
 from mcp_augment.shell.step import Redirect, Step, Steps
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known, locate
 from mcp_augment.shell.words import MAX_TOKENS
-from mcp_augment.shell.wrappers import Launch, Unwrapper
+from mcp_augment.shell.wrappers import Unwrapper, WrappedCommand
 
 MAX_STEPS = 10_000
 _WORK_PER_CODE_TOKEN = 30
@@ -53,13 +53,13 @@ class _Walk(Flow):
         self._outputs.record(path, "/", output)
         return path
 
-    def redirected(self, node: syntax.Redirected, expansion: Expansion, frame: Frame) -> Outcome:
+    def redirected(self, node: syntax.Redirected, expansion: Expansion, frame: Frame) -> ShellOutcome:
         redirects = _expand_redirections(node.redirections, expansion)
         step = self._add((), expansion.cwd, node.source, expansion.scope, frame)
         inner = self._redirect(step, redirects, frame)
         return self._deliver(step, self.run(node.body, expansion.scope, inner), frame)
 
-    def simple(self, node: syntax.Simple, expansion: Expansion, frame: Frame) -> Outcome:
+    def simple(self, node: syntax.Simple, expansion: Expansion, frame: Frame) -> ShellOutcome:
         argv = [field for word in node.words for field in expansion.fields(word)]
         declared = {each.name: variables.evaluate(each, expansion) for each in node.declared}
         argv += [f"{name}={' '.join(value)}" for name, value in declared.items()]
@@ -117,7 +117,7 @@ class _Walk(Flow):
                 step.captured = redirect.target not in _SHOWN
         return frame._replace(stdin=step.stdin, captured=step.captured)
 
-    def _deliver(self, step: Step, outcome: Outcome, frame: Frame) -> Outcome:
+    def _deliver(self, step: Step, outcome: ShellOutcome, frame: Frame) -> ShellOutcome:
         """Send a step's output where its redirections say."""
         targets = list(filter(_takes_stdout, step.redirects))
         for redirect in targets:
@@ -127,13 +127,15 @@ class _Walk(Flow):
                 self._outputs.record(redirect.target, step.cwd, outcome.output, appends=appends)
         return outcome._replace(output="") if targets else outcome
 
-    def _call(self, body: syntax.Node, step: Step, scope: Scope, own_env: Mapping[str, str], frame: Frame) -> Outcome:
+    def _call(
+        self, body: syntax.Node, step: Step, scope: Scope, own_env: Mapping[str, str], frame: Frame
+    ) -> ShellOutcome:
         step.program = ""
         if body in frame.calling:
             step.forks_itself = frame.forked
             # One level of recursion shows what a function does with the arguments that it gives itself.
             if not step.arguments or frame.calling.count(body) > 1:
-                return Outcome(scope, scope)
+                return ShellOutcome(scope, scope)
         shadowed = {name: scope.possible(name) for name in ("@", *own_env)}
         entered = scope.exporting(own_env).assign("@", step.arguments)._replace(shadowed=shadowed)
         ok, failed, output = self.returnable(
@@ -148,12 +150,12 @@ class _Walk(Flow):
             return inner.assign_all(local)._replace(shadowed=scope.shadowed, exported=exported)
 
         left = leave(ok)
-        return Outcome(left, left if failed is ok else leave(failed), output)
+        return ShellOutcome(left, left if failed is ok else leave(failed), output)
 
-    def _start(self, step: Step, expansion: Expansion, own_env: Mapping[str, str], frame: Frame) -> Outcome:
+    def _start(self, step: Step, expansion: Expansion, own_env: Mapping[str, str], frame: Frame) -> ShellOutcome:
         scope = expansion.scope
         if self._jump(step, scope):
-            return Outcome(None, None)
+            return ShellOutcome(None, None)
         if changed := self._builtins.apply(step, expansion):
             return changed
         self._outputs.record_written_files(step)
@@ -164,10 +166,10 @@ class _Walk(Flow):
             output = "".join(each.output for each in outcomes)
             if frame.captured and not step.only_wraps:
                 output += step.stdin if step.redirects and not step.argv else self._outputs.of(step)
-            outcome = Outcome(scope, scope, output)
+            outcome = ShellOutcome(scope, scope, output)
         if _runs_unseen_code_here(step) and (after := self.join(outcome.ok, outcome.failed)):
             after = variables.after_unseen_code(after, self._outputs.made_folders)
-            return Outcome(after, after, outcome.output)
+            return ShellOutcome(after, after, outcome.output)
         return outcome
 
     def _jump(self, step: Step, scope: Scope) -> bool:
@@ -178,7 +180,7 @@ class _Walk(Flow):
             (self.jumps.exits if name == "exit" else self.jumps.returns).append(scope)
         return name in ("break", "continue", "exit", "return")
 
-    def _launches(self, step: Step) -> list[Launch]:
+    def _launches(self, step: Step) -> list[WrappedCommand]:
         if step.program in ("xargs", "parallel"):
             # Each item may get a copy of the command, and each placeholder a copy of the item.
             items = len(step.stdin) + len(step.file_input) + len(step.arguments)
@@ -188,8 +190,8 @@ class _Walk(Flow):
         return launches
 
     def _launch(
-        self, launch: Launch, parent: Step, expansion: Expansion, own_env: Mapping[str, str], frame: Frame
-    ) -> Outcome:
+        self, launch: WrappedCommand, parent: Step, expansion: Expansion, own_env: Mapping[str, str], frame: Frame
+    ) -> ShellOutcome:
         self.descend()
         cwd = self.unknowns.new("(the remote folder)") if launch.remote else parent.cwd
         if launch.chdir:
@@ -207,19 +209,19 @@ class _Walk(Flow):
             step.env = env
             # `env exit` is no builtin, and cannot leave this shell.
             is_inert = step.program in ("break", "continue", "exit", "return") and not launch.same_shell
-            outcome = Outcome(None, None) if is_inert else self._start(step, expansion, own_env, inner)
+            outcome = ShellOutcome(None, None) if is_inert else self._start(step, expansion, own_env, inner)
         elif launch.same_shell:
             outcome = self._in_this_shell(launch.script, parent, expansion.scope, own_env, inner)
         else:
             arguments = {"@": (tuple(launch.argv[1:]),), "0": (tuple(launch.argv[:1]) or None,)}
             scope = expansion.scope.exporting(env).assign_all(arguments)
-            outcome = Outcome(None, None, self.shell(self.parse(launch.script), scope, inner))
+            outcome = ShellOutcome(None, None, self.shell(self.parse(launch.script), scope, inner))
         self.ascend()
         return outcome
 
     def _in_this_shell(
         self, script: str, step: Step, scope: Scope, own_env: Mapping[str, str], frame: Frame
-    ) -> Outcome:
+    ) -> ShellOutcome:
         """Walk the text given to `eval` or `source`."""
         is_eval = step.program == "eval"
         temporary = {name: scope.possible(name) for name in own_env}
@@ -230,7 +232,7 @@ class _Walk(Flow):
         ok, failed, output = (self.run if is_eval else self.returnable)(self.parse(script), inner, frame)
         if temporary:
             ok, failed = (end and end.assign_all(temporary) for end in (ok, failed))
-        return Outcome(ok, failed, output)
+        return ShellOutcome(ok, failed, output)
 
 
 def _expand_redirections(nodes: list[syntax.Redirection], expansion: Expansion) -> list[Redirect]:

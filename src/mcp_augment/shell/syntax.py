@@ -12,7 +12,7 @@ class Literal:
         self.quoted = quoted
 
 
-class Parameter:
+class ParameterExpansion:
     """`$name`, or `${<prefix>name[subscript]<operator><operand>}`."""
 
     __slots__ = ("name", "operand", "operator", "prefix", "quoted", "subscript")
@@ -46,7 +46,7 @@ class Arithmetic:
         self.parts = parts
 
 
-Part = Literal | Parameter | Substitution | Arithmetic
+Part = Literal | ParameterExpansion | Substitution | Arithmetic
 Word = list[Part]
 
 

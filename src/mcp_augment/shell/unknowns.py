@@ -8,7 +8,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from mcp_augment.errors import ShellError
+from mcp_augment.core.errors import ShellError
 
 if TYPE_CHECKING:
     from mcp_augment.shell.search import Search

@@ -5,7 +5,7 @@ from collections.abc import Container
 from mcp_augment.shell import syntax
 from mcp_augment.shell.expansion import Expansion
 from mcp_augment.shell.options import read_options
-from mcp_augment.shell.scope import Outcome, Scope, Value
+from mcp_augment.shell.scope import Scope, ShellOutcome, Value
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, is_known
 
@@ -40,11 +40,11 @@ def _make_opaque(name: str, expansion: Expansion) -> None:
     expansion.scope = expansion.scope._replace(opaque=expansion.scope.opaque | {name})
 
 
-def declare(step: Step, expansion: Expansion, evaluated: dict[str, Value]) -> Outcome:
+def declare(step: Step, expansion: Expansion, evaluated: dict[str, Value]) -> ShellOutcome:
     """Carry out `export` or one of its kin. `evaluated` holds the assignments that the parser could see were such."""
     options = read_options(step.arguments)
     if options.has("-f -F -p"):
-        return Outcome(expansion.scope, expansion.scope)
+        return ShellOutcome(expansion.scope, expansion.scope)
     is_export = step.program == "export"
     may_be_local = step.program in ("local", "declare", "typeset") and not options.has("-g")
     exports = not options.has("-n") if is_export else options.has("-x")
@@ -71,10 +71,10 @@ def declare(step: Step, expansion: Expansion, evaluated: dict[str, Value]) -> Ou
     scope = expansion.scope
     if exports or is_export:
         scope = scope._replace(exported=scope.exported | named_here if exports else scope.exported - named_here)
-    return Outcome(scope, None)
+    return ShellOutcome(scope, None)
 
 
-def unset(step: Step, expansion: Expansion) -> Outcome:
+def unset(step: Step, expansion: Expansion) -> ShellOutcome:
     options = read_options(step.arguments)
     names = set(options.operands)
     scope = expansion.scope
@@ -85,36 +85,36 @@ def unset(step: Step, expansion: Expansion) -> Outcome:
         arrays = {name.partition("[")[0] for name in names if "[" in name}
         scope = scope.assign_all({name: ((),) for name in names if name.isidentifier()})
         scope = scope._replace(exported=scope.exported - names, opaque=scope.opaque | arrays)
-    return Outcome(scope, None)
+    return ShellOutcome(scope, None)
 
 
-def set_options(step: Step, expansion: Expansion) -> Outcome:
+def set_options(step: Step, expansion: Expansion) -> ShellOutcome:
     """Carry out `set`."""
     scope = expansion.scope
     remaining = iter(step.arguments)
     for argument in remaining:
         if argument == "--" or not argument.startswith(("-", "+")):
             first = () if argument == "--" else (argument,)
-            return Outcome(scope.assign("@", (*first, *remaining)), None)
+            return ShellOutcome(scope.assign("@", (*first, *remaining)), None)
         option = next(remaining, "") if "o" in argument else ""
         if "e" in argument or option == "errexit":
             scope = scope._replace(exits_on_error=argument[0] == "-")
-    return Outcome(scope, None)
+    return ShellOutcome(scope, None)
 
 
-def shift(step: Step, expansion: Expansion) -> Outcome:
+def shift(step: Step, expansion: Expansion) -> ShellOutcome:
     arguments = expansion.lookup("@")
     count = step.arguments[0] if step.arguments else "1"
     if arguments is None or not (count.isascii() and count.isdigit() and len(count) < 9):
-        return Outcome(expansion.scope.assign("@", None if arguments is None else (ANY_OTHER,)), None)
+        return ShellOutcome(expansion.scope.assign("@", None if arguments is None else (ANY_OTHER,)), None)
     # An unknown may have been any number of arguments, so some of it may be left.
     rest = arguments[int(count) :] or (() if is_known("".join(arguments)) else arguments[-1:])
     if int(count) > len(arguments):
-        return Outcome(None, expansion.scope)
-    return Outcome(expansion.scope.assign("@", rest), None)
+        return ShellOutcome(None, expansion.scope)
+    return ShellOutcome(expansion.scope.assign("@", rest), None)
 
 
-def read(step: Step, expansion: Expansion, unknowns: Unknowns) -> Outcome:
+def read(step: Step, expansion: Expansion, unknowns: Unknowns) -> ShellOutcome:
     """Carry out `read` or `mapfile`. One `read` may get any line of its input, since others may come before it."""
     is_read = step.program == "read"
     options = read_options(step.arguments, "-a -d -i -n -N -p -t -u" if is_read else "-C -c -d -n -O -s -u")
@@ -132,18 +132,18 @@ def read(step: Step, expansion: Expansion, unknowns: Unknowns) -> Outcome:
         expansion.assign(names[0], *dict.fromkeys((line.strip(blanks),) for line in lines))
     else:
         expansion.assign(names[0], tuple(lines))
-    return Outcome(expansion.scope, expansion.scope)
+    return ShellOutcome(expansion.scope, expansion.scope)
 
 
-def let(step: Step, expansion: Expansion) -> Outcome:
+def let(step: Step, expansion: Expansion) -> ShellOutcome:
     expansion.calculate(",".join(step.arguments))
-    return Outcome(expansion.scope, expansion.scope)
+    return ShellOutcome(expansion.scope, expansion.scope)
 
 
-def getopts(step: Step, expansion: Expansion) -> Outcome:
+def getopts(step: Step, expansion: Expansion) -> ShellOutcome:
     for name in (*step.arguments[1:2], "OPTARG", "OPTIND"):
         expansion.assign(name, (ANY_OTHER,))
-    return Outcome(expansion.scope, expansion.scope)
+    return ShellOutcome(expansion.scope, expansion.scope)
 
 
 def after_unseen_code(scope: Scope, made_folders: Container[str]) -> Scope:

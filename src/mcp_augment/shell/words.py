@@ -4,9 +4,9 @@ import re
 from abc import ABC, abstractmethod
 from typing import NoReturn, Self
 
-from mcp_augment.errors import ShellError
+from mcp_augment.core.errors import ShellError
 from mcp_augment.shell.escapes import unescape
-from mcp_augment.shell.syntax import Arithmetic, Literal, Parameter, Sequence, Substitution, Word
+from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Sequence, Substitution, Word
 
 MAX_DEPTH = 40
 MAX_TOKENS = 100_000
@@ -229,7 +229,7 @@ class WordParser(ABC):
             self.spend()
         if match := _NAME.match(self.text, self.position):
             self.position = match.end()
-            parts.append(Parameter(match.group(), quoted))
+            parts.append(ParameterExpansion(match.group(), quoted))
         elif self.take("{"):
             parts.append(self._braced(quoted))
         elif (expression := self.arithmetic()) is not None:
@@ -244,13 +244,13 @@ class WordParser(ABC):
         elif quoted or self.peek() != '"':
             parts.append(Literal("$", quoted))
 
-    def _braced(self, quoted: bool) -> Parameter | Substitution:
+    def _braced(self, quoted: bool) -> ParameterExpansion | Substitution:
         if self.scan(r"[ \t\n|]"):
             # Since bash 5.3, `${ command; }` is a substitution.
             return Substitution("$", self.substitution_body("}"), quoted)
         name = self.scan(_BRACED_NAME)
         assert name is not None
-        parameter = Parameter(name[2] or "", quoted, name[1] or "")
+        parameter = ParameterExpansion(name[2] or "", quoted, name[1] or "")
         if name[2] and self.take("["):
             parameter.subscript = self.enclosed("]", True)
         operator = self.scan(_OPERATOR)

@@ -19,7 +19,7 @@ _PARALLEL_VALUES = "-j --jobs -P -n -N -I -a --arg-file -d -S --sshlogin --joblo
 _PLACEHOLDER = r"\{\d?[./]{0,2}\}"
 
 
-class Launch(NamedTuple):
+class WrappedCommand(NamedTuple):
     """Something that a step starts: `argv`, or shell text with `argv` as its `$0`, `$1` and so on."""
 
     argv: Sequence[str] = ()
@@ -36,19 +36,19 @@ class Unwrapper:
         self._unknowns = unknowns
         self._outputs = outputs
 
-    def launches(self, step: Step) -> list[Launch]:
+    def launches(self, step: Step) -> list[WrappedCommand]:
         """What the step starts. This also fills in its `code`, `script` and `only_wraps`."""
         launches = self._find_launches(step)
         runs_other_code = step.code and not any(launch.script is step.code for launch in launches)
         step.only_wraps = bool(launches) and not runs_other_code and step.program not in ("find", "fd", "git")
         return launches
 
-    def _find_launches(self, step: Step) -> list[Launch]:
+    def _find_launches(self, step: Step) -> list[WrappedCommand]:
         if special := _SPECIAL.get(step.program):
             return special(self, step)
         if len(step.argv) > 1 and len(step.argv[0]) == 1 and not is_known(step.argv[0]):
             # As in `$SUDO rm ...`, the first word may well be empty or a wrapper.
-            return [Launch(step.arguments)]
+            return [WrappedCommand(step.arguments)]
         if step.program in _WRAPPER_PROGRAMS and (found := self._wrapped(step)):
             return found
         if interpreter := INTERPRETERS.get(step.program):
@@ -60,7 +60,7 @@ class Unwrapper:
             return self._code(step, language, text, step.argv) if is_script else []
         return []
 
-    def _wrapped(self, step: Step) -> list[Launch]:
+    def _wrapped(self, step: Step) -> list[WrappedCommand]:
         found = find_subcommand(step.program, step.arguments, WRAPPERS)
         if not found:
             return self._package_program(step) if step.program in ("yarn", "pnpm", "bun") else []
@@ -77,7 +77,7 @@ class Unwrapper:
         while wrapper.form == "argv" and command and (re.match(r"\w+=", command[0]) or command[0] == "-"):
             settings.append(command.pop(0))
         env = {name: value for name, equals, value in (s.partition("=") for s in settings) if equals}
-        base = Launch(chdir=options.value(wrapper.chdir), env=env, remote=wrapper.remote)
+        base = WrappedCommand(chdir=options.value(wrapper.chdir), env=env, remote=wrapper.remote)
         scripts = options.values(wrapper.script)
         if wrapper.form == "each":
             scripts += command
@@ -89,14 +89,14 @@ class Unwrapper:
             scripts, step.code, base = [step.stdin], step.stdin, base._replace(keeps_stdin=False)
         return [base._replace(script=script) for script in scripts]
 
-    def _package_program(self, step: Step) -> list[Launch]:
+    def _package_program(self, step: Step) -> list[WrappedCommand]:
         command = read_options(step.arguments, LEADING_VALUES.get(step.program, ""), operands_before_rest=0).operands
         if command[:1] == ["workspace"]:
-            return [Launch((step.program, *command[2:]))]
+            return [WrappedCommand((step.program, *command[2:]))]
         command = command[command[:1] == ["run"] :]
-        return [Launch(command)] if command and command[0] in PACKAGE_PROGRAMS else []
+        return [WrappedCommand(command)] if command and command[0] in PACKAGE_PROGRAMS else []
 
-    def _interpreted(self, step: Step, interpreter: Interpreter) -> list[Launch]:
+    def _interpreted(self, step: Step, interpreter: Interpreter) -> list[WrappedCommand]:
         arguments, language = step.arguments, interpreter.language
         if language == "shell":
             arguments = tuple("-o" if a == "+o" else "-e" if re.fullmatch(r"\+\w+", a) else a for a in arguments)
@@ -105,7 +105,7 @@ class Unwrapper:
         if language == "python" and (module := options.value("-m")):
             after = next(i for i, word in enumerate(arguments) if word.endswith(module)) + 1
             step.script = module.replace(".", "/") + ".py"
-            return [Launch((module, *arguments[after:]))]
+            return [WrappedCommand((module, *arguments[after:]))]
         if options.has(interpreter.inert):
             return []
         if language == "shell" and options.has("-c --command"):
@@ -118,64 +118,67 @@ class Unwrapper:
             return [each._replace(keeps_stdin=False) for each in self._code(step, language, step.stdin, operands)]
         step.script = operands[0]
         text = self._outputs.contents(operands[0], step.cwd)
-        return [Launch(operands)] if text is None else self._code(step, language, text, operands)
+        return [WrappedCommand(operands)] if text is None else self._code(step, language, text, operands)
 
-    def _code(self, step: Step, language: str, code: str, argv: Sequence[str]) -> list[Launch]:
+    def _code(self, step: Step, language: str, code: str, argv: Sequence[str]) -> list[WrappedCommand]:
         step.code = code
         if language == "shell":
-            return [Launch(argv, code)]
+            return [WrappedCommand(argv, code)]
         from mcp_augment.shell.inline import read_inline
 
         found = read_inline(language, code, argv, self._unknowns, self._outputs.home)
-        return [Launch(script=each) if isinstance(each, str) else Launch(each) for each in found]
+        return [WrappedCommand(script=each) if isinstance(each, str) else WrappedCommand(each) for each in found]
 
-    def _eval(self, step: Step) -> list[Launch]:
+    def _eval(self, step: Step) -> list[WrappedCommand]:
         step.code = " ".join(step.arguments[step.arguments[:1] == ("--",) :])
-        return [Launch(script=step.code, same_shell=True)]
+        return [WrappedCommand(script=step.code, same_shell=True)]
 
-    def _source(self, step: Step) -> list[Launch]:
+    def _source(self, step: Step) -> list[WrappedCommand]:
         step.script = step.arguments[0] if step.arguments else ""
         text = step.stdin if step.script in _STDIN_NAMES else self._outputs.contents(step.script, step.cwd)
         step.code = text or ""
-        return [Launch(script=text, same_shell=True, keeps_stdin=False)] if text else []
+        return [WrappedCommand(script=text, same_shell=True, keeps_stdin=False)] if text else []
 
-    def _awk(self, step: Step) -> list[Launch]:
+    def _awk(self, step: Step) -> list[WrappedCommand]:
         options = read_options(step.arguments, "-F -v -f -e -i --source --file", operands_before_rest=0)
         step.script = options.value("-f --file") or ""
         code = options.values("-e --source") or ([] if step.script else options.operands[:1])
         return self._code(step, "awk", "\n".join(code), ())
 
-    def _deno(self, step: Step) -> list[Launch]:
+    def _deno(self, step: Step) -> list[WrappedCommand]:
         verb, *operands = read_options(step.arguments).operands or [""]
         if verb == "run" and operands:
             step.script = operands[0]
             return self._code(step, "javascript", step.stdin, ()) if step.script == "-" else []
         return self._code(step, "javascript", operands[0], ()) if verb == "eval" and operands else []
 
-    def _find(self, step: Step) -> list[Launch]:
+    def _find(self, step: Step) -> list[WrappedCommand]:
         launches = []
         for search in (read_find if step.program == "find" else read_fd)(step.arguments, step.cwd):
             if search.action.name.startswith(("-exec", "-ok")) and search.action.arguments:
                 found = self._unknowns.new("{}", (step,), search=search)
                 argv = [re.sub(_PLACEHOLDER, found, word) for word in search.action.arguments]
                 beside = self._unknowns.new("(the folder of {})") if search.action.name.endswith("dir") else None
-                launches.append(Launch(argv, chdir=beside))
+                launches.append(WrappedCommand(argv, chdir=beside))
         return launches
 
     def _items(self, step: Step, list_file: str | None) -> str:
         text = self._outputs.contents(list_file, step.cwd) if list_file else step.stdin
         return text or self._unknowns.new("(its input)")
 
-    def _xargs(self, step: Step) -> list[Launch]:
+    def _xargs(self, step: Step) -> list[WrappedCommand]:
         arguments = [re.sub(r"^(-i|--replace)$", "-I{}", word) for word in step.arguments]
         options = read_options(arguments, _XARGS_VALUES + " -i", operands_before_rest=0)
         command, items = options.operands or ["echo"], self._items(step, options.value("-a --arg-file"))
         if placeholder := options.value("-I -J -i --replace"):
             lines = [line.strip() for line in items.splitlines() if line.strip()]
-            return [Launch([word.replace(placeholder, line) for word in command], keeps_stdin=False) for line in lines]
-        return [Launch([*command, *(item.strip("'\"") for item in items.split())], keeps_stdin=False)]
+            return [
+                WrappedCommand([word.replace(placeholder, line) for word in command], keeps_stdin=False)
+                for line in lines
+            ]
+        return [WrappedCommand([*command, *(item.strip("'\"") for item in items.split())], keeps_stdin=False)]
 
-    def _parallel(self, step: Step) -> list[Launch]:
+    def _parallel(self, step: Step) -> list[WrappedCommand]:
         options = read_options(step.arguments, _PARALLEL_VALUES, operands_before_rest=0)
         if options.has("--dry-run --dryrun"):
             return []
@@ -185,12 +188,12 @@ class Unwrapper:
         if "::::" in words or not items:
             items = self._items(step, items[-1] if items else options.value("-a --arg-file")).splitlines()
         if not cut:
-            return [Launch(script=item, keeps_stdin=False) for item in items]
+            return [WrappedCommand(script=item, keeps_stdin=False) for item in items]
         script, placeholder = " ".join(words[:cut]), re.escape(options.value("-I") or "") or _PLACEHOLDER
         script, count = re.subn(placeholder, '"$1"', script)
-        return [Launch(("parallel", item), script + ' "$1"' * (not count), keeps_stdin=False) for item in items]
+        return [WrappedCommand(("parallel", item), script + ' "$1"' * (not count), keeps_stdin=False) for item in items]
 
-    def _git(self, step: Step) -> list[Launch]:
+    def _git(self, step: Step) -> list[WrappedCommand]:
         options = read_options(step.arguments, LEADING_VALUES["git"], operands_before_rest=0)
         verb, *rest = options.operands or [""]
         folders = options.values("-C")
@@ -199,11 +202,11 @@ class Unwrapper:
             name, _, expansion = setting.partition("=")
             if name.lower() == f"alias.{verb}":
                 script = expansion[1:] if expansion.startswith("!") else f"git {expansion}"
-                return [Launch(("git", *rest), script + ' "$@"', chdir)]
+                return [WrappedCommand(("git", *rest), script + ' "$@"', chdir)]
         return self._wrapped(step) if verb in ("submodule", "bisect", "rebase") else []
 
 
-_SPECIAL: dict[str, Callable[[Unwrapper, Step], list[Launch]]] = {
+_SPECIAL: dict[str, Callable[[Unwrapper, Step], list[WrappedCommand]]] = {
     "eval": Unwrapper._eval,
     "source": Unwrapper._source,
     ".": Unwrapper._source,

@@ -1,11 +1,11 @@
 """`hook_event`: the user's hooks, for an event that the server cannot see."""
 
-from mcp_augment.calls import Parameter, described_call
 from mcp_augment.config.events import MATCHED_FIELD
-from mcp_augment.errors import CallError
-from mcp_augment.model import Asking, Decision, Json, Result
-from mcp_augment.spelling import suggest
-from mcp_augment.text import one_line
+from mcp_augment.core import Asking, Decision, Json, Result
+from mcp_augment.core.arguments import Parameter, described_call
+from mcp_augment.core.errors import CallError
+from mcp_augment.core.spelling import suggest
+from mcp_augment.core.text import one_line
 from mcp_augment.tools.responses import as_json, timestamp, verdict_fields
 from mcp_augment.tools.tool import Job, Response, Tool
 

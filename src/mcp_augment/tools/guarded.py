@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from mcp_augment.calls import PARAMETERS, call_from_arguments
-from mcp_augment.engine import Engine
-from mcp_augment.errors import describe
-from mcp_augment.model import Asking, Call, Result
-from mcp_augment.operations import bash, files, reading
+from mcp_augment.core import Asking, Call, Result
+from mcp_augment.core.arguments import PARAMETERS, call_from_arguments
+from mcp_augment.core.errors import describe
+from mcp_augment.pipeline.engine import Engine
 from mcp_augment.tools import shell
+from mcp_augment.tools.operations import bash, files, reading
 from mcp_augment.tools.pipeline import guarded
 from mcp_augment.tools.tool import Job, Response, Tool
 

@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterable
 
-from mcp_augment.calls import Parameter, check_arguments
 from mcp_augment.config.policy import Handler, Policy
 from mcp_augment.config.sources import CLAUDE_SETTINGS, compile_sources, read_sources
 from mcp_augment.config.trust import describe_scripts
-from mcp_augment.diffs import unified
-from mcp_augment.errors import CallError
-from mcp_augment.masking import MASK, mask_json, mask_url
-from mcp_augment.model import Asking, Call, Finding, Json
-from mcp_augment.project import Project
+from mcp_augment.core import Asking, Call, Finding, Json
+from mcp_augment.core.arguments import Parameter, check_arguments
+from mcp_augment.core.diffs import unified
+from mcp_augment.core.errors import CallError
+from mcp_augment.core.project import Project
+from mcp_augment.secrets.masking import MASK, mask_json, mask_url
 from mcp_augment.tools.events import require_event
 from mcp_augment.tools.responses import as_json, refusal
 from mcp_augment.tools.tool import Job, Response, Tool

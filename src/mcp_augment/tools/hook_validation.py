@@ -2,19 +2,19 @@
 
 import os
 
-from mcp_augment.calls import Parameter, described_call
 from mcp_augment.config.events import TOOL_EVENTS
 from mcp_augment.config.matchers import matcher_fits
 from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import changed_scripts, pin_scripts
-from mcp_augment.engine import Engine
-from mcp_augment.errors import describe
+from mcp_augment.core import Decision, Json, Result, in_force, strictest
+from mcp_augment.core.arguments import Parameter, described_call
+from mcp_augment.core.errors import describe
 from mcp_augment.hooks.before import call_fields
 from mcp_augment.hooks.payloads import result_fields
-from mcp_augment.model import Decision, Json, Result, in_force, strictest
+from mcp_augment.hooks.script_checks import check_result, static_checks
+from mcp_augment.pipeline.engine import Engine
 from mcp_augment.tools.events import event_fields
 from mcp_augment.tools.responses import as_json, refusal
-from mcp_augment.tools.script_checks import check_result, static_checks
 from mcp_augment.tools.tool import Job, Response, Tool
 
 _SAMPLES = {

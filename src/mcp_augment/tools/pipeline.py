@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 
-from mcp_augment.engine import Engine
-from mcp_augment.errors import CallError
-from mcp_augment.model import Asking, Call, Result
+from mcp_augment.core import Asking, Call, Result
+from mcp_augment.core.errors import CallError
+from mcp_augment.pipeline.engine import Engine
 from mcp_augment.tools import responses, shell, undo
 from mcp_augment.tools.tool import Job, Response
 

@@ -3,11 +3,11 @@
 import json
 import time
 
-from mcp_augment.model import Call, Decision, Json, Result, Trace, in_force, stop_request, worded
-from mcp_augment.project import Project
-from mcp_augment.text import shorten
+from mcp_augment.core import Call, Decision, Json, Result, Trace, in_force, stop_request, worded
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import shorten
 from mcp_augment.tools.tool import Response
-from mcp_augment.undo.keeper import remarks
+from mcp_augment.undo.recorder import remarks
 
 # The TypeScript SDK drops a connection at 10 MiB, and a text is sent twice.
 _MAX_FIELD_CHARACTERS = 500_000

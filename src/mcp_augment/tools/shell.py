@@ -2,16 +2,16 @@
 
 import os
 
-from mcp_augment import globs
-from mcp_augment.backends import launch
-from mcp_augment.backends.backend import Backend, CannotRun, default_backend, routes
-from mcp_augment.backends.routing import choose
-from mcp_augment.engine import Engine
-from mcp_augment.model import Call, Decision, Finding, Result
-from mcp_augment.operations import bash
-from mcp_augment.secret_files import is_secret
+from mcp_augment.core import Call, Decision, Finding, Result
+from mcp_augment.pipeline.engine import Engine
+from mcp_augment.sandbox import launch
+from mcp_augment.sandbox.backend import Backend, CannotRun, default_backend, routes
+from mcp_augment.sandbox.routing import choose
+from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.effects import effects_of
 from mcp_augment.shell.unknowns import is_known
+from mcp_augment.system import globs
+from mcp_augment.tools.operations import bash
 
 
 def obstacles(engine: Engine, call: Call) -> list[Finding]:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from mcp_augment.calls import Parameter
-from mcp_augment.engine import Engine
-from mcp_augment.errors import CallError
-from mcp_augment.model import Asking, Decision, Json
+from mcp_augment.core import Asking, Decision, Json
+from mcp_augment.core.arguments import Parameter
+from mcp_augment.core.errors import CallError
+from mcp_augment.pipeline.engine import Engine
 
 
 class Response(NamedTuple):

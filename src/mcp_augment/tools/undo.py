@@ -4,23 +4,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from mcp_augment.caller import Caller
-from mcp_augment.calls import EDITING_TOOLS, Parameter
-from mcp_augment.engine import Engine
-from mcp_augment.errors import CallError
-from mcp_augment.masking import mask
-from mcp_augment.model import Asking, Call, Finding, Json, strictest
-from mcp_augment.text import counted, one_line
+from mcp_augment.clients.caller import Caller
+from mcp_augment.core import Asking, Call, Finding, Json, strictest
+from mcp_augment.core.arguments import EDITING_TOOLS, Parameter
+from mcp_augment.core.errors import CallError
+from mcp_augment.core.text import counted, one_line
+from mcp_augment.pipeline.engine import Engine
+from mcp_augment.secrets.masking import mask
 from mcp_augment.tools import responses
 from mcp_augment.tools.tool import Job, Response, Tool
 from mcp_augment.tools.undo_gaps import unrecorded
 from mcp_augment.undo import commands, states
 from mcp_augment.undo.history import History
-from mcp_augment.undo.keeper import Keeper
-from mcp_augment.undo.plan import UNFINISHED, Move, Plan, current_history, make_plan
+from mcp_augment.undo.plan import UNFINISHED, Move, UndoPlan, current_history, make_plan
+from mcp_augment.undo.recorder import UndoRecorder
 from mcp_augment.undo.restoring import carry_out
 from mcp_augment.undo.showing import diff_of, line_for, rows_of
-from mcp_augment.undo.store import Store
+from mcp_augment.undo.store import UndoStore
 
 _DIFF_LINES = 120
 _MAX_ROWS = 30
@@ -40,18 +40,18 @@ def recorded(call: Call, engine: Engine) -> Iterator[Json]:
     if not is_wanted or any(map(commands.only_reads, scripts)):
         yield keys
         return
-    keeper = Keeper(Store(engine.project, engine.policy), engine.trace)
-    keeper.begin([call], scripts, engine.caller.client, partial(_clean, engine))
+    recorder = UndoRecorder(UndoStore(engine.project, engine.policy), engine.trace)
+    recorder.begin([call], scripts, engine.caller.client, partial(_clean, engine))
     try:
         yield keys
     finally:
-        keys |= keeper.finish()
+        keys |= recorder.finish()
 
 
 class _AsOneCall(Engine):
     """Judges each file of an undo as the write or delete that it is, so that a person is asked once about them all."""
 
-    def __init__(self, engine: Engine, store: Store, plan: Plan) -> None:
+    def __init__(self, engine: Engine, store: UndoStore, plan: UndoPlan) -> None:
         super().__init__(engine.project, engine.policy, engine.caller, engine.trace, engine.cancelled)
         self._engine, self._store, self._plan = engine, store, plan
         self._findings: list[Finding] | None = None
@@ -96,7 +96,7 @@ def _undo(job: Job) -> Asking[Response]:
     engine = job.engine
     if "undo" not in engine.policy.features:
         raise CallError("undo is switched off in this project's config")
-    store = Store(job.project, engine.policy)
+    store = UndoStore(job.project, engine.policy)
     history = current_history(store)
     if job.arguments.get("list"):
         return _listing(history)

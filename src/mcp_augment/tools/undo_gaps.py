@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 
-from mcp_augment.audit import stamp
+from mcp_augment.audit.reading import Log
+from mcp_augment.audit.records import subject_of
+from mcp_augment.audit.writing import stamp
 from mcp_augment.config.policy import Policy
-from mcp_augment.errors import describe
-from mcp_augment.logs.reading import Log
-from mcp_augment.logs.records import subject_of
-from mcp_augment.project import Project
+from mcp_augment.core.errors import describe
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import name_some, one_line
 from mcp_augment.shell.steps import find_steps
-from mcp_augment.text import name_some, one_line
 from mcp_augment.undo import commands
 from mcp_augment.undo.history import History
 

@@ -3,14 +3,14 @@
 import json
 import os
 
-from mcp_augment.calls import Parameter, described_call
-from mcp_augment.engine import Engine
-from mcp_augment.errors import CallError, describe
-from mcp_augment.model import Decision, Json, in_force, strictest
-from mcp_augment.paths import absolute
-from mcp_augment.spelling import suggest
-from mcp_augment.storage import replace_file
-from mcp_augment.text import one_line, shorten
+from mcp_augment.core import Decision, Json, in_force, strictest
+from mcp_augment.core.arguments import Parameter, described_call
+from mcp_augment.core.errors import CallError, describe
+from mcp_augment.core.paths import absolute
+from mcp_augment.core.spelling import suggest
+from mcp_augment.core.text import one_line, shorten
+from mcp_augment.pipeline.engine import Engine
+from mcp_augment.system.storage import replace_file
 from mcp_augment.tools.responses import as_json, timestamp, verdict_fields
 from mcp_augment.tools.tool import Job, Response, Tool
 

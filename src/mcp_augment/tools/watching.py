@@ -3,11 +3,11 @@
 import os
 from contextlib import suppress
 
-from mcp_augment import desktop
-from mcp_augment.calls import PARAMETERS, Parameter, make_call
-from mcp_augment.errors import CallError, describe
-from mcp_augment.model import Asking, Call, Json
-from mcp_augment.operations.replacing import require_ordinary_file
+from mcp_augment.core import Asking, Call, Json
+from mcp_augment.core.arguments import PARAMETERS, Parameter, make_call
+from mcp_augment.core.errors import CallError, describe
+from mcp_augment.system import desktop
+from mcp_augment.system.replacing import require_ordinary_file
 from mcp_augment.tools.responses import as_json, refusal, timestamp
 from mcp_augment.tools.tool import Job, Response, Tool
 

@@ -6,9 +6,9 @@ name. An entry is a file's state, `/` for a covered folder, or `!` and the reaso
 
 from collections.abc import Iterator
 
-from mcp_augment.errors import StateError
-from mcp_augment.model import Json
-from mcp_augment.storage import read_record
+from mcp_augment.core import Json
+from mcp_augment.core.errors import StateError
+from mcp_augment.system.storage import read_record
 from mcp_augment.undo.states import ABSENT, UNKNOWN, blob_of
 from mcp_augment.undo.store import FORMAT
 

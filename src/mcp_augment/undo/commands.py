@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from mcp_augment.errors import ShellError
+from mcp_augment.core.errors import ShellError
 from mcp_augment.shell.effects import CHANGES, Effect, effects_of
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.read_only import is_read_only

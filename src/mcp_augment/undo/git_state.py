@@ -3,8 +3,8 @@
 import os
 from contextlib import suppress
 
-from mcp_augment.git import find_top
-from mcp_augment.repository import pointed_at
+from mcp_augment.git.queries import find_top
+from mcp_augment.git.repository import pointed_at
 from mcp_augment.undo.states import status_at
 
 _LAST_LINE_BYTES = 1 << 16

@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from mcp_augment.errors import CallError
-from mcp_augment.storage import write_all
-from mcp_augment.text import one_line
+from mcp_augment.core.errors import CallError
+from mcp_augment.core.text import one_line
+from mcp_augment.system.storage import write_all
 from mcp_augment.undo import states
-from mcp_augment.undo.store import BLOCK_BYTES, FORMAT, Store
+from mcp_augment.undo.store import BLOCK_BYTES, FORMAT, UndoStore
 
 
-class Step(NamedTuple):
+class UndoStep(NamedTuple):
     """What one call, or one undo, did to the project."""
 
     id: str
@@ -57,7 +57,7 @@ class Step(NamedTuple):
 
 
 class History(NamedTuple):
-    steps: list[Step]
+    steps: list[UndoStep]
     """Oldest first."""
     damaged_lines: int = 0
     newer_lines: int = 0
@@ -70,7 +70,7 @@ class History(NamedTuple):
                 found.add(step.undoes)
         return found
 
-    def choose(self, wanted: str | None) -> Step:
+    def choose(self, wanted: str | None) -> UndoStep:
         """The step with this id, else the last call that still stands. Raises CallError."""
         if wanted:
             if found := [step for step in self.steps if step.id == wanted.strip()]:
@@ -90,12 +90,12 @@ class History(NamedTuple):
         return [f"Lines of the history that are {why} were passed over: {n}." for why, n in counts.items() if n]
 
 
-def line_of(step: Step) -> bytes:
+def line_of(step: UndoStep) -> bytes:
     # The newline comes first too, so that a line that a full disk cut short cannot spoil the next.
     return b"\n%b\n" % json.dumps({"version": FORMAT, **step._asdict()}).encode()
 
 
-def append(store: Store, step: Step) -> None:
+def append(store: UndoStore, step: UndoStep) -> None:
     """Add a step, or replace the one with its id. The caller holds the history lock. Raises OSError."""
     line = line_of(step)
     descriptor = os.open(store.history_path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
@@ -106,12 +106,12 @@ def append(store: Store, step: Step) -> None:
     store.added_blocks += len(line) // BLOCK_BYTES
 
 
-def position(store: Store) -> list[int]:
+def position(store: UndoStore) -> list[int]:
     """Where the history ends now."""
     return states.stamp_of(states.status_at(store.history_path))[:2]
 
 
-def since(store: Store, earlier: list[int], started: float) -> list[Step]:
+def since(store: UndoStore, earlier: list[int], started: float) -> list[UndoStep]:
     """The steps that were added after a position was taken."""
     now = position(store)
     if now == earlier:
@@ -120,7 +120,7 @@ def since(store: Store, earlier: list[int], started: float) -> list[Step]:
     return [step for step in read(store, earlier[1] if is_same_file else 0).steps if step.ended >= started]
 
 
-def read(store: Store, offset: int = 0) -> History:
+def read(store: UndoStore, offset: int = 0) -> History:
     """Raises OSError."""
     try:
         with open(store.history_path, "rb") as file:
@@ -131,7 +131,7 @@ def read(store: Store, offset: int = 0) -> History:
 
 
 def _parse(lines: Iterable[bytes]) -> History:
-    steps: dict[str, Step] = {}
+    steps: dict[str, UndoStep] = {}
     damaged = newer = 0
     for line in lines:
         try:
@@ -139,7 +139,7 @@ def _parse(lines: Iterable[bytes]) -> History:
             if record.pop("version") > FORMAT:
                 newer += 1
                 continue
-            step = _checked(Step(**record))
+            step = _checked(UndoStep(**record))
         except (ValueError, LookupError, TypeError, AttributeError):
             damaged += 1
             continue
@@ -149,7 +149,7 @@ def _parse(lines: Iterable[bytes]) -> History:
     return History(list(steps.values()), damaged, newer)
 
 
-def _checked(step: Step) -> Step:
+def _checked(step: UndoStep) -> UndoStep:
     """Raises ValueError for a step that could lead an undo out of the project or the store."""
     is_state = re.compile(states.PATTERN).fullmatch
     for name, (old, new) in step.changes.items():

@@ -5,13 +5,13 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 
-from mcp_augment.errors import GitError
-from mcp_augment.git import find_top
-from mcp_augment.model import Json
+from mcp_augment.core import Json
+from mcp_augment.core.errors import GitError
+from mcp_augment.git.queries import find_top
 from mcp_augment.undo.git_state import common_folder, git_folder
 from mcp_augment.undo.private_git import PrivateGit
 from mcp_augment.undo.states import parents_of, stamp_of, status_at
-from mcp_augment.undo.store import Store
+from mcp_augment.undo.store import UndoStore
 
 
 def _digest(value: object) -> int:
@@ -19,7 +19,7 @@ def _digest(value: object) -> int:
 
 
 class Ignores:
-    def __init__(self, store: Store, git: PrivateGit, folders: Json, memory: Json) -> None:
+    def __init__(self, store: UndoStore, git: PrivateGit, folders: Json, memory: Json) -> None:
         """`memory` is stored with the checkpoint, and spares processes while the rules stay as they are."""
         self._store = store
         self._git = git

@@ -4,10 +4,10 @@ import os
 import stat
 from typing import NamedTuple
 
-from mcp_augment.errors import StateError
-from mcp_augment.text import name_some
+from mcp_augment.core.errors import StateError
+from mcp_augment.core.text import name_some
 from mcp_augment.undo import history
-from mcp_augment.undo.history import History, Step
+from mcp_augment.undo.history import History, UndoStep
 from mcp_augment.undo.recording import settle
 from mcp_augment.undo.states import (
     ABSENT,
@@ -19,7 +19,7 @@ from mcp_augment.undo.states import (
     is_folder,
     parents_of,
 )
-from mcp_augment.undo.store import STAGED_PREFIX, Store
+from mcp_augment.undo.store import STAGED_PREFIX, UndoStore
 
 UNFINISHED = (
     "The end of this call was not seen: it was declined, failed, was killed or still runs. "
@@ -33,8 +33,8 @@ class Move(NamedTuple):
     wanted: str
 
 
-class Plan(NamedTuple):
-    step: Step
+class UndoPlan(NamedTuple):
+    step: UndoStep
     moves: list[Move]
     """A folder comes before what is in it."""
     conflicts: dict[str, str]
@@ -49,13 +49,13 @@ class Plan(NamedTuple):
         return name_some((f"{name} {why}" for name, why in self.conflicts.items()), 20)
 
 
-def current_history(store: Store) -> History:
+def current_history(store: UndoStore) -> History:
     """The history, with the calls whose end was never seen. Raises OSError."""
     settle(store, is_final=False)
     return history.read(store)
 
 
-def make_plan(store: Store, recorded: History, step: Step) -> Plan:
+def make_plan(store: UndoStore, recorded: History, step: UndoStep) -> UndoPlan:
     """Changes nothing in the project. Raises OSError."""
     moves: dict[str, Move] = {}
     conflicts: dict[str, str] = {}
@@ -79,7 +79,7 @@ def make_plan(store: Store, recorded: History, step: Step) -> Plan:
         notes.append(f"It ran at the same time as {name_some(step.overlaps)}, whose changes may be mixed with its own.")
     if uncovered:
         notes.append(f"Undo does not cover {name_some(describe_uncovered(uncovered), 20)}.")
-    return Plan(step, sorted(moves.values()), conflicts, notes + recorded.notices())
+    return UndoPlan(step, sorted(moves.values()), conflicts, notes + recorded.notices())
 
 
 def _has_changed(now: str, left: str, wanted: str) -> bool:
@@ -90,12 +90,12 @@ def _has_changed(now: str, left: str, wanted: str) -> bool:
     return now != left and not is_half_way
 
 
-def _culprit(recorded: History, step: Step, name: str, now: str) -> str:
+def _culprit(recorded: History, step: UndoStep, name: str, now: str) -> str:
     later = (each for each in reversed(recorded.steps) if each.ended >= step.started and each.id != step.id)
     return next((f", by {each.id}" for each in later if each.changes.get(name, [None])[-1] == now), "")
 
 
-def _check_surroundings(store: Store, moves: dict[str, Move], conflicts: dict[str, str], notes: list[str]) -> None:
+def _check_surroundings(store: UndoStore, moves: dict[str, Move], conflicts: dict[str, str], notes: list[str]) -> None:
     """Take out the moves that even force does not make, and add the folders that the rest need."""
     for name, now, wanted in sorted(moves.values(), reverse=True):
         if is_folder(now) and not is_folder(wanted):

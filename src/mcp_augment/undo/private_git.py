@@ -4,13 +4,13 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
-from mcp_augment.errors import GitError
-from mcp_augment.git import quiet_env
-from mcp_augment.process import Child
-from mcp_augment.storage import make_private_folder, remove_file, replace_file
-from mcp_augment.text import one_line
+from mcp_augment.core.errors import GitError
+from mcp_augment.core.text import one_line
+from mcp_augment.git.queries import quiet_env
+from mcp_augment.system.process import ChildProcess
+from mcp_augment.system.storage import make_private_folder, remove_file, replace_file
 from mcp_augment.undo.states import Stamp, stamp_of, status_at
-from mcp_augment.undo.store import Store, duplicate
+from mcp_augment.undo.store import UndoStore, duplicate
 
 _FILES = {
     "info/attributes": "* -text -filter -ident -working-tree-encoding\n",
@@ -27,7 +27,7 @@ _LEAST_SECONDS = 3
 class PrivateGit:
     """Each method raises GitError or OSError."""
 
-    def __init__(self, store: Store, deadline: float) -> None:
+    def __init__(self, store: UndoStore, deadline: float) -> None:
         self._store = store
         self._deadline = deadline
         self._index = f"{store.git_folder}/index"
@@ -46,8 +46,8 @@ class PrivateGit:
 
     def start(
         self, arguments: Sequence[str], env: Mapping[str, str], names: Iterable[str] = (), cwd: str = ""
-    ) -> Child:
-        return Child(
+    ) -> ChildProcess:
+        return ChildProcess(
             ["git", *_SETTINGS, *arguments],
             cwd=cwd or self._store.project.root,
             env={**self._env, **env},
@@ -55,7 +55,7 @@ class PrivateGit:
             keep_bytes=1 << 30,
         )
 
-    def answer(self, child: Child, *, may_fail: bool = False) -> list[str]:
+    def answer(self, child: ChildProcess, *, may_fail: bool = False) -> list[str]:
         """The items that git prints with `-z`. With `may_fail`, exit status 1 is an answer too."""
         done = child.finish(child.wait(max(self._deadline, time.monotonic() + _LEAST_SECONDS), lambda: False))
         if done.ending != "exited":
@@ -67,7 +67,7 @@ class PrivateGit:
     def index_stamp(self) -> Stamp:
         return stamp_of(status_at(self._index))[:3]
 
-    def start_finding_changes(self) -> Child | None:
+    def start_finding_changes(self) -> ChildProcess | None:
         """Unlike `git status`, this names a file whose ctime alone has moved, as after `chmod 600`."""
         arguments = ("diff-files", "--name-only", "-z", "--no-renames", "--ignore-submodules=none")
         return self.start(arguments, self.as_repository | _NO_CONFIG) if self.index_stamp() else None

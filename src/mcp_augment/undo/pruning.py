@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mcp_augment.errors import StateError
-from mcp_augment.storage import is_locked, read_record, remove_file, replace_file
+from mcp_augment.core.errors import StateError
+from mcp_augment.system.storage import is_locked, read_record, remove_file, replace_file
 from mcp_augment.undo import checkpoint, history
 from mcp_augment.undo.recording import CHECKPOINT, OPEN, SETTLED
 from mcp_augment.undo.states import blob_of
-from mcp_augment.undo.store import BLOCK_BYTES, FORMAT, Store
+from mcp_augment.undo.store import BLOCK_BYTES, FORMAT, UndoStore
 
 _INTERVAL_SECONDS = 3600
 _AWAITS_ITS_END_SECONDS = 86400
@@ -19,7 +19,7 @@ _HEADER_BYTES = 20
 _SLACK = 0.1
 
 
-def prune_if_due(store: Store) -> None:
+def prune_if_due(store: UndoStore) -> None:
     """The growth file holds when the store was last pruned, and then a byte for each block added. Raises OSError."""
     descriptor = os.open(store.growth_path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
     try:
@@ -34,7 +34,7 @@ def prune_if_due(store: Store) -> None:
         prune(store)
 
 
-def prune(store: Store) -> None:
+def prune(store: UndoStore) -> None:
     """Drop the oldest steps, and each object that nothing names. It gives way to a checkpoint. Raises OSError."""
     if not os.path.isdir(store.folder):
         return
@@ -52,7 +52,7 @@ def _files_in(folder: str) -> Iterator[os.DirEntry[str]]:
         yield from entries
 
 
-def _prune(store: Store, recorded: history.History) -> None:
+def _prune(store: UndoStore, recorded: history.History) -> None:
     sizes = {
         group.name + entry.name: -(-entry.stat().st_size // BLOCK_BYTES) * BLOCK_BYTES
         for group in _files_in(store.objects_folder)
@@ -85,7 +85,7 @@ def _prune(store: Store, recorded: history.History) -> None:
         remove_file(entry.path)
 
 
-def _needed_by_open_steps(store: Store) -> set[str]:
+def _needed_by_open_steps(store: UndoStore) -> set[str]:
     needed: set[str] = set()
     entries = list(_files_in(store.open_folder))
     for entry in (each for each in entries if not each.name.endswith(CHECKPOINT)):

@@ -9,13 +9,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 
-from mcp_augment.errors import AugmentError, StateError
-from mcp_augment.model import Json
-from mcp_augment.storage import is_locked, locked, read_record, remove_file, try_lock, write_all
+from mcp_augment.core import Json
+from mcp_augment.core.errors import AugmentError, StateError
+from mcp_augment.system.storage import is_locked, locked, read_record, remove_file, try_lock, write_all
 from mcp_augment.undo import checkpoint, history, states
-from mcp_augment.undo.history import Step
+from mcp_augment.undo.history import UndoStep
 from mcp_augment.undo.states import ABSENT, UNKNOWN, NotCovered
-from mcp_augment.undo.store import FORMAT, Store, duplicate
+from mcp_augment.undo.store import FORMAT, UndoStore, duplicate
 
 OPEN, SETTLED, CHECKPOINT = ".json", ".settled", ".checkpoint"
 _KEYS = ("step", "is_native", "is_command", "before", "others", "history")
@@ -26,7 +26,7 @@ _MAY_NOT_HAVE_BEGUN_SECONDS = 2
 class Recording:
     """Each method raises AugmentError or OSError."""
 
-    def __init__(self, store: Store, key: str) -> None:
+    def __init__(self, store: UndoStore, key: str) -> None:
         """`key` names the open step, so that another process can close it."""
         self._store = store
         self._base = f"{store.open_folder}/{key}"
@@ -39,7 +39,7 @@ class Recording:
     def release(self) -> None:
         self._held.close()
 
-    def begin(self, step: Step, paths: Sequence[str], *, is_command: bool = False, is_native: bool = False) -> None:
+    def begin(self, step: UndoStep, paths: Sequence[str], *, is_command: bool = False, is_native: bool = False) -> None:
         """Keep these resolved paths; or, for a command, the whole project, and note which of them that leaves out."""
         store = self._store
         store.prepare()
@@ -99,7 +99,7 @@ class Recording:
                 self._held.enter_context(locked(path, timeout_seconds=(self._store.budget_seconds + 3) * waits))
                 try:
                     if record := read_record(path, FORMAT):
-                        Step(**record["step"])
+                        UndoStep(**record["step"])
                         self._record = {name: record[name] for name in _KEYS}
                         return True
                 except (StateError, KeyError, TypeError) as error:
@@ -113,10 +113,10 @@ class Recording:
         for ending in (OPEN,) if is_lone_file else (OPEN, SETTLED, CHECKPOINT):
             remove_file(self._base + ending)
 
-    def finish(self, *, is_unfinished: bool = False) -> Step:
+    def finish(self, *, is_unfinished: bool = False) -> UndoStep:
         """Record what changed. An unfinished step stays open, so that its real end can still replace this record."""
         store, record = self._store, self._record
-        step = Step(**record["step"])
+        step = UndoStep(**record["step"])
         with ExitStack() as stack:
             if record["is_command"]:
                 stack.enter_context(store.checkpoint_lock())
@@ -159,7 +159,7 @@ class Recording:
                 changes[name] = [old, new]
         return changes, uncovered
 
-    def _add_to_history(self, step: Step) -> Step:
+    def _add_to_history(self, step: UndoStep) -> UndoStep:
         others = history.since(self._store, self._record["history"], step.started)
         earlier = next((each for each in others if each.id == step.id), None)
         if earlier and (not earlier.is_unfinished or any(each.undoes == step.id for each in others)):
@@ -178,7 +178,7 @@ class Recording:
             history.append(self._store, step)
         return step
 
-    def _beside_open_steps(self, step: Step, ended: Sequence[Step]) -> Step:
+    def _beside_open_steps(self, step: UndoStep, ended: Sequence[UndoStep]) -> UndoStep:
         """Leave to a file tool that is at work the file that it holds, and name the commands that ran meanwhile."""
         changes, overlaps = dict(step.changes), [each.id for each in ended if each.tool == "Bash"]
         for key in open_keys(self._store):
@@ -201,7 +201,7 @@ class Recording:
                 os.rename(self._base + OPEN, self._base + SETTLED)
 
 
-def _without(step: Step, others: Sequence[Step], *, is_exact: bool) -> Step:
+def _without(step: UndoStep, others: Sequence[UndoStep], *, is_exact: bool) -> UndoStep:
     """A step less what the steps that ended meanwhile account for."""
     changes = {}
     under: list[str] = []
@@ -221,18 +221,20 @@ def _without(step: Step, others: Sequence[Step], *, is_exact: bool) -> Step:
     return step._replace(changes=changes, under=list(dict.fromkeys(under)))
 
 
-def _names(store: Store) -> list[str]:
+def _names(store: UndoStore) -> list[str]:
     try:
         return os.listdir(store.open_folder)
     except OSError:
         return []
 
 
-def open_keys(store: Store) -> Iterator[str]:
+def open_keys(store: UndoStore) -> Iterator[str]:
     return (name.removesuffix(OPEN) for name in _names(store) if name.endswith(OPEN))
 
 
-def settle(store: Store, *, is_final: bool = True, prefix: str = "", is_over: bool = False, reusing: str = "") -> None:
+def settle(
+    store: UndoStore, *, is_final: bool = True, prefix: str = "", is_over: bool = False, reusing: str = ""
+) -> None:
     """Record the open steps that nobody is at work on. One that cannot be recorded now is left for later."""
     names = _names(store)
     keys = [name.removesuffix(OPEN) for name in names if name.endswith(OPEN) and name.startswith(prefix)]

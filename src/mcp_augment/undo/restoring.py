@@ -7,28 +7,28 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from mcp_augment.errors import CallError, StateError, describe
-from mcp_augment.storage import locked, write_all
-from mcp_augment.text import one_line
+from mcp_augment.core.errors import CallError, StateError, describe
+from mcp_augment.core.text import one_line
+from mcp_augment.system.storage import locked, write_all
 from mcp_augment.undo import history
-from mcp_augment.undo.history import Step
-from mcp_augment.undo.plan import Move, Plan, make_plan
+from mcp_augment.undo.history import UndoStep
+from mcp_augment.undo.plan import Move, UndoPlan, make_plan
 from mcp_augment.undo.pruning import prune_if_due
 from mcp_augment.undo.recording import Recording
 from mcp_augment.undo.states import blob_of, is_folder, is_link, mode_of
-from mcp_augment.undo.store import STAGED_PREFIX, Store
+from mcp_augment.undo.store import STAGED_PREFIX, UndoStore
 
 _FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
-def carry_out(store: Store, plan: Plan, client: str, step_id: str = "") -> Step:
+def carry_out(store: UndoStore, plan: UndoPlan, client: str, step_id: str = "") -> UndoStep:
     """Make exactly the moves that were shown, conflicts or not, and give the undo's own step.
 
     Raises AugmentError and OSError.
     """
     store.prepare()
     undone = plan.step
-    step = Step(
+    step = UndoStep(
         step_id or os.urandom(4).hex(), time.time(), client, "undo", one_line(plan.title(), 300), undoes=undone.id
     )
     recording = Recording(store, step.id)
@@ -56,7 +56,7 @@ def carry_out(store: Store, plan: Plan, client: str, step_id: str = "") -> Step:
     return step
 
 
-def _make(store: Store, moves: list[Move]) -> None:
+def _make(store: UndoStore, moves: list[Move]) -> None:
     gone = [m for m in reversed(moves) if m.now and (not m.wanted or is_folder(m.now) != is_folder(m.wanted))]
     # A folder gets its mode last, since that may forbid writing in it.
     work = [
@@ -75,7 +75,7 @@ def _make(store: Store, moves: list[Move]) -> None:
 
 
 @contextmanager
-def _folder_of(store: Store, name: str) -> Iterator[int]:
+def _folder_of(store: UndoStore, name: str) -> Iterator[int]:
     """The folder that holds a path, reached without following any symlink, and writable for the time being."""
     with ExitStack() as stack:
         folder = os.open(store.project.root, _FOLDER_FLAGS)
@@ -90,7 +90,7 @@ def _folder_of(store: Store, name: str) -> Iterator[int]:
         yield folder
 
 
-def _remove(store: Store, move: Move, folder: int, last: str) -> None:
+def _remove(store: UndoStore, move: Move, folder: int, last: str) -> None:
     if not is_folder(move.now):
         os.unlink(last, dir_fd=folder)
         return
@@ -101,7 +101,7 @@ def _remove(store: Store, move: Move, folder: int, last: str) -> None:
     os.rmdir(last, dir_fd=folder)
 
 
-def _put(store: Store, move: Move, folder: int, last: str) -> None:
+def _put(store: UndoStore, move: Move, folder: int, last: str) -> None:
     if is_folder(move.wanted):
         if not is_folder(move.now):
             os.mkdir(last, stat.S_IMODE(mode_of(move.wanted)) | 0o700, dir_fd=folder)
@@ -131,7 +131,7 @@ def _put(store: Store, move: Move, folder: int, last: str) -> None:
         raise
 
 
-def _set_mode(store: Store, move: Move, folder: int, last: str) -> None:
+def _set_mode(store: UndoStore, move: Move, folder: int, last: str) -> None:
     descriptor = os.open(last, _FOLDER_FLAGS, dir_fd=folder)
     try:
         os.fchmod(descriptor, stat.S_IMODE(mode_of(move.wanted)))

@@ -11,8 +11,8 @@ import time
 from contextlib import suppress
 from functools import cached_property
 
-from mcp_augment.errors import GitError, StateError, describe
-from mcp_augment.model import Json
+from mcp_augment.core import Json
+from mcp_augment.core.errors import GitError, StateError, describe
 from mcp_augment.undo import checkpoint
 from mcp_augment.undo.checkpoint import FOLDER, IGNORED, LATE, LEFT_OUT, entries_of, split
 from mcp_augment.undo.ignores import Ignores
@@ -27,7 +27,7 @@ from mcp_augment.undo.states import (
     status_at,
     trusted_stamp,
 )
-from mcp_augment.undo.store import FORMAT, Store
+from mcp_augment.undo.store import FORMAT, UndoStore
 
 STILL_NANOSECONDS = 2_000_000_000
 _WORTH_A_PROCESS = 200
@@ -45,7 +45,7 @@ def _mark(status: os.stat_result) -> Stamp:
 class Scan:
     """The caller holds the checkpoint lock."""
 
-    def __init__(self, store: Store, *, is_before: bool) -> None:
+    def __init__(self, store: UndoStore, *, is_before: bool) -> None:
         """Only a scan before a call takes in new rules and arrears, so the one after compares like with like."""
         self._store = store
         self._is_before = is_before

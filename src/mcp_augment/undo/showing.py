@@ -4,12 +4,12 @@ import stat
 import time
 from collections.abc import Callable
 
-from mcp_augment.diffs import unified
-from mcp_augment.errors import StateError
-from mcp_augment.model import Json
-from mcp_augment.text import counted, one_line
+from mcp_augment.core import Json
+from mcp_augment.core.diffs import unified
+from mcp_augment.core.errors import StateError
+from mcp_augment.core.text import counted, one_line
 from mcp_augment.undo.history import History
-from mcp_augment.undo.plan import Move, Plan
+from mcp_augment.undo.plan import Move, UndoPlan
 from mcp_augment.undo.states import (
     UNKNOWN,
     NotCovered,
@@ -19,7 +19,7 @@ from mcp_augment.undo.states import (
     mode_of,
     size_of,
 )
-from mcp_augment.undo.store import Store
+from mcp_augment.undo.store import UndoStore
 
 _MAX_COMPARED_BYTES = 1_000_000
 _LINES_A_FILE, _LEAST_LINES_A_FILE = 200, 20
@@ -47,7 +47,7 @@ def line_for(row: Json) -> str:
     return f"{row['id']}  {row['time']}  {row['client']}  {row['tool']}  {one_line(row['subject'], 60)}  [{outcome}]"
 
 
-def diff_of(store: Store, plan: Plan, max_lines: int, clean: Callable[[str], str] = str) -> str:
+def diff_of(store: UndoStore, plan: UndoPlan, max_lines: int, clean: Callable[[str], str] = str) -> str:
     """From the project as it is to the project as it would be. Every path is named before any diff is."""
     lines = [_describe_move(move) for move in plan.moves[:max_lines]]
     lines += [f"[... {counted(len(plan.moves) - max_lines, 'more path')}]"] * (len(plan.moves) > max_lines)
@@ -71,7 +71,7 @@ def _describe_move(move: Move) -> str:
     return f"{'revert' if move.now else 'restore'} {name}{' (a symlink)' * is_link(move.wanted)}{detail}"
 
 
-def _file_diff(store: Store, move: Move, max_lines: int, clean: Callable[[str], str]) -> str:
+def _file_diff(store: UndoStore, move: Move, max_lines: int, clean: Callable[[str], str]) -> str:
     sizes = f"{size_of(move.now):,} bytes to {size_of(move.wanted):,}"
     if move.now == UNKNOWN or max(size_of(move.now), size_of(move.wanted)) > _MAX_COMPARED_BYTES:
         return "[too large to compare]"

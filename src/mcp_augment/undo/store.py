@@ -11,11 +11,11 @@ import zlib
 from contextlib import AbstractContextManager, suppress
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.errors import StateError
-from mcp_augment.paths import is_within
-from mcp_augment.project import Project
-from mcp_augment.secret_files import is_secret
-from mcp_augment.storage import locked, make_private_folder, remove_file, write_all
+from mcp_augment.core.errors import StateError
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import Project
+from mcp_augment.secrets.files import is_secret
+from mcp_augment.system.storage import locked, make_private_folder, remove_file, write_all
 from mcp_augment.undo.states import ABSENT, NotCovered, describe_file, parents_of, status_at
 
 try:
@@ -29,7 +29,7 @@ BLOCK_BYTES = 4096
 STAGED_PREFIX = ".mcp-augment-"
 
 
-class Store:
+class UndoStore:
     def __init__(self, project: Project, policy: Policy) -> None:
         self.project = project
         config = policy.features.get("undo", {})

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 
-from mcp_augment.logs.filters import OBSERVED, Filter
-from mcp_augment.logs.reading import Log
-from mcp_augment.model import Json
-from mcp_augment.project import Project
+from mcp_augment.audit.filters import OBSERVED, Filter
+from mcp_augment.audit.reading import Log
+from mcp_augment.core import Json
+from mcp_augment.core.project import Project
 from mcp_augment.shell.steps import find_steps
 
 _MAX_RECORDS_READ = 5000

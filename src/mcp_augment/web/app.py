@@ -21,20 +21,21 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
-from mcp_augment import audit, loopback
+from mcp_augment.audit import writing
 from mcp_augment.config.loading import LivePolicy, Loader
-from mcp_augment.errors import AugmentError, StateError, describe
+from mcp_augment.coordination.board import Board
+from mcp_augment.core import Answer, Json
+from mcp_augment.core.errors import AugmentError, StateError, describe
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import encodable
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.model import Answer, Json
-from mcp_augment.project import Project
 from mcp_augment.review.card import answer_with
 from mcp_augment.review.inbox import Inbox
-from mcp_augment.sessions.board import Board
-from mcp_augment.text import encodable
+from mcp_augment.system import loopback
 from mcp_augment.tools.hook_management import describe_policy
 from mcp_augment.undo import history
 from mcp_augment.undo.recording import open_keys
-from mcp_augment.undo.store import Store
+from mcp_augment.undo.store import UndoStore
 from mcp_augment.web import undoing
 from mcp_augment.web.activity import activity, steps_of
 
@@ -116,7 +117,7 @@ class Page:
     def _stamps(self) -> Json:
         log = (0, 0)
         with suppress(OSError):
-            status = os.stat(audit.log_path(self._project))
+            status = os.stat(writing.log_path(self._project))
             log = (status.st_ino, status.st_size)
         states: Json = {"questions": self._inbox.states(), "activity": log, "policy": self._live.current()}
         states["agents"] = self._agents_status()
@@ -158,8 +159,8 @@ class Page:
             encodable(await run_in_threadpool(steps_of, str(given["command"]), str(given["cwd"]), self._project))
         )
 
-    def _store(self) -> Store:
-        return Store(self._project, self._live.current())
+    def _store(self) -> UndoStore:
+        return UndoStore(self._project, self._live.current())
 
     def _history(self, request: Request) -> Response:
         return JSONResponse(encodable(undoing.listing(self._store())))

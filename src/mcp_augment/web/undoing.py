@@ -2,18 +2,18 @@
 
 import hashlib
 
-from mcp_augment.errors import CallError, describe
-from mcp_augment.model import Json
-from mcp_augment.undo.plan import Plan, current_history, make_plan
+from mcp_augment.core import Json
+from mcp_augment.core.errors import CallError, describe
+from mcp_augment.undo.plan import UndoPlan, current_history, make_plan
 from mcp_augment.undo.restoring import carry_out
 from mcp_augment.undo.showing import diff_of, rows_of
-from mcp_augment.undo.store import Store
+from mcp_augment.undo.store import UndoStore
 
 _MAX_ROWS = 200
 _DIFF_LINES = 2000
 
 
-def listing(store: Store) -> Json:
+def listing(store: UndoStore) -> Json:
     try:
         history = current_history(store)
     except OSError as error:
@@ -22,20 +22,20 @@ def listing(store: Store) -> Json:
     return {"steps": rows_of(history)[:_MAX_ROWS], "total": len(history.steps), "notices": history.notices()}
 
 
-def _plan(store: Store, step_id: str) -> tuple[Plan, str]:
+def _plan(store: UndoStore, step_id: str) -> tuple[UndoPlan, str]:
     """A plan, and a seal that holds only while its files stay as they are."""
     history = current_history(store)
     plan = make_plan(store, history, history.choose(step_id))
     return plan, hashlib.sha256(ascii((plan.step.id, plan.moves, plan.conflicts)).encode()).hexdigest()
 
 
-def preview(store: Store, step_id: str) -> Json:
+def preview(store: UndoStore, step_id: str) -> Json:
     plan, seal = _plan(store, step_id)
     conflicts = [f"{name} {why}." for name, why in plan.conflicts.items()]
     return {"diff": diff_of(store, plan, _DIFF_LINES), "conflicts": conflicts, "notes": plan.notes, "seal": seal}
 
 
-def undo(store: Store, step_id: str, seal: str) -> Json:
+def undo(store: UndoStore, step_id: str, seal: str) -> Json:
     """Do what the preview with this seal showed, over the conflicts that it named."""
     plan, current = _plan(store, step_id)
     if seal != current:

@@ -6,8 +6,8 @@ from mcp_augment.config.document import Node
 from mcp_augment.config.matchers import matcher_problem
 from mcp_augment.config.rules import compile_pattern
 from mcp_augment.config.shapes import (
+    ConfigReader,
     Invalid,
-    Reader,
     Shape,
     Switch,
     accepting,
@@ -21,7 +21,7 @@ from mcp_augment.config.shapes import (
     text_or,
     then,
 )
-from mcp_augment.model import Json
+from mcp_augment.core import Json
 
 
 def _pattern(given: str) -> list[str]:
@@ -50,14 +50,14 @@ _LIMIT = table(
 
 
 @accepting({"anyOf": [schema_of(_LEASE), schema_of(_COMMANDS)]})
-def _lease(reader: Reader, node: Node, key: str) -> Json | None:
+def _lease(reader: ConfigReader, node: Node, key: str) -> Json | None:
     """A table, or just its commands."""
     lease = _LEASE(reader, node, key) if node.is_mapping else {"commands": _COMMANDS(reader, node, key)}
     return None if lease is None else _finish_lease(lease)
 
 
 @accepting(schema_of(_LIMIT))
-def _limit(reader: Reader, node: Node, key: str) -> Json | None:
+def _limit(reader: ConfigReader, node: Node, key: str) -> Json | None:
     limit: Json | None = _LIMIT(reader, node, key)
     if limit and (problem := matcher_problem(limit.get("matcher", ""), "PreToolUse")):
         raise Invalid(problem.replace(", so put the pattern under `if`", ""))

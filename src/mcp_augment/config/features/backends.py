@@ -4,7 +4,7 @@ import shlex
 
 from mcp_augment.config.rules import compile_pattern
 from mcp_augment.config.shapes import Invalid, Shape, Switch, choice, flag, list_of, map_of, table, text, text_or, then
-from mcp_augment.model import Json
+from mcp_augment.core import Json
 
 _VIA_KEYS = ("joins", "workdir", "shell")
 

@@ -1,0 +1,1 @@
+"""The audit log: writing its records, and reading, filtering and summing them."""

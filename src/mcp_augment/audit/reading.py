@@ -1,0 +1,140 @@
+"""Reads the log's files in either direction, holding little of them at a time."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from itertools import count
+from typing import BinaryIO, Self
+
+from mcp_augment.audit.records import parse
+from mcp_augment.audit.writing import log_path
+from mcp_augment.core import Json
+from mcp_augment.core.project import Project
+
+_BLOCK_BYTES = 1 << 16
+_MAX_LINE_BYTES = 4 << 20
+# Processes that write at once, or a clock that was set back, leave records a little out of order.
+_OLD_IN_A_ROW = 200
+
+_Place = tuple[int, int]
+"""A file's number, from the newest, and an offset in it."""
+
+
+class Log:
+    """The log as it is when this is entered, however it grows or rotates afterwards. Raises OSError."""
+
+    def __init__(self, project: Project) -> None:
+        self.path = log_path(project)
+        self.damaged = 0
+        """How many of the lines that were read are no records."""
+        self._files: list[tuple[BinaryIO, int]] = []
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        inodes, missing = set(), 0
+        with ExitStack() as stack:
+            for number in count():
+                try:
+                    file = stack.enter_context(open(f"{self.path}.{number}" if number else self.path, "rb"))
+                except FileNotFoundError:
+                    # A rotation under way leaves one gap, and may show one file under two names.
+                    if (missing := missing + 1) > 2:
+                        break
+                    continue
+                status = os.fstat(file.fileno())
+                self._files += [] if status.st_ino in inodes else [(file, status.st_size)]
+                inodes.add(status.st_ino)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _backwards(self, since: str) -> Iterator[tuple[_Place, Json]]:
+        old = 0
+        for number, (file, size) in enumerate(self._files):
+            for offset, line in _lines_backwards(file, size):
+                if (record := parse(line)) is None:
+                    self.damaged += 1
+                elif record["time"] >= since:
+                    old = 0
+                    yield (number, offset), record
+                elif (old := old + 1) >= _OLD_IN_A_ROW:
+                    return
+
+    def newest_first(self, since: str = "") -> Iterator[Json]:
+        return (record for _, record in self._backwards(since))
+
+    def oldest_first(
+        self, is_wanted: Callable[[Json], bool], since: str = "", limit: int | None = None
+    ) -> Iterator[Json]:
+        """With `limit`, the last so many. Where they start is found from the end, so older lines are not read."""
+        start: _Place | None = len(self._files) - 1, 0
+        is_bounded = bool(since) or limit is not None
+        if is_bounded:
+            start, places = None, (place for place, record in self._backwards(since) if is_wanted(record))
+            for _, place in zip(count() if limit is None else range(limit), places, strict=False):
+                start = place
+        first, offset = start or (-1, 0)
+        for number in range(first, -1, -1):
+            file, size = self._files[number]
+            for line in _lines(file, offset if number == first else 0, size):
+                if (record := parse(line)) is None:
+                    self.damaged += not is_bounded
+                elif record["time"] >= since and is_wanted(record):
+                    yield record
+
+
+def _lines(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
+    """A line that is too long to be a record is given as a bare newline."""
+    file.seek(start)
+    is_too_long = False
+    while start < end and (line := file.readline(min(end - start, _MAX_LINE_BYTES))):
+        start += len(line)
+        if line.endswith(b"\n") or start == end:
+            if is_too_long or line != b"\n":
+                yield line[-1:] if is_too_long else line
+            is_too_long = False
+        else:
+            is_too_long = True
+
+
+def _lines_backwards(file: BinaryIO, end: int) -> Iterator[tuple[int, bytes]]:
+    """Each line with its offset. One that is too long to be a record is given as empty."""
+    pieces: list[bytes] = []
+    line_end = end
+    while end:
+        start = max(end - _BLOCK_BYTES, 0)
+        parts = os.pread(file.fileno(), end - start, start).split(b"\n")
+        for index in range(len(parts) - 1, -1, -1):
+            end -= len(parts[index])
+            pieces = [*pieces, parts[index]] if line_end - end < _MAX_LINE_BYTES else []
+            if index or not start:
+                if line_end > end:
+                    yield end, b"".join(reversed(pieces))
+                pieces, line_end, end = [], end - 1, end - 1
+        end = start
+
+
+class Follower:
+    """Reads the records that are added from now on, across rotations."""
+
+    def __init__(self, project: Project) -> None:
+        self._path = log_path(project)
+        self._inode, self._position = 0, 0
+        with suppress(FileNotFoundError):
+            status = os.stat(self._path)
+            self._inode, self._position = status.st_ino, status.st_size
+
+    def new_records(self) -> Iterator[Json]:
+        for path in (f"{self._path}.1", self._path):
+            with suppress(FileNotFoundError), open(path, "rb") as file:
+                status = os.fstat(file.fileno())
+                if path == self._path and (status.st_ino != self._inode or status.st_size < self._position):
+                    self._inode, self._position = status.st_ino, 0
+                if status.st_ino == self._inode:
+                    for line in _lines(file, self._position, status.st_size):
+                        # The rest of a line may be on its way.
+                        if line.endswith(b"\n"):
+                            self._position = file.tell()
+                            yield from filter(None, [parse(line)])

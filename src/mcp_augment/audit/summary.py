@@ -1,0 +1,144 @@
+"""Counts and latencies over any number of records, in bounded memory."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Container, Mapping
+
+from mcp_augment.audit.records import is_call, subject_of
+from mcp_augment.core import VERDICTS, Json
+from mcp_augment.core.text import shorten
+
+FORMAT_VERSION = 1
+# A hook's finding repeats the outcome of its run.
+_HOOK_PREFIX = "hook "
+_MAX_SUBJECT_CHARACTERS = 2000
+
+
+class Latency:
+    """Times are kept to three figures, so that there are only so many different ones."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[float] = Counter()
+
+    def add(self, ms: float) -> None:
+        self._counts[round(ms, 1) if ms < 100 else float(f"{ms:.3g}")] += 1
+
+    def percentiles(self, samples: int = 0) -> Json:
+        """By nearest rank. Those of `samples` that were never added count as 0."""
+        counts = self._counts + Counter({0.0: samples - self._counts.total()})
+
+        def at(percent: int) -> float | None:
+            rank = math.ceil(counts.total() * percent / 100)
+            for ms in sorted(counts):
+                if (rank := rank - counts[ms]) <= 0:
+                    return ms
+            return None
+
+        return {"median_ms": at(50), "p95_ms": at(95)}
+
+
+class Summary:
+    """Give it the newest record first, so that the examples which it keeps are the newest."""
+
+    def __init__(
+        self,
+        guards: frozenset[str],
+        limit: int,
+        built_in: Container[str],
+        custom: Mapping[tuple[str, str], tuple[str, bool]],
+    ) -> None:
+        """`custom` has each custom guard's name and whether it observes, by its event and its name as a hook."""
+        self._only, self._limit, self._built_in, self._custom = guards, limit, built_in, custom
+        self._first = self._last = ""
+        self._timed_calls = 0
+        self._verdicts: Counter[str] = Counter()
+        self._by_guard: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._guard_latency: defaultdict[str, Latency] = defaultdict(Latency)
+        self._custom_latency: defaultdict[str, Latency] = defaultdict(Latency)
+        self._by_hook: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        self._hook_latency: defaultdict[tuple[str, str], Latency] = defaultdict(Latency)
+        self._stops: Counter[str] = Counter()
+        self._examples: defaultdict[str, dict[tuple[str, str], Json]] = defaultdict(dict)
+
+    def add(self, record: Json) -> None:
+        self._first, self._last = min(self._first or record["time"], record["time"]), max(self._last, record["time"])
+        findings = list(record.get("findings", ()))
+        if is_call(record):
+            self._verdicts[record["verdict"]] += 1
+            self._timed_calls += "guard_ms" in record
+            for name, ms in record.get("guard_ms", {}).items():
+                self._guard_latency[name].add(ms)
+        for run in record.get("hooks", ()):
+            findings += self._add_run(run, findings)
+        strictest = {f["guard"]: f for f in sorted(findings, key=lambda each: VERDICTS.index(each["verdict"]))}
+        for guard, finding in strictest.items():
+            if not guard.startswith(_HOOK_PREFIX):
+                self._by_guard[guard]["observed" if finding.get("observed") else finding["verdict"]] += 1
+            if finding.get("observed") and finding["verdict"] in ("ask", "deny"):
+                self._add_stop(record, finding)
+
+    def _add_run(self, run: Json, findings: list[Json]) -> list[Json]:
+        """Gives the finding of an observing custom guard, where the log has only its run."""
+        key = run["event"], run["hook"]
+        self._by_hook[key][run["outcome"]] += 1
+        # A hook that was left to run in the background has no time of its own.
+        if run["outcome"] != "started":
+            self._hook_latency[key].add(run["ms"])
+        if key not in self._custom:
+            return []
+        name, observes = self._custom[key]
+        self._custom_latency[name].add(run["ms"])
+        is_unlogged = run["event"] != "before_shell" and all(finding["guard"] != name for finding in findings)
+        if observes and is_unlogged and run["outcome"] != "ok":
+            return [{"guard": name, "verdict": "deny", "observed": True, "reason": f"It objected at {run['event']}."}]
+        return []
+
+    def _add_stop(self, record: Json, finding: Json) -> None:
+        self._stops[finding["guard"]] += 1
+        examples, subject = self._examples[finding["guard"]], shorten(subject_of(record), _MAX_SUBJECT_CHARACTERS)
+        key = finding["verdict"], subject or record["tool"]
+        if key in examples:
+            examples[key]["count"] += 1
+        elif len(examples) < self._limit:
+            examples[key] = {
+                "count": 1,
+                "time": record["time"],
+                "verdict": finding["verdict"],
+                "tool": record["tool"],
+                "subject": subject,
+                "reason": finding.get("reason", ""),
+            }
+
+    def as_json(self) -> Json:
+        named = {*self._by_guard, *self._guard_latency, *self._custom_latency}
+        guards = sorted(self._only or named, key=lambda name: (-self._by_guard[name].total(), name[:1] == "(", name))
+        return {
+            "version": FORMAT_VERSION,
+            "first": self._first or None,
+            "last": self._last or None,
+            "calls": self._verdicts.total(),
+            "verdicts": {verdict: self._verdicts[verdict] for verdict in VERDICTS},
+            "guards": [
+                {"guard": name}
+                | {column: self._by_guard[name][column] for column in ("warn", "ask", "deny", "observed")}
+                | self._latency_of(name).percentiles(self._timed_calls if self._is_timed(name) else 0)
+                for name in guards
+            ],
+            "hooks": [
+                {"event": key[0], "hook": key[1], "runs": outcomes.total(), "outcomes": dict(outcomes.most_common())}
+                | self._hook_latency[key].percentiles()
+                for key, outcomes in sorted(self._by_hook.items())
+            ],
+            "observed": [
+                {"guard": name, "count": self._stops[name], "examples": list(self._examples[name].values())}
+                for name in guards
+                if self._stops[name]
+            ],
+        }
+
+    def _latency_of(self, name: str) -> Latency:
+        return self._custom_latency.get(name) or self._guard_latency.get(name) or Latency()
+
+    def _is_timed(self, name: str) -> bool:
+        """Rules and controls are timed together, and a custom guard by its runs."""
+        return name in self._guard_latency or name in self._built_in

@@ -1,0 +1,53 @@
+"""One client's session with us."""
+
+import os
+from collections import deque
+
+from mcp_augment.clients import CLIENTS
+from mcp_augment.core import Json
+
+DOCTOR_CLIENT = "mcp-augment-doctor"
+"""The name under which `doctor` tries a server. That is no session, so no hook runs for it."""
+
+
+class Caller:
+    def __init__(self, client: str, session_id: str = "") -> None:
+        self.client = client
+        """The name that it gives itself."""
+        self.runtime = next((name for name in CLIENTS if name in client.lower()), client)
+        """Our name for it."""
+        self.is_recognised = self.runtime in CLIENTS
+        self.session_id = session_id or _new_uuid()
+        self.can_elicit = False
+        """Whether the client can put a question to a person."""
+        self.is_over_http = False
+        self.is_native = False
+        self.last_tool = ""
+        self.event_fields: Json = {}
+        """What the client told its native hook, such as `transcript_path`, for the user's hooks."""
+        self.deadline = float("inf")
+        """When the client stops waiting for its native hook, by `time.monotonic()`."""
+        self.has_native_session = False
+        """Whether the client's native hook fires the session events, so that the server must not."""
+        self.command_env: dict[str, str] = {}
+        """What `SessionStart` hooks exported for later commands."""
+        self.held: deque[tuple[str, str]] = deque(maxlen=100)
+        """Text that arrived between calls, each under the name of the `Trace` list that it belongs in."""
+        self.told: set[str] = set()
+        """The notices that it has been given."""
+        self.warned_of: set[str] = set()
+        """The hooks about which it has had a warning that is given once."""
+        self.revealing: set[str] = set()
+        """In the native hook: the calls under way that a person has allowed to read a secret."""
+        self.last_checked: dict[str, float] = {}
+        """When each after-edit check last ran, by `time.time()`."""
+        self.monitors: dict[str, tuple[Json, tuple[int, ...]]] = {}
+        """The files that it watches, as they were."""
+        self.has_left = False
+        """Set when the session is over, so that hooks still running in the background are ended."""
+
+
+def _new_uuid() -> str:
+    # `uuid` is slow to import.
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"

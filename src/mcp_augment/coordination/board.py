@@ -1,0 +1,116 @@
+"""What the person sees of a repository's agents, and does to them, from the command line or the page."""
+
+import os
+import time
+
+from mcp_augment.config.controls import table_at
+from mcp_augment.config.emergency import off_notice
+from mcp_augment.config.policy import Policy
+from mcp_augment.coordination.agents import all_agents, forget
+from mcp_augment.coordination.leases import held_leases
+from mcp_augment.coordination.pause import current_pause
+from mcp_augment.coordination.store import SharedStore
+from mcp_augment.core import Json
+from mcp_augment.core.errors import UsageError
+from mcp_augment.core.project import Project
+from mcp_augment.core.text import counted, encodable
+from mcp_augment.system.database import DamagedError
+from mcp_augment.system.storage import remove_file
+
+MAX_TEXT_CHARACTERS = 4000
+_KEPT_BROADCASTS = 10
+
+
+class Board:
+    """Each method raises StateError if the shared state cannot be used."""
+
+    def __init__(self, project: Project, policy: Policy) -> None:
+        self._project = project
+        self._policy = policy
+        self._store = SharedStore(project, policy)
+
+    def _table(self, name: str) -> Json:
+        table: Json | None = table_at(self._policy, f"sessions.{name}")
+        if table is None:
+            remedy = f"add `sessions: {{{name}: {{}}}}` to the config, and run `mcp-augment trust`"
+            raise UsageError(f"sessions.{name} is off, so no agent would notice; {remedy}")
+        return table
+
+    def outline(self) -> Json:
+        """The status, as far as it needs no shared state."""
+        sessions = table_at(self._policy, "sessions")
+        facts = {
+            "off": off_notice(self._project) or None,
+            "is_on": sessions is not None,
+            "features": sorted(sessions or ()),
+        }
+        return facts | {"paused": None, "agents": [], "leases": [], "broadcasts": []}
+
+    def status(self) -> Json:
+        status = self.outline()
+        if not os.path.exists(self._store.path):
+            return status
+        with self._store.transaction() as database:
+            if pause := current_pause(database):
+                status["paused"] = {"since": pause[0], "reason": pause[1]}
+            for agent in all_agents(database):
+                facts = {
+                    "id": agent.id,
+                    "client": agent.client,
+                    "checkout": agent.checkout,
+                    "pid": int(agent.process.split()[0]),
+                }
+                times = {"started": agent.started, "last_call": agent.seen, "last_tool": agent.tool}
+                status["agents"].append(facts | times | {"state": agent.state(self._store.stale_seconds)})
+            status["leases"] = [{"name": e.name, "holder": e.holder, "since": e.since} for e in held_leases(database)]
+            for number, sent, text in database.execute("SELECT * FROM broadcasts ORDER BY id").fetchall():
+                (count,) = database.execute(
+                    "SELECT count(*) FROM told WHERE what = ?", (f"broadcast {number}",)
+                ).fetchone()
+                status["broadcasts"].append({"id": number, "sent": sent, "text": text, "delivered": count})
+        return status
+
+    def pause(self, reason: str) -> None:
+        self._table("pause")
+        with self._store.transaction() as database:
+            database.execute("INSERT OR REPLACE INTO pause VALUES (1, ?, ?)", (time.time(), _checked(reason)))
+
+    def resume(self) -> bool:
+        """Whether there was a pause."""
+        with self._store.transaction() as database:
+            return database.execute("DELETE FROM pause").rowcount > 0
+
+    def broadcast(self, text: str) -> None:
+        keep = self._table("broadcast").get("keep", _KEPT_BROADCASTS)
+        if not text.strip():
+            raise UsageError("the broadcast is empty; give its text")
+        with self._store.transaction() as database:
+            database.execute("INSERT INTO broadcasts (sent, text) VALUES (?, ?)", (time.time(), _checked(text)))
+            database.execute(
+                "DELETE FROM broadcasts WHERE id NOT IN (SELECT id FROM broadcasts ORDER BY id DESC LIMIT ?)", (keep,)
+            )
+
+    def unbroadcast(self) -> int:
+        with self._store.transaction() as database:
+            return database.execute("DELETE FROM broadcasts").rowcount
+
+    def sweep(self, *, may_start_afresh: bool) -> str:
+        """Forget dead and stale agents and the leases of dead ones, and say what was done."""
+        try:
+            with self._store.transaction() as database:
+                gone = [each.id for each in all_agents(database) if each.state(self._store.stale_seconds) != "live"]
+                forget(database, gone)
+                held_leases(database)
+        except DamagedError:
+            if not may_start_afresh:
+                raise
+            remove_file(f"{self._store.path}-journal")
+            os.replace(self._store.path, f"{self._store.path}.damaged")
+            return f"The shared state was damaged, and is now in {self._store.path}.damaged. Any pause is lifted."
+        return f"Forgot {counted(len(gone), 'dead or stale agent')}."
+
+
+def _checked(text: str) -> str:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise UsageError(f"the text has {len(text):,} characters and the limit is {MAX_TEXT_CHARACTERS:,}; shorten it")
+    return str(encodable(text.strip()))

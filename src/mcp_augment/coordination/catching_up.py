@@ -1,0 +1,178 @@
+"""Moves a linked worktree forward to the mainline, if nothing can be lost."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+
+from mcp_augment.coordination.agents import Agent, all_agents
+from mcp_augment.coordination.control import Context
+from mcp_augment.coordination.leases import held_leases
+from mcp_augment.coordination.mainline import HEADS, Mainline, Repository, find_mainline
+from mcp_augment.coordination.pause import current_pause
+from mcp_augment.core.errors import GitError, describe
+from mcp_augment.core.text import name_some, one_line
+from mcp_augment.git.queries import Git, Status, find_top
+from mcp_augment.secrets.masking import mask
+from mcp_augment.system import process
+
+FETCH_SECONDS = 5.0
+# Generous, since a move that is cut short leaves some files old and some new.
+_MOVE_SECONDS = 120.0
+_UNFINISHED = {
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase or `git am`",
+    "MERGE_HEAD": "a merge",
+    "BISECT_LOG": "a bisect",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+    "sequencer": "a cherry-pick or a revert",
+}
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "submodule.recurse": "false",
+    "maintenance.auto": "false",
+    "gc.auto": "0",
+    "credential.interactive": "false",
+}
+# The child has no terminal either, so ssh cannot ask on one.
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
+_NAMING_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+
+
+def catch_up(context: Context, agent: Agent, top: str, *, fetches: bool) -> str:
+    """What was done or why not, on one line. Empty if the worktree is up to date. Raises StateError."""
+    env, aside = context.project.env, ""
+    try:
+        mainline = find_mainline(Repository(top, Git(env)), context.policy)
+        if fetches and mainline.remote and not _is_paused(context):
+            seconds = min(FETCH_SECONDS, (context.caller.deadline - time.monotonic()) / 2)
+            if failure := _fetch(top, env, mainline, seconds):
+                aside = f"Fetching {mainline.label} failed ({failure}), so it may have newer commits."
+        outcome = _move(context, agent, Repository(top, Git(env)), mainline)
+    except GitError as error:
+        outcome = f"This worktree was not compared with the mainline: {error}."
+    return one_line(f"{outcome} {aside}", 1000)
+
+
+def _is_paused(context: Context) -> bool:
+    with context.store.transaction() as database:
+        return current_pause(database) is not None
+
+
+def _fetch(top: str, env: Mapping[str, str], mainline: Mainline, seconds: float) -> str:
+    flags = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap=")
+    refspec = f"+{HEADS}{mainline.branch}:{mainline.ref}"
+    return _run(top, env, seconds, {}, "fetch", *flags, "--", mainline.remote, refspec)
+
+
+def _move(context: Context, agent: Agent, repository: Repository, mainline: Mainline) -> str:
+    head, target = repository.commit("HEAD"), repository.commit(mainline.ref)
+    if target is None:
+        raise GitError(f"there is no branch {mainline.label}")
+    if head in (None, target):
+        return ""
+    ahead, behind = map(int, repository.ask("rev-list", "--left-right", "--count", f"{head}...{target}").split())
+    if not behind:
+        return ""
+    stays = f"This worktree is {_commits(behind)} behind {mainline.label}, and was not moved"
+    # Other agents are looked for last, so that what is known of them is fresh at the move.
+    if why := next(_work_at_stake(repository, target, ahead), "") or next(
+        _others(context, agent, repository.folder), ""
+    ):
+        return f"{stays}: {why}."
+    flags = ("--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash")
+    settings = {f"branch.{repository.branch}.mergeOptions": ""}
+    if failure := _run(repository.folder, context.project.env, _MOVE_SECONDS, settings, "merge", *flags, target):
+        return f"{stays}: git failed ({failure}). Look at `git status`."
+    return f"This worktree was moved forward by {_commits(behind)} to {mainline.label} ({target[:10]})."
+
+
+def _commits(number: int) -> str:
+    return f"{number} commit{'s' * (number != 1)}"
+
+
+def _others(context: Context, agent: Agent, top: str) -> Iterator[str]:
+    with context.store.transaction() as database:
+        pause, leases, agents = current_pause(database), held_leases(database), all_agents(database)
+    if pause:
+        yield "the user has paused all agents"
+    for lease in leases:
+        yield f"{lease.holder} holds the lease '{lease.name}'"
+    for other in agents:
+        if (
+            other.id != agent.id
+            and find_top(other.checkout) == top
+            and other.state(context.store.stale_seconds) == "live"
+        ):
+            yield f"{other.label} is at work in it"
+
+
+def _work_at_stake(repository: Repository, target: str, ahead: int) -> Iterator[str]:
+    top = repository.folder
+
+    def items(*arguments: str) -> list[str]:
+        return [os.path.join(top, name) for name in repository.ask(*arguments).split("\0") if name]
+
+    def named(paths: list[str]) -> str:
+        return name_some((os.path.relpath(path, top) for path in paths), 3)
+
+    own_folder = repository.ask("rev-parse", "--absolute-git-dir").rstrip("\n")
+    yield from (
+        f"{what} is in progress" for name, what in _UNFINISHED.items() if os.path.lexists(f"{own_folder}/{name}")
+    )
+    if ahead:
+        yield f"it has {_commits(ahead)} of its own"
+    if repository.ask("worktree", "list", "--porcelain").split("\n").count(f"branch {HEADS}{repository.branch}") > 1:
+        yield "another worktree has the same branch checked out"
+    assert repository.git
+    status = repository.git.status(top)
+    deleted = items("ls-files", "-z", "--deleted") + items("diff-index", "-z", "--cached", "--name-only", "HEAD", "--")
+    if changed := status.uncommitted() + deleted:
+        yield f"it has uncommitted changes to {named(changed)}"
+    added = items("diff-tree", "-z", "-r", "--name-only", "--no-renames", "--diff-filter=AT", "HEAD", target, "--")
+    if clashes := _in_the_way(added, status, top):
+        yield f"that would overwrite {named(clashes)}, which git does not track"
+
+
+def _in_the_way(added: list[str], status: Status, top: str) -> list[str]:
+    """Untracked and ignored things where a new file, or a folder above one, would go."""
+
+    def upwards(path: str) -> Iterator[str]:
+        while len(path) > len(top):
+            yield path
+            path = os.path.dirname(path)
+
+    loose = {*status.untracked, *status.ignored, *status.repositories}
+    holding = {folder for path in loose for folder in upwards(path)}
+    clashes = []
+    for path in added:
+        is_loose = path in holding or not loose.isdisjoint(upwards(path))
+        there = next(filter(os.path.lexists, upwards(path)), top)
+        if is_loose and (there == path or os.path.islink(there) or not os.path.isdir(there)):
+            clashes.append(there)
+    return clashes
+
+
+def _run(top: str, env: Mapping[str, str], seconds: float, settings: Mapping[str, str], *arguments: str) -> str:
+    """Run git with no hooks and no prompts. Gives why it failed, or nothing."""
+    env = {name: value for name, value in env.items() if name not in _NAMING_A_REPOSITORY} | _NO_PROMPTS
+    flags = []
+    for index, (key, value) in enumerate({**_SETTINGS, **settings}.items()):
+        # `-c` would cut a branch's name at an equals sign.
+        env[f"MCP_AUGMENT_GIT_{index}"] = value
+        flags.append(f"--config-env={key}=MCP_AUGMENT_GIT_{index}")
+    try:
+        done = process.run(["git", *flags, *arguments], cwd=top, env=env, timeout_seconds=seconds)
+    except (OSError, ValueError) as error:
+        return describe(error)
+    if done.ending != "exited":
+        return f"not done within {seconds:.3g} s"
+    if not done.exit_code:
+        return ""
+    return one_line(mask(done.stderr.text().partition("\n")[0], env)).rstrip(".") or f"status {done.exit_code}"

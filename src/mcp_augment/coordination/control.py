@@ -1,0 +1,76 @@
+"""What the engine knows of a control."""
+
+import importlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from mcp_augment.clients.caller import Caller
+from mcp_augment.config.controls import CONTROLS, declared, table_at
+from mcp_augment.config.policy import Policy
+from mcp_augment.config.rules import Pattern
+from mcp_augment.core import Call, Finding, Trace
+from mcp_augment.core.project import Project
+from mcp_augment.shell.step import Step, Steps
+
+if TYPE_CHECKING:
+    from mcp_augment.coordination.agents import Agent
+    from mcp_augment.coordination.store import SharedStore
+
+
+class Context:
+    """What the controls of one call share. SQLite is loaded only for one that uses the store."""
+
+    def __init__(self, project: Project, policy: Policy, caller: Caller, trace: Trace) -> None:
+        self.project = project
+        self.policy = policy
+        self.caller = caller
+        self.trace = trace
+
+    @cached_property
+    def store(self) -> "SharedStore":
+        from mcp_augment.coordination.store import SharedStore
+
+        return SharedStore(self.project, self.policy)
+
+    @cached_property
+    def agent(self) -> "Agent":
+        """The caller, as the other agents know it. Asking for this also says that it is alive. Raises StateError."""
+        from mcp_augment.coordination.agents import check_in
+
+        return check_in(self.store, self.caller)
+
+
+class Control:
+    """A feature that takes part in calls. If `findings` or `claim` raises, the call is refused."""
+
+    name = ""
+    needs_native_hook = False
+
+    def __init__(self, context: Context, table: Any) -> None:
+        self.context = context
+        self.table = table
+
+    def notice(self, event: str, tool: str) -> None:
+        """Is told of each of the session's events, and may leave notes in the trace. A failure is a warning."""
+
+    def findings(self, call: Call, command: Steps) -> Iterable[Finding]:
+        """Judges a call beside the guards. It may be asked again, or only in a trial, so it changes nothing."""
+        return ()
+
+    def claim(self, call: Call, command: Steps) -> Finding | None:
+        """Takes what a call needs, once all else has let it through; or refuses it."""
+        return None
+
+    def release(self, call: Call) -> None:
+        """Gives back what `claim` took, once the call is over or was refused after all."""
+
+
+def fits(step: Step, patterns: Iterable[Sequence[str]]) -> bool:
+    return any(Pattern(*pattern).matches_command(step.argv) for pattern in patterns)
+
+
+def load_controls(context: Context) -> Iterator[Control]:
+    for name in declared(context.policy):
+        module = importlib.import_module(f"{__package__}.{name}")
+        yield module.CONTROL(context, table_at(context.policy, CONTROLS[name][0]))

@@ -1,0 +1,61 @@
+"""The declared controls, as one."""
+
+from collections.abc import Callable, Iterable
+
+from mcp_augment.coordination.control import Context, Control, load_controls
+from mcp_augment.core import Call, Finding
+from mcp_augment.core.errors import describe
+from mcp_augment.core.text import one_line
+from mcp_augment.shell.step import Steps
+
+
+class Controls:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._all = list(load_controls(context))
+        self._claimed: list[Call] = []
+
+    def findings(self, call: Call, command: Steps) -> list[Finding]:
+        return [each for control in self._all for each in _judged(control, lambda c: c.findings(call, command))]
+
+    def about_caller(self, call: Call, command: Steps) -> list[Finding]:
+        """The findings that depend on what a client tells only its native hook."""
+        controls = [control for control in self._all if control.needs_native_hook]
+        return [each for control in controls for each in _judged(control, lambda c: c.findings(call, command))]
+
+    def claim(self, call: Call, command: Steps) -> Finding | None:
+        self._claimed.append(call)
+        for control in self._all:
+            if refusals := _judged(control, lambda c: filter(None, [c.claim(call, command)])):
+                self.release()
+                return refusals[0]
+        return None
+
+    def release(self, *calls: Call) -> None:
+        """Give back what was claimed here, and what an earlier process claimed for these calls."""
+        ended, self._claimed = (*self._claimed, *calls), []
+
+        def give_back(control: Control) -> None:
+            for call in ended:
+                control.release(call)
+
+        self._keep_books(give_back)
+
+    def notice(self, event: str, tool: str) -> None:
+        self._context.caller.last_tool = one_line(tool, 60)
+        self._keep_books(lambda control: control.notice(event, tool))
+
+    def _keep_books(self, work: Callable[[Control], None]) -> None:
+        for control in self._all:
+            try:
+                work(control)
+            except Exception as error:
+                self._context.trace.note("warnings", f"The agents' shared state was not kept up: {describe(error)}.")
+
+
+def _judged(control: Control, work: Callable[[Control], Iterable[Finding]]) -> list[Finding]:
+    try:
+        return list(work(control))
+    except Exception as error:
+        reason = f"This could not be checked ({describe(error)}), and a call that was not checked does not run."
+        return [Finding(control.name, "deny", reason, instead="Tell the user about this failure.", final=True)]

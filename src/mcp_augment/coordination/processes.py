@@ -1,0 +1,61 @@
+"""Names a process so that a later one with its id, or one in another container, is not taken for it."""
+
+import os
+from contextlib import suppress
+
+_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "uv", "uvx", "timeout")
+
+
+def _facts(pid: int) -> tuple[int, str, str] | None:
+    """A live process's parent, program and start time."""
+    if os.path.isdir("/proc/self"):
+        with suppress(OSError), open(f"/proc/{pid}/stat", encoding="utf-8", errors="replace") as file:
+            head, _, tail = file.read().rpartition(") ")
+            fields = tail.split()
+            return None if fields[0] in "ZX" else (int(fields[1]), head.partition("(")[2], fields[19])
+        return None
+    # Only systems without /proc pay for a process.
+    from mcp_augment.system.process import run
+
+    argv = ["/bin/ps", "-o", "stat=,ppid=,lstart=,comm=", "-p", str(pid)]
+    fields = run(argv, cwd="/", env={"LC_ALL": "C", "TZ": "UTC"}, timeout_seconds=5).stdout.text().split(None, 7)
+    if len(fields) < 8 or fields[0].startswith("Z"):
+        return None
+    return int(fields[1]), os.path.basename(fields[7].strip()).lstrip("-"), "-".join(fields[2:7])
+
+
+def _space() -> str:
+    with suppress(OSError):
+        return os.readlink("/proc/self/ns/pid")
+    return "-"
+
+
+def identify(pid: int) -> str:
+    facts = _facts(pid)
+    return f"{pid} {facts[2] if facts else '-'} {_space()}"
+
+
+def client_of(pid: int) -> str:
+    """The program that started a hook or a stdio server, past any shells between them."""
+    facts = _facts(pid)
+    while facts and facts[0] > 1:
+        pid, facts = facts[0], _facts(facts[0])
+        # A script's process has the script's name, and Cline's are named after its events.
+        if not facts or not (facts[1] in _SHELLS or _runs_a_shell(pid)):
+            break
+    return identify(pid)
+
+
+def _runs_a_shell(pid: int) -> bool:
+    with suppress(OSError):
+        return os.path.basename(os.readlink(f"/proc/{pid}/exe")) in _SHELLS
+    return False
+
+
+def is_alive(process: str) -> bool | None:
+    """None for a process that cannot be seen from here."""
+    pid, started, space = process.split()
+    if space != _space():
+        return None
+    facts = _facts(int(pid))
+    return facts is not None and facts[2] == started

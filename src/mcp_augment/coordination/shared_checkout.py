@@ -1,0 +1,69 @@
+"""git.shared_checkout"""
+
+import os
+import time
+
+from mcp_augment.coordination.agents import all_agents
+from mcp_augment.coordination.control import Control
+from mcp_augment.coordination.store import is_news
+from mcp_augment.core import Call, Finding
+from mcp_augment.core.arguments import EDITING_TOOLS
+from mcp_augment.core.paths import is_within, resolve_parent
+from mcp_augment.core.text import name_some
+from mcp_augment.git.repository import checkout_of
+from mcp_augment.shell.effects import CHANGES, effects_of
+from mcp_augment.shell.step import Steps
+from mcp_augment.shell.unknowns import is_known
+
+_MAX_PATHS = 200
+
+
+class SharedCheckout(Control):
+    name = "git.shared_checkout"
+
+    def _warn(self, reason: str, instead: str) -> None:
+        self.context.trace.note("warnings", Finding(self.name, "warn", reason, instead=instead).explain())
+
+    def notice(self, event: str, tool: str) -> None:
+        agent, project = self.context.agent, self.context.project
+        if event not in ("SessionStart", "PreToolUse") or not self.table.get("warn_on_session", True):
+            return
+        checkout = checkout_of(project)
+        if not checkout.is_linked and (linked := checkout.linked_tops()):
+            with self.context.store.transaction() as database:
+                is_first = is_news(database, agent.id, "main checkout", time.time())
+            if is_first:
+                reason = f"This is the main checkout, and there are worktrees: {name_some(map(project.show, linked))}."
+                self._warn(reason, "Unless the user sent you here, work in a worktree of your own.")
+
+    def claim(self, call: Call, command: Steps) -> None:
+        top = checkout_of(self.context.project).top
+        paths = [call.input["file_path"]] if call.tool in EDITING_TOOLS else []
+        for step in (step for step in command.all if not step.remote):
+            paths += [e.path for e in effects_of(step, command.unknowns) if e.action in CHANGES and is_known(e.path)]
+        names = [os.path.relpath(path, top) for path in map(resolve_parent, paths[:_MAX_PATHS]) if is_within(path, top)]
+        if not names or not self.table.get("track_edits", True):
+            return
+        me, store, now = self.context.agent, self.context.store, time.time()
+        with store.transaction() as database:
+            others = {each.id: each for each in all_agents(database) if each.id != me.id}
+            for name in dict.fromkeys(names):
+                for other_id, at in database.execute(
+                    "SELECT agent, at FROM edits WHERE path = ?", (os.fsencode(name),)
+                ).fetchall():
+                    other = others.get(other_id)
+                    # Once for each of their changes.
+                    if (
+                        other
+                        and other.state(store.stale_seconds) == "live"
+                        and is_news(database, me.id, f"{name!a} {other_id} {at}", now)
+                    ):
+                        where = "in this same checkout" if other.checkout == me.checkout else f"in {other.checkout}"
+                        reason = f"Another agent, {other.label}, changed {name} {where} {now - at:.0f} s ago."
+                        self._warn(
+                            reason, "It is still at work. Keep its changes, and tell the user that your work overlaps."
+                        )
+                database.execute("INSERT OR REPLACE INTO edits VALUES (?, ?, ?)", (os.fsencode(name), me.id, now))
+
+
+CONTROL = SharedCheckout

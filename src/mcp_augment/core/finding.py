@@ -1,0 +1,62 @@
+"""Objections to a call, and the verdict that they add up to."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from mcp_augment.core.call import Call
+
+Verdict = Literal["allow", "warn", "ask", "deny"]
+VERDICTS: tuple[Verdict, ...] = ("allow", "warn", "ask", "deny")
+
+
+class Finding(NamedTuple):
+    """One objection to a call."""
+
+    guard: str
+    verdict: Verdict
+    reason: str
+    step: str = ""
+    """The part of a shell command that it is about."""
+    instead: str = ""
+    """What to do in its place. A command in backticks here passes the guards."""
+    observed: bool = False
+    """From a guard in `observe` mode: logged, and nothing else."""
+    final: bool = False
+    """A refusal that no person is offered the chance to overrule."""
+
+    def explain(self) -> str:
+        """The finding as the agent or a person reads it."""
+        lines = [self.reason, f"  Guard: {self.guard} ({self.verdict})"]
+        lines += [f"  Step: {self.step}"] if self.step else []
+        lines += [f"  Instead: {self.instead}"] if self.instead else []
+        return "\n".join(lines)
+
+
+def in_force(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings that count, strictest first and otherwise in their given order."""
+    return sorted((f for f in findings if not f.observed), key=lambda f: -VERDICTS.index(f.verdict))
+
+
+def strictest(findings: Iterable[Finding]) -> Verdict:
+    """The verdict that a set of findings adds up to."""
+    return next((f.verdict for f in in_force(findings)), "allow")
+
+
+class Decision(NamedTuple):
+    """The end of judging: the final call, and whether it may run."""
+
+    call: Call
+    findings: tuple[Finding, ...] = ()
+    refusal: str = ""
+    """Why the call must not run, as the agent reads it. Empty when it may run."""
+
+    def explain(self) -> str:
+        """A refusal with all its findings."""
+        findings = in_force(self.findings)
+        first = findings[0]._replace(reason=self.refusal).explain() if findings else self.refusal
+        lines = [f"BLOCKED: {first.removeprefix('BLOCKED:').lstrip()}"]
+        for index, finding in enumerate(findings[1:], 1):
+            # A bundled hook repeats what a guard has said already.
+            if not any(earlier.explain() in finding.reason for earlier in findings[:index]):
+                lines.append(f"Also: {finding.explain()}")
+        return "\n".join(lines)

@@ -1,0 +1,136 @@
+"""One call, as the guards see it. A file tool and a shell step that do the same thing look the same here."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from mcp_augment.core import Call
+from mcp_augment.core.paths import absolute, is_within, normalise, real, resolve_parent
+from mcp_augment.core.project import Project
+from mcp_augment.git.queries import Git
+from mcp_augment.git.repository import checkout_of
+from mcp_augment.secrets.files import is_secret
+from mcp_augment.shell.effects import Action, Effect, effects_of
+from mcp_augment.shell.git_command import GitCommand
+from mcp_augment.shell.step import Step, Steps
+from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
+from mcp_augment.system import globs
+
+_TOOL_ACTIONS: dict[str, Action] = {
+    "Read": "read",
+    "delete_file": "delete",
+    **dict.fromkeys(("Write", "Edit", "MultiEdit", "NotebookEdit"), "write"),
+}
+
+
+def _searched(call: Call, home: str) -> list[str]:
+    """The files that a client's search tool is aimed at: its path, and the names that its globs spell out."""
+    if call.input.get("output_mode") in ("files_with_matches", "count") or call.input.get("names_only") is True:
+        return []
+    paths, patterns = (each if isinstance(each, list) else [each] for each in map(call.input.get, ("path", "glob")))
+    folders = [absolute(str(path or "."), call.cwd, home) for path in paths or ["."]]
+    names = []
+    for pattern in (each for given in patterns if isinstance(given, str) for each in given.split()):
+        head, _, rest = pattern.partition("{")
+        choices, _, tail = rest.partition("}")
+        names += [head + choice + tail for choice in choices.split(",")] if rest else pattern.split(",")
+    spelt = [name.replace("**/", "").replace("*", "") for name in names if not name.startswith("!")]
+    return folders + [absolute(name, folder, home) for folder in folders for name in spelt if name]
+
+
+class ParsedCall:
+    def __init__(
+        self, call: Call, project: Project, extra_secret_paths: Sequence[str], command_env: Mapping[str, str]
+    ) -> None:
+        self.call = call
+        self.project = project
+        self._extra_secret_paths = extra_secret_paths
+        self._paths: dict[tuple[str, bool], list[str]] = {}
+        self._secrets: dict[str, bool] = {}
+        self.command = Steps()
+        self.all_effects: list[Effect] = []
+        if call.tool == "Bash":
+            # A file tool's hook process is spared the parser.
+            from mcp_augment.shell.steps import find_steps
+
+            self.command = find_steps(call.input["command"], call.cwd, project.shell_env(command_env))
+            self.all_effects = [e for step in self.command.all for e in effects_of(step, self.command.unknowns)]
+        elif call.tool in _TOOL_ACTIONS:
+            self.all_effects = [Effect(_TOOL_ACTIONS[call.tool], call.input["file_path"])]
+        elif call.tool == "Grep":
+            self.all_effects = [Effect("read", path) for path in _searched(call, project.home)]
+        self.steps = self.command.all
+        """The steps to judge: all, less those that a rule allows."""
+        self.effects = self.all_effects
+        """The effects to judge, likewise."""
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(self.project.env)
+
+    @cached_property
+    def own_state(self) -> str:
+        """Where the state directory really is."""
+        return real(self.project.state_folder)
+
+    @cached_property
+    def own_config(self) -> tuple[str, str]:
+        """The same for the folder of the user's config, and that file."""
+        config = self.project.user_config
+        folder = real(os.path.dirname(config))
+        return folder, real(config) if os.path.islink(config) else f"{folder}/config.yaml"
+
+    @cached_property
+    def git_commands(self) -> list[GitCommand]:
+        """The git steps to judge that would do something."""
+        commands = (GitCommand(step) for step in self.steps if step.program == "git")
+        return [command for command in commands if not command.does_nothing]
+
+    @cached_property
+    def position(self) -> dict[Step, int]:
+        """Where each step comes in the command."""
+        return {step: index for index, step in enumerate(self.command.all)}
+
+    @cached_property
+    def moves(self) -> list[Effect]:
+        """The writes by which `mv` puts a known file in its new place."""
+        movers = {effect.step for effect in self.all_effects if effect.action == "move"}
+        return [each for each in self.all_effects if each.step in movers and each.source and is_known(each.source)]
+
+    @cached_property
+    def _linked_worktrees(self) -> list[str]:
+        checkout = checkout_of(self.project)
+        return [] if checkout.is_linked else checkout.linked_tops()
+
+    def worktree_of(self, path: str) -> str:
+        """From the main checkout, the linked worktree that a resolved path lies in. That is the project too."""
+        is_own = is_within(path, self.project.root)
+        return "" if is_own else next((top for top in self._linked_worktrees if path.startswith(top + "/")), "")
+
+    def is_secret(self, path: str) -> bool:
+        if path not in self._secrets:
+            self._secrets[path] = is_secret(path, self._extra_secret_paths)
+        return self._secrets[path]
+
+    def show(self, path: str) -> str:
+        return self.command.unknowns.show(self.project.show(path))
+
+    def paths(self, effect: Effect) -> list[str]:
+        """Every name for what an effect touches: as given, as its wildcards match, and with symlinks followed."""
+        if effect.search:
+            patterns = [pattern.replace("*", "") for pattern in effect.search.name_patterns()]
+            folders = [normalise(folder) for folder in effect.search.folders()]
+            return folders + [os.path.join(f, name) for f in folders for name in patterns if effect.action == "read"]
+        given = normalise(effect.path)
+        if could_be_anywhere(given) or (effect.step and effect.step.remote):
+            return [given]
+        takes_the_entry = effect.action in ("delete", "move")
+        key = (effect.path, takes_the_entry)
+        if key not in self._paths:
+            matches = [effect.path]
+            if effect.step and globs.has_wildcard(effect.path):
+                matches += globs.expand(blank_out(effect.path, "?"))
+            resolve = resolve_parent if takes_the_entry else real
+            found = (name for match in matches for name in (normalise(match), resolve(match)))
+            self._paths[key] = list(dict.fromkeys(found))
+        return self._paths[key]

@@ -1,0 +1,64 @@
+"""What kind of place a path is."""
+
+import os
+
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import Project
+from mcp_augment.shell.unknowns import is_known
+
+_TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/private/var/folders")
+_SYSTEM_FOLDERS = frozenset(
+    """bin boot dev etc home lib lib32 lib64 media mnt nix opt private proc root run sbin snap srv sys tmp usr var
+    applications library system users volumes""".split()
+)
+# Under these, the next level down is as vital: `/usr/bin`, `/var/lib`, another user's home.
+_DEEP_SYSTEM_FOLDERS = frozenset("boot etc home lib private usr var library system users".split())
+# Where clients keep plans, memory and scratch work, from the home folder.
+_CLIENT_FOLDERS = """.claude/plans .claude/projects .claude/todos .claude/tasks .claude/agent-memory .codex/memories
+    .codex/worktrees .gemini/tmp .cursor/plans .cursor/projects .copilot/session-state .local/share/opencode/plans
+    .local/share/kilo/plans""".split()
+
+
+def vital_name(path: str, project: Project | None) -> str:
+    """What to call a place whose loss is a disaster, or nothing. Without a project, the path is on another machine."""
+    parts = path.lower().strip("/").split("/")
+    if path == "/":
+        return "the root of the file system"
+    if project and path == project.home:
+        return "the home folder"
+    if project and path == project.root:
+        return "the whole project"
+    if project and (is_within(project.root, path) or is_within(project.home, path)):
+        return f"{path}, which holds the {'project' if is_within(project.root, path) else 'home folder'}"
+    is_near = not project or is_within(path, project.root) or is_within(project.root, os.path.dirname(path))
+    if parts[-1] == ".git" and is_near and not (project and is_future_repository(path, project)):
+        return "the repository's history (.git)"
+    if project and is_within(path, project.root):
+        return ""
+    is_system = parts[0] in {1: _SYSTEM_FOLDERS, 2: _DEEP_SYSTEM_FOLDERS}.get(len(parts), ())
+    return f"the system folder {path}" if is_system else ""
+
+
+def is_future_repository(path: str, project: Project) -> bool:
+    """Whether a path is the `.git` of a clone that is yet to be made in the project, and so holds nothing of ours."""
+    folder, name = os.path.split(path)
+    return name == ".git" and is_within(folder, project.root) and is_known(path) and not os.path.lexists(folder)
+
+
+def temp_folders(project: Project) -> list[str]:
+    named = project.env.get("TMPDIR", "")
+    return [*_TEMP_FOLDERS, *([os.path.realpath(named)] if len(named) > 1 and named[0] == "/" else [])]
+
+
+def is_temporary(path: str, project: Project) -> bool:
+    """Whether a resolved path lies in a temp folder. A project or a home folder that lives there is not temporary."""
+    folders = [folder for folder in temp_folders(project) if is_within(path, folder) and path != folder]
+    kept = [place for place in (project.root, project.home) if is_within(path, place)]
+    return any(all(is_within(folder, place) and folder != place for place in kept) for folder in folders)
+
+
+def is_ours_to_change(path: str, project: Project) -> bool:
+    """Whether a resolved path is in the project, a temp folder or a client's own working folders."""
+    if is_within(path, project.root) or is_temporary(path, project):
+        return True
+    return any(is_within(os.path.dirname(path), os.path.join(project.home, folder)) for folder in _CLIENT_FOLDERS)

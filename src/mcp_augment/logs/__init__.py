@@ -1,1 +1,0 @@
-"""Reading the audit log: its records, filters on them, and sums over them."""

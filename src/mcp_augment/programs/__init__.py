@@ -1,0 +1,1 @@
+"""What the guards know of each program."""

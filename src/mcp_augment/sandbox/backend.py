@@ -1,0 +1,123 @@
+"""The back ends that a policy names."""
+
+from typing import NamedTuple
+
+from mcp_augment.config.policy import Layer, Pins, Policy, pin_key
+from mcp_augment.config.rules import Pattern
+from mcp_augment.core import Json
+from mcp_augment.core.errors import AugmentError
+from mcp_augment.core.spelling import suggest
+
+
+class CannotRun(AugmentError):
+    """A command cannot run where the policy wants it, and so runs nowhere."""
+
+    def __init__(self, key: str, reason: str, instead: str) -> None:
+        super().__init__(f"{reason} {instead}")
+        self.key, self.reason, self.instead = key, reason, instead
+
+
+class Profile(NamedTuple):
+    """What a sandbox lets through. Paths are as the config gives them."""
+
+    key: str = "sandbox"
+    """Where it is in the config."""
+    network: bool = False
+    writable: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+    visible: tuple[str, ...] = ()
+    sockets: tuple[str, ...] = ()
+
+    def extended(self, table: Json) -> "Profile":
+        return Profile(
+            self.key,
+            table.get("network", self.network),
+            (*self.writable, *table.get("writable", ())),
+            (*self.hidden, *table.get("hidden", ())),
+            (*self.visible, *table.get("visible", ())),
+            (*self.sockets, *table.get("sockets", ())),
+        )
+
+    def grants_more_than(self, other: "Profile") -> bool:
+        mine, theirs = ((each.writable, each.visible, each.sockets) for each in (self, other))
+        return self.network > other.network or mine != theirs
+
+
+class Backend(NamedTuple):
+    """With neither a profile nor a prefix, it is plain bash."""
+
+    name: str = ""
+    profile: Profile | None = None
+    via: tuple[str, ...] = ()
+    joins: bool = False
+    """The prefix joins its arguments with spaces, and a shell on the other side splits them again."""
+    workdir: str = "."
+    shell: str = "bash"
+    pins: Pins = {}  # noqa: RUF012
+
+
+class Route(NamedTuple):
+    patterns: tuple[Pattern, ...]
+    entry: Json
+    pins: Pins
+
+    @property
+    def label(self) -> str:
+        return ", ".join(pattern.text for pattern in self.patterns)
+
+
+def default_backend(policy: Policy) -> Backend:
+    """Where a command runs when no route matches."""
+    # A file that is not trusted may still tighten, and whoever wrote `sandbox:` in it counts on that.
+    untrusted = [table for layer in policy.layers if not layer.may_loosen and (table := layer.config.get("sandbox"))]
+    tightening = [table for table in untrusted if table["enabled"]]
+    if "sandbox" not in policy.features and not tightening:
+        return Backend()
+    profile = Profile().extended(policy.features.get("sandbox", {}))
+    for table in tightening:
+        network = profile.network and table.get("network", True)
+        profile = profile.extended({"hidden": table.get("hidden", ()), "network": network})
+    return Backend("sandbox", profile)
+
+
+def _counted(policy: Policy) -> list[Layer]:
+    return [layer for layer in policy.layers if layer.may_loosen or layer.is_users]
+
+
+def profiles(policy: Policy) -> dict[str, Profile]:
+    """Each profile by its name. They are read from the layers, since routes can pick one while the default is off."""
+    tables = [layer.config.get("sandbox", {}) for layer in _counted(policy)]
+    base = default_backend(policy).profile
+    if base is None:
+        base = Profile()
+        for table in tables:
+            base = base.extended(table)
+    found = {"default": base}
+    for name, table in (entry for each in tables for entry in each.get("profiles", {}).items()):
+        found[name] = found.get(name, base._replace(key=f"sandbox.profiles.{name}")).extended(table)
+    return found
+
+
+def routes(policy: Policy) -> list[Route]:
+    """In the order in which they are tried: the project's, then the user's."""
+    return [
+        Route(tuple(Pattern(*each) for each in entry["match"]), entry, layer.pins.get(pin_key(entry), {}))
+        for layer in reversed(_counted(policy))
+        for entry in layer.config.get("routes", [])
+    ]
+
+
+def backend_of(route: Route, policy: Policy) -> Backend:
+    """Raises CannotRun for a profile that does not exist."""
+    entry = route.entry
+    if "command" in entry:
+        via = tuple(entry["command"])
+        joins = entry.get("joins", any(word.rpartition("/")[2] in ("ssh", "autossh") for word in via))
+        return Backend(
+            " ".join(via), None, via, joins, entry.get("workdir", "."), entry.get("shell", "bash"), route.pins
+        )
+    name, known = entry["sandbox"], profiles(policy)
+    if name not in known:
+        reason = f"The route for {route.label} names the sandbox profile '{name}', which does not exist."
+        raise CannotRun("routes", reason, f"The user can correct `routes`; {suggest(name, known)}")
+    return Backend("sandbox" if name == "default" else f"sandbox:{name}", known[name])

@@ -1,0 +1,80 @@
+"""How a back end starts a command, and what it has to say afterwards."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mcp_augment.config.policy import Policy
+from mcp_augment.core import Json
+from mcp_augment.core.project import Project
+from mcp_augment.sandbox import bubblewrap, failure_hints, prefix, sandbox, seatbelt, watch
+from mcp_augment.sandbox.backend import Backend, default_backend
+from mcp_augment.sandbox.layout import Layout, lay_out
+
+
+class Launch(NamedTuple):
+    argv: list[str]
+    start_in: str
+    layout: Layout | None = None
+    watched_before: Json | None = None
+
+    def clean_up(self, project: Project) -> list[str]:
+        """To be called when the program has ended, however it did. Gives what the agent should be told."""
+        if self.layout and self.watched_before:
+            return watch.set_aside(self.layout.watched, self.watched_before, project)
+        return []
+
+
+def check(backend: Backend, cwd: str, project: Project, policy: Policy) -> None:
+    """Raises CannotRun unless the back end can take a command."""
+    if backend.profile:
+        sandbox.probe(sandbox.program_of(project, policy), backend.profile)
+    elif backend.via:
+        prefix.argv_for(backend, "", cwd, project, policy)
+
+
+def prepare(
+    backend: Backend, command: str, cwd: str, project: Project, policy: Policy, revealed: Sequence[str] = ()
+) -> Launch:
+    """Raises CannotRun."""
+    if backend.via:
+        return Launch(prefix.argv_for(backend, command, cwd, project, policy), project.root)
+    if not backend.profile:
+        return Launch(["bash", "-c", "--", command], cwd)
+    program = sandbox.program_of(project, policy)
+    layout = lay_out(backend.profile, project, policy, revealed)
+    argv = sandbox.argv_for(program, layout, sandbox.shell_for(program, command), cwd)
+    return Launch(argv, cwd, layout, watch.state_of(layout.watched))
+
+
+def under_default(argv: Sequence[str], cwd: str, project: Project, policy: Policy) -> Launch:
+    """How to run any program, such as a terminal's shell, where unrouted commands run. Raises CannotRun.
+
+    Start it in a session of its own, with no terminal or with one that is made for it.
+    """
+    if (profile := default_backend(policy).profile) is None:
+        return Launch(list(argv), cwd)
+    program = sandbox.program_of(project, policy)
+    sandbox.probe(program, profile)
+    layout = lay_out(profile, project, policy)
+    return Launch(sandbox.argv_for(program, layout, argv, cwd), cwd, layout, watch.state_of(layout.watched))
+
+
+def remarks(launch: Launch, command: str, data: Json, project: Project) -> list[str]:
+    """What the sandbox had to do with a result. Its own line is taken out of the result's `stderr`."""
+    if launch.layout is None:
+        return []
+    program, said = launch.argv[0], []
+    if data["stderr"].endswith(bubblewrap.LEFT_RUNNING):
+        data["stderr"] = data["stderr"].removesuffix(bubblewrap.LEFT_RUNNING)
+        said.append(
+            "The sandbox ended what this command left in the background. Start a server and use it in one call."
+        )
+    if data["exit_code"] and not data["stdout"] and data["stderr"].startswith(("bwrap: ", "sandbox-exec: ")):
+        sandbox.probe(program, launch.layout.profile)
+        return ["The sandbox may have failed to start. The user can check it with `mcp-augment doctor`."]
+    # Output that went well may only quote an error, as a search does.
+    errors = data["stderr"] + "\n" + data["stdout"] * (bool(data["exit_code"]) or "2>&1" in command)
+    is_seatbelt, has_failed = program == seatbelt.PROGRAM, bool(data["exit_code"])
+    said += [] if is_seatbelt else failure_hints.stand_ins(command, launch.layout, project, has_failed=has_failed)
+    causes = failure_hints.explain(errors, launch.layout, project, is_seatbelt=is_seatbelt)
+    return said + (causes or (failure_hints.guess(command, launch.layout) if has_failed else []))

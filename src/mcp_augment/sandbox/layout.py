@@ -1,0 +1,172 @@
+"""What a sandboxed command may do with each path. Bubblewrap and Seatbelt both enforce this one description."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from mcp_augment.config.policy import Policy
+from mcp_augment.core.errors import describe
+from mcp_augment.core.paths import absolute, is_within
+from mcp_augment.core.project import Project
+from mcp_augment.sandbox import protected
+from mcp_augment.sandbox.backend import CannotRun, Profile, profiles
+from mcp_augment.sandbox.secrets import find_secrets
+from mcp_augment.sandbox.tracked import readable_versions
+from mcp_augment.sandbox.writable_paths import always_writable, git_folders, granted, is_in_any, lineage, within_reach
+from mcp_augment.secrets.files import may_be_secret
+from mcp_augment.system.storage import make_private_folder
+
+Access = Literal["write", "read", "hide"]
+Kind = Literal["open", "secret", "listed", "socket", "protected", "own"]
+# Services listen in /run. Programs, drives and the resolver's settings are there too.
+_KEPT_IN_RUN = ("/run/wrappers", "/run/media", "/etc/resolv.conf")
+
+
+class PathRule(NamedTuple):
+    access: Access
+    kind: Kind = "open"
+    is_anchored: bool = False
+    """The folders above it cannot be renamed, since it is known by its place and not by its name."""
+    stand_in: str = ""
+    """A file to show in place of a hidden one, where the system can."""
+
+
+class Layout(NamedTuple):
+    profile: Profile
+    rules: dict[str, PathRule]
+    """By real path, from the top down. The deepest counts, and all else can be read. A path need not exist."""
+    sockets: list[str]
+    """Those that may be used."""
+    watched: list[str]
+
+    def rule_at(self, path: str) -> PathRule:
+        return next(
+            (self.rules[each] for each in reversed(["/", *lineage(path)]) if each in self.rules), PathRule("read")
+        )
+
+    def anchors(self) -> list[str]:
+        """The writable folders that must stay where they are."""
+        anchored = [path for path, rule in self.rules.items() if rule.is_anchored and os.path.exists(path)]
+        above = {each for path in anchored for each in lineage(path)[:-1]}
+        return sorted(each for each in above if self.rule_at(each).access == "write")
+
+
+def lay_out(profile: Profile, project: Project, policy: Policy, revealed: Sequence[str] = ()) -> Layout:
+    """`revealed` are real paths whose secrets a person has let this command read. Raises CannotRun."""
+    reach, own = within_reach(project, profiles(policy).values()), _own_folders(project)
+    listed, visible, sockets = (
+        [path for path in granted(given, project, reach) if not is_in_any(path, own)]
+        for given in (profile.writable, profile.visible, profile.sockets)
+    )
+    writable = [*always_writable(project), *listed]
+    _make_folders(
+        [path for path in listed if not is_in_any(path, [project.root, *git_folders(project)])], list(own), writable
+    )
+    layout = Layout(profile, dict.fromkeys(writable, PathRule("write")), sockets, [])
+    rules = layout.rules
+    for path, rule in _socket_rules(layout):
+        rules.setdefault(path, rule)
+    for path in profile.hidden:
+        rules[os.path.realpath(absolute(path, project.root, project.home))] = PathRule("hide", "listed", True)
+    # A home folder that lies in a temp folder is not temporary.
+    if layout.rule_at(project.home).access == "write" and not is_in_any(project.home, [project.root, *listed]):
+        rules[project.home] = PathRule("read")
+    _close_secrets(layout, project, policy, listed, [*visible, *revealed])
+    _protect(layout, project, policy, listed)
+    for path in (*visible, *sockets):
+        if layout.rule_at(path).access == "hide" and (path not in rules or rules[path].kind != "listed"):
+            rules[path] = PathRule("read")
+    for path, access in own.items():
+        if layout.rule_at(path).access != "hide":
+            rules[path] = PathRule(access, "own", True)
+    return layout._replace(rules=dict(sorted(rules.items(), key=lambda item: item[0].split("/"))))
+
+
+def _close_secrets(layout: Layout, project: Project, policy: Policy, listed: list[str], shown: list[str]) -> None:
+    patterns = policy.secret_patterns
+    for path in find_secrets(project, patterns):
+        real = os.path.realpath(path)
+        if real not in listed and layout.rule_at(real).access != "hide":
+            is_anchored = not may_be_secret("/" + os.path.basename(path), patterns) or not is_within(path, project.root)
+            layout.rules[real] = PathRule("read" if is_in_any(real, shown) else "hide", "secret", is_anchored)
+    _open_tracked(layout, project, policy)
+    for path in shown:
+        if layout.rule_at(path)[:2] == ("hide", "secret"):
+            layout.rules[path] = PathRule("read", "secret")
+
+
+def _open_tracked(layout: Layout, project: Project, policy: Policy) -> None:
+    """Show what git's index holds, and no more."""
+    rules = layout.rules
+    secrets = [path for path, rule in rules.items() if rule.kind == "secret"]
+    versions = readable_versions(secrets, project, policy, lambda path: layout.rule_at(path).access == "hide")
+    for path, version in versions.items():
+        rule = layout.rule_at(path)
+        if rule.kind != "secret":
+            continue
+        if version != path and rule.access == "hide":
+            rules[path] = rule._replace(stand_in=version)
+        elif version == path and layout.rule_at(os.path.dirname(path)).kind == "secret":
+            rules[path] = rule._replace(access="read")
+        elif version == path:
+            del rules[path]
+
+
+def _protect(layout: Layout, project: Project, policy: Policy, listed: list[str]) -> None:
+    """Make read-only what decides what runs outside, unless the user has listed it by name."""
+    files = [*protected.git_controls(project), *protected.config_files(project), *protected.client_settings(project)]
+    folders = protected.client_folders(project)
+    opened = [path for path in listed if path in files or path in folders]
+    files = [path for path in files if layout.rule_at(path).access == "write" and not is_in_any(path, opened)]
+    layout.watched.extend(files)
+    anchored = [*files, *filter(os.path.exists, (*folders, *protected.unpinned_scripts(project, policy)))]
+    for path in (*anchored, *filter(os.path.isfile, protected.pinned_scripts(policy))):
+        real = os.path.realpath(path)
+        if layout.rule_at(real).access == "write" and real not in listed and not is_in_any(real, opened):
+            layout.rules[real] = PathRule("read", "protected", path in anchored)
+
+
+def _own_folders(project: Project) -> dict[str, Access]:
+    own: dict[str, Access] = {
+        os.path.dirname(os.path.dirname(project.launcher)): "read",
+        os.path.dirname(project.user_config): "read",
+        project.user_config: "read",
+        os.path.join(project.root, ".mcp-augment"): "read",
+        project.state_folder: "hide",
+    }
+    return {os.path.realpath(path): access for path, access in own.items()}
+
+
+def _make_folders(listed: Sequence[str], own: Sequence[str], writable: Sequence[str]) -> None:
+    """Only what exists can be mounted. An empty folder means nothing to us or to git, so it can stay."""
+    for path in (*listed, *(each for each in own if is_in_any(each, writable) and not each.endswith(".yaml"))):
+        try:
+            if os.path.lexists(path):
+                continue
+            if path in listed or os.path.basename(path) == ".mcp-augment":
+                os.makedirs(path, exist_ok=True)
+            else:
+                make_private_folder(path)
+        except OSError as error:
+            if os.access(next(filter(os.path.exists, reversed(lineage(path))), "/"), os.W_OK) or path in listed:
+                reason = f"The sandbox cannot be set up, since {path} cannot be made: {describe(error)}."
+                raise CannotRun("sandbox", reason, "The user can make it, or correct `sandbox.writable`.") from error
+
+
+def _socket_rules(layout: Layout) -> Iterator[tuple[str, PathRule]]:
+    """A read-only mount does not stop a connection, and a socket such as Docker's runs anything outside the sandbox."""
+    if not os.path.exists("/proc/net/unix"):
+        return
+    yield "/run", PathRule("read" if is_in_any("/run", layout.sockets) else "hide", "socket")
+    for path in map(os.path.realpath, _KEPT_IN_RUN):
+        if is_within(path, "/run"):
+            yield path, PathRule("read", "socket")
+    with open("/proc/net/unix", "rb") as table:
+        names = {os.fsdecode(line.rstrip(b"\n").split(None, 7)[-1]) for line in table}
+    for path in {os.path.realpath(name) for name in names if name.startswith("/")}:
+        with suppress(OSError):
+            is_allowed = is_in_any(path, layout.sockets) or is_in_any(path, ("/dev", "/proc"))
+            if stat.S_ISSOCK(os.stat(path).st_mode) and not is_allowed:
+                yield path, PathRule("hide", "socket")

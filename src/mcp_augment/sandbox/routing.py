@@ -1,0 +1,96 @@
+"""Picks one back end for a whole command, from its steps."""
+
+from mcp_augment.config.policy import Policy
+from mcp_augment.sandbox.backend import Backend, CannotRun, Route, backend_of, default_backend, routes
+from mcp_augment.shell.effects import redirect_effects
+from mcp_augment.shell.options import names, read_options
+from mcp_augment.shell.read_only import is_read_only
+from mcp_augment.shell.step import Step, Steps
+from mcp_augment.shell.unknowns import is_known
+from mcp_augment.system.globs import has_wildcard
+
+_IDLE = names(": cd true false exit pwd echo sleep")
+_PLAIN_WRAPPERS = names("timeout nice time")
+# For each filter: the flags that take a value, those that name a file, and how many operands are no file.
+_FILTERS = {
+    "head": ("-n -c", "", 0),
+    "tail": ("-n -c", "", 0),
+    "cat": ("", "", 0),
+    "wc": ("", "--files0-from", 0),
+    "grep": ("-A -B -C -m", "-e --regexp -f --file -r -R --recursive --dereference-recursive -d --directories", 1),
+}
+_ALONE = "Run `{}` in a call of its own, and the rest in another."
+
+
+def choose(command: Steps, policy: Policy) -> Backend:
+    """The back end of the first route that matches, else the default. Raises CannotRun if the steps disagree."""
+    default, known = default_backend(policy), routes(policy)
+    matched: dict[Step, Route] = {}
+    covered: set[Step] = set()
+    for step in command.all:
+        if step.parent in covered:
+            covered.add(step)
+        elif route := next((each for each in known if _matches(each, step)), None):
+            matched[step] = route
+            covered.add(step)
+    if not matched:
+        return default
+    first, route = next(iter(matched.items()))
+    backend = backend_of(route, policy)
+    where = f"`{command.describe(first)}` is routed to `{backend.name}`"
+    alone = _ALONE.format(command.unknowns.show(" ".join(first.argv))[:200])
+    for step, other in matched.items():
+        if backend_of(other, policy) != backend:
+            raise CannotRun("routes", f"{where}, and `{command.describe(step)}` to another back end.", alone)
+    is_looser = bool(default.profile and (not backend.profile or backend.profile.grants_more_than(default.profile)))
+    if backend.profile and not is_looser:
+        return backend
+    if command.problem:
+        raise CannotRun("routes", f"{where}, and the rest cannot be read: {command.problem}.", alone)
+    for step in command.all:
+        if step not in covered and not _may_come_along(step, is_looser):
+            raise CannotRun("routes", f"{where}, and `{command.unknowns.show(step.program)}` is not.", alone)
+        if is_looser and (extra := _way_out(step, matched.get(step))):
+            reason = f"{where}, which the default sandbox does not confine, so it cannot take {extra}."
+            raise CannotRun("routes", reason, "Run it without that.")
+    return backend
+
+
+def _matches(route: Route, step: Step) -> bool:
+    # What the agent itself sends to a container or to another machine is there already.
+    return bool(step.argv) and not step.remote and any(each.matches_command(step.argv) for each in route.patterns)
+
+
+def _may_come_along(step: Step, is_looser: bool) -> bool:
+    """Whether a step that no route matches does nothing by itself, wherever it runs."""
+    if not step.argv:
+        return True
+    if step.only_wraps:
+        is_plain_shell = step.argv[0] in ("bash", "sh") and step.arguments[:-1] == ("-c",)
+        return not is_looser or (is_read_only(step) and (is_plain_shell or step.argv[0] in _PLAIN_WRAPPERS))
+    words = "".join(step.arguments)
+    if step.argv[0] in _IDLE:
+        return not is_looser or not has_wildcard(words)
+    if step.argv[0] not in _FILTERS or not is_known(words):
+        return False
+    values, opens_files, operands = _FILTERS[step.argv[0]]
+    options = read_options(step.arguments, values)
+    return len(options.operands) <= operands and not options.has(opens_files, abbreviated=True)
+
+
+def _way_out(step: Step, route: Route | None) -> str:
+    """What in a step would use a looser back end for more than its route names."""
+    if step.argv and not step.program:
+        return "a shell function"
+    if step.env or not (step.argv or step.redirects):
+        return "a variable"
+    if any(redirect_effects(step)) or any(
+        each.target.startswith(("/dev/tcp/", "/dev/udp/")) for each in step.redirects
+    ):
+        return "a redirection to or from a file"
+    if route and "/" in step.argv[0]:
+        # A pattern also matches by base name, and the sandbox can write a program of any name.
+        named = (each.specifier.replace(":*", " ").split()[:1] for each in route.patterns)
+        if not any(first in ([], [step.argv[0]]) for first in named):
+            return "a program given by its path"
+    return ""

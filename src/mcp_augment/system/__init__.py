@@ -1,0 +1,1 @@
+"""Processes, files, locks, the state directory and the desktop."""

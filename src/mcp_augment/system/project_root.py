@@ -1,0 +1,41 @@
+"""Finds the project that a command or a client was started in."""
+
+import os
+from collections.abc import Mapping
+
+from mcp_augment.core.errors import UsageError
+from mcp_augment.core.paths import absolute
+from mcp_augment.core.project import CONFIG_NAMES, Project
+from mcp_augment.system.storage import make_private_folder
+
+
+def find_project(given: str | None, env: Mapping[str, str], cwd: str) -> Project:
+    """The project named by `--project` or `PROJECT_DIR`, else the one around `cwd`. Raises UsageError."""
+    home = os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
+    named = given or env.get("PROJECT_DIR")
+    if named:
+        root = os.path.realpath(absolute(named, cwd, home))
+        if not os.path.isdir(root):
+            source = "--project" if given else "PROJECT_DIR"
+            raise UsageError(f"{source} names {root}, which is not a folder; give the project's root")
+        return Project(root, home, env)
+    folder = start = os.path.realpath(cwd)
+    while folder not in ("/", home):
+        if any(os.path.lexists(os.path.join(folder, name)) for name in (*CONFIG_NAMES, ".git")):
+            return Project(folder, home, env)
+        folder = os.path.dirname(folder)
+    if start in ("/", home):
+        raise UsageError(f"{start} is too broad to be taken for a project; run this in one, or pass --project DIR")
+    return Project(start, home, env)
+
+
+def project_or_none(given: str | None, env: Mapping[str, str], cwd: str) -> Project:
+    """The same for what a client starts wherever it is started itself, the home folder included."""
+    try:
+        return find_project(given, env, cwd)
+    except UsageError:
+        if given or env.get("PROJECT_DIR"):
+            raise
+    project = find_project("/", env, cwd)
+    make_private_folder(project.no_project_root)
+    return project._replace(root=project.no_project_root)

@@ -1,0 +1,141 @@
+"""Changes a user's file so that it is always whole, and keeps its mode, owner and links."""
+
+import os
+import stat
+import subprocess
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from mcp_augment.core.errors import CallError
+from mcp_augment.core.paths import real
+from mcp_augment.system.storage import locked, remove_file
+
+# Space is claimed first, so that a full disk fails before any old byte is overwritten.
+_COPY_IN_PLACE = """
+import os, shutil, sys
+with open(sys.argv[1], "rb") as staged, open(sys.argv[2], "r+b", buffering=0) as target:
+    old_size, new_size = (os.fstat(file.fileno()).st_size for file in (target, staged))
+    try:
+        if new_size > old_size and hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(target.fileno(), 0, new_size)
+    except OSError as error:
+        target.truncate(old_size)
+        os.unlink(sys.argv[1])
+        sys.exit(error.strerror)
+    shutil.copyfileobj(staged, target)
+    target.truncate()
+os.unlink(sys.argv[1])
+"""
+
+
+def require_ordinary_file(status: os.stat_result, shown: str) -> None:
+    if stat.S_ISDIR(status.st_mode):
+        raise CallError(f"{shown} is a folder, not a file; use safe_bash for folders")
+    if not stat.S_ISREG(status.st_mode):
+        kind = (
+            "a FIFO" if stat.S_ISFIFO(status.st_mode) else "a socket" if stat.S_ISSOCK(status.st_mode) else "a device"
+        )
+        raise CallError(f"{shown} is {kind}, not an ordinary file")
+
+
+class HeldFile:
+    """A file, existing or not, that no other thread or server changes while it is held."""
+
+    def __init__(self, path: str, status: os.stat_result | None, locks: list[int]) -> None:
+        self.path = path
+        self.status = status
+        self._locks = locks
+
+    def read(self, limit_bytes: int = -1) -> bytes:
+        with open(self.path, "rb") as file:
+            # Room for the whole limit would be allocated.
+            return file.read(-1 if self.status and self.status.st_size < limit_bytes else limit_bytes)
+
+    def replace(self, data: bytes) -> None:
+        """Raises OSError or CallError, and then the file is as it was."""
+        folder, name = os.path.split(self.path)
+        if self.status and not os.access(self.path, os.W_OK):
+            raise CallError(f"{name} is read-only; change its mode first if it should be edited")
+        if self.status and (self.status.st_nlink > 1 or not os.access(folder, os.W_OK)):
+            self._rewrite_in_place(data)
+            return
+        # The name is fixed, so the next write clears away what a killed one left.
+        staged = os.path.join(folder, f".mcp-augment-{zlib.crc32(os.fsencode(name)):08x}.tmp")
+        remove_file(staged)
+        try:
+            with open(
+                os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if self.status else 0o666), "wb"
+            ) as file:
+                file.write(data)
+                can_stand_in = self.status is None or self._copy_metadata(file.fileno(), self.status)
+            if can_stand_in:
+                os.replace(staged, self.path)
+                return
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(staged)
+            raise
+        os.unlink(staged)
+        self._rewrite_in_place(data)
+
+    def _copy_metadata(self, descriptor: int, status: os.stat_result) -> bool:
+        """False if the new file cannot be given the old one's owner."""
+        ours = os.fstat(descriptor)
+        if (ours.st_uid, ours.st_gid) != (status.st_uid, status.st_gid):
+            try:
+                os.fchown(descriptor, status.st_uid, status.st_gid)
+            except PermissionError:
+                return False
+        os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
+        if sys.platform == "linux":
+            with suppress(OSError):
+                for name in os.listxattr(self.path):
+                    with suppress(OSError):
+                        os.setxattr(descriptor, name, os.getxattr(self.path, name))
+        return True
+
+    def _rewrite_in_place(self, data: bytes) -> None:
+        """Keep the inode, which other names share. A rename cannot, and a plain write can be cut short.
+
+        So a helper in a session of its own does the copy, and finishes it even if we are killed. It holds our locks.
+        """
+        descriptor, staged = tempfile.mkstemp(prefix="mcp-augment-")
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(data)
+        except OSError:
+            os.unlink(staged)
+            raise
+        done = subprocess.run(
+            [sys.executable, "-I", "-S", "-c", _COPY_IN_PLACE, staged, self.path],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            start_new_session=True,
+            pass_fds=self._locks,
+            check=False,
+        )
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise CallError(
+                f"the write failed: {cause}" + (f"; the new text is in {staged}" if os.path.exists(staged) else "")
+            )
+
+
+@contextmanager
+def hold(path: str, shown: str) -> Iterator[HeldFile]:
+    """Hold the file that `path` leads to. The lock is on its folder, which outlives a rename and needs no state."""
+    path = real(path)
+    with ExitStack() as stack:
+        locks = [stack.enter_context(locked(os.path.dirname(path)))]
+        try:
+            status = os.stat(path)
+        except FileNotFoundError:
+            status = None
+        if status:
+            require_ordinary_file(status, shown)
+        if status and status.st_nlink > 1:
+            locks.append(stack.enter_context(locked(path)))
+        yield HeldFile(path, status, locks)

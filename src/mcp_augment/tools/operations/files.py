@@ -1,0 +1,72 @@
+"""Writing, editing and deleting."""
+
+import os
+import stat
+
+from mcp_augment.core import Call, Result, diffs
+from mcp_augment.core.errors import CallError
+from mcp_augment.core.paths import real
+from mcp_augment.core.project import Project
+from mcp_augment.system.replacing import hold
+from mcp_augment.tools.operations.encoding import Encoding, detect
+from mcp_augment.tools.operations.substitution import substitute
+
+MAX_EDIT_BYTES = 10_000_000
+_DIFF_LINES = 40
+
+
+def write(call: Call, project: Project) -> Result:
+    """Write the text as given. A file that is replaced keeps its encoding, which the agent cannot see."""
+    path, content = call.input["file_path"], call.input["content"]
+    try:
+        if not os.path.isdir(folder := os.path.dirname(real(path))):
+            os.makedirs(folder, exist_ok=True)
+    except FileExistsError as error:
+        raise CallError(f"{project.show(error.filename)} is a file, so nothing can be put inside it") from error
+    with hold(path, project.show(path)) as file:
+        old = file.read(MAX_EDIT_BYTES) if file.status else b""
+        encoding, remarks = detect(old) or Encoding(), {}
+        try:
+            data = encoding.encode(content.removeprefix("\ufeff") if encoding.mark else content)
+        except CallError:
+            data, remarks = (
+                Encoding().encode(content),
+                {"note": f"It is now UTF-8, since {encoding.name} cannot hold this text."},
+            )
+        previous = old[len(encoding.mark) :].decode(encoding.name, "replace") if file.status else None
+        file.replace(data)
+    return Result({"wrote": path, "bytes": len(data), **remarks}, previous=previous)
+
+
+def edit(call: Call, project: Project) -> Result:
+    path = call.input["file_path"]
+    shown = project.show(path)
+    with hold(path, shown) as file:
+        if file.status is None:
+            raise FileNotFoundError
+        if file.status.st_size > MAX_EDIT_BYTES:
+            raise CallError(
+                f"{shown} has {file.status.st_size:,} bytes and the limit is {MAX_EDIT_BYTES:,}; use safe_bash"
+            )
+        data = file.read()
+        encoding = detect(data)
+        if encoding is None:
+            raise CallError(f"{shown} is a binary file, and cannot be edited as text")
+        before = encoding.decode(data)
+        old, new = call.input["old_string"], call.input["new_string"]
+        if call.input["replace_all"] and old and before.count(old) * (len(new) - len(old)) > MAX_EDIT_BYTES:
+            raise CallError(f"this would add more than {MAX_EDIT_BYTES:,} characters to {shown}")
+        after, count = substitute(before, old, new, call.input["replace_all"])
+        file.replace(encoding.encode(after))
+    return Result(
+        {"edited": path, "replacements": count, "diff": diffs.unified(before, after, _DIFF_LINES)}, previous=before
+    )
+
+
+def delete(call: Call, project: Project) -> Result:
+    """Remove a file. For a symlink, that is the link and not what it points to."""
+    path = call.input["file_path"]
+    if stat.S_ISDIR(os.lstat(path).st_mode):
+        raise CallError(f"{project.show(path)} is a folder, and safe_delete removes only files; use safe_bash")
+    os.unlink(path)
+    return Result({"deleted": path})

@@ -1,0 +1,96 @@
+"""Replaces text in text, leaving every other character as it was."""
+
+import difflib
+import re
+from bisect import bisect_left
+from itertools import islice
+
+from mcp_augment.core.errors import CallError
+from mcp_augment.core.text import name_some, shorten
+
+_MAX_LINES_COMPARED = 20_000
+
+
+def substitute(text: str, old: str, new: str, replace_all: bool) -> tuple[str, int]:
+    """The new text and the number of replacements. A plain newline in `old` matches CRLF too. Raises CallError."""
+    if not old:
+        raise CallError("old_string is empty; to write a whole file, use safe_write")
+    if old == new:
+        raise CallError("old_string and new_string are the same, so there is nothing to change")
+    is_literal = "\r\n" not in text or "\r" in old
+    plain = text if is_literal else text.replace("\r\n", "\n")
+    first = plain.find(old)
+    if first < 0:
+        raise CallError(f"old_string not found in file{_nearest(plain, old)}")
+    if not replace_all and plain.find(old, first + 1) >= 0:
+        raise CallError(_ambiguous(plain, old))
+    if is_literal:
+        return text.replace(old, new), text.count(old)
+    # Where in `plain` each dropped carriage return stood.
+    dropped = [match.start() - index for index, match in enumerate(re.finditer("\r\n", text))]
+    pieces, done = [], 0
+    while first >= 0:
+        start, end = (at + bisect_left(dropped, at) for at in (first, first + len(old)))
+        pieces += [text[done:start], _with_endings_of(text, start, end, new)]
+        done, first = end, plain.find(old, first + len(old))
+    return "".join([*pieces, text[done:]]), len(pieces) // 2
+
+
+def _with_endings_of(text: str, start: int, end: int, new: str) -> str:
+    """`new` with the line endings of what it replaces. Lines that stay keep theirs, and new ones follow a neighbour."""
+    if "\r" in new or "\n" not in new:
+        return new
+    old_lines, new_lines = text[start:end].split("\n"), new.split("\n")
+    next_newline = text.find("\n", start)
+    nearby = next_newline if next_newline >= 0 else text.rfind("\n")
+    endings = ["\r\n" if text[nearby - 1 : nearby] == "\r" else "\n"] * (len(new_lines) - 1)
+    old_endings = ["\r\n" if line.endswith("\r") else "\n" for line in old_lines[:-1]]
+    if len(set(old_endings)) > 1:
+        matcher = difflib.SequenceMatcher(None, [line.removesuffix("\r") for line in old_lines[:-1]], new_lines[:-1])
+        for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+            count = min(old_end - old_start, new_end - new_start)
+            endings[new_start : new_start + count] = old_endings[old_start : old_start + count]
+    return "".join(line + ending for line, ending in zip(new_lines, [*endings, ""], strict=True))
+
+
+def _ambiguous(text: str, old: str) -> str:
+    lines: list[str] = []
+    at = text.find(old)
+    while at >= 0 and len(lines) < 10:
+        lines.append(str(text.count("\n", 0, at) + 1))
+        at = text.find(old, at + 1)
+    where = name_some(lines, 10) + (" and later" if at >= 0 else "")
+    hint = f"It is at lines {where}. Add the text around it, or set replace_all."
+    return f"old_string found {max(text.count(old), 2)} times — must be unique\n{hint}"
+
+
+def _nearest(text: str, old: str) -> str:
+    """The lines most like the start of `old`, as a hint."""
+    wanted = [line.strip()[:200] for line in old.split("\n")[:40]]
+    lines = text.split("\n", _MAX_LINES_COMPARED)[:_MAX_LINES_COMPARED]
+    stripped = [line.strip()[:200] for line in lines]
+    anchor = max(wanted, key=len)
+    words = set(re.findall(r"\w+", anchor))
+    likely = sorted(
+        set(stripped),
+        key=lambda line: (-len(words.intersection(re.findall(r"\w+", line))), abs(len(line) - len(anchor))),
+    )
+    close = set(difflib.get_close_matches(anchor, likely[:200], n=3, cutoff=0.4)) | {
+        s for s in likely[:200] if anchor and anchor in s
+    }
+    starts = list(
+        islice((max(i - wanted.index(anchor), 0) for i, line in enumerate(stripped) if line and line in close), 30)
+    )
+    if not starts:
+        return "\nNothing in it is similar. Read the file again."
+    start = max(
+        starts,
+        key=lambda s: difflib.SequenceMatcher(
+            None, "\n".join(stripped[s : s + len(wanted)])[:600], "\n".join(wanted)[:600]
+        ).ratio(),
+    )
+    shown = "\n".join(
+        f"{n}: {shorten(line, 200)}" for n, line in enumerate(lines[start : start + min(len(wanted), 12)], start + 1)
+    )
+    only_spacing = " (it differs only in whitespace)" if stripped[start : start + len(wanted)] == wanted else ""
+    return f"\nThe nearest text is at line {start + 1}{only_spacing}:\n{shown}"

@@ -1,0 +1,28 @@
+"""Finds the programs that toolsets run."""
+
+import os
+import sys
+
+from mcp_augment.config.policy import Policy
+from mcp_augment.core.errors import CallError
+from mcp_augment.core.paths import is_program
+from mcp_augment.core.project import Project
+from mcp_augment.sandbox.writable_paths import program_to_run_outside
+
+_PACKAGE = "`apt install {0}`, `dnf install {0}` or `brew install {0}`"
+INSTALL = {
+    "rg": _PACKAGE.format("ripgrep"),
+    "ast-grep": "mcp-augment's `search` extra, `pipx install ast-grep-cli` or `brew install ast-grep`",
+    **{name: _PACKAGE.format(name) for name in ("jq", "tmux", "bash")},
+}
+
+
+def locate(name: str, project: Project, policy: Policy) -> str:
+    """Beside our interpreter, where an extra puts it, else in an absolute PATH entry. Raises CallError."""
+    beside = os.path.join(os.path.dirname(sys.executable), name)
+    if os.path.isabs(beside) and is_program(beside):
+        return beside
+    try:
+        return program_to_run_outside(name, project, policy)
+    except CallError as error:
+        raise CallError(f"{error}; the user can install it with {INSTALL[name]}") from None

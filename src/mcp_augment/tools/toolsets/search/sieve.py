@@ -1,0 +1,46 @@
+"""Which files a search may show."""
+
+import os
+
+from mcp_augment.core import Call
+from mcp_augment.core.paths import is_within
+from mcp_augment.pipeline.engine import Engine
+from mcp_augment.secrets.files import is_secret
+
+
+class Sieve:
+    """A call is judged by what it names. Whatever else it comes across is held back here."""
+
+    def __init__(self, engine: Engine, call: Call) -> None:
+        self._project = engine.project
+        self._state = os.path.realpath(engine.project.state_folder)
+        self._patterns = engine.policy.secret_patterns
+        rules = [rule for rule in engine.policy.rules if rule.pattern.tool == "Read"]
+        named = _names_of(call.input["path"])
+        # The guards pass a search for names or counts unseen, so its admission is no leave to read.
+        was_judged = call.input.get("output_mode", "content") == "content"
+        self._has_leave = was_judged and self._is_secret(named)
+        self._closed = [
+            rule.pattern
+            for rule in rules
+            if rule.verdict == "deny"
+            or (
+                rule.verdict == "ask"
+                and not (was_judged and any(rule.pattern.matches_path(name, self._project) for name in named))
+            )
+        ]
+
+    def _is_secret(self, names: set[str]) -> bool:
+        return any(is_secret(name, self._patterns) for name in names)
+
+    def passes(self, path: str) -> bool:
+        names = _names_of(path)
+        return not (
+            any(is_within(name, self._state) for name in names)
+            or any(pattern.matches_path(name, self._project) for pattern in self._closed for name in names)
+            or (not self._has_leave and self._is_secret(names))
+        )
+
+
+def _names_of(path: str) -> set[str]:
+    return {path, os.path.realpath(path)}

@@ -1,0 +1,103 @@
+"""Judges submitted text in the light of what the terminal has had before."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from mcp_augment.core import Call, Finding
+from mcp_augment.guards.judge import UNREADABLE, Judgement
+from mcp_augment.pipeline.engine import Engine
+from mcp_augment.programs.names import program_name
+from mcp_augment.sandbox.backend import CannotRun, default_backend, routes
+from mcp_augment.sandbox.routing import choose
+from mcp_augment.secrets.masking import is_secret_name
+from mcp_augment.shell.step import Steps
+from mcp_augment.tools.toolsets.tmux.shell import Prompt
+from mcp_augment.tools.toolsets.tmux.terminal import View
+
+_WITH_HISTORY = frozenset("bash sh zsh ksh csh tcsh ssh su sudo docker kubectl".split())
+_HISTORY_REFERENCE = r"(?m)^\^|(?<![\\$\[{])![^\s=(\"']"
+_MAX_PIECES = 20
+_UNKNOWN_LINE = Finding(
+    UNREADABLE,
+    "ask",
+    "This line cannot be checked, since history, completion or an editing key decides what is on it.",
+    instead="Clear it with the key C-c, and send the whole line as text.",
+)
+
+
+class Judge(Engine):
+    """Hooks, the person and the log see the text as it was sent. The guards also see its setting."""
+
+    def __init__(self, engine: Engine, view: View) -> None:
+        super().__init__(engine.project, engine.policy, engine.caller, engine.trace, engine.cancelled)
+        self.redactor, self.controls = engine.redactor, engine.controls
+        self._view = view
+
+    def judge(self, call: Call) -> Judgement:
+        if self._view.prompt:
+            return self._judge_command(call, self._view.prompt)
+        findings, command = super().judge(call)
+        for before, after, cwd in self._readings(call):
+            old = super().judge(Call("Bash", {"command": before}, cwd)).findings if before else []
+            findings += [f for f in super().judge(Call("Bash", {"command": after}, cwd)).findings if f not in old]
+        # What a program is told need not be shell syntax. If it is a shell's unfinished line, its end is judged too.
+        kept = [f for f in findings if not (f.guard == UNREADABLE and re.search(r" on line \d+\.$", f.reason))]
+        return Judgement([*dict.fromkeys(kept), *[_UNKNOWN_LINE] * self._is_unknown(call)], command)
+
+    def steps(self, call: Call) -> Steps:
+        return super().steps(self._after_prelude(call, self._view.prompt) if self._view.prompt else call)
+
+    def _judge_command(self, call: Call, prompt: Prompt) -> Judgement:
+        findings, command = super().judge(self._after_prelude(call, prompt))
+        if findings and (settings := self._prelude(call, prompt._replace(functions={}))):
+            # A pause or a role objects to the very setting of a variable, which is not what this call does.
+            misled = {f.guard for f in super().judge(Call("Bash", {"command": settings}, call.cwd)).findings}
+            findings = [f for f in findings if f.guard not in misled]
+            findings += [f for f in super().judge(call).findings if f.guard in misled]
+        return Judgement(findings, command)
+
+    def _after_prelude(self, call: Call, prompt: Prompt) -> Call:
+        return call._replace(input=call.input | {"command": self._prelude(call, prompt) + call.input["command"]})
+
+    def _prelude(self, call: Call, prompt: Prompt) -> str:
+        command = call.input["command"]
+        # Left unknown, a secret cannot show in a reason, and printing it still asks.
+        return prompt.prelude(command, lambda name, value: is_secret_name(name) or self.hide(value) != value)
+
+    def _readings(self, call: Call) -> Iterator[tuple[str, str, str]]:
+        """Other things that a program's input may amount to: a script without it, the same with it, and a folder."""
+        memory, text = self._view.memory, call.input["command"]
+        # Earlier keys may have gone to a pager that has since closed.
+        pieces = memory.typed if text.startswith("".join(memory.typed)) else []
+        tails = [text[len("".join(pieces[: count + 1])) :] for count in range(len(pieces))[-_MAX_PIECES:]]
+        readers = ((shlex.quote(self._view.pane.program), call.cwd), (memory.command, memory.started_in))
+        for earlier, line in [("", text), *[(memory.given, text)] * bool(memory.given), *(("", t) for t in tails if t)]:
+            yield earlier, earlier + line, call.cwd
+            for reader, cwd in readers:
+                yield _fed(reader, earlier), _fed(reader, earlier + line), cwd
+
+    def _is_unknown(self, call: Call) -> bool:
+        view = self._view
+        may_expand = view.is_raw and program_name(view.pane.program) in _WITH_HISTORY
+        unquoted = re.sub(r"""("[^"]*")|'[^']*'""", r"\1", call.input["command"])
+        return view.memory.is_edited or bool(may_expand and re.search(_HISTORY_REFERENCE, unquoted))
+
+    def obstacles(self, call: Call) -> list[Finding]:
+        """A terminal's shell cannot send a command to the back end that a route names."""
+        if not self._view.prompt or not routes(self.policy):
+            return []
+        try:
+            if (backend := choose(self.steps(call), self.policy)) == default_backend(self.policy):
+                return []
+            reason = f"This command is routed to `{backend.name}`, and a terminal cannot run it there."
+        except CannotRun as error:
+            reason = error.reason
+        return [Finding("routes", "deny", reason, instead="Run it with safe_bash.", final=True)]
+
+
+def _fed(command: str, text: str) -> str:
+    end = "END_OF_INPUT"
+    while end in text:
+        end += "_"
+    return f"{{ {command}\n}} <<'{end}'\n{text}\n{end}\n"

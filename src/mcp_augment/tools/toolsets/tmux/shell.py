@@ -1,0 +1,113 @@
+"""A terminal's bash: how it is started and handed a command, and what it says of itself."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from importlib.resources import files
+from itertools import islice
+from typing import NamedTuple
+
+from mcp_augment.system import process
+
+ARGUMENTS = ("--noprofile", "--norc", "--noediting", "+H", "-i")
+_BEGIN, _END = "\1begin\0", "\1end\0"
+# Bash changes these by itself.
+_VOLATILE = (
+    r"BASH\w*|COMP_\w+|EPOCH\w+|HIST\w+|S?RANDOM|SECONDS|LINE(NO|S)|COLUMNS|FUNCNAME|"
+    r"PIPESTATUS|GROUPS|DIRSTACK|SHELLOPTS|PS\d|PWD|_"
+)
+_UNFINISHED = r"unexpected EOF|unexpected end of file|delimited by end-of-file"
+
+
+class Prompt(NamedTuple):
+    """The shell as it waits for a command."""
+
+    turn: int
+    exit_code: int
+    folder: str
+    exported: frozenset[str]
+    functions: Mapping[str, str]
+    variables: Mapping[str, tuple[str, ...]]
+    """Those that have changed since it started. One that was unset has no items."""
+
+    def prelude(self, command: str, is_secret: Callable[[str, str], bool]) -> str:
+        """A script that sets up all that earlier commands left behind and this one may use."""
+        known = {
+            name: items
+            for name, items in self.variables.items()
+            if not re.fullmatch(_VOLATILE, name) and not is_secret(name, " ".join(items))
+        }
+        lines = {name: self._setting(name, items) for name, items in known.items()}
+        wanted = [name for name in known if name in self.exported or not known[name] or name in ("IFS", "CDPATH")]
+        used: dict[str, str] = {}
+        texts = [command, *(lines[name] for name in wanted)]
+        for text in texts:
+            plain = re.sub(r"""['"\\]""", "", text)
+            for word in (*re.findall(r"\w+", text), *re.findall(r"[^\s;&|()<>`=]+", plain)):
+                if word not in used:
+                    used[word] = "".join(each.get(word, "") for each in (lines, self.functions))
+                    texts.append(used[word])
+        return "".join(filter(None, ({name: lines[name] for name in wanted} | used).values()))
+
+    def _setting(self, name: str, items: tuple[str, ...]) -> str:
+        if not items:
+            return f"unset {name}\n"
+        if len(items) > 1:
+            return f"{name}=({shlex.join(items)})\n"
+        return f"{'export ' * (name in self.exported and name != 'OLDPWD')}{name}={shlex.quote(items[0])}\n"
+
+
+def read_prompt(report: bytes) -> Prompt | None:
+    """The last thing that the shell reported, if it is whole."""
+    _, begun, text = os.fsdecode(report).rpartition(_BEGIN)
+    if not begun or not text.endswith(_END):
+        return None
+    try:
+        turn, exit_code, folder, exported, functions, *rest = text.removesuffix(_END).split("\0")[:-1]
+        fields = iter(rest)
+        variables = {name: tuple(islice(fields, int(next(fields, "")))) for name in fields}
+        bodies = {body.partition(" ")[0]: body for body in re.split(r"(?m)^(?=\S+ \(\) \n[{(])", functions)}
+        own = {name: body for name, body in bodies.items() if name and not name.startswith("__mcp_")}
+        return Prompt(int(turn), int(exit_code), folder, frozenset(exported.split()), own, variables)
+    except ValueError:
+        return None
+
+
+def start_script(argv: Sequence[str], cwd: str, env: Mapping[str, str], pipe: str, report: str) -> bytes:
+    """What tmux runs. In a file, the environment is in no process's arguments, and tmux interprets none of it."""
+    exports = [
+        f"export {name}={shlex.quote(value)}" for name, value in env.items() if re.fullmatch(r"(?a)[^\W\d]\w*", name)
+    ]
+    last = f"exec {shlex.join(argv)} 198<&0 199>>{shlex.quote(report)} 0<>{shlex.quote(pipe)}"
+    lines = [
+        "unset TMUX TMUX_PANE",
+        f"cd -P -- {shlex.quote(cwd)} || exit",
+        *exports,
+        "unset OLDPWD",
+        "export PS1=",
+        last,
+    ]
+    return os.fsencode("\n".join(lines) + "\n")
+
+
+def _quoted(text: bytes) -> str:
+    """On one line, and harmless even if only a part of it arrives."""
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in text) + "'"
+
+
+def first_line() -> bytes:
+    return f"eval {_quoted(files(__package__).joinpath('startup.sh').read_bytes())}\n".encode()
+
+
+def command_line(turn: int, command: str) -> bytes:
+    taking = f"{{ __mcp_take {turn} {_quoted(command.encode())} && :; }} 2>/dev/null"
+    return f'{taking}; builtin eval -- "$__mcp_command" <&198 198<&- 199>&-\n'.encode()
+
+
+def is_unfinished(bash: str, command: str) -> bool:
+    """Whether bash would wait for another line. With -n it only parses."""
+    if (len(command) - len(command.rstrip("\\"))) % 2:
+        return True
+    done = process.run([bash, "-n"], cwd="/", env={"LC_ALL": "C"}, stdin=command.encode() + b"\n", timeout_seconds=10)
+    return re.search(_UNFINISHED, done.stderr.text()) is not None

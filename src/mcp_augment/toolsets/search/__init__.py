@@ -1,5 +1,0 @@
-"""The `search` toolset: ripgrep, ast-grep and jq."""
-
-from mcp_augment.toolsets.search import code, jq
-
-TOOLS = (*code.TOOLS, jq.TOOL)
