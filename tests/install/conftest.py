@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from mcp_augment.install.settings_file import read_settings
+from mcp_augment.system.settings import read_settings
 from tests.in_process import run_verb
 from tests.scratch import Scratch
 

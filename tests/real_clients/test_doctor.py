@@ -3,7 +3,8 @@
 import json
 
 from mcp_augment import clients
-from mcp_augment.doctor.client_trust import check_client_trust, codex_hash
+from mcp_augment.clients.codex import approval_hash
+from mcp_augment.doctor.client_trust import check_client_trust
 from mcp_augment.doctor.registered import read_wiring
 from tests.doctor.patient import Patient
 
@@ -13,7 +14,7 @@ def test_doctor_knows_when_codex_skips_the_hook(tmp_path, drive):
     (hook,) = read_wiring(clients.load("codex"), patient.project()).hooks
     folder = f'projects.{json.dumps(str(patient.root))}.trust_level = "trusted"\n'
     state = f"[hooks.state.{json.dumps(hook.path + ':pre_tool_use:0:0')}]\n"
-    approved = f'trusted_hash = "{codex_hash(hook)}"\n'
+    approved = f'trusted_hash = "{approval_hash(hook)}"\n'
     for stored, is_guarded in (
         (approved, True),
         ('trusted_hash = "sha256:0"', False),

@@ -24,9 +24,10 @@ from mcp_augment.install.lock import read_lock
 from mcp_augment.install.plan import InstallPlan, Request, Write, make_plan, write_of
 from mcp_augment.install.projection import InstallScope, clients_in, follow, layers_on_disk
 from mcp_augment.install.service import DEFAULT_PORT, Service, listen, url_at
-from mcp_augment.install.settings_file import STRICT_JSON, encode_like, read_bytes, read_strictly
+from mcp_augment.install.settings_file import encode_like
 from mcp_augment.install.wired import wired
 from mcp_augment.install.writing import alone, carry_out
+from mcp_augment.system.settings import read_bytes, read_plain_json
 from mcp_augment.system.state import http_token, stored_token
 
 _AIDER = "aider"
@@ -189,10 +190,10 @@ def _conclude(plan: InstallPlan, choices: Choices, *, has_changed: bool, needs_r
     if others := [name for name in client_list.installed(scope) if name not in choices.events]:
         say(f"Also installed: {_titles(others)}. Add one with {scope.command(f'init --client {others[0]}')}.")
     say_if_stale(project)
-    for each in (each for each in wired(project) if each.client.name in STRICT_JSON):
+    for each in (each for each in wired(project) if each.client.json_comments == "rejected"):
         for path in {entry.path for entry in each.entries if entry.path.endswith(".json")}:
             try:
-                read_strictly(path)
+                read_plain_json(path)
             except ConfigError as error:
                 warn(f"{error}; until you take that out, {each.client.title} ignores the file, our entries included")
     planning.say_steps(choices.events, _commit_step(plan))

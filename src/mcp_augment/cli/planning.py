@@ -13,7 +13,7 @@ from mcp_augment.install.ledger import Choices
 from mcp_augment.install.lock import lock_path
 from mcp_augment.install.plan import InstallPlan
 from mcp_augment.install.service import Service, token_export, url_at
-from mcp_augment.install.settings_file import read_bytes
+from mcp_augment.system.settings import read_bytes
 from mcp_augment.system.state import stored_token
 
 

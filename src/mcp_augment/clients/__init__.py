@@ -1,8 +1,13 @@
-"""One adapter for each coding client: what it can do, how its events read, and how it is wired."""
+"""The registry of coding clients. All that is particular to one is in its module here, as a `Client` named CLIENT."""
 
 import importlib
+import os
+from collections.abc import Mapping
+from functools import cache
 
-from mcp_augment.clients.client import Client
+from mcp_augment.clients.client import Client, Event
+from mcp_augment.core import Json
+from mcp_augment.core.paths import is_within
 
 CLIENTS = (
     "claude",
@@ -23,3 +28,24 @@ def load(name: str) -> Client:
     """The adapter for one of `CLIENTS`."""
     client: Client = importlib.import_module(f"{__name__}.{name}").CLIENT
     return client
+
+
+@cache
+def load_all() -> tuple[Client, ...]:
+    return tuple(map(load, CLIENTS))
+
+
+def sender(registered: str, payload: Json) -> Client:
+    """The client that sent an event to a hook registered for `registered`. Some clients also run others' hooks."""
+    others = (client for client in load_all() if registered in client.also_runs_hooks_of and client.sent(payload))
+    return next(others, load(registered))
+
+
+def read_event(client: Client, payload: Json, registered_for: str, env: Mapping[str, str], cwd: str) -> Event:
+    """Decode a payload, given the environment and folder in which the client ran the hook. Raises as `decode` does."""
+    event = client.decode(payload, registered_for)
+    if client.workspace_variable:
+        event = event._replace(workspace=env.get(client.workspace_variable, ""))
+    if client.works_only_in_workspace and not is_within(cwd, os.path.realpath(os.path.join(cwd, event.workspace))):
+        event = event._replace(calls=tuple(call._replace(cwd=event.workspace) for call in event.calls))
+    return event

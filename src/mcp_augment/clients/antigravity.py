@@ -27,7 +27,7 @@ _TOOLS: tools.Table = {
     "multi_replace_file_content": ("MultiEdit", _TARGET),
     "grep_search": ("Grep", {"pattern": "Query", "path": "SearchPath", "glob": "Includes"}),
 }
-# It comes before each model call after a turn's first, and can only carry context.
+# This event comes before each model call after a turn's first, and can only carry context.
 _BETWEEN = "PreInvocation"
 
 
@@ -63,13 +63,9 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     if setup.url:
         # It expands no variables, so the token goes into the user's own file.
         server = {"serverUrl": setup.url, **wiring.bearer(setup.token)}
-        yield SettingsEntry(
-            f"{setup.project.home}/.gemini/config/mcp_config.json", "member", ("mcpServers", wiring.SERVER_NAME), server
-        )
+        yield wiring.server_entry(f"{setup.project.home}/.gemini/config/mcp_config.json", server)
     else:
-        yield SettingsEntry(
-            f"{folder}/mcp_config.json", "member", ("mcpServers", wiring.SERVER_NAME), wiring.stdio_server(setup)
-        )
+        yield wiring.server_entry(f"{folder}/mcp_config.json", wiring.stdio_server(setup))
     refusal = wiring.print_json(json.dumps({"decision": "deny", "reason": wiring.REPAIR}))
     hooks = {}
     for event in setup.events:
@@ -90,6 +86,8 @@ CLIENT = Client(
     "",
     programs=("agy", "antigravity"),
     folders=(".gemini/antigravity", ".gemini/config"),
+    settings_endings=("mcp_config.json", ".agents/hooks.json", ".gemini/config/hooks.json"),
+    settings_folders=(".agents",),
     events={PROMPT: ("PreInvocation",), BEFORE: (BEFORE,), AFTER: (AFTER,), "Stop": ("Stop",)},
     context_events=(PROMPT, _BETWEEN),
     blocked_events=(BEFORE, "Stop"),

@@ -1,13 +1,13 @@
-"""One client's session with us."""
+"""Holds what we know and remember about one session of a client."""
 
-import os
+import uuid
 from collections import deque
 
-from mcp_augment.clients import CLIENTS
+from mcp_augment.clients import CLIENTS, load
 from mcp_augment.core import Json
 
 DOCTOR_CLIENT = "mcp-augment-doctor"
-"""The name under which `doctor` tries a server. That is no session, so no hook runs for it."""
+"""The name under which `doctor` tries a server. No session hook runs for such a connection."""
 
 
 class Caller:
@@ -17,7 +17,7 @@ class Caller:
         self.runtime = next((name for name in CLIENTS if name in client.lower()), client)
         """Our name for it."""
         self.is_recognised = self.runtime in CLIENTS
-        self.session_id = session_id or _new_uuid()
+        self.session_id = session_id or str(uuid.uuid4())
         self.can_elicit = False
         """Whether the client can put a question to a person."""
         self.is_over_http = False
@@ -36,7 +36,7 @@ class Caller:
         self.told: set[str] = set()
         """The notices that it has been given."""
         self.warned_of: set[str] = set()
-        """The hooks about which it has had a warning that is given once."""
+        """The hooks that it has been warned about, for warnings that are given once a session."""
         self.revealing: set[str] = set()
         """In the native hook: the calls under way that a person has allowed to read a secret."""
         self.last_checked: dict[str, float] = {}
@@ -46,8 +46,7 @@ class Caller:
         self.has_left = False
         """Set when the session is over, so that hooks still running in the background are ended."""
 
-
-def _new_uuid() -> str:
-    # `uuid` is slow to import.
-    digits = os.urandom(16).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
+    @property
+    def runs_imported_hooks(self) -> bool:
+        """Whether this MCP client runs the hooks in Claude Code's settings by itself."""
+        return self.is_recognised and load(self.runtime).mcp_name == self.client

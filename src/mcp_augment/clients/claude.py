@@ -1,10 +1,9 @@
-"""Claude Code. Its format is ours, and Codex and Grok borrow it."""
+"""Claude Code. We use its names for events and tools throughout, and Codex and Grok share its hook format."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from mcp_augment.clients import tools, wiring
+from mcp_augment.clients import tools, trust, wiring
 from mcp_augment.clients.client import (
     AFTER,
     BEFORE,
@@ -14,16 +13,23 @@ from mcp_augment.clients.client import (
     ClientReply,
     Event,
     EventOutcome,
+    RegisteredHook,
     SettingsEntry,
     Setup,
+    ToolSwitch,
+    TrustReport,
     json_reply,
 )
 from mcp_augment.config.events import BLOCKABLE, MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.core import Call, Json, Result
+from mcp_augment.core.project import Project
+from mcp_augment.system.settings import list_at, object_at, read_settings, value_at
 
 _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
+_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_DISABLED_SERVER_LISTS = ("disabledMcpjsonServers", "disabledMcpServers")
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response", "error", "cwd", "hook_event_name")
-# A hook on one of the others does the client's work in its place, or answers in a form of its own.
+# We never register the events left out here: a hook on one replaces the client's own work, or has its own reply format.
 _EVENTS = [
     event
     for event in MATCHED_FIELD
@@ -61,12 +67,6 @@ def _result(call: Call, response: object) -> Result:
         paging = {"start_line": file.get("startLine", 1), "total_lines": file.get("totalLines", 0)}
         return Result({"content": file["content"], **paging})
     return Result(response)
-
-
-def _decode(payload: Json, registered_for: str) -> Event:
-    event = decode_with({}, "mcp__mcp-augment__", payload, registered_for)
-    # The hook's working folder follows the agent's `cd`.
-    return event._replace(workspace=os.environ.get("CLAUDE_PROJECT_DIR", ""))
 
 
 def _response(event: Event, result: Result) -> object:
@@ -115,33 +115,68 @@ def encode(event: Event, outcome: EventOutcome) -> ClientReply:
     return json_reply(answer | {"hookSpecificOutput": specific(event, **fields)})
 
 
+def _user_files(project: Project) -> tuple[str, str]:
+    """The user's settings, and the file in which Claude Code keeps their servers and its trust in folders."""
+    moved = project.env.get(CLIENT.home_variable)
+    return f"{moved or project.home + '/.claude'}/settings.json", f"{moved or project.home}/.claude.json"
+
+
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
-    project = setup.project
-    moved = project.env.get("CLAUDE_CONFIG_DIR", "") if setup.is_user else ""
-    folder = moved or f"{wiring.base_folder(setup)}/.claude"
-    servers = f"{moved or project.home}/.claude.json" if setup.is_user else f"{project.root}/.mcp.json"
+    root = setup.project.root
+    in_project = f"{root}/.claude/settings.json", f"{root}/.mcp.json"
+    settings, servers = _user_files(setup.project) if setup.is_user else in_project
     server = (
         {"type": "http", "url": setup.url, **wiring.bearer("${%s}")}
         if setup.url
         else wiring.stdio_server(setup, "--text-only")
     )
     options = {"alwaysLoad": True, "timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
-    yield SettingsEntry(servers, "member", ("mcpServers", wiring.SERVER_NAME), server | options)
+    yield wiring.server_entry(servers, server | options)
 
     def handler(event: str) -> Json:
-        command = wiring.hook_command("claude", event, setup, wiring.EXIT_2)
+        # Without `--user` the user's command is the same as the project's, and Claude Code runs such a pair once.
+        command = wiring.hook_command("claude", event, setup._replace(is_user=False), wiring.EXIT_2)
         return {"command": command, "timeout": CLIENT.timeout_seconds}
 
-    entries = list(wiring.nested_hooks(CLIENT, setup, f"{folder}/settings.json", handler))
-    entries += [
-        SettingsEntry(f"{folder}/settings.json", "item", ("permissions", "deny"), tool)
-        for tool in _OWN_TOOLS
-        if setup.is_exclusive
+    entries = [
+        *wiring.nested_hooks(CLIENT, setup, settings, handler),
+        *wiring.exclusive_entries(CLIENT, setup, settings),
     ]
     yield from entries
     if not setup.is_user:
         # Started in a subfolder, 2.1.358 reads only this one of the root's files. It runs identical commands once.
-        yield from (entry._replace(path=f"{folder}/settings.local.json", is_personal=True) for entry in entries)
+        yield from (entry._replace(path=f"{root}/.claude/settings.local.json", is_personal=True) for entry in entries)
+
+
+def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
+    user, state = _user_files(project)
+    shared, local = (f"{project.root}/.claude/settings{part}.json" for part in ("", ".local"))
+    managed = [f"{folder}/managed-settings.json" for folder in _MANAGED_FOLDERS]
+    files = {path: read_settings(path) for path in (user, shared, local, *managed)}
+    # In 2.1.358 a `false` in the shared file does not undo the user's `true`, though one in the local file does.
+    counted = {path: data for path, data in files.items() if path != shared or data.get("disableAllHooks")}
+    for key, among in (("disableAllHooks", counted), ("allowManagedHooksOnly", {p: files[p] for p in managed})):
+        path, is_off = trust.winning_value(among, key)
+        if is_off:
+            text = f"{project.show(path)} sets {key}, so our hook does not run."
+            yield trust.switched_off(text, f"Take {key} out of that file.")
+    for path in dict.fromkeys(hook.path for hook in hooks):
+        for key in ("permissions", "env"):
+            if not isinstance(files.get(path, {}).get(key, {}), dict):
+                text = f"`{key}` in {project.show(path)} is not an object, so Claude Code skips the file's hooks."
+                yield trust.switched_off(text, "Correct it.")
+    if trust.is_set(project, "CLAUDE_CODE_SIMPLE"):
+        yield trust.switched_off("CLAUDE_CODE_SIMPLE is set, so no hook runs.", "Unset it.")
+    yield from _check_folder_and_server(project, object_at(read_settings(state), "projects"), list(files.values()))
+
+
+def _check_folder_and_server(project: Project, by_folder: Json, settings: list[Json]) -> Iterator[TrustReport]:
+    accepted = {folder: True for folder in by_folder if value_at(by_folder, folder, "hasTrustDialogAccepted")}
+    if not project.is_none and not trust.for_nearest_folder(project, accepted):
+        yield TrustReport("warn", "The folder is not trusted yet.", "Start `claude` here, and accept the folder.")
+    sources = (*settings, by_folder.get(project.root))
+    if any(wiring.SERVER_NAME in list_at(data, key) for data in sources for key in _DISABLED_SERVER_LISTS):
+        yield TrustReport("warn", "Our server is switched off, so there are no safe_* tools.", "Enable it under /mcp.")
 
 
 def shell_event(command: str, folder: str, tool: str = "Bash") -> Json:
@@ -155,10 +190,12 @@ CLIENT = Client(
     "2.1.358",
     programs=("claude",),
     folders=(".claude",),
+    settings_endings=(".mcp.json", ".claude.json", ".claude/settings.json", ".claude/settings.local.json"),
+    settings_folders=(".claude",),
     events={event: (event,) for event in _EVENTS},
     context_events=("SessionStart", PROMPT, BEFORE, AFTER, "PostToolUseFailure", "Stop"),
     blocked_events=tuple(BLOCKABLE),
-    decode=_decode,
+    decode=partial(decode_with, {}, "mcp__mcp-augment__"),
     encode=encode,
     entries=_entries,
     shell_event=shell_event,
@@ -168,4 +205,16 @@ CLIENT = Client(
     replaces_output=True,
     runs_claude_hooks=True,
     steps=("At the next start, accept the folder and the mcp-augment server.",),
+    check_trust=_check_trust,
+    json_comments="rejected",
+    off_switches=('"disableAllHooks":true', *map(wiring.listing_us, _DISABLED_SERVER_LISTS)),
+    tool_switches=tuple(ToolSwitch("item", ("permissions", "deny"), tool) for tool in _OWN_TOOLS),
+    work_folders=(".claude/plans", ".claude/projects", ".claude/todos", ".claude/tasks", ".claude/agent-memory"),
+    home_variable="CLAUDE_CONFIG_DIR",
+    project_variables=("CLAUDE_PROJECT_DIR",),
+    # The hook's own working folder follows the agent's `cd`.
+    workspace_variable="CLAUDE_PROJECT_DIR",
+    env_file_variable="CLAUDE_ENV_FILE",
+    mcp_name="claude-code",
+    sends_events_once=True,
 )

@@ -1,7 +1,7 @@
-"""What an adapter is, and the records that pass through one."""
+"""Defines `Client`, the record of all that is particular to one coding client, and the records that it works on."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from mcp_augment.core import Call, Json, Result
@@ -27,12 +27,15 @@ class Event(NamedTuple):
     results: tuple[Result, ...] = ()
     """After a tool: one for each call."""
     fields: Json = {}  # noqa: RUF012
-    """The rest of what the user's hooks are told."""
+    """The event's other fields, which are passed on to the user's hooks."""
     workspace: str = ""
     """Where the client was started, if that may differ from the hook's working folder."""
     payload: Json = {}  # noqa: RUF012
     is_ours: bool = False
-    """About a call that our server judges, or that we put in a refused one's place. Only a subagent's has `calls`."""
+    """The call is to our own server, which judges it, or is our stand-in for a refused call.
+
+    Such an event has `calls` only if a subagent made it.
+    """
 
 
 class EventOutcome:
@@ -58,7 +61,7 @@ class ClientReply(NamedTuple):
 
 
 def json_reply(answer: Json) -> ClientReply:
-    """The keys that have a value; or no output at all, which leaves the client's own approval in place."""
+    """A reply of the keys that have a value. With none it is empty, which leaves the client's own approval in place."""
     kept = {key: value for key, value in answer.items() if value not in (None, "")}
     return ClientReply(json.dumps(kept) + "\n" if kept else "")
 
@@ -88,7 +91,40 @@ class SettingsEntry(NamedTuple):
     is_personal: bool = False
     """In the project, but in a file that people keep out of git."""
     is_shared: bool = False
-    """Others may need it too, like a `version` key, so it is no sign of us and a different value is left as it is."""
+    """Other tools may need it too, like a `version` key. It does not show that we are wired, and is not overwritten."""
+
+
+class ToolSwitch(NamedTuple):
+    """A setting that turns one of a client's own tools off. The fields are those of a `SettingsEntry`."""
+
+    kind: Literal["member", "item"]
+    keys: tuple[str, ...]
+    value: Any
+
+
+class RegisteredHook(NamedTuple):
+    """Our before-tool hook, as found in one of a client's files."""
+
+    path: str
+    is_user: bool
+    kind: Literal["command", "script", "plugin"]
+    command: str
+    """For a script, its text. For a plugin, the command inside it."""
+    is_edited: bool
+    handler: Json = {}  # noqa: RUF012
+    matcher: str | None = None
+    position: tuple[int, int] = (0, 0)
+    """The index of its group in the file, and its own index in that group."""
+
+
+class TrustReport(NamedTuple):
+    """One thing for `doctor` to say about a client's settings or its trust in the project."""
+
+    status: Literal["note", "warn", "fail"]
+    text: str
+    fix: str = ""
+    is_skipping: bool = False
+    """The client does not run our hook because of it."""
 
 
 class Client(NamedTuple):
@@ -99,6 +135,10 @@ class Client(NamedTuple):
     programs: tuple[str, ...]
     folders: tuple[str, ...]
     """In the home folder or the project. Either these or its programs show that it is installed."""
+    settings_endings: tuple[str, ...]
+    """How the paths of the files in which it finds hooks and servers end. Agents may not take our entries out."""
+    settings_folders: tuple[str, ...]
+    """The folders of those files, in a project or the home folder, which the sandbox protects."""
     events: Mapping[str, tuple[str, ...]]
     """Its own names for each of Claude Code's events that it has."""
     context_events: tuple[str, ...]
@@ -106,9 +146,13 @@ class Client(NamedTuple):
     blocked_events: tuple[str, ...]
     """Where a refusal is honoured."""
     decode: Callable[[Json, str], Event]
-    """Is given the payload, and the event for which the command was registered. Raises on what it cannot read."""
+    """Takes the payload, and the event for which the command was registered. Raises on what it cannot read.
+
+    One process may decode for many clients, so it must not look at that process's environment or working folder.
+    """
     encode: Callable[[Event, EventOutcome], ClientReply]
     entries: Callable[[Setup], Iterable[SettingsEntry]]
+    """What `init` puts into its settings."""
     shell_event: Callable[[str, str], Json]
     """The payload that it sends before it runs a command in a folder."""
     rewrite: Callable[[Event, list[Call]], Json | None] | None = None
@@ -123,3 +167,35 @@ class Client(NamedTuple):
     """How long it waits for a hook, as we register it."""
     steps: tuple[str, ...] = ()
     """What only the person can do, or must know, after `init`."""
+    check_trust: Callable[[Project, Sequence[RegisteredHook]], Iterable[TrustReport]] | None = None
+    """Reads from its stored state whether it will run these hooks. Raises ConfigError."""
+    json_comments: Literal["accepted", "rejected", "unknown"] = "unknown"
+    """Whether it can read settings with comments. One that rejects them runs none of such a file's hooks."""
+    off_switches: tuple[str, ...] = ()
+    """Regular expressions for settings that turn our hook or server off, in text without comments or white space."""
+    tool_switches: tuple[ToolSwitch, ...] = ()
+    """What `init --exclusive` sets."""
+    tool_switches_file: str = ""
+    """The name of the file that holds them, if that has no other entry by which to tell that we wrote them."""
+    work_folders: tuple[str, ...] = ()
+    """Where its agent keeps plans, memory and scratch work, relative to the home folder. Writes there pass."""
+    home_variable: str = ""
+    """The environment variable that moves the user's settings."""
+    project_variables: tuple[str, ...] = ()
+    """The variables that it sets to the project's folder for the programs that it starts."""
+    workspace_variable: str = ""
+    """The one that gives `Event.workspace`, if its payloads do not."""
+    works_only_in_workspace: bool = False
+    """Its payloads name no working folder: that is the hook's own if inside the workspace, and else the workspace."""
+    env_file_variable: str = ""
+    """Names a file in which a `SessionStart` hook can export variables to the client's own shell."""
+    hook_shell: str = "/bin/sh"
+    """The shell in which it runs a hook's command, or `$NAME` for the one that a variable names."""
+    mcp_name: str = ""
+    """The name that it gives to an MCP server, if it runs Claude Code's hooks around that server's tools too."""
+    also_runs_hooks_of: tuple[str, ...] = ()
+    """The other clients whose hook files it reads as well."""
+    sent: Callable[[Json], bool] = lambda payload: False
+    """Whether a payload that came through one of those files is its own. No two clients may claim the same one."""
+    sends_events_once: bool = False
+    """An event reaches us only once, even if both the project and the user have registered our hook."""

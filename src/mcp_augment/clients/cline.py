@@ -18,6 +18,7 @@ from mcp_augment.clients.client import (
     EventOutcome,
     SettingsEntry,
     Setup,
+    ToolSwitch,
     json_reply,
 )
 from mcp_augment.core import Call, Json
@@ -39,7 +40,8 @@ _LISTS = {
     "read_files": ("Read", "file_path", ("files", "path", "file_path", "filePath", "file_paths", "paths")),
 }
 _OWN_TOOLS = ("run_commands", "editor", "apply_patch", "read_files")
-# No file can be read or made here.
+_SCRIPT_ENDINGS = ("", ".sh", ".bash")
+# A refused call is pointed at this path, at which no file can be read or made.
 _NOWHERE = "/dev/null/blocked-by-mcp-augment"
 
 
@@ -82,7 +84,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
     tool, given = call["name"], call["input"]
     if tools.is_ours(tool, "mcp-augment__") or (name == AFTER and _NOWHERE in json.dumps(given)):
         return Event(name, is_ours=True)
-    calls = _calls(tool, given, "." if _is_inside(workspace) else workspace)
+    calls = _calls(tool, given, ".")
     event = event._replace(tool=tool, given=given, calls=calls, fields={"tool_use_id": call.get("id", "")})
     if name == BEFORE:
         return event
@@ -92,11 +94,6 @@ def _decode(payload: Json, registered_for: str) -> Event:
     errors = [str(each.get("error") or "") if isinstance(each, dict) else "" for each in outputs]
     results = (tools.result_of(c, tools.flattened(o), error=e) for c, o, e in zip(calls, outputs, errors, strict=True))
     return event._replace(results=tuple(results))
-
-
-def _is_inside(workspace: str) -> bool:
-    """The payload has no working folder. Cline starts its hooks in its own, which may lie below the workspace."""
-    return (os.getcwd() + "/").startswith(os.path.realpath(workspace).rstrip("/") + "/")
 
 
 def _rewrite(event: Event, calls: list[Call]) -> Json | None:
@@ -155,20 +152,12 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         else wiring.stdio_server(setup, "--text-only", "--anywhere")
     )
     server |= {"timeout": wiring.CALL_TIMEOUT_SECONDS}
-    yield SettingsEntry(f"{settings}/cline_mcp_settings.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
-    yield from (
-        SettingsEntry(f"{settings}/global-settings.json", "item", ("disabledTools",), tool)
-        for tool in _OWN_TOOLS
-        if setup.is_exclusive
-    )
+    yield wiring.server_entry(f"{settings}/cline_mcp_settings.json", server)
+    yield from wiring.exclusive_entries(CLIENT, setup, f"{settings}/{CLIENT.tool_switches_file}")
     for event in setup.events:
-        # Cline runs every script that is named after the event, so another's can keep the plain name.
-        paths = [
-            f"{wiring.base_folder(setup)}/.cline/hooks/{CLIENT.events[event][0]}{end}" for end in ("", ".sh", ".bash")
-        ]
-        usable = [path for path in paths if wiring.names_us(path)] + [
-            path for path in paths if not os.path.lexists(path)
-        ]
+        # Cline runs the event's script under each ending, so if somebody else's has one name, ours takes the next.
+        paths = [f"{wiring.base_folder(setup)}/.cline/hooks/{CLIENT.events[event][0]}{end}" for end in _SCRIPT_ENDINGS]
+        usable = [*filter(wiring.file_names_us, paths), *(path for path in paths if not os.path.lexists(path))]
         yield SettingsEntry((usable or paths)[0], "script", (), _script(event, setup))
 
 
@@ -183,6 +172,12 @@ CLIENT = Client(
     "3.0.76",
     programs=("cline",),
     folders=(".cline",),
+    settings_endings=(
+        "cline_mcp_settings.json",
+        ".cline/data/settings/global-settings.json",
+        *(f".cline/hooks/{script}{ending}" for _, script in _EVENTS.values() for ending in _SCRIPT_ENDINGS),
+    ),
+    settings_folders=(".cline",),
     events={ours: (script,) for ours, script in _EVENTS.values()},
     context_events=(BEFORE, AFTER),
     blocked_events=(BEFORE,),
@@ -194,4 +189,7 @@ CLIENT = Client(
     # Cline's own limit, which no setting changes.
     timeout_seconds=120,
     steps=("Cline keeps servers and disabled tools in your home folder, so those hold for every project.",),
+    tool_switches=tuple(ToolSwitch("item", ("disabledTools",), tool) for tool in _OWN_TOOLS),
+    tool_switches_file="global-settings.json",
+    works_only_in_workspace=True,
 )

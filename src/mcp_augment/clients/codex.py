@@ -1,9 +1,13 @@
 """Codex. It runs the call if a reply has any key that it does not know, so each reply is as bare as can be."""
 
-from collections.abc import Iterator
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
-from mcp_augment.clients import claude, tools, wiring
+from mcp_augment.clients import claude, tools, trust, wiring
 from mcp_augment.clients.client import (
     AFTER,
     BEFORE,
@@ -12,15 +16,21 @@ from mcp_augment.clients.client import (
     ClientReply,
     Event,
     EventOutcome,
+    RegisteredHook,
     SettingsEntry,
     Setup,
+    ToolSwitch,
+    TrustReport,
     json_reply,
 )
 from mcp_augment.core import Json
-from mcp_augment.core.project import TOKEN_VARIABLE
+from mcp_augment.core.errors import GitError
+from mcp_augment.core.project import TOKEN_VARIABLE, Project
+from mcp_augment.git.queries import Git
+from mcp_augment.system.settings import object_at, read_settings, value_at
 
 _TOOLS: tools.Table = {"view_image": ("Read", {"file_path": "path"})}
-# A server gets only a short list of the client's variables, and these.
+# Codex passes a server only a few of its own variables. These are the others that ours needs.
 _PASSED = """XDG_CONFIG_HOME XDG_STATE_HOME XDG_RUNTIME_DIR DISPLAY WAYLAND_DISPLAY DBUS_SESSION_BUS_ADDRESS
     SSH_AUTH_SOCK VIRTUAL_ENV MCP_AUGMENT_MODE MCP_AUGMENT_REVIEW_TIMEOUT MCP_AUGMENT_SKIP_REVIEW""".split()
 _SESSION_END_SECONDS = 3
@@ -32,7 +42,7 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
         text = tools.as_block_reason(outcome.new_output, outcome.context)
         return json_reply({"decision": "block", "reason": text})
     if outcome.new_input and event.name == BEFORE:
-        # Without `allow` the original runs. Codex takes it for no approval, and still asks as it would have.
+        # Without `allow` the original runs. Codex does not count `allow` as approval, and still asks as usual.
         fields = {
             "permissionDecision": "allow",
             "updatedInput": outcome.new_input,
@@ -46,7 +56,7 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
-    moved = setup.project.env.get("CODEX_HOME", "") if setup.is_user else ""
+    moved = setup.project.env.get(CLIENT.home_variable) if setup.is_user else ""
     folder = moved or f"{wiring.base_folder(setup)}/.codex"
     server: Json = (
         {"url": setup.url, "bearer_token_env_var": TOKEN_VARIABLE}
@@ -56,9 +66,8 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     # Without these, a slow start misses the first turn, and `codex exec` cancels every call.
     server |= {"required": True, "default_tools_approval_mode": "approve"}
     server |= {"startup_timeout_sec": 60, "tool_timeout_sec": wiring.CALL_TIMEOUT_SECONDS}
-    yield SettingsEntry(f"{folder}/config.toml", "member", ("mcp_servers", wiring.SERVER_NAME), server)
-    if setup.is_exclusive:
-        yield SettingsEntry(f"{folder}/config.toml", "member", ("features", "shell_tool"), False)
+    yield wiring.server_entry(f"{folder}/config.toml", server, "mcp_servers")
+    yield from wiring.exclusive_entries(CLIENT, setup, f"{folder}/config.toml")
 
     def handler(event: str) -> Json:
         # No setting removes `apply_patch`, so the hook refuses it.
@@ -69,12 +78,55 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     yield from wiring.nested_hooks(CLIENT, setup, f"{folder}/hooks.json", handler)
 
 
+def approval_hash(hook: RegisteredHook) -> str:
+    """What Codex 0.177.3 stores when a person approves a before-tool hook."""
+    identity: Json = {"event_name": "pre_tool_use", "hooks": [{"timeout": 600, "async": False} | hook.handler]}
+    identity |= {} if hook.matcher is None else {"matcher": hook.matcher}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return "sha256:" + hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
+
+
+def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
+    user = f"{project.env.get(CLIENT.home_variable) or project.home + '/.codex'}/config.toml"
+    files = {path: read_settings(path) for path in (user, f"{project.root}/.codex/config.toml")}
+    for key in ("hooks", "codex_hooks"):
+        path, is_on = trust.winning_value(files, "features", key)
+        if is_on is False:
+            text = f"{project.show(path)} sets features.{key} = false, so no hook runs."
+            yield trust.switched_off(text, "Take that line out.")
+    folders = [project.root]
+    with suppress(GitError):
+        # A worktree is trusted if its main repository is.
+        common = Git(project.env).ask(project.root, "rev-parse", "--git-common-dir", may_fail=True).removesuffix("\n")
+        folders += [os.path.dirname(os.path.realpath(os.path.join(project.root, common)))] if common else []
+    level = next(filter(None, (value_at(files[user], "projects", folder, "trust_level") for folder in folders)), None)
+    reasons = [list(_why_skipped(project, hook, files[user], level)) for hook in hooks]
+    # One hook that runs is enough.
+    if all(reasons):
+        yield from dict.fromkeys(report for each in reasons for report in each)
+
+
+def _why_skipped(project: Project, hook: RegisteredHook, config: Json, level: str | None) -> Iterator[TrustReport]:
+    where = project.show(hook.path)
+    if not hook.is_user and level != "trusted":
+        yield trust.untrusted_folder(level, f"Codex skips {where}", "Start `codex` here, and trust the folder.")
+    state = object_at(config, "hooks", "state", "{}:pre_tool_use:{}:{}".format(hook.path, *hook.position))
+    if state.get("enabled") is False:
+        yield trust.switched_off(f"The hook in {where} is switched off.", "Switch it on under /hooks in Codex.")
+    elif state.get("trusted_hash") != approval_hash(hook):
+        why = "has changed since it was approved" if state.get("trusted_hash") else "is not approved yet"
+        text = f"The hook in {where} {why}, so Codex skips it in silence."
+        yield trust.awaiting_approval(text, "Approve it under /hooks in Codex.")
+
+
 CLIENT = Client(
     "codex",
     "Codex",
     "0.177.3",
     programs=("codex",),
     folders=(".codex",),
+    settings_endings=(".codex/config.toml", ".codex/hooks.json"),
+    settings_folders=(".codex",),
     events={e: (e,) for e in ("SessionStart", PROMPT, BEFORE, "PermissionRequest", AFTER, "Stop", "SessionEnd")},
     context_events=("SessionStart", PROMPT, BEFORE, AFTER),
     blocked_events=(PROMPT, BEFORE, "PermissionRequest", "Stop"),
@@ -92,4 +144,11 @@ CLIENT = Client(
         "Until then Codex skips them without a word.",
         "The safe_* tools run without Codex's own approval and outside its sandbox.",
     ),
+    check_trust=_check_trust,
+    json_comments="rejected",
+    off_switches=("hooks=false",),
+    tool_switches=(ToolSwitch("member", ("features", "shell_tool"), False),),
+    work_folders=(".codex/memories", ".codex/worktrees"),
+    home_variable="CODEX_HOME",
+    hook_shell="$SHELL",
 )

@@ -67,7 +67,7 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         else {"type": "local", **wiring.stdio_server(setup)}
     )
     servers = f"{folder}/{'mcp-config' if setup.is_user else 'mcp'}.json"
-    yield SettingsEntry(servers, "member", ("mcpServers", wiring.SERVER_NAME), server | {"tools": ["*"]})
+    yield wiring.server_entry(servers, server | {"tools": ["*"]})
     refusal = wiring.print_json(_encode(Event(BEFORE), EventOutcome("deny", wiring.REPAIR)).stdout.strip())
     hooks = {
         CLIENT.events[event][0]: [
@@ -88,12 +88,20 @@ def _shell_event(command: str, folder: str) -> Json:
     return {"sessionId": "doctor", "cwd": folder, "toolName": "bash", "toolArgs": json.dumps({"command": command})}
 
 
+def _sent(payload: Json) -> bool:
+    """Copilot's payloads have no key that is theirs alone. They lack those that mark Grok's and Cursor's."""
+    has_its_shape = "toolName" in payload or ("timestamp" in payload and "permission_mode" not in payload)
+    return has_its_shape and payload.keys().isdisjoint({"hookEventName", "cursor_version"})
+
+
 CLIENT = Client(
     "copilot",
     "Copilot CLI",
     "",
     programs=("copilot",),
     folders=(".copilot",),
+    settings_endings=(".github/mcp.json", ".copilot/mcp-config.json", "hooks/mcp-augment.json"),
+    settings_folders=(".copilot", ".github/hooks"),
     events={
         "SessionStart": ("sessionStart",),
         PROMPT: ("userPromptSubmitted",),
@@ -110,4 +118,8 @@ CLIENT = Client(
     rewrite=partial(tools.rewritten, _TOOLS),
     can_ask=True,
     steps=("Trust the folder when Copilot asks.",),
+    work_folders=(".copilot/session-state",),
+    hook_shell="bash",
+    also_runs_hooks_of=("claude",),
+    sent=_sent,
 )

@@ -20,7 +20,6 @@ from mcp_augment.clients.client import (
 )
 from mcp_augment.core import Json
 
-# `beforeShellExecution` and its kin fire for the same calls as `preToolUse`, so they are read and never registered.
 _EVENTS = {
     "sessionStart": "SessionStart",
     "beforeSubmitPrompt": PROMPT,
@@ -28,6 +27,7 @@ _EVENTS = {
     "postToolUse": AFTER,
     "stop": "Stop",
 }
+# These fire for the same calls as `preToolUse`, so we read them but never register them.
 _SPECIFIC = {"beforeShellExecution": "Shell", "beforeReadFile": "Read"}
 _PATH = {"file_path": "file_path path target_file"}
 _TOOLS: tools.Table = {
@@ -81,7 +81,7 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         if setup.url
         else wiring.stdio_server(setup, "--project", "${workspaceFolder}")
     )
-    yield SettingsEntry(f"{folder}/mcp.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
+    yield wiring.server_entry(f"{folder}/mcp.json", server)
     yield SettingsEntry(f"{folder}/hooks.json", "member", ("version",), 1, is_shared=True)
     for event in setup.events:
         refusal = wiring.print_json(json.dumps(_refusal(wiring.REPAIR)))
@@ -108,6 +108,8 @@ CLIENT = Client(
     "",
     programs=("cursor", "cursor-agent"),
     folders=(".cursor",),
+    settings_endings=(".cursor/mcp.json", ".cursor/hooks.json"),
+    settings_folders=(".cursor",),
     events={ours: (theirs,) for theirs, ours in _EVENTS.items()},
     context_events=("SessionStart", AFTER),
     blocked_events=(PROMPT, BEFORE, "Stop"),
@@ -117,4 +119,8 @@ CLIENT = Client(
     shell_event=_shell_event,
     rewrite=partial(tools.rewritten, _TOOLS),
     steps=("Trust the workspace, and switch the mcp-augment server on in Cursor's settings.",),
+    work_folders=(".cursor/plans", ".cursor/projects"),
+    project_variables=("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
+    also_runs_hooks_of=("claude",),
+    sent=lambda payload: "cursor_version" in payload and "hookEventName" not in payload,
 )

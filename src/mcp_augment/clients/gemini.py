@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from mcp_augment.clients import claude, tools, wiring
+from mcp_augment.clients import claude, tools, trust, wiring
 from mcp_augment.clients.client import (
     AFTER,
     BEFORE,
@@ -14,11 +14,16 @@ from mcp_augment.clients.client import (
     ClientReply,
     Event,
     EventOutcome,
+    RegisteredHook,
     SettingsEntry,
     Setup,
+    ToolSwitch,
+    TrustReport,
     json_reply,
 )
 from mcp_augment.core import Call, Json
+from mcp_augment.core.project import Project
+from mcp_augment.system.settings import list_at, read_settings, value_at
 
 _EVENTS = {
     "SessionStart": "SessionStart",
@@ -42,9 +47,7 @@ _OWN_TOOLS = ("run_shell_command", "write_file", "replace", "read_file")
 
 def _decode(payload: Json, registered_for: str) -> Event:
     name = _EVENTS.get(payload["hook_event_name"], NOTHING) if "hook_event_name" in payload else registered_for
-    event = Event(
-        name, payload.get("session_id", ""), workspace=os.environ.get("GEMINI_PROJECT_DIR", ""), payload=payload
-    )
+    event = Event(name, payload.get("session_id", ""), payload=payload)
     if name not in (BEFORE, AFTER):
         return event._replace(fields={key: value for key, value in payload.items() if key != "hook_event_name"})
     tool, given, cwd = payload["tool_name"], payload["tool_input"], payload.get("cwd") or "."
@@ -85,13 +88,11 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
-    moved = setup.project.env.get("GEMINI_CLI_HOME", "") if setup.is_user else ""
+    moved = setup.project.env.get(CLIENT.home_variable) if setup.is_user else ""
     path = f"{moved or wiring.base_folder(setup)}/.gemini/settings.json"
     server = {"type": "http", "url": setup.url, **wiring.bearer("${%s}")} if setup.url else wiring.stdio_server(setup)
-    yield SettingsEntry(
-        path, "member", ("mcpServers", wiring.SERVER_NAME), server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
-    )
-    yield from (SettingsEntry(path, "item", ("tools", "exclude"), tool) for tool in _OWN_TOOLS if setup.is_exclusive)
+    yield wiring.server_entry(path, server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000})
+    yield from wiring.exclusive_entries(CLIENT, setup, path)
 
     def handler(event: str) -> Json:
         command = wiring.hook_command("gemini", event, setup, wiring.EXIT_2)
@@ -100,12 +101,49 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     yield from wiring.nested_hooks(CLIENT, setup, path, handler)
 
 
+def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
+    folder = f"{project.env.get(CLIENT.home_variable) or project.home}/.gemini"
+    system = project.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json"
+    user = f"{folder}/settings.json"
+    files = {path: read_settings(path) for path in (user, f"{project.root}/.gemini/settings.json", system)}
+    path, is_on = trust.winning_value(files, "hooksConfig", "enabled")
+    if is_on is False:
+        text = f"{project.show(path)} sets hooksConfig.enabled to false, so no hook runs."
+        yield trust.switched_off(text, "Take that out.")
+    for path, data in files.items():
+        if all((h.handler.get("name") or h.command) in list_at(data, "hooksConfig", "disabled") for h in hooks):
+            text = f"{project.show(path)} lists our hook under hooksConfig.disabled."
+            yield trust.switched_off(text, "Take it off that list.")
+    if not any(hook.is_user for hook in hooks):
+        yield TrustReport("note", "Started in a subfolder, it reads no project settings. `init --user` covers that.")
+        yield from _check_folder_trust(project, folder, files[user])
+
+
+def _check_folder_trust(project: Project, user_folder: str, user_settings: Json) -> Iterator[TrustReport]:
+    env = project.env
+    rules = read_settings(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{user_folder}/trustedFolders.json")
+    levels = {os.path.dirname(path) if rule == "TRUST_PARENT" else path: rule for path, rule in rules.items()}
+    level = trust.for_nearest_folder(project, levels)
+    if env.get("GEMINI_RESTRICTED_MODE") == "true" or env.get("GEMINI_CLI_TRUST_WORKSPACE") == "false":
+        text = "The environment makes every folder untrusted, so Gemini skips the project's hooks."
+        yield trust.switched_off(text, "Unset GEMINI_RESTRICTED_MODE and GEMINI_CLI_TRUST_WORKSPACE.")
+    elif not (
+        env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true"
+        or value_at(user_settings, "security", "folderTrust", "enabled") is False
+        or level in ("TRUST_FOLDER", "TRUST_PARENT")
+    ):
+        fix = "Start `gemini` here and trust the folder, or use /permissions."
+        yield trust.untrusted_folder(level, "Gemini skips its hooks", fix)
+
+
 CLIENT = Client(
     "gemini",
     "Gemini CLI",
     "0.72.0",
     programs=("gemini",),
     folders=(".gemini/settings.json",),
+    settings_endings=(".gemini/settings.json",),
+    settings_folders=(".gemini",),
     events={ours: (theirs,) for theirs, ours in _EVENTS.items()},
     context_events=("SessionStart", PROMPT, AFTER),
     blocked_events=(PROMPT, BEFORE, "Stop"),
@@ -122,4 +160,17 @@ CLIENT = Client(
         "Trust the folder when Gemini asks; in an untrusted one it loads neither hooks nor servers.",
         "Started in a subfolder, Gemini reads no project settings. `init --user` covers that.",
     ),
+    check_trust=_check_trust,
+    json_comments="accepted",
+    off_switches=(
+        r'"hooksConfig":\{[^{}]*"enabled":false',
+        wiring.listing_us("excluded"),
+        wiring.listing_us("disabled"),
+    ),
+    tool_switches=tuple(ToolSwitch("item", ("tools", "exclude"), tool) for tool in _OWN_TOOLS),
+    work_folders=(".gemini/tmp",),
+    home_variable="GEMINI_CLI_HOME",
+    project_variables=("GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
+    workspace_variable="GEMINI_PROJECT_DIR",
+    hook_shell="bash",
 )

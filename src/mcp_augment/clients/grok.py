@@ -1,12 +1,24 @@
-"""Grok, from a third party's measurements. It takes Claude Code's format, and also runs its and Cursor's hook files."""
+"""Grok, from a third party's measurements. Its hooks have Claude Code's format."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from mcp_augment.clients import claude, tools, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Event, SettingsEntry, Setup
+from mcp_augment.clients import claude, tools, trust, wiring
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    PROMPT,
+    Client,
+    Event,
+    RegisteredHook,
+    SettingsEntry,
+    Setup,
+    TrustReport,
+)
 from mcp_augment.core import Json
 from mcp_augment.core.errors import CallError
+from mcp_augment.core.project import Project
+from mcp_augment.system.settings import object_at, read_settings, value_at
 
 _PATH = {"file_path": "file_path target_file path"}
 _TOOLS: tools.Table = {
@@ -26,15 +38,15 @@ def _decode(payload: Json, registered_for: str) -> Event:
     name = next((event for event in _EVENTS if event.lower() == spelt), "none")
     if payload.get("toolInputTruncated") and name == BEFORE:
         raise CallError("Grok cut the tool's input short; send it in smaller parts, or through the safe_* tools")
-    twins = {"session_id": "sessionId", "tool_name": "toolName", "tool_input": "toolInput"}
-    named = {ours: payload[theirs] for ours, theirs in twins.items() if theirs in payload}
+    camel_case = {"session_id": "sessionId", "tool_name": "toolName", "tool_input": "toolInput"}
+    named = {ours: payload[theirs] for ours, theirs in camel_case.items() if theirs in payload}
     return claude.decode_with(_TOOLS, "mcp-augment__", named | payload | {"hook_event_name": name}, registered_for)
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     folder = f"{wiring.base_folder(setup)}/.grok"
     server = {"url": setup.url, **wiring.bearer("${%s}")} if setup.url else wiring.stdio_server(setup)
-    yield SettingsEntry(f"{folder}/config.toml", "member", ("mcp_servers", wiring.SERVER_NAME), server)
+    yield wiring.server_entry(f"{folder}/config.toml", server, "mcp_servers")
 
     def handler(event: str) -> Json:
         command = wiring.hook_command("grok", event, setup, wiring.EXIT_2, has_switch=False)
@@ -44,12 +56,22 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     yield SettingsEntry(f"{folder}/hooks/mcp-augment.json", "file", (), json.dumps({"hooks": hooks}, indent=2) + "\n")
 
 
+def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
+    folders = object_at(read_settings(f"{project.home}/.grok/trusted_folders.toml"), "folders")
+    if not (any(hook.is_user for hook in hooks) or value_at(trust.for_nearest_folder(project, folders), "trusted")):
+        yield trust.awaiting_approval(
+            "The folder is not trusted, so Grok skips its hooks.", "Run /hooks-trust in Grok."
+        )
+
+
 CLIENT = Client(
     "grok",
     "Grok",
     "",
     programs=("grok",),
     folders=(".grok",),
+    settings_endings=(".grok/config.toml", "hooks/mcp-augment.json"),
+    settings_folders=(".grok",),
     events={event: (event,) for event in _EVENTS},
     context_events=(BEFORE, AFTER, "Stop"),
     blocked_events=(BEFORE, "Stop"),
@@ -62,4 +84,7 @@ CLIENT = Client(
     shows_messages=True,
     runs_claude_hooks=True,
     steps=("Run /hooks-trust in Grok; until then it skips the project's hooks.",),
+    check_trust=_check_trust,
+    also_runs_hooks_of=("claude", "cursor"),
+    sent=lambda payload: "hookEventName" in payload,
 )

@@ -2,10 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from mcp_augment.clients import tools, wiring
+from mcp_augment.clients import tools, trust, wiring
 from mcp_augment.clients.client import (
     AFTER,
     BEFORE,
@@ -15,11 +15,15 @@ from mcp_augment.clients.client import (
     ClientReply,
     Event,
     EventOutcome,
+    RegisteredHook,
     SettingsEntry,
     Setup,
+    ToolSwitch,
+    TrustReport,
     json_reply,
 )
 from mcp_augment.core import Json
+from mcp_augment.core.project import Project
 
 _PATH = {"file_path": "filePath"}
 _TOOLS: tools.Table = {
@@ -64,11 +68,15 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     return json_reply({"args": outcome.new_input, "output": output, "context": outcome.context})
 
 
-def entries(name: str, setup: Setup) -> Iterator[SettingsEntry]:
-    project = setup.project
-    user_folder = os.path.join(os.path.dirname(os.path.dirname(project.user_config)), name)
-    folder = user_folder if setup.is_user else f"{project.root}/.{name}"
-    places = [folder] if setup.is_user else [project.root, folder] if name == "opencode" else [folder, project.root]
+def user_folder(name: str, project: Project) -> str:
+    return os.path.join(os.path.dirname(os.path.dirname(project.user_config)), name)
+
+
+def entries(name: str, setup: Setup, *, prefers_root: bool = True) -> Iterator[SettingsEntry]:
+    """For OpenCode or a fork, with the server first. A project's file is in its root or in the client's folder."""
+    root = setup.project.root
+    folder = user_folder(name, setup.project) if setup.is_user else f"{root}/.{name}"
+    places = [folder] if setup.is_user else [root, folder] if prefers_root else [folder, root]
     candidates = [f"{place}/{name}.{ending}" for place in places for ending in ("json", "jsonc")]
     path = next((each for each in candidates if os.path.exists(each)), candidates[0])
     server: Json = (
@@ -76,21 +84,20 @@ def entries(name: str, setup: Setup) -> Iterator[SettingsEntry]:
         if setup.url
         else {"type": "local", "command": wiring.server_command(setup)}
     )
-    servers = path
-    if setup.url and name == "kilo":
-        # 7.7.7 rejects a project's file that names a variable, so the token goes into the user's own.
-        servers, server = f"{user_folder}/kilo.json", server | wiring.bearer(setup.token)
-    server |= {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
-    yield SettingsEntry(servers, "member", ("mcp", wiring.SERVER_NAME), server)
-    yield from (
-        SettingsEntry(path, "member", ("permission", tool), "deny")
-        for tool in ("bash", "edit", "read")
-        if setup.is_exclusive
-    )
+    yield wiring.server_entry(path, server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}, "mcp")
+    yield from wiring.exclusive_entries(CLIENT, setup, path)
     commands = {event: wiring.hook_command(name, event, setup, wiring.KEEP_EXIT_2) for event in setup.events}
     with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as file:
         plugin = file.read().replace("{/* commands */}", json.dumps(commands, indent=2))
     yield SettingsEntry(f"{folder}/plugins/mcp-augment.js", "file", (), plugin)
+
+
+def check_trust(prefix: str, project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
+    """`prefix` starts the names of the client's environment variables."""
+    is_project_only = not any(hook.is_user for hook in hooks)
+    for ending in ["PURE"] + ["DISABLE_PROJECT_CONFIG"] * is_project_only:
+        if trust.is_set(project, variable := f"{prefix}_{ending}"):
+            yield trust.switched_off(f"{variable} is set, so our plugin is not loaded.", "Unset it.")
 
 
 def _shell_event(command: str, folder: str) -> Json:
@@ -103,6 +110,8 @@ CLIENT = Client(
     "1.19.5",
     programs=("opencode",),
     folders=(".opencode", ".config/opencode"),
+    settings_endings=("opencode.json", "opencode.jsonc", "plugins/mcp-augment.js"),
+    settings_folders=(".opencode",),
     events={
         "SessionStart": ("session.created",),
         PROMPT: ("chat.message",),
@@ -118,4 +127,10 @@ CLIENT = Client(
     shell_event=_shell_event,
     rewrite=partial(tools.rewritten, _TOOLS),
     replaces_output=True,
+    check_trust=partial(check_trust, "OPENCODE"),
+    json_comments="accepted",
+    tool_switches=tuple(ToolSwitch("member", ("permission", tool), "deny") for tool in ("bash", "edit", "read")),
+    work_folders=(".local/share/opencode/plans",),
+    # Our plugin sees to this itself.
+    sends_events_once=True,
 )

@@ -1,4 +1,4 @@
-"""The files in an `apply_patch` text, which Codex, OpenCode, Kilo and Cline use for every change."""
+"""Finds the files in an `apply_patch` text, which Codex, OpenCode, Kilo and Cline use for every change."""
 
 import re
 

@@ -1,18 +1,23 @@
-"""How the paths of clients' settings files end."""
+"""Lists where all the clients keep their files. Guards ask on every write, so each list is made once."""
 
-_ENDINGS = tuple(
-    "/" + name
-    for name in """.mcp.json mcp_config.json .claude.json .claude/settings.json .claude/settings.local.json
-    .codex/config.toml .codex/hooks.json .gemini/settings.json opencode.json opencode.jsonc kilo.json kilo.jsonc
-    cline_mcp_settings.json .cursor/mcp.json .cursor/hooks.json .windsurf/hooks.json windsurf/hooks.json
-    .github/mcp.json .copilot/mcp-config.json .agents/hooks.json .grok/config.toml hooks/mcp-augment.json
-    plugins/mcp-augment.js .gemini/config/hooks.json .cline/data/settings/global-settings.json""".split()
-) + tuple(
-    f"/.cline/hooks/{event}{ending}"
-    for event in "TaskStart UserPromptSubmit PreToolUse PostToolUse TaskComplete SessionShutdown".split()
-    for ending in ("", ".sh", ".bash")
-)
+from functools import cache
+
+from mcp_augment.clients import load_all
 
 
+@cache
 def settings_endings() -> tuple[str, ...]:
-    return _ENDINGS
+    """How the paths of settings files end, each with a leading slash."""
+    return tuple(dict.fromkeys(f"/{ending}" for client in load_all() for ending in client.settings_endings))
+
+
+@cache
+def settings_folders() -> tuple[str, ...]:
+    """The folders of settings, relative to a project or the home folder."""
+    return tuple(folder for client in load_all() for folder in client.settings_folders)
+
+
+@cache
+def work_folders() -> tuple[str, ...]:
+    """Where agents keep plans, memory and scratch work, relative to the home folder."""
+    return tuple(folder for client in load_all() for folder in client.work_folders)

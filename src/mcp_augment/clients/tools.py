@@ -1,10 +1,11 @@
-"""From a client's own tools to our calls, and back."""
+"""Translates the input and output of a client's own tools to our calls and results, and back."""
 
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from mcp_augment.clients.client import AFTER, Event
+from mcp_augment.clients.patch import patch_calls
 from mcp_augment.core import Call, Json, Result
 from mcp_augment.core.errors import CallError
 
@@ -26,7 +27,7 @@ CLAUDE_TOOLS: Table = {
 
 
 def is_ours(tool: str, prefix: str) -> bool:
-    """Whether a tool is our server's, which judges its own calls. A like name on another server is not."""
+    """Whether a tool is our server's, which judges its own calls. Another server's tool of the same name is not."""
     return tool.startswith(prefix) and tool.removeprefix(prefix) in OUR_TOOLS
 
 
@@ -57,8 +58,6 @@ def calls_of(table: Table, tool: str, given: Any, cwd: str) -> tuple[Call, ...]:
         return (Call(tool, given if isinstance(given, dict) else {"input": given}, cwd),)
     ours, names = row
     if ours == PATCH:
-        from mcp_augment.clients.patch import patch_calls
-
         return patch_calls(given.get(_spelling(names, "patch", given)) if isinstance(given, dict) else given, cwd)
     if not isinstance(given, dict):
         raise CallError(f"the input of {tool} is not an object")
@@ -69,7 +68,7 @@ def calls_of(table: Table, tool: str, given: Any, cwd: str) -> tuple[Call, ...]:
         # Claude Code's own hooks look for `notebook_path`.
         if (name := _spelling(names, field, given)) not in (field, "notebook_path"):
             fields.pop(name, None)
-    # The client does not run a command in a folder that only the model named.
+    # A `cwd` counts only for a tool whose row has that field. For any other, the client ignores it.
     folder = fields.pop("cwd", None)
     for field in ("timeout", "offset", "limit"):
         if not (isinstance(number := fields.get(field), int) and number > 0):

@@ -61,7 +61,7 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         if setup.url
         else wiring.stdio_server(setup, "--anywhere")
     )
-    yield SettingsEntry(f"{own_folder}/mcp_config.json", "member", ("mcpServers", wiring.SERVER_NAME), server)
+    yield wiring.server_entry(f"{own_folder}/mcp_config.json", server)
     path = f"{own_folder}/hooks.json" if setup.is_user else f"{setup.project.root}/.windsurf/hooks.json"
     for event in setup.events:
         command = wiring.in_sh(wiring.hook_command("windsurf", event, setup, wiring.KEEP_EXIT_2, has_switch=False))
@@ -80,6 +80,8 @@ CLIENT = Client(
     "",
     programs=("windsurf",),
     folders=(".windsurf", ".codeium/windsurf"),
+    settings_endings=("mcp_config.json", ".windsurf/hooks.json", "windsurf/hooks.json"),
+    settings_folders=(".windsurf",),
     events={BEFORE: tuple(f"pre_{each}" for each in _ACTIONS), AFTER: tuple(f"post_{each}" for each in _ACTIONS)},
     context_events=(),
     blocked_events=(BEFORE,),
@@ -91,4 +93,5 @@ CLIENT = Client(
     # Its documentation names no limit.
     timeout_seconds=60,
     steps=("Windsurf keeps servers in your home folder. If it starts ours outside the project, use `init --http`.",),
+    hook_shell="bash",
 )

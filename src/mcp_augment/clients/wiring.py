@@ -1,4 +1,7 @@
-"""The commands that clients run. They name no path of one machine, so that their files can be committed."""
+"""Builds the commands and entries that make a client run us.
+
+They name no path of one machine, so that the files that hold them can be committed.
+"""
 
 import os
 from collections.abc import Callable, Iterator
@@ -9,6 +12,7 @@ from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Json
 from mcp_augment.core.project import HOOK_COMMAND, LAUNCHER, TOKEN_VARIABLE, Project
+from mcp_augment.core.text import decode_text
 
 SERVER_NAME = "mcp-augment"
 CALL_TIMEOUT_SECONDS = 1800
@@ -20,7 +24,7 @@ REPAIR = (
 )
 _FIND = f'PATH="$HOME/{os.path.dirname(LAUNCHER)}:$PATH"'
 EXIT_2 = f'{{ echo "{REPAIR}" >&2; exit 2; }}'
-# For a client that takes our own refusals by exit status.
+# For a client that we refuse by exit status 2: that status is then our own answer, and needs no repair message.
 KEEP_EXIT_2 = f'{{ [ $? = 2 ] || echo "{REPAIR}" >&2; exit 2; }}'
 
 
@@ -35,7 +39,7 @@ def events_in_use(client: Client, policy: Policy) -> list[str]:
         wanted.add(AFTER)
     if "PostToolUseFailure" in wanted and "PostToolUseFailure" not in client.events:
         wanted.add(AFTER)
-    # A warning needs some event that can carry it.
+    # Warnings reach the model only through an event that carries context, so one such event is always registered.
     wanted |= set([event for event in (BEFORE, AFTER, PROMPT) if event in client.context_events][:1])
     return [event for event in client.events if event in wanted]
 
@@ -46,8 +50,8 @@ def hook_command(name: str, event: str, setup: Setup, refusal: str, *, has_switc
     `has_switch` says that the client's own settings can switch its tools off.
     """
     words = [_FIND, HOOK_COMMAND, name, "--event", event]
-    # Claude Code runs identical commands once. The others need to tell two registrations apart.
-    words += ["--user"] * (setup.is_user and name != "claude")
+    # This tells the user's registration from the project's when one event reaches both.
+    words += ["--user"] * setup.is_user
     words += ["--exclusive"] * (setup.is_exclusive and not has_switch and event == BEFORE)
     return " ".join(words + ["||", refusal] * (event == BEFORE))
 
@@ -77,6 +81,20 @@ def bearer(reference: str) -> Json:
     return {"headers": {"Authorization": "Bearer " + reference.replace("%s", TOKEN_VARIABLE)}}
 
 
+def listing_us(key: str) -> str:
+    """A pattern for `Client.off_switches`: a JSON list under this key that holds our name."""
+    return rf'"{key}":\[[^]]*mcp[-_]augment'
+
+
+def exclusive_entries(client: Client, setup: Setup, path: str) -> list[SettingsEntry]:
+    """The entries that turn a client's own tools off, if the setup asks for that."""
+    return [SettingsEntry(path, *switch) for switch in client.tool_switches if setup.is_exclusive]
+
+
+def server_entry(path: str, server: Json, key: str = "mcpServers") -> SettingsEntry:
+    return SettingsEntry(path, "member", (key, SERVER_NAME), server)
+
+
 def base_folder(setup: Setup) -> str:
     return setup.project.home if setup.is_user else setup.project.root
 
@@ -88,12 +106,12 @@ def nested_hooks(client: Client, setup: Setup, path: str, handler: Callable[[str
             yield SettingsEntry(path, "item", ("hooks", name), {"hooks": [{"type": "command", **handler(event)}]})
 
 
-def names_us(path: str, mark: str = "mcp-augment") -> bool:
+def file_names_us(path: str, mark: str = "mcp-augment") -> bool:
     try:
         if not os.path.isfile(path):
             return False
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return mark in file.read()
+        with open(path, "rb") as file:
+            return mark in decode_text(file.read())
     except OSError:
         return False
 
@@ -105,4 +123,4 @@ def registrations(client: Client, project: Project, event: str) -> list[str]:
     setups = (Setup(project, [event], is_user) for is_user in (False, True))
     mark = f"{HOOK_COMMAND} {client.name} --event {event}"
     paths = {entry.path for setup in setups for entry in client.entries(setup) if mark in str(entry.value)}
-    return sorted(path for path in paths if names_us(path, mark))
+    return sorted(path for path in paths if file_names_us(path, mark))

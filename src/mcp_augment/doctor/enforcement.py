@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients import load_all
+from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome, RegisteredHook
 from mcp_augment.clients.wiring import REPAIR
 from mcp_augment.core import Finding, in_force
 from mcp_augment.core.arguments import make_call
@@ -16,18 +17,11 @@ from mcp_augment.core.errors import AugmentError, describe
 from mcp_augment.core.project import AGENT_VARIABLE, TOKEN_VARIABLE, Project
 from mcp_augment.core.text import one_line
 from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
-from mcp_augment.doctor.registered import Hook
 from mcp_augment.guards.judge import judge
 from mcp_augment.system import process
 
 _SECONDS = 30
 _REASON = "<the reason>"
-_SHELLS = {"gemini": "bash", "copilot": "bash", "windsurf": "bash"}
-_ROOT_VARIABLES = {
-    "claude": ("CLAUDE_PROJECT_DIR",),
-    "gemini": ("GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
-    "cursor": ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
-}
 # It answers as the command inside the plugin does. Node would take the file for CommonJS in some projects.
 _LOAD_PLUGIN = """
 const { readFileSync } = await import("node:fs");
@@ -52,11 +46,9 @@ for (const plugin of Object.values(module)) {
 
 def client_env(client: Client, project: Project) -> dict[str, str]:
     """What a client gives the programs that it starts."""
-    dropped = (TOKEN_VARIABLE, AGENT_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "PROJECT_DIR")
+    dropped = (TOKEN_VARIABLE, AGENT_VARIABLE, "PROJECT_DIR", *(each.workspace_variable for each in load_all()))
     env = {name: value for name, value in project.env.items() if name not in dropped}
-    return (
-        env | dict.fromkeys((*_ROOT_VARIABLES.get(client.name, ()), "PWD"), project.root) | {"MCP_AUGMENT_DOCTOR": "1"}
-    )
+    return env | dict.fromkeys((*client.project_variables, "PWD"), project.root) | {"MCP_AUGMENT_DOCTOR": "1"}
 
 
 def _findings(exam: Exam, command: str) -> list[Finding]:
@@ -74,7 +66,7 @@ def why_not_start(exam: Exam, path: str, command: str) -> str:
 
 def check_enforcement(exam: Exam) -> Iterator[Check]:
     project = exam.project
-    jobs: dict[tuple[object, ...], tuple[Client, list[Hook]]] = {}
+    jobs: dict[tuple[object, ...], tuple[Client, list[RegisteredHook]]] = {}
     for wiring in exam.wirings:
         for hook in wiring.hooks:
             key = (
@@ -95,7 +87,7 @@ def check_enforcement(exam: Exam) -> Iterator[Check]:
         yield from pool.map(lambda job: _prove(exam, job[0], job[1], probe), jobs.values())
 
 
-def _prove(exam: Exam, client: Client, hooks: list[Hook], probe: str) -> Check:
+def _prove(exam: Exam, client: Client, hooks: list[RegisteredHook], probe: str) -> Check:
     hook = hooks[0]
     where = " and ".join(dict.fromkeys(exam.project.show(each.path) for each in hooks))
 
@@ -137,9 +129,9 @@ def _javascript(project: Project) -> list[str]:
     return []
 
 
-def _send(project: Project, client: Client, hook: Hook, command: str) -> tuple[Event, ClientReply]:
+def _send(project: Project, client: Client, hook: RegisteredHook, command: str) -> tuple[Event, ClientReply]:
     payload, env = client.shell_event(command, project.root), client_env(client, project)
-    shell = (env.get("SHELL") if client.name == "codex" else _SHELLS.get(client.name)) or "/bin/sh"
+    shell = (env.get(client.hook_shell[1:]) or "/bin/sh") if client.hook_shell.startswith("$") else client.hook_shell
     argv = [hook.path] if hook.kind == "script" else [shell, "-c", hook.command]
     if hook.kind == "plugin":
         argv, env = _javascript(project) or argv, env | {"MCP_AUGMENT_PLUGIN": hook.path}

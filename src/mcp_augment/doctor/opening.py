@@ -16,7 +16,7 @@ from mcp_augment.clients.caller import DOCTOR_CLIENT
 from mcp_augment.core import Json
 from mcp_augment.core.errors import AugmentError
 from mcp_augment.core.text import one_line
-from mcp_augment.doctor.registered import dig, listed
+from mcp_augment.system.settings import list_at, value_at
 
 _SECONDS = 60
 _LEAVE_SECONDS = 5
@@ -49,7 +49,7 @@ def count_tools_over_stdio(argv: list[str], cwd: str, env: dict[str, str]) -> in
             answer = None
             for message in _OPENING:
                 os.write(child.stdin.fileno(), json.dumps(message).encode() + b"\n")
-                while "id" in message and dig(answer, "id") != message["id"]:
+                while "id" in message and value_at(answer, "id") != message["id"]:
                     answer = json.loads(child.stdout.readline(1 << 24))
             return _count(answer)
         except (BrokenPipeError, ValueError) as error:
@@ -88,7 +88,7 @@ def count_tools_over_http(url: str, authorization: str) -> int:
 
 
 def _count(answer: object) -> int:
-    names = [dig(tool, "name") for tool in listed(answer, "result", "tools")]
+    names = [value_at(tool, "name") for tool in list_at(answer, "result", "tools")]
     if "get_hooks_config" not in names:
         raise AugmentError("what answered does not list our tools")
     return len(names)

@@ -3,35 +3,19 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mcp_augment.clients.client import BEFORE, Client, SettingsEntry, Setup
-from mcp_augment.clients.wiring import SERVER_NAME, names_us
+from mcp_augment.clients.client import BEFORE, Client, RegisteredHook, SettingsEntry, Setup
+from mcp_augment.clients.wiring import SERVER_NAME, file_names_us
 from mcp_augment.core import Json
 from mcp_augment.core.errors import ConfigError, describe
 from mcp_augment.core.project import Project
 from mcp_augment.install.projection import is_installed
-from mcp_augment.install.settings_file import STRICT_JSON, read_settings, read_strictly
+from mcp_augment.system.settings import list_at, object_at, read_plain_json, read_settings, value_at
 
 _OUR_HOOK = r"""mcp[-_]augment['"]? +hook\b"""
 _OUR_SERVER = r"(?s)mcp[-_]augment(?![\w/-]).*\bserve\b"
 _STRING = r'"(?:[^"\\]|\\.)*"'
-
-
-class Hook(NamedTuple):
-    """A before-tool registration."""
-
-    path: str
-    is_user: bool
-    kind: str
-    """`command`, `script` or `plugin`."""
-    command: str
-    """For a script, its text. For a plugin, the command inside it."""
-    is_edited: bool
-    handler: Json = {}  # noqa: RUF012
-    matcher: str | None = None
-    position: tuple[int, int] = (0, 0)
-    """Of its group in the file, and in that group."""
 
 
 class RegisteredServer(NamedTuple):
@@ -44,7 +28,7 @@ class RegisteredServer(NamedTuple):
 class Wiring(NamedTuple):
     client: Client
     is_installed: bool
-    hooks: Sequence[Hook]
+    hooks: Sequence[RegisteredHook]
     servers: Sequence[RegisteredServer]
     faults: Sequence[str]
     """Files that name us and cannot be read."""
@@ -55,30 +39,14 @@ def cause(error: ConfigError) -> str:
     return re.split(r", (?:and|so it) was left alone", str(error))[0]
 
 
-def dig(data: Any, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
-def table(data: Any, *keys: str) -> Json:
-    found = dig(data, *keys)
-    return found if isinstance(found, dict) else {}
-
-
-def listed(data: Any, *keys: str) -> list[Any]:
-    found = dig(data, *keys)
-    return found if isinstance(found, list) else []
-
-
 def argv_of(settings: Json) -> list[str]:
     command = settings.get("command")
     words = command if isinstance(command, list) else [command] * bool(command)
-    return [str(word) for word in (*words, *listed(settings, "args"))]
+    return [str(word) for word in (*words, *list_at(settings, "args"))]
 
 
 def read_wiring(client: Client, project: Project) -> Wiring:
-    hooks: dict[tuple[str, str, str | None, tuple[int, int]], Hook] = {}
+    hooks: dict[tuple[str, str, str | None, tuple[int, int]], RegisteredHook] = {}
     servers: dict[tuple[str, str], RegisteredServer] = {}
     faults = []
     for is_user in (True, False):
@@ -92,7 +60,7 @@ def read_wiring(client: Client, project: Project) -> Wiring:
                 elif entry.keys[-1:] == (SERVER_NAME,):
                     servers |= {(each.path, each.name): each for each in _servers(client, project, entry)}
             except ConfigError as error:
-                faults += [cause(error)] if names_us(entry.path) else []
+                faults += [cause(error)] if file_names_us(entry.path) else []
     is_here = is_installed(client, project, [project.home])
     return Wiring(client, is_here, list(hooks.values()), list(servers.values()), list(dict.fromkeys(faults)))
 
@@ -103,42 +71,42 @@ def _as_written(client: Client, project: Project, events: Sequence[str] = (BEFOR
     return [entry for setup in setups for entry in client.entries(setup)]
 
 
-def _hooks(client: Client, setup: Setup, entry: SettingsEntry) -> Iterator[Hook]:
+def _hooks(client: Client, setup: Setup, entry: SettingsEntry) -> Iterator[RegisteredHook]:
     if entry.path.endswith(".json"):
         yield from _json_hooks(client, setup, entry)
-    elif names_us(entry.path):
+    elif file_names_us(entry.path):
         with open(entry.path, encoding="utf-8", errors="replace") as file:
             text = file.read()
         commands = dict(re.findall(rf'(?m)^  "(\w+)": ({_STRING})', text))
         events = [event for event in commands if event in client.events] or [BEFORE]
         is_edited = all(each.value != text for each in _as_written(client, setup.project, events))
         if entry.kind == "script":
-            yield Hook(entry.path, setup.is_user, "script", text, is_edited)
+            yield RegisteredHook(entry.path, setup.is_user, "script", text, is_edited)
             return
         try:
-            yield Hook(entry.path, setup.is_user, "plugin", json.loads(commands.get(BEFORE, '""')), is_edited)
+            yield RegisteredHook(entry.path, setup.is_user, "plugin", json.loads(commands.get(BEFORE, '""')), is_edited)
         except ValueError as error:
             raise ConfigError(f"{entry.path} cannot be read ({describe(error)})") from error
 
 
-def _json_hooks(client: Client, setup: Setup, entry: SettingsEntry) -> Iterator[Hook]:
-    data = (read_strictly if client.name in STRICT_JSON else read_settings)(entry.path)
+def _json_hooks(client: Client, setup: Setup, entry: SettingsEntry) -> Iterator[RegisteredHook]:
+    data = (read_plain_json if client.json_comments == "rejected" else read_settings)(entry.path)
     keys = entry.keys if entry.kind == "item" else (*(entry.keys or ("hooks",)), client.events[BEFORE][0])
     written = "".join(e.value if e.kind == "file" else json.dumps(e.value) for e in _as_written(client, setup.project))
-    for group_number, group in enumerate(listed(data, *keys)):
-        for number, handler in enumerate(listed(group, "hooks") or [group]):
-            command = dig(handler, "command") or dig(handler, "bash")
+    for group_number, group in enumerate(list_at(data, *keys)):
+        for number, handler in enumerate(list_at(group, "hooks") or [group]):
+            command = value_at(handler, "command") or value_at(handler, "bash")
             if isinstance(command, str) and (re.search(_OUR_HOOK, command) or handler.get("name") == SERVER_NAME):
                 is_edited = f": {json.dumps(command)}" not in written
                 matcher = None if group.get("matcher") is None else str(group["matcher"])
-                yield Hook(
+                yield RegisteredHook(
                     entry.path, setup.is_user, "command", command, is_edited, handler, matcher, (group_number, number)
                 )
 
 
 def _servers(client: Client, project: Project, entry: SettingsEntry) -> Iterator[RegisteredServer]:
     written = [argv_of(each.value) for each in _as_written(client, project) if isinstance(each.value, dict)]
-    for name, settings in table(read_settings(entry.path), *entry.keys[:-1]).items():
+    for name, settings in object_at(read_settings(entry.path), *entry.keys[:-1]).items():
         if isinstance(settings, dict) and (name == SERVER_NAME or re.search(_OUR_SERVER, " ".join(argv_of(settings)))):
             is_edited = argv_of(settings) not in written or any(map(settings.get, ("env", "environment", "cwd")))
             yield RegisteredServer(entry.path, name, settings, is_edited)

@@ -14,8 +14,9 @@ from mcp_augment.core.project import Project
 from mcp_augment.doctor.enforcement import client_env, why_not_start
 from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
 from mcp_augment.doctor.opening import count_tools_over_http, count_tools_over_stdio
-from mcp_augment.doctor.registered import RegisteredServer, argv_of, dig, table
+from mcp_augment.doctor.registered import RegisteredServer, argv_of
 from mcp_augment.install.service import Service, token_export
+from mcp_augment.system.settings import object_at, value_at
 from mcp_augment.system.state import http_token
 
 
@@ -42,7 +43,7 @@ def _url(server: RegisteredServer) -> str:
 
 def _header(server: RegisteredServer) -> str:
     variable = server.settings.get("bearer_token_env_var")
-    return f"Bearer ${{{variable}}}" if variable else str(dig(server.settings, "headers", "Authorization") or "")
+    return f"Bearer ${{{variable}}}" if variable else str(value_at(server.settings, "headers", "Authorization") or "")
 
 
 def _prove_stdio(exam: Exam, client: Client, server: RegisteredServer) -> Check:
@@ -53,7 +54,7 @@ def _prove_stdio(exam: Exam, client: Client, server: RegisteredServer) -> Check:
         return Check("server", "fail", "has neither a command nor a URL", RESTORE)
     if server.is_edited and (reason := why_not_start(exam, server.path, shlex.join(argv))):
         return Check("server", "fail", f"is not as we write it, and was not started: {reason}", fix)
-    added = table(settings, "env") | table(settings, "environment")
+    added = object_at(settings, "env") | object_at(settings, "environment")
     env = client_env(client, project) | {name: str(value) for name, value in added.items()}
     try:
         count = count_tools_over_stdio(argv, os.path.join(project.root, str(settings.get("cwd") or "")), env)

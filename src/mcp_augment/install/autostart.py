@@ -10,7 +10,7 @@ from mcp_augment.core.project import TOKEN_VARIABLE, Project
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.service import DEFAULT_PORT, Installed, Running, Service, listen
 from mcp_augment.install.service_managers import Unit, find_manager
-from mcp_augment.install.settings_file import read_bytes
+from mcp_augment.system.settings import read_bytes
 from mcp_augment.system.state import http_token, token_path
 from mcp_augment.system.storage import make_private_folder, remove_file, replace_file
 

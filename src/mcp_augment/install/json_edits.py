@@ -3,11 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-_COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
-_LAST_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])", re.DOTALL)
+from mcp_augment.system import jsonc
+
 _SPACE = re.compile(r"\s*")
 _BLANKS = " \t\r\n"
 
@@ -20,25 +19,15 @@ class _JsonChild(NamedTuple):
     comma: int | None
 
 
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda match: re.sub(r"[^\r\n]", " ", match[0]) if match[1] else match[0], text)
-
-
-def loads(text: str) -> Any:
-    """The data. A file with nothing but comments is an empty object. Raises ValueError, naming the line."""
-    strict = _blanked(_LAST_COMMAS, _blanked(_COMMENTS, text))
-    return json.loads(strict) if strict.strip() else {}
-
-
 class _Source:
     def __init__(self, text: str) -> None:
         self.newline = "\r\n" if "\r\n" in text else "\n"
-        if not _blanked(_COMMENTS, text).strip():
+        if not jsonc.without_comments(text).strip():
             text += self.newline * (text[-1:] not in ("", "\n")) + "{}" + self.newline
         self.text = text
-        # These two have spaces for what they leave out, so one offset serves all three.
-        self._bare = _blanked(_COMMENTS, text)
-        self._strict = _blanked(_LAST_COMMAS, self._bare)
+        # Both copies have spaces in place of what they leave out, so an offset means the same in them as in `text`.
+        self._bare = jsonc.without_comments(text)
+        self._strict = jsonc.as_plain_json(text)
         indent = re.search(r'(?m)^([ \t]+)"', self._bare)
         self.step = indent[1] if indent else "  "
 
@@ -80,7 +69,7 @@ class _Source:
         return len(self.text[:at].rstrip(_BLANKS)) != len(self._bare[:at].rstrip(_BLANKS))
 
     def render(self, value: object, indent: str | None) -> str:
-        """On one line if there is no indent."""
+        """A value as JSON, on one line if `indent` is None."""
         if indent is None:
             return json.dumps(value)
         return json.dumps(value, indent=self.step).replace("\n", self.newline + indent)
@@ -91,7 +80,7 @@ class _Source:
             at = children[-1].end
             return f"{text[:at]}, {label}{self.render(value, None)}{text[at:]}"
         indent = self.indent_at(children[-1].start) if children else self.indent_at(opening) + self.step
-        # After any comment, which belongs to what was there before.
+        # The new entry goes after any closing comment, since that comment is about the entries before it.
         at = len(text[:closing].rstrip(_BLANKS))
         if (line_end := re.match(r"[ \t]*(?=\r?\n)", text[at:closing])) is not None:
             at += line_end.end()
@@ -107,7 +96,7 @@ class _Source:
 
 
 def _named(children: Sequence[_JsonChild], key: str | int) -> _JsonChild:
-    """Of two members with one name, readers take the last."""
+    """The child with this key or index. If a key is repeated it is the last, as for any reader of JSON."""
     return [child for child in children if child.key == key][-1]
 
 

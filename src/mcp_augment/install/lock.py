@@ -15,7 +15,8 @@ from mcp_augment.core import Json
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.install.ledger import WHOLE_FILES, Choices, Claim
 from mcp_augment.install.projection import InstallScope, wanted
-from mcp_augment.install.settings_file import canonical, read_settings
+from mcp_augment.install.settings_file import canonical
+from mcp_augment.system.settings import read_settings
 
 NAME = ".mcp-augment/lock.json"
 _FORMAT = 1

@@ -12,7 +12,8 @@ from mcp_augment.install.ledger import USER, Choices, Claim, FileRecord, Ledger,
 from mcp_augment.install.lock import NAME, lock_content, lock_path, lock_record
 from mcp_augment.install.merge import Merge, Terms
 from mcp_augment.install.projection import InstallScope, exclusion, wanted
-from mcp_augment.install.settings_file import canonical, read_bytes, read_settings
+from mcp_augment.install.settings_file import canonical
+from mcp_augment.system.settings import read_bytes, read_settings
 
 
 class Request(NamedTuple):

@@ -28,7 +28,10 @@ from mcp_augment.install.ledger import USER, Choices, Claim, digest
 from mcp_augment.install.service import url_at
 from mcp_augment.install.settings_file import canonical
 
-_FOLDER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
+
+def _folder_variables() -> list[str]:
+    """The environment variables that decide where settings files are."""
+    return ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", *filter(None, (c.home_variable for c in clients.load_all()))]
 
 
 class InstallScope(NamedTuple):
@@ -53,14 +56,14 @@ class InstallScope(NamedTuple):
         return not self.is_user and is_within(path, root) and not (is_within(home, root) and is_within(path, home))
 
     def folder_variables(self) -> dict[str, str]:
-        given = {name: self.project.env[name] for name in _FOLDER_VARIABLES if self.project.env.get(name)}
+        given = {name: self.project.env[name] for name in _folder_variables() if self.project.env.get(name)}
         return given | {"HOME": self.project.home}
 
     def as_chosen(self, choices: Choices | None) -> "InstallScope":
         """With the folders that were in use then, so that setting a variable cannot move our entries away."""
         if choices is None or not choices.env:
             return self
-        env = {name: value for name, value in self.project.env.items() if name not in _FOLDER_VARIABLES}
+        env = {name: value for name, value in self.project.env.items() if name not in _folder_variables()}
         return self._replace(project=Project(self.project.root, choices.env["HOME"], env | dict(choices.env)))
 
 

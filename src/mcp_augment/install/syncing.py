@@ -14,9 +14,10 @@ from mcp_augment.install.lock import NAME, Lock, lock_path, read_lock
 from mcp_augment.install.plan import InstallPlan, Request, make_plan
 from mcp_augment.install.projection import InstallScope, follow, layers_of, layers_on_disk, wanted
 from mcp_augment.install.service import Service
-from mcp_augment.install.settings_file import canonical, read_bytes, read_settings
+from mcp_augment.install.settings_file import canonical
 from mcp_augment.install.wired import options_conflict
 from mcp_augment.install.writing import alone, carry_out
+from mcp_augment.system.settings import read_bytes, read_settings
 from mcp_augment.system.state import http_token
 
 

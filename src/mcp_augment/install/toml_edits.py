@@ -1,4 +1,4 @@
-"""Edits TOML, keeping comments and layout. It has the functions of `json_edits`."""
+"""Edits TOML, keeping comments and layout. Its functions take the same arguments as those of `json_edits`."""
 
 import re
 import tomllib
@@ -11,11 +11,6 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 _LAST_BLANK = re.compile(r"(?<=\n)\r?\n\Z")
-
-
-def loads(text: str) -> Any:
-    """Raises ValueError, naming the line."""
-    return tomllib.loads(text)
 
 
 def _edited(text: str, parent: Sequence[str], change: Callable[[Any], object]) -> str:
@@ -42,7 +37,7 @@ def _inline(value: object) -> object:
 
 
 def put(text: str, parent: Sequence[str], key: str, value: object) -> str:
-    # A new table goes last if TOML lets it. Among its kin, it could come between a table and the comment above it.
+    # A new table goes at the end if TOML allows. Beside its siblings, it could part a table from the comment above it.
     with suppress(ValueError):
         if isinstance(value, dict):
             nested = {key: value}
@@ -51,11 +46,11 @@ def put(text: str, parent: Sequence[str], key: str, value: object) -> str:
             newline = "\r\n" if "\r\n" in text else "\n"
             gap = newline * (bool(text) + (text[-1:] not in ("", "\n")))
             appended = text + gap + tomlkit.dumps(nested).replace("\n", newline)
-            holder = loads(text)
+            holder = tomllib.loads(text)
             for name in parent:
                 holder = holder[name]
             if key not in holder:
-                loads(appended)
+                tomllib.loads(appended)
                 return appended
 
     def change(holder: Any) -> None:
@@ -75,7 +70,7 @@ def remove(text: str, parent: Sequence[str], key: str | int) -> str:
 
 
 def _with_comments_of(old: str, new: str) -> str:
-    """tomlkit counts the comments below a table as part of it, though they are usually about what follows."""
+    """Put back the comments below a table, which tomlkit removes with it though they are usually about what follows."""
     old_lines, new_lines = old.splitlines(keepends=True), new.splitlines(keepends=True)
     lost = [n for n, line in enumerate(old_lines) if line.lstrip().startswith("#") and line.strip() not in new]
     for number in reversed(lost):

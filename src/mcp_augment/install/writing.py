@@ -9,8 +9,9 @@ from mcp_augment.core.project import Project
 from mcp_augment.install import backups
 from mcp_augment.install.ledger import FileRecord, Ledger, as_record, digest, write_ledger
 from mcp_augment.install.plan import InstallPlan, Write
-from mcp_augment.install.settings_file import canonical, read_bytes
+from mcp_augment.install.settings_file import canonical
 from mcp_augment.system.replacing import hold
+from mcp_augment.system.settings import read_bytes
 from mcp_augment.system.storage import locked, make_private_folder, replace_file
 
 

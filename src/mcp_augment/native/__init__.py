@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from mcp_augment import clients
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, ClientReply, Event, EventOutcome
-from mcp_augment.core import Json, Result
+from mcp_augment.core import Result
 from mcp_augment.core.errors import AugmentError, UsageError, describe
 from mcp_augment.native.options import HookOptions, read_options
 from mcp_augment.native.worker import Line, read_stdin, supervise
@@ -39,8 +39,8 @@ def _answer(options: HookOptions) -> ClientReply:
         payload = json.loads(read_stdin(_limit_seconds(client, options)).decode("utf-8", "replace").lstrip("\ufeff"))
         if not isinstance(payload, dict):
             raise TypeError("it is not a JSON object")
-        client, event = clients.load(_sender(options.client, payload)), event._replace(payload=payload)
-        event = client.decode(payload, options.event)
+        client, event = clients.sender(options.client, payload), event._replace(payload=payload)
+        event = clients.read_event(client, payload, options.event, os.environ, os.getcwd())
     except Exception as error:
         why = f"it has no {error}" if isinstance(error, KeyError) else describe(error)
         return _failure(client, event, f"could not read this event from {client.title}: {why}")
@@ -64,16 +64,6 @@ def _answer(options: HookOptions) -> ClientReply:
 def _limit_seconds(client: Client, options: HookOptions) -> float:
     timeout_seconds = options.timeout_seconds or client.timeout_seconds
     return timeout_seconds - min(_MARGIN_SECONDS, timeout_seconds / 5)
-
-
-def _sender(named: str, payload: Json) -> str:
-    """The client that really sent an event. Some also run the hooks in Claude Code's and Cursor's files."""
-    if named in ("claude", "cursor") and "hookEventName" in payload:
-        return "grok"
-    if named == "claude" and "cursor_version" in payload:
-        return "cursor"
-    is_copilots = "toolName" in payload or ("timestamp" in payload and "permission_mode" not in payload)
-    return "copilot" if named == "claude" and is_copilots else named
 
 
 def _failure(client: Client, event: Event, what: str) -> ClientReply:

@@ -18,17 +18,14 @@ from mcp_augment.native.options import HookOptions
 from mcp_augment.native.worker import Line
 from mcp_augment.system.storage import locked, make_private_folder
 
-_ALSO_READS = {"cursor": ("claude",), "copilot": ("claude",), "grok": ("claude", "cursor")}
-# Claude Code runs identical commands once, and the plugin sees to it itself.
-_NEVER_TWICE = ("claude", "opencode", "kilo")
 _TWIN_SECONDS = 30
 _SAME_COMMAND_SECONDS = 2
 
 
 def _may_have_twin(client: Client, event: Event, options: HookOptions, project: Project) -> bool:
-    if client.name in _NEVER_TWICE:
+    if client.sends_events_once:
         return False
-    readers = [client, *map(clients.load, _ALSO_READS.get(client.name, ()))]
+    readers = [client, *map(clients.load, client.also_runs_hooks_of)]
     return client.name != options.client or sum(len(registrations(each, project, event.name)) for each in readers) > 1
 
 
