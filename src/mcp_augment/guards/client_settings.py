@@ -1,75 +1,119 @@
-"""Whether a change to a client's settings takes the guards out."""
+"""Decides whether a change to a client's settings file takes our guards out or switches them off."""
 
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 
-from mcp_augment.core import Call
+from mcp_augment.clients import load_all
+from mcp_augment.clients.client import Client, ToolSwitch
+from mcp_augment.core import Call, Json
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.text import decode_text, encoding_of
+from mcp_augment.system import jsonc
+from mcp_augment.system.settings import list_at, parse_settings, value_at
 
 _NAMES = ("mcp-augment", "mcp_augment")
-_OWN_TOOLS = """Bash Write Edit Read NotebookEdit run_shell_command write_file replace read_file run_commands editor
-    apply_patch read_files""".split()
 _MAX_SETTINGS_BYTES = 8 << 20
+_BYTE_ORDER_MARK = "\ufeff"
+_TOML_STRING_OR_COMMENT = re.compile(
+    r'''("""(?:\\.|[^\\])*?"""|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*')|#[^\n]*''', re.DOTALL
+)
+
+
+class _SettingsText:
+    """A settings file before or after a change. It may be only a fragment of one."""
+
+    def __init__(self, text: str, path: str) -> None:
+        self.has_mark = text.startswith(_BYTE_ORDER_MARK)
+        self._text = text = text.removeprefix(_BYTE_ORDER_MARK)
+        is_toml = path.endswith(".toml")
+        self.code = _TOML_STRING_OR_COMMENT.sub(r"\1", text) if is_toml else jsonc.without_comments(text)
+        """The text without its comments."""
+        self.data: Json | None
+        try:
+            self.data = parse_settings(text, path)
+        except ConfigError:
+            self.data = None
+
+    def beyond_plain_json(self) -> set[str]:
+        """What the text has that a strict reader of JSON rejects."""
+        found = {
+            "byte order mark": self.has_mark,
+            "comment": self.code != self._text,
+            "trailing comma": jsonc.as_plain_json(self.code) != self.code,
+        }
+        return {name for name, is_found in found.items() if is_found}
+
+    def off_switches(self) -> set[str]:
+        """The patterns for settings that turn our hook or server off, of those that match."""
+        compact = "".join(self.code.split())
+        return {pattern for client in load_all() for pattern in client.off_switches if re.search(pattern, compact)}
+
+    def has(self, switch: ToolSwitch) -> bool:
+        if switch.kind == "item":
+            return switch.value in list_at(self.data, *switch.keys)
+        return bool(value_at(self.data, *switch.keys) == switch.value)
+
+    def our_entries(self) -> set[str]:
+        """Each part that names us, with its place. In a text that cannot be parsed, the parts are its paragraphs."""
+        if self.data is None:
+            return {block.strip() for block in self.code.split("\n\n") if _names_us(block)}
+        return set(_entries_in(self.data, ""))
 
 
 def changes_our_entries(path: str, call: Call) -> bool:
     """Whether a call that changes a settings file may remove, alter or switch off our entries in it."""
-    before = ""
-    if os.path.isfile(path):
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            before = file.read(_MAX_SETTINGS_BYTES)
+    text = _read(path)
     if not path.endswith((".json", ".jsonc", ".toml")):
         # A script or a plugin of ours, in which any line can switch the rest off.
-        return _names_us(before)
-    if call.tool == "Write":
-        after = call.input["content"]
-    elif call.tool == "Edit":
-        old, new = (call.input[key].replace("\r\n", "\n") for key in ("old_string", "new_string"))
-        # A client may match loosely, and then nothing tells what else the edit takes with it.
-        after = before.replace(old, new) if old and old in before else new
-    else:
-        return _names_us(before) or bool(_tools_off(before, path)) or "disableAllHooks" in call.input.get("command", "")
-    if _switches_off(after) - _switches_off(before) or _tools_off(before, path) - _tools_off(after, path, is_ours=True):
+        return _names_us(text)
+    readers = [client for client in load_all() if path.endswith(client.settings_endings)]
+    before = _SettingsText(text, path)
+    tool_switches = _our_tool_switches(before, path, readers)
+    if call.tool not in ("Write", "Edit"):
+        return _names_us(before.code) or bool(tool_switches) or "disableAllHooks" in call.input.get("command", "")
+    after = _SettingsText(_text_after(text, call), path)
+    if after.off_switches() - before.off_switches() or not all(map(after.has, tool_switches)):
         return True
-    return _names_us(before) and not _our_entries(before) <= _our_entries(after)
+    if not _names_us(before.code):
+        return False
+    return not before.our_entries() <= after.our_entries() or _may_become_unreadable(before, after, path, readers)
+
+
+def _read(path: str) -> str:
+    """A file's text with plain newlines, and with its byte order mark as a character."""
+    if not os.path.isfile(path):
+        return ""
+    with open(path, "rb") as file:
+        content = file.read(_MAX_SETTINGS_BYTES)
+    return _BYTE_ORDER_MARK * bool(encoding_of(content)[1]) + decode_text(content).replace("\r\n", "\n")
+
+
+def _text_after(before: str, call: Call) -> str:
+    if call.tool == "Write":
+        return str(call.input["content"]).replace("\r\n", "\n")
+    old, new = (str(call.input[key]).replace("\r\n", "\n") for key in ("old_string", "new_string"))
+    # If `old` is not in the file, a client may still match it loosely. Only the new text is then known to be left.
+    return before.replace(old, new) if old and old in before else new
 
 
 def _names_us(value: object) -> bool:
     return isinstance(value, str) and any(name in value for name in _NAMES)
 
 
-def _switches_off(text: str) -> set[str]:
-    compact = "".join(text.split())
-    marks = ('"disableAllHooks":true', "hooks=false", '"hooksConfig":{"enabled":false')
-    lists = ('"disabledMcpjsonServers":[', '"disabledMcpServers":[', '"excluded":[', '"disabled":[')
-    listing_us = {key for key in lists if _names_us(compact.partition(key)[2].partition("]")[0])}
-    return {mark for mark in marks if mark in compact} | listing_us
+def _our_tool_switches(settings: _SettingsText, path: str, readers: Sequence[Client]) -> list[ToolSwitch]:
+    """What `init --exclusive` has set in a file. In a file that is not ours, the same settings are the user's own."""
+    wired = (each for each in readers if _names_us(settings.code) or os.path.basename(path) == each.tool_switches_file)
+    return [switch for client in wired for switch in client.tool_switches if settings.has(switch)]
 
 
-def _tools_off(text: str, path: str, *, is_ours: bool = False) -> set[str]:
-    """The client's own tools that a file of ours switches off, as `init --exclusive` writes it."""
-    if not (is_ours or _names_us(text) or path.endswith("global-settings.json")):
-        return set()
-    compact = "".join(text.split())
-    marks = {
-        mark for mark in ("shell_tool=false", '"bash":"deny"', '"edit":"deny"', '"read":"deny"') if mark in compact
-    }
-    lists = "".join(re.findall(r'"(?:deny|exclude|disabledTools)":\[((?:"(?:[^"\\]|\\.)*+",?)*+)', compact))
-    return marks | {tool for tool in _OWN_TOOLS if f'"{tool}"' in lists}
-
-
-def _our_entries(text: str) -> set[str]:
-    """Each part of a settings file that names us, with its place."""
-    # Few calls touch a settings file, and this is slow to import.
-    import tomllib
-
-    for parse in (json.loads, tomllib.loads):
-        with suppress(ValueError, RecursionError):
-            return set(_entries_in(parse(text), ""))
-    # In JSON with comments, the paragraphs that name us must stay as they are.
-    return {block.strip() for block in text.replace("\r\n", "\n").split("\n\n") if _names_us(block)}
+def _may_become_unreadable(before: _SettingsText, after: _SettingsText, path: str, readers: Sequence[Client]) -> bool:
+    """Whether a change adds what may make the client skip the whole file, and our entries with it."""
+    if path.endswith(".toml"):
+        return after.has_mark and not before.has_mark
+    is_lenient = all(client.json_comments == "accepted" for client in readers)
+    return not is_lenient and not after.beyond_plain_json() <= before.beyond_plain_json()
 
 
 def _entries_in(value: object, place: str) -> Iterator[str]:
