@@ -1,13 +1,13 @@
 """Holds what we know and remember about one session of a client."""
 
-import uuid
+import os
 from collections import deque
 
 from mcp_augment.clients import CLIENTS, load
 from mcp_augment.core import Json
 
 DOCTOR_CLIENT = "mcp-augment-doctor"
-"""The name under which `doctor` tries a server. No session hook runs for such a connection."""
+"""The name under which `doctor` and `service` test a server. No session hook runs for such a connection."""
 
 
 class Caller:
@@ -17,7 +17,7 @@ class Caller:
         self.runtime = next((name for name in CLIENTS if name in client.lower()), client)
         """Our name for it."""
         self.is_recognised = self.runtime in CLIENTS
-        self.session_id = session_id or str(uuid.uuid4())
+        self.session_id = session_id or _new_uuid()
         self.can_elicit = False
         """Whether the client can put a question to a person."""
         self.is_over_http = False
@@ -50,3 +50,9 @@ class Caller:
     def runs_imported_hooks(self) -> bool:
         """Whether this MCP client runs the hooks in Claude Code's settings by itself."""
         return self.is_recognised and load(self.runtime).mcp_name == self.client
+
+
+def _new_uuid() -> str:
+    # `uuid` is slow to import.
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
