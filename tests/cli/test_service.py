@@ -10,7 +10,6 @@ import pytest
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.install.mcp_config import merge_entry
 from mcp_augment.install.service import Running
-from mcp_augment.server.client import call_over_http
 from tests.in_process import run_verb
 from tests.scratch import is_alive, wait_until
 
@@ -35,7 +34,7 @@ def pid_in(done):
     return int(re.search(r"process (\d+)", done.stdout)[1])
 
 
-def test_start_takes_the_next_free_port_merges_the_config_and_is_repeatable(scratch, stranger, start):
+def test_start_takes_the_next_free_port_merges_the_config_and_is_repeatable(scratch, stranger, start, folder_served):
     scratch.commit({})
     scratch.write("mcp_config.json", '\ufeff{"mcpServers": {"other": {"command": "x"}}, "theme": "dark"}')
     scratch.write("json.py", "raise SystemExit('the project was imported')")
@@ -49,7 +48,7 @@ def test_start_takes_the_next_free_port_merges_the_config_and_is_repeatable(scra
     assert scratch.git("status", "--porcelain") == "?? json.py\n"
     token = ours["headers"]["Authorization"].removeprefix("Bearer ")
     assert token not in first.stdout
-    assert call_over_http(ours["url"], token, [("safe_bash", {"command": "pwd"})])[0].text == f"{scratch.root}\n"
+    assert folder_served(ours["url"], token) == str(scratch.root)
 
     second = start("--mcp-config")
     assert second.stdout.startswith("Reusing")

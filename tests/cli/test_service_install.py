@@ -15,7 +15,6 @@ import pytest
 
 from mcp_augment.install.service import Installed, Service
 from mcp_augment.install.service_managers import Launchd, Systemd, Unit
-from mcp_augment.server.client import call_over_http
 from tests.cli.service_manager import read_unit
 from tests.in_process import run_verb
 from tests.scratch import REPOSITORY, Scratch, is_alive, wait_until
@@ -73,7 +72,7 @@ def running(scratch):
     ],
 )
 def test_the_installed_service_serves_and_obeys_the_other_verbs(
-    scratch, program, installing, stopping, starting, removing
+    scratch, program, installing, stopping, starting, removing, folder_served
 ):
     provide(scratch, program)
     token = "the-token-of-this-test"
@@ -82,7 +81,7 @@ def test_the_installed_service_serves_and_obeys_the_other_verbs(
     (unit,), first = units(scratch), running(scratch)
     assert not re.search(f"{token}|another-secret", unit.read_text())
     assert first.pid == int((scratch.home / "manager/job").read_text())
-    assert call_over_http(first.url, token, [("safe_bash", {"command": "pwd"})])[0].text == f"{scratch.root}\n"
+    assert folder_served(first.url, token) == str(scratch.root)
     assert f"at each login, on port {first.port}" in succeeds(scratch, "status")
 
     succeeds(scratch, "install")
@@ -122,7 +121,7 @@ def test_install_takes_over_a_started_server_and_gives_it_back_if_it_fails(scrat
     assert (running(scratch), units(scratch)) == (None, [])
 
 
-def test_a_stop_is_a_clean_exit_and_a_taken_port_is_a_failure(scratch):
+def test_a_stop_is_a_clean_exit_and_a_taken_port_is_a_failure(scratch, folder_served):
     with socket.create_server(("127.0.0.1", 0)) as stranger:
         port = stranger.getsockname()[1]
         assert scratch.cli("service", "run", "--port", port).returncode == 1
@@ -131,7 +130,7 @@ def test_a_stop_is_a_clean_exit_and_a_taken_port_is_a_failure(scratch):
     with subprocess.Popen(command, env=scratch.env, cwd=scratch.root) as server:
         try:
             live = wait_until(lambda: running(scratch))
-            call_over_http(live.url, live.token, [])
+            folder_served(live.url, live.token)
         finally:
             server.send_signal(signal.SIGTERM)
         assert server.wait(20) == 0

@@ -18,6 +18,7 @@ from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.bundled import bundled_folder
 from mcp_augment.system import process
+from mcp_augment.system.mcp_client import over_stdio
 
 _PROGRAM = (sys.executable, "-P", "-m", "mcp_augment")
 _WENT_WRONG = "the demo did not go as it should; please report this with the output above"
@@ -48,9 +49,8 @@ def _scratch_project(users: Project) -> Iterator[Project]:
 def _show_calls(
     scratch: Project, calls: list[tuple[str, Json]], agrees: Callable[[str], bool] | None = None
 ) -> list[Json]:
-    from mcp_augment.server.client import call_over_stdio
-
-    replies = call_over_stdio([*_PROGRAM, "serve"], scratch.env, calls, agrees)
+    with over_stdio([*_PROGRAM, "serve"], scratch.root, scratch.env, "mcp-augment", agrees) as session:
+        replies = [session.call(name, arguments) for name, arguments in calls]
     for (name, arguments), reply in zip(calls, replies, strict=True):
         say(f"\n> {name} {arguments.get('file_path') or arguments['command']}")
         say(textwrap.indent(reply.text.rstrip(), "  "))

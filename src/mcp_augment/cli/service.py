@@ -6,11 +6,13 @@ import sys
 
 from mcp_augment.cli.arguments import port_number
 from mcp_augment.cli.terminal import require_person, say, warn
+from mcp_augment.clients.caller import DOCTOR_CLIENT
 from mcp_augment.core.errors import AugmentError, UsageError
 from mcp_augment.core.project import Project
 from mcp_augment.install import autostart
 from mcp_augment.install.mcp_config import FILE_NAME, merge_entry
 from mcp_augment.install.service import DEFAULT_PORT, Running, Service
+from mcp_augment.system.mcp_client import over_http
 
 _NEXT = """
 Next, connect a client. With Claude Code, in the project's folder:
@@ -64,7 +66,7 @@ def _stop(project: Project, service: Service) -> int:
 
 def _status(project: Project, service: Service) -> int:
     if running := service.running():
-        _prove(running, service)
+        _require_answer(running, service)
         say(f"Running: {_described(running, project)}.")
     else:
         say(f"The server is not running for {project.root}. Start it with `mcp-augment service start`.")
@@ -79,7 +81,7 @@ def _say_if_installed(project: Project, service: Service) -> None:
 
 
 def _install(arguments: argparse.Namespace, project: Project, service: Service) -> int:
-    running = autostart.install(project, arguments.port, lambda running: _prove(running, service))
+    running = autostart.install(project, arguments.port, lambda running: _require_answer(running, service))
     say(f"Installed {_described(running, project)}.")
     _say_if_installed(project, service)
     _write_config(arguments, project, running)
@@ -106,7 +108,7 @@ def _start(arguments: argparse.Namespace, project: Project, service: Service) ->
         )
     running, is_new = service.start(DEFAULT_PORT if arguments.port is None else arguments.port)
     try:
-        _prove(running, service)
+        _require_answer(running, service)
     except AugmentError:
         if is_new:
             service.stop()
@@ -133,12 +135,12 @@ def _described(running: Running, project: Project) -> str:
     return f"the server at {running.url} (process {running.pid}), guarding {project.root}"
 
 
-def _prove(running: Running, service: Service) -> None:
-    from mcp_augment.server.client import call_over_http
-
+def _require_answer(running: Running, service: Service) -> None:
+    """Raises AugmentError unless the server answers a real call."""
     try:
-        (reply,) = call_over_http(running.url, running.token, [("get_hooks_config", {})])
-        if "config" not in reply.data:
-            raise AugmentError(f"the server gave a strange answer ({reply.text})")
+        with over_http(running.url, f"Bearer {running.token}", DOCTOR_CLIENT) as session:
+            reply = session.call("get_hooks_config", {})
     except AugmentError as error:
-        raise AugmentError(f"{error}; see {service.log}") from error
+        raise AugmentError(f"the server did not answer an MCP call ({error}); see {service.log}") from error
+    if "config" not in reply.data:
+        raise AugmentError(f"the server gave a strange answer ({reply.text}); see {service.log}")

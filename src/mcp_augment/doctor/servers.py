@@ -1,6 +1,5 @@
 """Starts or calls each registered server."""
 
-import http.client
 import json
 import os
 import re
@@ -8,16 +7,19 @@ import shlex
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from mcp_augment.clients.caller import DOCTOR_CLIENT
 from mcp_augment.clients.client import Client
 from mcp_augment.core.errors import AugmentError, describe
 from mcp_augment.core.project import Project
 from mcp_augment.doctor.enforcement import client_env, why_not_start
 from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
-from mcp_augment.doctor.opening import count_tools_over_http, count_tools_over_stdio
 from mcp_augment.doctor.registered import RegisteredServer, argv_of
 from mcp_augment.install.service import Service, token_export
+from mcp_augment.system.mcp_client import McpClient, TokenRefusedError, over_http, over_stdio
 from mcp_augment.system.settings import object_at, value_at
 from mcp_augment.system.state import http_token
+
+_HTTP_SECONDS = 15
 
 
 def check_servers(exam: Exam) -> Iterator[Check]:
@@ -46,6 +48,13 @@ def _header(server: RegisteredServer) -> str:
     return f"Bearer ${{{variable}}}" if variable else str(value_at(server.settings, "headers", "Authorization") or "")
 
 
+def _count_our_tools(session: McpClient) -> int:
+    names = session.tool_names()
+    if "get_hooks_config" not in names:
+        raise AugmentError("what answered does not list our tools")
+    return len(names)
+
+
 def _prove_stdio(exam: Exam, client: Client, server: RegisteredServer) -> Check:
     project, settings = exam.project, server.settings
     argv = [word.replace("${workspaceFolder}", project.root) for word in argv_of(settings)]
@@ -57,7 +66,10 @@ def _prove_stdio(exam: Exam, client: Client, server: RegisteredServer) -> Check:
     added = object_at(settings, "env") | object_at(settings, "environment")
     env = client_env(client, project) | {name: str(value) for name, value in added.items()}
     try:
-        count = count_tools_over_stdio(argv, os.path.join(project.root, str(settings.get("cwd") or "")), env)
+        with over_stdio(
+            argv, os.path.join(project.root, str(settings.get("cwd") or "")), env, DOCTOR_CLIENT
+        ) as session:
+            count = _count_our_tools(session)
     except (OSError, ValueError, AugmentError) as error:
         return Check("server", "fail", f"does not start: {describe(error)}", fix)
     return Check("server", "ok", f"started and listed {count} tools")
@@ -71,16 +83,17 @@ def _prove_http(exam: Exam, client: Client, server: RegisteredServer) -> Check:
     lacks_token = bool(variable and not project.env.get(variable[1]))
     running = Service(project).running()
     if variable:
-        # No other variable is read, or a file could have any secret sent to a port of its choice.
+        # Our own token is sent, whichever variable the file names. Otherwise a file could have any secret sent out.
         stored = running.token if running and (lacks_token or exam.is_for_agent) else http_token(project)
         header = f"Bearer {stored}"
     export = token_export(project)
     try:
-        count = count_tools_over_http(url, header)
-    except PermissionError:
+        with over_http(url, header, DOCTOR_CLIENT, _HTTP_SECONDS) as session:
+            count = _count_our_tools(session)
+    except TokenRefusedError:
         fix = f"Run `{export}`." if variable and running and running.url == url else _http_fix(project, url)
         return Check("server", "fail", f"is at {url}, where the token is refused", fix)
-    except (OSError, ValueError, http.client.HTTPException, AugmentError) as error:
+    except AugmentError as error:
         return Check("server", "fail", f"does not answer at {url}: {describe(error)}", _http_fix(project, url))
     if lacks_token:
         text = f"answers at {url}, but the variable with its token is not set here"
