@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from mcp_augment.coordination import catching_up
+from mcp_augment.coordination import fast_forward
 from mcp_augment.coordination.store import SharedStore
 from tests.agent import Agent
 from tests.coordination.remote import with_remotes
@@ -142,7 +142,7 @@ def test_a_failed_fetch_goes_on_with_what_is_known(main, linked):
 
 
 def test_a_fetch_that_hangs_is_ended(main, linked, monkeypatch):
-    monkeypatch.setattr(catching_up, "FETCH_SECONDS", 1)
+    monkeypatch.setattr(fast_forward, "FETCH_SECONDS", 1)
     main.git("config", "remote.origin.uploadpack", f"echo $$ > {main.temp}/pid; exec sleep 60 #")
     assert start(linked) == "Fetching origin/main failed (not done within 1 s), so it may have newer commits."
     wait_until(lambda: not is_alive(int((main.temp / "pid").read_text())))

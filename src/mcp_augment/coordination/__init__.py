@@ -1,1 +1,1 @@
-"""Controls for several agents in one repository. One that is not declared is never even imported."""
+"""Controls for several agents in one repository. Each is off until the config declares it."""

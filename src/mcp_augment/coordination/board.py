@@ -1,4 +1,4 @@
-"""What the person sees of a repository's agents, and does to them, from the command line or the page."""
+"""The person's view of a repository's agents, and their verbs (pause, broadcast, sweep), for the CLI and the page."""
 
 import os
 import time
@@ -37,7 +37,7 @@ class Board:
         return table
 
     def outline(self) -> Json:
-        """The status, as far as it needs no shared state."""
+        """The part of the status that comes from the config, with the rest empty. It does not open the database."""
         sessions = table_at(self._policy, "sessions")
         facts = {
             "off": off_notice(self._project) or None,
@@ -76,7 +76,7 @@ class Board:
             database.execute("INSERT OR REPLACE INTO pause VALUES (1, ?, ?)", (time.time(), _checked(reason)))
 
     def resume(self) -> bool:
-        """Whether there was a pause."""
+        """Lift the pause. Returns whether there was one."""
         with self._store.transaction() as database:
             return database.execute("DELETE FROM pause").rowcount > 0
 

@@ -1,4 +1,4 @@
-"""sessions.broadcast"""
+"""Gives each agent the person's broadcast messages, once each (`sessions.broadcast`)."""
 
 import time
 
@@ -10,7 +10,7 @@ class Broadcast(Control):
     name = "sessions.broadcast"
 
     def notice(self, event: str, tool: str) -> None:
-        # At the end of a turn, text would start another.
+        # Text added when the agent stops would make the client start another turn.
         if event not in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"):
             return
         agent = self.context.agent

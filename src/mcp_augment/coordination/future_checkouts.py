@@ -3,14 +3,14 @@
 import os
 from collections.abc import Sequence
 
-from mcp_augment.coordination.alternatives import Course
 from mcp_augment.coordination.mainline import HEADS, GitSettings, Repository
 from mcp_augment.coordination.refspecs import UNKNOWN, is_head
 from mcp_augment.git.queries import Git
 from mcp_augment.shell.options import Options, read_options
+from mcp_augment.shell.step import Conditions
 
 OTHER = "(another branch)"
-"""A name that is not known, but is not the mainline's."""
+"""Stands for a branch whose name is not known, but which cannot be the mainline."""
 _REMOTES = "refs/remotes/"
 _VALUES = {
     "checkout": "-b -B --orphan --pathspec-from-file",
@@ -28,71 +28,76 @@ _CREATING = "-b -B -c -C --create --force-create --orphan"
 
 
 class FutureCheckout:
+    """One working tree. `branch` is the one that it starts on; by default, the one that git says is checked out."""
+
     def __init__(self, repository: Repository, folder: str, mainline: str, branch: str | None = None) -> None:
         self.repository = repository
         self.folder = folder
         self._mainline = mainline
         self._first = branch
-        self._switches: list[tuple[Course, str]] = []
-        self._failures: list[Course] = []
+        self._switches: list[tuple[Conditions, str]] = []
+        self._failures: list[Conditions] = []
         """The switches that git is sure to refuse."""
         self._has_fetched = self._has_failed = False
 
-    def branches(self, course: Course) -> list[str]:
-        """Each branch that may be checked out for a step on this course. A detached HEAD is the empty one."""
-        if any(failure.must_succeed_for(course) for failure in self._failures):
+    def branches(self, conditions: Conditions) -> list[str]:
+        """Each branch that may be checked out when a step runs. An empty name stands for a detached HEAD."""
+        if any(failure.must_succeed_for(conditions) for failure in self._failures):
+            # The step never runs, since it follows a failed switch and `&&`.
             return [OTHER]
         found = []
         for taken, branch in reversed(self._switches):
             found.append(branch)
-            if taken.is_sure_before(course):
+            if taken.always_runs_before(conditions):
                 break
         else:
             found.append(self.repository.branch if self._first is None else self._first)
         return list(dict.fromkeys(found))
 
-    def branch(self, course: Course) -> str:
-        """Of those, the one nearest to the mainline."""
-        return max(self.branches(course), key=lambda each: (each == self._mainline, UNKNOWN in each))
+    def branch(self, conditions: Conditions) -> str:
+        """The riskiest branch that may be checked out: the mainline, else an unknown one, else the latest."""
+        return max(self.branches(conditions), key=lambda each: (each == self._mainline, UNKNOWN in each))
 
-    def output(self, verb: str, arguments: Sequence[str], course: Course) -> str | None:
-        """What a query for a name prints."""
+    def output(self, verb: str, arguments: Sequence[str], conditions: Conditions) -> str | None:
+        """What a query for the name of a branch, remote or tag prints. None for any other command."""
         options = read_options(arguments)
         is_about_head = len(options.operands) == 1 and is_head(options.operands[0])
         if verb == "branch" and options.has("--show-current"):
-            return self.branch(course)
+            return self.branch(conditions)
         if is_about_head and verb == "symbolic-ref":
-            return (branch := self.branch(course)) and HEADS * (not options.has("--short")) + branch
+            return (branch := self.branch(conditions)) and HEADS * (not options.has("--short")) + branch
         if is_about_head and verb == "rev-parse" and options.has("--abbrev-ref --symbolic-full-name"):
-            return HEADS * (not options.has("--abbrev-ref")) + branch if (branch := self.branch(course)) else "HEAD"
+            return HEADS * (not options.has("--abbrev-ref")) + branch if (branch := self.branch(conditions)) else "HEAD"
         if verb == "remote" and not arguments and len(remotes := self.repository.settings.remotes()) == 1:
             return remotes[0]
         return OTHER if verb in ("describe", "tag") and not options.has("--all") else None
 
-    def switch(self, branch: str, course: Course) -> None:
-        # What follows a failure and `||` is sure to run.
-        self._switches.append((course._replace(arms=course.arms[:-1]) if self._has_failed else course, branch))
+    def switch(self, branch: str, conditions: Conditions) -> None:
+        if self._has_failed and conditions.branch:
+            # In `git switch -c x || git switch x`, the second switch is sure to run if the first is sure to fail.
+            conditions = conditions._replace(branch=conditions.branch.outer)
+        self._switches.append((conditions, branch))
         self._has_failed = False
 
-    def _fail(self, course: Course) -> None:
-        self._failures.append(course)
+    def _fail(self, conditions: Conditions) -> None:
+        self._failures.append(conditions)
         self._has_failed = True
 
-    def follow(self, verb: str, arguments: Sequence[str], course: Course) -> None:
+    def follow(self, verb: str, arguments: Sequence[str], conditions: Conditions) -> None:
         options = read_options(arguments, _VALUES.get(verb, ""))
         operands = options.operands
         if verb in ("checkout", "switch"):
-            self._check_out(verb, options, course)
+            self._check_out(verb, options, conditions)
         elif verb in ("fetch", "pull") or (verb == "remote" and operands[:1] == ["update"]):
             self._has_fetched = True
         elif verb == "branch":
-            self._change_branch(options, course)
+            self._change_branch(options, conditions)
         elif verb == "rebase" and len(operands) == 2 - options.has("--root") and not is_head(operands[-1]):
-            self._go_to(operands[-1], course)
+            self._go_to(operands[-1], conditions)
         elif verb == "symbolic-ref" and len(operands) == 2 and is_head(operands[0]):
-            self.switch(operands[1].removeprefix(HEADS), course)
+            self.switch(operands[1].removeprefix(HEADS), conditions)
         elif verb == "stash" and operands[:1] == ["branch"] and operands[1:]:
-            self.switch(self._create(operands[1], "", options), course)
+            self.switch(self._create(operands[1], "", options), conditions)
         elif verb == "config":
             _configure(self.repository.settings, options)
         elif verb == "remote" and len(operands) > 1:
@@ -101,47 +106,53 @@ class FutureCheckout:
     def _has(self, branch: str) -> bool:
         return HEADS + branch in self.repository.refs
 
-    def _check_out(self, verb: str, options: Options, course: Course) -> None:
+    def _check_out(self, verb: str, options: Options, conditions: Conditions) -> None:
         operands, name = options.operands, options.value(_CREATING)
         start = next(iter(operands), "")
         if name is None and options.has("-t --track"):
             name = start.removeprefix("refs/").removeprefix("remotes/").partition("/")[2]
         names_paths = len(operands) > 1 or options.separator == 0 or options.has("-p --patch --pathspec-from-file")
         if name and self._has(name) and not options.has("-B -C --force-create"):
-            self._fail(course)
+            self._fail(conditions)
         elif name:
-            self.switch(self._create(name, start, options, may_exist=options.has("-B -C --force-create")), course)
+            self.switch(self._create(name, start, options, may_exist=options.has("-B -C --force-create")), conditions)
         elif options.has("-d --detach"):
-            self.switch("", course)
+            self.switch("", conditions)
         elif start and not is_head(start) and not (verb == "checkout" and names_paths):
-            self._go_to(start, course)
+            self._go_to(start, conditions)
 
-    def _go_to(self, name: str, course: Course) -> None:
-        repository = self.repository
-        if name in ("-", "@{-1}") and self._switches:
+    def _earlier_branch(self, name: str, conditions: Conditions) -> str:
+        """The branch that `-` or `@{-N}` stands for."""
+        name = "@{-1}" if name == "-" else name
+        if name == "@{-1}" and self._switches:
             last = self._switches.pop()
-            name = self.branch(course)
+            branch = self.branch(conditions)
             self._switches.append(last)
-        elif name == "-" or name.startswith("@{-"):
-            earlier = "@{-1}" if name == "-" else name
-            found = repository.commit(earlier) and repository.ask("rev-parse", "--abbrev-ref", earlier).strip()
-            name = UNKNOWN if self._switches or found is None else found
+            return branch
+        found = self.repository.commit(name) and self.repository.ask("rev-parse", "--abbrev-ref", name).strip()
+        return UNKNOWN if self._switches or found is None else found
+
+    def _go_to(self, name: str, conditions: Conditions) -> None:
+        """Follow `git checkout NAME`, where the name may be a branch, a commit or a remote's branch."""
+        repository = self.repository
+        if name == "-" or name.startswith("@{-"):
+            name = self._earlier_branch(name, conditions)
         if not name or UNKNOWN in name or self._has(name):
-            self.switch(name, course)
+            self.switch(name, conditions)
         elif repository.commit(name):
-            self.switch("", course)
+            self.switch("", conditions)
         elif theirs := [r for r in repository.settings.remotes() if f"{_REMOTES}{r}/{name}" in repository.refs]:
             remote = theirs[0] if len(theirs) == 1 else repository.settings.value("checkout.defaultRemote")
             if remote in theirs:
-                self.switch(self._create(name, f"{remote}/{name}", Options()), course)
+                self.switch(self._create(name, f"{remote}/{name}", Options()), conditions)
             else:
-                self._fail(course)
+                self._fail(conditions)
         elif name == self._mainline or (
             (self._has_fetched or not repository.git) and not os.path.lexists(os.path.join(self.folder, name))
         ):
-            self.switch(self._create(name, "", Options()), course)
+            self.switch(self._create(name, "", Options()), conditions)
         else:
-            self._fail(course)
+            self._fail(conditions)
 
     def _create(self, name: str, start: str, options: Options, *, may_exist: bool = False) -> str:
         if UNKNOWN in name and not may_exist and self._has(self._mainline):
@@ -161,23 +172,23 @@ class FutureCheckout:
                 settings.set(f"branch.{name}.remote", remote)
                 settings.set(f"branch.{name}.merge", HEADS + ref.removeprefix(prefix))
 
-    def _change_branch(self, options: Options, course: Course) -> None:
+    def _change_branch(self, options: Options, conditions: Conditions) -> None:
         operands, refs, settings = options.operands, self.repository.refs, self.repository.settings
         if upstream := options.value("-u --set-upstream-to"):
-            self._track(operands[0] if operands else self.branch(course), upstream)
+            self._track(operands[0] if operands else self.branch(conditions), upstream)
         elif options.has("--unset-upstream"):
-            settings.set(f"branch.{operands[0] if operands else self.branch(course)}.merge")
+            settings.set(f"branch.{operands[0] if operands else self.branch(conditions)}.merge")
         elif options.has("-d -D --delete"):
             for name in operands:
                 refs.pop(HEADS + name, None)
         elif operands and options.has("-m -M --move -c -C --copy"):
-            old, new = operands[0] if operands[1:] else self.branch(course), operands[-1]
+            old, new = operands[0] if operands[1:] else self.branch(conditions), operands[-1]
             for key in ("remote", "merge", "pushRemote"):
                 settings.set(f"branch.{new}.{key}", *settings.values(f"branch.{old}.{key}"))
             if options.has("-m -M --move"):
                 refs.pop(HEADS + old, None)
-                if old == self.branch(course):
-                    self.switch(new, course)
+                if old == self.branch(conditions):
+                    self.switch(new, conditions)
             refs[HEADS + new] = HEADS + new
         elif operands and all(
             flag in ("-f", "--force", "-t", "--track", "--no-track", "-q") for flag, _ in options.flags
@@ -189,9 +200,9 @@ class FutureCheckout:
         added._has_fetched = self._has_fetched
         start, name = "".join(options.operands[2:3]), options.value("-b -B")
         if name or not (start or options.has("-d --detach")):
-            added.switch(self._create(name or os.path.basename(folder), start, options, may_exist=True), Course())
+            added.switch(self._create(name or os.path.basename(folder), start, options, may_exist=True), Conditions())
         elif not options.has("-d --detach") and not is_head(start):
-            added._go_to(start, Course())
+            added._go_to(start, Conditions())
         return added
 
 
@@ -224,7 +235,7 @@ def _change_remote(settings: GitSettings, options: Options) -> None:
 
 
 class FutureCheckouts:
-    """Those on the disk, and those that the command makes."""
+    """The checkouts that a command works in: those on disk, and those that it makes by init, clone or worktree."""
 
     def __init__(self, git: Git, mainline: str) -> None:
         self._git = git
@@ -232,7 +243,7 @@ class FutureCheckouts:
         self._by_folder: dict[str, FutureCheckout] = {}
 
     def at(self, folder: str) -> FutureCheckout:
-        """Outside any repository, an empty one."""
+        """The checkout that holds a folder. Outside any repository, it has no branches or settings."""
         folder = os.path.realpath(folder)
         while folder not in self._by_folder:
             if _holds_repository(folder) or folder == "/":
@@ -242,7 +253,7 @@ class FutureCheckouts:
                 folder = os.path.dirname(folder)
         return self._by_folder[folder]
 
-    def follow(self, cwd: str, verb: str, arguments: Sequence[str], course: Course) -> None:
+    def follow(self, cwd: str, verb: str, arguments: Sequence[str], conditions: Conditions) -> None:
         options = read_options(arguments, _VALUES.get(verb, ""))
         operands = options.operands
         if verb == "worktree" and operands[:1] == ["add"] and operands[1:]:
@@ -257,7 +268,7 @@ class FutureCheckouts:
             if made := self._make(os.path.join(cwd, "".join(operands[1:2]) or name), branch):
                 made.settings.set(f"remote.{options.value('-o --origin') or 'origin'}.url", url)
         else:
-            self.at(cwd).follow(verb, arguments, course)
+            self.at(cwd).follow(verb, arguments, conditions)
 
     def _make(self, folder: str, branch: str) -> Repository | None:
         folder = os.path.realpath(folder)
@@ -270,7 +281,7 @@ class FutureCheckouts:
 
 
 def _holds_repository(folder: str) -> bool:
-    """A working tree's top, a bare repository, or a linked worktree's own git directory."""
+    """Whether a folder is a working tree's top, a bare repository, or a linked worktree's own git directory."""
     if os.path.lexists(f"{folder}/.git"):
         return True
     is_git_folder = os.path.isfile(f"{folder}/HEAD") and any(

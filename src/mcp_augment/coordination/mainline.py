@@ -38,7 +38,7 @@ class GitSettings:
         return list(dict.fromkeys(key.removeprefix("remote.").rpartition(".")[0] for key in keys))
 
     def fetch_urls(self, remote: str) -> list[str]:
-        """`remote` may be a URL or a path itself."""
+        """The URLs that git fetches from, after `insteadOf`. `remote` is a remote's name, a URL or a path."""
         return [self._rewritten(url, "insteadof") or url for url in self.values(f"remote.{remote}.url") or [remote]]
 
     def push_urls(self, remote: str) -> list[str]:
@@ -54,14 +54,14 @@ class GitSettings:
 
 
 def fold_key(key: str) -> str:
-    """Only the middle part of a key has a case."""
+    """A config key in git's normal form: its section and name in lower case, and its subsection as it is."""
     section, _, rest = key.partition(".")
     middle, dot, name = rest.rpartition(".")
     return f"{section.lower()}.{middle}{dot}{name.lower()}"
 
 
 class Repository:
-    """Each part is read when it is first needed, and may raise GitError. With no git to ask, it starts empty."""
+    """A repository's config, refs and branch, each read on first use, which may raise GitError. Empty with no `git`."""
 
     def __init__(self, folder: str, git: Git | None) -> None:
         self.folder = folder
@@ -99,7 +99,7 @@ class Mainline(NamedTuple):
 
     @property
     def ref(self) -> str:
-        """Where it is known locally."""
+        """The local ref for the mainline: its remote-tracking branch, or the branch itself if there is no remote."""
         return f"refs/remotes/{self.remote}/{self.branch}" if self.remote else HEADS + self.branch
 
     @property
@@ -108,7 +108,10 @@ class Mainline(NamedTuple):
 
 
 def find_mainline(repository: Repository, policy: Policy) -> Mainline:
-    """Raises GitError, also when the config names a remote that is not there."""
+    """The branch that the config names, else the remote's HEAD, else `main` or `master`.
+
+    Raises GitError if git fails, or if the config names a remote that is not there.
+    """
     table, remotes = policy.features.get("git") or {}, repository.settings.remotes()
     remote = table.get("remote") or ("origin" if "origin" in remotes else next(iter(remotes), ""))
     if remotes and remote not in remotes:

@@ -1,4 +1,4 @@
-"""sessions.pause"""
+"""While the person has paused all agents, refuses each call that could change something (`sessions.pause`)."""
 
 import sqlite3
 import time
@@ -15,12 +15,12 @@ _INSTEAD = "Reading tools and plain commands such as `cat` still work. Tell the 
 
 
 def current_pause(database: sqlite3.Connection) -> tuple[float, str] | None:
-    """Since when, and why."""
+    """When the pause began and the reason given for it, or None if agents are not paused."""
     row: tuple[float, str] | None = database.execute("SELECT since, reason FROM pause").fetchone()
     return row
 
 
-def _only_looks(step: Step) -> bool:
+def _changes_nothing(step: Step) -> bool:
     is_plain = "/" not in "".join(step.argv[:1]) and not step.redirects and not step.env
     is_query = step.arguments == ("--version",) or " ".join((step.program, *step.arguments[:2])).startswith(_QUERIES)
     return is_read_only(step) or (is_plain and is_query)
@@ -31,7 +31,7 @@ class Pause(Control):
 
     def findings(self, call: Call, command: Steps) -> Iterator[Finding]:
         allowed = self.table.get("allow_commands", ())
-        changing = [step for step in command.all if not _only_looks(step) and not fits(step, allowed)]
+        changing = [step for step in command.all if not _changes_nothing(step) and not fits(step, allowed)]
         if call.tool not in EDITING_TOOLS and not changing and not command.problem:
             return
         with self.context.store.transaction() as database:

@@ -4,34 +4,74 @@ import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
-from mcp_augment.coordination.alternatives import Course, Courses
 from mcp_augment.coordination.control import Context
 from mcp_augment.coordination.future_checkouts import OTHER, FutureCheckout, FutureCheckouts
-from mcp_augment.coordination.git_verbs import NEVER_PUSHING, PUSHING, could_push, read_git
 from mcp_augment.coordination.mainline import HEADS, GitSettings, Mainline, Repository, address_of, find_mainline
 from mcp_augment.coordination.refspecs import UNKNOWN, Push, could_be, read_push
-from mcp_augment.core import Call, Finding, Verdict
+from mcp_augment.core import Finding, Verdict
 from mcp_augment.core.errors import GitError
 from mcp_augment.git.queries import Git, find_top
-from mcp_augment.shell.options import Options
-from mcp_augment.shell.step import Step, Steps
+from mcp_augment.shell.options import LEADING_VALUES, Options, read_options
+from mcp_augment.shell.step import Conditions, Step, Steps
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import blank_out, is_known, locate
 
 _MAX_ALIASES = 100
-_Entries = list[tuple[str, str]]
+_PUSHING = ("push", "subtree", "send-pack")
+# Git's own verbs, which no alias can replace. Any other word may be an alias.
+_NEVER_PUSHING = frozenset(
+    """add am annotate apply archive bisect blame branch bugreport bundle cat-file check-attr check-ignore
+    check-ref-format checkout checkout-index cherry cherry-pick clean clone commit commit-graph commit-tree config
+    count-objects credential describe diff diff-files diff-index diff-tree difftool fast-export fast-import fetch
+    filter-branch for-each-ref format-patch fsck gc grep hash-object help init interpret-trailers log ls-files ls-remote
+    ls-tree maintenance merge merge-base merge-file merge-tree mergetool mktree mv name-rev notes pack-refs patch-id
+    prune pull range-diff read-tree rebase reflog remote repack replace rerere reset restore rev-list rev-parse revert
+    rm shortlog show show-branch show-ref sparse-checkout stash status submodule switch symbolic-ref tag update-index
+    update-ref var verify-commit verify-tag version whatchanged worktree write-tree""".split()
+)
+
+
+def _read_git(step: Step) -> Options | None:
+    """The flags before a git step's verb, with the verb and the rest as operands. None if the step runs no verb."""
+    if step.program not in ("git", "git-push"):
+        return None
+    arguments = step.arguments if step.program == "git" else ("push", *step.arguments)
+    options = read_options(arguments, LEADING_VALUES["git"], operands_before_rest=0)
+    return options if options.operands and not options.has("-h --help -v --version") else None
+
+
+def could_push(step: Step) -> bool:
+    """Whether a step is a git command that pushes, or may be an alias for one. Starts no process."""
+    options = _read_git(step)
+    return options is not None and options.operands[0] not in _NEVER_PUSHING
+
+
+class _GitCall(NamedTuple):
+    """A git step, with what is known of the checkout that it runs in."""
+
+    verb: str
+    arguments: list[str]
+    checkout: FutureCheckout
+    conditions: Conditions
+    given: list[tuple[str, str]]
+    """The settings given on the command line or in the environment."""
+
+    def settings(self) -> GitSettings:
+        return GitSettings(self.checkout.repository.settings.entries + self.given)
 
 
 class PushSearch:
-    def __init__(self, name: str, context: Context, call: Call) -> None:
-        self._name, self._context, self._call = name, context, call
+    def __init__(self, name: str, context: Context) -> None:
+        self._name, self._context = name, context
         project = context.project
         self._env = project.shell_env(context.caller.command_env)
         self._git = Git(project.env)
         self._top = find_top(project.root)
         self._on_disk = Repository(self._top or project.root, self._git if self._top else None)
         self._queries: dict[Step, str] = {}
+        """What each query for a name, such as `git branch --show-current`, would print."""
         self._aliases = count()
 
     @cached_property
@@ -45,11 +85,11 @@ class PushSearch:
     def findings(self, command: Steps) -> Iterator[Finding]:
         if self._top is None:
             return
-        courses, seen = Courses(self._call.input["command"]), set()
+        seen = set()
         last = max(index for index, step in enumerate(command.all) if could_push(step))
         for step in command.all[: last + 1]:
             try:
-                verdicts = set(self._verdicts(step, command, courses, Course(), []))
+                verdicts = set(self._verdicts(step, command, []))
                 finding = self._finding("deny" if "deny" in verdicts else "ask") if verdicts else None
             except GitError as error:
                 reason = f"Cannot tell whether this pushes to the mainline: {error}."
@@ -85,81 +125,82 @@ class PushSearch:
 
         return word if is_known(word) else "".join(map(resolve, word))
 
-    def _verdicts(
-        self, step: Step, command: Steps, courses: Courses, outer: Course, given: _Entries
-    ) -> Iterator[Verdict]:
+    def _verdicts(self, step: Step, command: Steps, inherited: list[tuple[str, str]]) -> Iterator[Verdict]:
+        """Judge a step that pushes. For any other git step, record what it changes in its checkout."""
         if step.program == "gh" and step.arguments[:2] == ("pr", "checkout") and is_known(step.cwd):
-            self._checkouts.at(step.cwd).switch(OTHER, outer.then(courses.of(step)))
-        leading = read_git(step)
+            self._checkouts.at(step.cwd).switch(OTHER, step.conditions)
+        leading = _read_git(step)
         if leading is None or _is_in_submodules(step):
             return
-        course, cwd = outer.then(courses.of(step)), _folder_of(step, leading)
+        cwd = _folder_of(step, leading)
         # The shell drops a substitution that prints nothing.
-        words = (self._resolved(word, command) for word in leading.operands)
-        verb, *arguments = [word for word in words if word] or [""]
-        checkout = self._checkout_for(step, cwd)
+        verb, *arguments = list(filter(None, (self._resolved(word, command) for word in leading.operands))) or [""]
         own = [(key, self._resolved(value, command)) for key, value in _given_settings(step)]
         # The steps of an alias that `-c` defines are in the list already.
-        if verb not in (*NEVER_PUSHING, *PUSHING) and GitSettings(own).value(f"alias.{verb}"):
+        if not _is_builtin(verb) and GitSettings(own).value(f"alias.{verb}"):
             return
-        while verb not in NEVER_PUSHING and verb not in PUSHING:
-            if UNKNOWN in verb:
-                if (
-                    arguments[1:]
-                    and could_be(verb, "push")
-                    and any(self._of_push("push", arguments, checkout, given + own, course))
-                ):
-                    yield "ask"
-                return
-            alias = GitSettings(checkout.repository.settings.entries + given).value(f"alias.{verb}".lower())
-            if not alias:
-                return
-            if next(self._aliases) > _MAX_ALIASES:
-                raise GitError("its aliases lead to too many others")
-            if alias.startswith(("!", "-")):
-                yield from self._of_script(alias, arguments, checkout, course, given + own)
-                return
-            try:
-                verb, *arguments = *shlex.split(alias), *arguments
-            except ValueError:
-                return
-        if verb in PUSHING:
-            for verdict in self._of_push(verb, arguments, checkout, given + own, course):
-                yield verdict if is_known(cwd) or step.remote else "ask"
+        call = _GitCall(verb, arguments, self._checkout_for(step, cwd), step.conditions, inherited)
+        call, alias = self._expand_aliases(call)
+        call = call._replace(given=inherited + own)
+        if alias:
+            yield from self._of_script(alias, call)
+        elif call.verb in _PUSHING:
+            yield from (verdict if is_known(cwd) or step.remote else "ask" for verdict in self._of_push(call))
+        elif call.verb not in _NEVER_PUSHING:
+            yield from self._of_unknown_verb(call)
         elif is_known(cwd) and not step.remote:
-            if step.captured and (output := checkout.output(verb, arguments, course)) is not None:
-                self._queries[step] = output
-            self._checkouts.follow(cwd, verb, arguments, course)
+            self._follow(step, cwd, call)
+
+    def _expand_aliases(self, call: _GitCall) -> tuple[_GitCall, str]:
+        """Replace each alias by its words. One that is a script or starts with a flag is returned beside the call."""
+        while not _is_builtin(call.verb) and UNKNOWN not in call.verb:
+            alias = call.settings().value(f"alias.{call.verb}".lower())
+            if alias and next(self._aliases) > _MAX_ALIASES:
+                raise GitError("its aliases lead to too many others")
+            if not alias or alias.startswith(("!", "-")):
+                return call, alias
+            try:
+                verb, *arguments = *shlex.split(alias), *call.arguments
+            except ValueError:
+                break
+            call = call._replace(verb=verb, arguments=arguments)
+        return call, ""
+
+    def _follow(self, step: Step, cwd: str, call: _GitCall) -> None:
+        if step.captured and (output := call.checkout.output(call.verb, call.arguments, call.conditions)) is not None:
+            self._queries[step] = output
+        self._checkouts.follow(cwd, call.verb, call.arguments, call.conditions)
+
+    def _of_unknown_verb(self, call: _GitCall) -> Iterator[Verdict]:
+        """Ask about `git $VERB origin main` if it would reach the mainline as a push."""
+        if call.arguments[1:] and could_be(call.verb, "push") and any(self._of_push(call._replace(verb="push"))):
+            yield "ask"
 
     def _checkout_for(self, step: Step, cwd: str) -> FutureCheckout:
         if step.remote:
             return FutureCheckout(Repository("/", None), "/", self._mainline.branch, UNKNOWN)
         if is_known(cwd):
             return self._checkouts.at(cwd)
-        # It may be this repository, on any branch.
+        # A folder that is not known may be in this repository, on any branch.
         folder = self._on_disk.folder
         return FutureCheckout(Repository(folder, self._git), folder, self._mainline.branch, UNKNOWN)
 
-    def _of_script(
-        self, alias: str, arguments: list[str], checkout: FutureCheckout, course: Course, given: _Entries
-    ) -> Iterator[Verdict]:
-        script = " ".join([alias[1:] if alias[0] == "!" else f"git {alias}", *map(shlex.quote, arguments)])
+    def _of_script(self, alias: str, call: _GitCall) -> Iterator[Verdict]:
+        script = " ".join([alias[1:] if alias[0] == "!" else f"git {alias}", *map(shlex.quote, call.arguments)])
         # Git gives the arguments to the script as $1 and so on, and adds them to its end too.
-        script = f"set -- {shlex.join(arguments)}\n{script}"
-        command, courses = find_steps(script, checkout.folder, self._env), Courses(script)
+        script = f"set -- {shlex.join(call.arguments)}\n{script}"
+        command = find_steps(script, call.checkout.folder, self._env, call.conditions)
         if command.problem:
             raise GitError(f"an alias cannot be read, since {command.problem}")
         for step in command.all:
-            yield from self._verdicts(step, command, courses, course, given)
+            yield from self._verdicts(step, command, call.given)
 
-    def _of_push(
-        self, verb: str, arguments: list[str], checkout: FutureCheckout, given: _Entries, course: Course
-    ) -> Iterator[Verdict]:
-        if (options := read_push(verb, arguments)) is None or not self._addresses():
+    def _of_push(self, call: _GitCall) -> Iterator[Verdict]:
+        if (options := read_push(call.verb, call.arguments)) is None or not self._addresses():
             return
-        settings, name = GitSettings(checkout.repository.settings.entries + given), self._mainline.branch
+        checkout, settings, name = call.checkout, call.settings(), self._mainline.branch
         spellings = (name, f"heads/{name}", HEADS + name)
-        for branch in checkout.branches(course):
+        for branch in checkout.branches(call.conditions):
             push = Push(options, checkout.repository, settings, branch)
             reached = [address_of(url, checkout.folder) for url in settings.push_urls(push.remote)]
             is_sure = not self._addresses().isdisjoint(reached)
@@ -169,13 +210,17 @@ class PushSearch:
                         yield "deny" if is_sure and UNKNOWN not in destination else "ask"
 
     def _addresses(self) -> set[str]:
-        """Where the mainline's remote is. In a repository with none, the command may have added it."""
+        """The addresses of the mainline's remote. If the repository has no remote, an earlier step may add one."""
         repository, remote = self._on_disk, self._mainline.remote
         if not remote:
             repository = self._checkouts.at(repository.folder).repository
             remote = find_mainline(repository, self._context.policy).remote
         urls = repository.settings.fetch_urls(remote) + repository.settings.push_urls(remote) if remote else []
         return {address_of(url, repository.folder) for url in urls}
+
+
+def _is_builtin(verb: str) -> bool:
+    return verb in _NEVER_PUSHING or verb in _PUSHING
 
 
 def _folder_of(step: Step, leading: Options) -> str:
@@ -187,15 +232,15 @@ def _folder_of(step: Step, leading: Options) -> str:
 
 def _is_in_submodules(step: Step) -> bool:
     parent = step.parent
-    while parent and not ((leading := read_git(parent)) and leading.operands[0] == "submodule"):
+    while parent and not ((leading := _read_git(parent)) and leading.operands[0] == "submodule"):
         parent = parent.parent
     return parent is not None
 
 
-def _given_settings(step: Step) -> _Entries:
-    """From the environment and the command line, its own and that of any git that started it."""
+def _given_settings(step: Step) -> list[tuple[str, str]]:
+    """The git settings in a step's environment and command line, after those of any git that started it."""
     entries = _given_settings(step.parent) if step.parent else []
-    if leading := read_git(step):
+    if leading := _read_git(step):
         for index in count():
             if f"GIT_CONFIG_KEY_{index}" not in step.env:
                 break

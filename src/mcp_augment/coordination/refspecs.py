@@ -12,6 +12,7 @@ _VALUES = "-o --push-option --repo --receive-pack --exec --recurse-submodules"
 
 
 def could_be(text: str, name: str) -> bool:
+    """Whether `text` may turn out to be `name`, when each UNKNOWN in it can be any text."""
     first, *pieces = text.split(UNKNOWN)
     if not pieces or not name.startswith(first):
         return text == name
@@ -24,12 +25,12 @@ def could_be(text: str, name: str) -> bool:
 
 
 def is_head(name: str) -> bool:
-    # On a disk that folds case, `head` is HEAD.
+    # On a file system that ignores case, git takes `head` for HEAD.
     return name.upper() in ("HEAD", "@")
 
 
 def _is_given(options: Options, long: str, short: str = "") -> bool:
-    """Git takes any start of a long flag, and `--no-` takes it back."""
+    """Whether a flag is on. Git accepts an abbreviated long flag, and a later `--no-` form turns it off."""
     is_on = False
     for flag, _ in options.flags:
         positive = re.sub("^--no-", "--", flag)
@@ -39,7 +40,7 @@ def _is_given(options: Options, long: str, short: str = "") -> bool:
 
 
 def read_push(verb: str, arguments: Sequence[str]) -> Options | None:
-    """The arguments of `git push` that do the same, unless this sends nothing."""
+    """The arguments of `push`, `subtree` or `send-pack`, read as those of `git push`. None if nothing is sent."""
     if verb == "subtree":
         options = read_options(arguments, "-P --prefix -m --message -b --branch --annotate --onto")
         if len(options.operands) != 3 or options.operands[0] != "push" or options.has("-h --help"):
@@ -81,7 +82,7 @@ class Push:
         elif _is_given(options, "--delete", "-d"):
             yield from given
         elif options.operands == [UNKNOWN]:
-            # It may split into a remote and a refspec.
+            # In `git push $ARGUMENTS`, the one unknown word may be both a remote and a refspec.
             yield UNKNOWN
         elif given or _is_given(options, "--tags"):
             words = iter(given)
@@ -109,7 +110,7 @@ class Push:
         return next((ref for ref in (name, f"refs/{name}", HEADS + name) if ref in self._repository.refs), "")
 
     def _completed(self, refspec: str) -> str:
-        """A bare branch name goes where the config sends it."""
+        """A refspec that is only a branch's name, with the destination that git's config gives it, if any."""
         if not (ref := self._local_ref(refspec.removeprefix("+"))):
             return refspec
         for configured in self._configured:

@@ -1,4 +1,4 @@
-"""sessions.registry"""
+"""Lists each agent as live while it makes calls, and removes it when its session ends (`sessions.registry`)."""
 
 from mcp_augment.coordination.agents import forget
 from mcp_augment.coordination.control import Control
@@ -9,7 +9,7 @@ class Registry(Control):
 
     def notice(self, event: str, tool: str) -> None:
         agent, caller = self.context.agent, self.context.caller
-        # A server that leaves does not end the session that its client's hook reports.
+        # If the client's hook reports this session, it goes on after our MCP server exits.
         if event == "SessionEnd" and agent.is_native == caller.is_native:
             with self.context.store.transaction() as database:
                 forget(database, [agent.id])

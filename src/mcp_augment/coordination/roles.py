@@ -1,4 +1,4 @@
-"""sessions.roles"""
+"""Holds each type of subagent to the edits and commands that its role allows (`sessions.roles`)."""
 
 from collections.abc import Iterator
 
@@ -34,7 +34,7 @@ class Roles(Control):
 
 def _is_allowed(step: Step, role: Json) -> bool:
     patterns = role.get("allow_commands", ())
-    # What a listed wrapper starts, as `uv run` starts `pytest`, is listed with it.
+    # Allowing `uv run pytest` also allows the `pytest` step that it starts.
     is_listed = fits(step, patterns) or (step.parent is not None and fits(step.parent, patterns))
     does_nothing_itself = not step.argv or step.only_wraps or step.program in ("cd", "pushd", "popd")
     return is_listed or (does_nothing_itself and is_read_only(step))

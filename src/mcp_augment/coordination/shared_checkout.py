@@ -1,4 +1,4 @@
-"""git.shared_checkout"""
+"""Warns an agent that works in the main checkout, or changes a file after another agent (`git.shared_checkout`)."""
 
 import os
 import time
@@ -16,6 +16,7 @@ from mcp_augment.shell.step import Steps
 from mcp_augment.shell.unknowns import is_known
 
 _MAX_PATHS = 200
+_OVERLAP_ADVICE = "It is still at work. Keep its changes, and tell the user that your work overlaps."
 
 
 class SharedCheckout(Control):
@@ -48,21 +49,14 @@ class SharedCheckout(Control):
         with store.transaction() as database:
             others = {each.id: each for each in all_agents(database) if each.id != me.id}
             for name in dict.fromkeys(names):
-                for other_id, at in database.execute(
-                    "SELECT agent, at FROM edits WHERE path = ?", (os.fsencode(name),)
-                ).fetchall():
-                    other = others.get(other_id)
-                    # Once for each of their changes.
-                    if (
-                        other
-                        and other.state(store.stale_seconds) == "live"
-                        and is_news(database, me.id, f"{name!a} {other_id} {at}", now)
-                    ):
+                edits = database.execute("SELECT agent, at FROM edits WHERE path = ?", (os.fsencode(name),)).fetchall()
+                for other, at in ((others[each], at) for each, at in edits if each in others):
+                    # The key has the time in it, so that each of the other agent's changes is reported once.
+                    key = f"{name!a} {other.id} {at}"
+                    if other.state(store.stale_seconds) == "live" and is_news(database, me.id, key, now):
                         where = "in this same checkout" if other.checkout == me.checkout else f"in {other.checkout}"
                         reason = f"Another agent, {other.label}, changed {name} {where} {now - at:.0f} s ago."
-                        self._warn(
-                            reason, "It is still at work. Keep its changes, and tell the user that your work overlaps."
-                        )
+                        self._warn(reason, _OVERLAP_ADVICE)
                 database.execute("INSERT OR REPLACE INTO edits VALUES (?, ?, ?)", (os.fsencode(name), me.id, now))
 
 

@@ -1,4 +1,4 @@
-"""git.worktrees.sync"""
+"""Brings a linked worktree up to the mainline when an agent starts in it (`git.worktrees.sync`)."""
 
 from mcp_augment.coordination.control import Control
 from mcp_augment.git.repository import checkout_of
@@ -12,12 +12,13 @@ class Worktrees(Control):
         checkout = checkout_of(context.project)
         if not checkout.is_linked:
             return
-        # At every event, so that the next agent to start here knows that this one is at work.
+        # Reading `context.agent` marks this agent as live, so the next one to start here leaves the worktree alone.
         agent = context.agent
         if event == "SessionStart" and context.caller.event_fields.get("source") in (None, "startup"):
-            from mcp_augment.coordination.catching_up import catch_up
+            # Imported late, to keep `subprocess` out of a plain verdict.
+            from mcp_augment.coordination.fast_forward import fast_forward
 
-            if line := catch_up(context, agent, checkout.top, fetches=self.table.get("fetch", True)):
+            if line := fast_forward(context, agent, checkout.top, fetches=self.table.get("fetch", True)):
                 context.trace.note("context", line)
 
 

@@ -52,7 +52,7 @@ def find_top(folder: str) -> str | None:
 
 
 class Git:
-    """Questions that share one time budget. Each raises GitError when it has no sure answer."""
+    """Runs queries under one time limit, and caches them. Each raises GitError when it has no sure answer."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = quiet_env(env)

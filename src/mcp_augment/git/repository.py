@@ -1,4 +1,4 @@
-"""What a repository's worktrees have in common, read from git's own files and with no process."""
+"""Finds a project's checkout, the main checkout and the linked worktrees from git's own files, with no process."""
 
 import os
 from contextlib import suppress
@@ -28,7 +28,7 @@ class Checkout(NamedTuple):
 
 
 def pointed_at(path: str) -> str:
-    """The real path that one of git's pointer files names, or nothing."""
+    """The real path written in a `.git`, `gitdir` or `commondir` file. Empty if there is no such file."""
     if os.path.isfile(path):
         with suppress(OSError, ValueError), open(path, "rb") as file:
             target = os.fsdecode(file.read(8192)).removeprefix("gitdir: ").rstrip("\r\n")
@@ -41,7 +41,7 @@ def checkout_of(project: Project) -> Checkout:
     if top is None:
         return Checkout(project.root, project.root)
     own = pointed_at(f"{top}/.git")
-    # Any folder can claim to be a worktree, so the repository must point back.
+    # A `.git` file can name any repository, so this is a linked worktree only if that repository lists it too.
     if (
         own
         and pointed_at(f"{own}/gitdir") == f"{top}/.git"

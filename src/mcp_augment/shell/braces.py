@@ -12,8 +12,8 @@ _MAX_RANGE = 8
 _RANGE = r"(?:(-?[0-9]{1,18})\.\.(-?[0-9]{1,18})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.-?([0-9]{1,18}))?"
 
 
-def expand_braces(word: Word, unknown_name: Callable[[str], str], spend: Callable[[int], None]) -> list[Word]:
-    """The words that a word stands for. The middle of a long range becomes one unknown name."""
+def _cut_at_marks(word: Word) -> Word:
+    """The word with each unquoted brace and comma as a part of its own."""
     pieces: Word = []
     for part in word:
         if isinstance(part, Literal) and not part.quoted:
@@ -22,6 +22,12 @@ def expand_braces(word: Word, unknown_name: Callable[[str], str], spend: Callabl
             pieces.append(part)
     if len(pieces) > _MAX_PIECES:
         raise ShellError(f"a word with braces has more than {_MAX_PIECES:,} pieces")
+    return pieces
+
+
+def expand_braces(word: Word, unknown_name: Callable[[str], str], spend: Callable[[int], None]) -> list[Word]:
+    """The words that a word stands for. The middle of a long range becomes one unknown name."""
+    pieces = _cut_at_marks(word)
     # For each open brace: the words before it, and its finished alternatives.
     opened: list[tuple[list[Word], list[list[Word]]]] = []
     current: list[Word] = [[]]
@@ -41,6 +47,7 @@ def expand_braces(word: Word, unknown_name: Callable[[str], str], spend: Callabl
         else:
             for growing in current:
                 growing.append(piece)
+    # A brace that is never closed is plain text, and so are the commas after it.
     for before, finished in reversed(opened):
         for index, words in enumerate((*finished, current)):
             spend(len(before) * len(words) * (2 + len(pieces) // 8))

@@ -1,4 +1,4 @@
-"""The builtins that change what their own shell knows."""
+"""Follows the builtins that change their own shell's folder, variables or traps, such as `cd`, `read` and `trap`."""
 
 import os
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from mcp_augment.shell import variables
 from mcp_augment.shell.expansion import Expansion
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.outputs import Outputs
+from mcp_augment.shell.parser import DECLARATIONS
 from mcp_augment.shell.scope import Scope, ShellOutcome
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, could_be_anywhere, is_known, locate
@@ -25,7 +26,7 @@ class Builtins:
             self._track_folders(step)
         # `/usr/bin/cd` and `./test` are programs like any other.
         name = step.argv[0] if step.argv else ""
-        if name in variables.DECLARATIONS:
+        if name in DECLARATIONS:
             return variables.declare(step, expansion, {})
         if setter := _SETTERS.get(name):
             return setter(step, expansion)
@@ -102,7 +103,7 @@ def _lose_track_of_folders(scope: Scope) -> ShellOutcome:
 
 
 def file_test(words: list[str], cwd: str, scope: Scope) -> ShellOutcome:
-    """The outcome of a test. `[ -f X ]` teaches its failing branch that there is no X to overwrite."""
+    """The outcome of a test. Where `[ -f X ]` has failed, X is known to be missing, so writing it loses nothing."""
     negated = words[:1] == ["!"]
     words = words[negated:]
     if len(words) != 2 or words[0] not in ("-e", "-f", "-s") or not is_known(words[1]):

@@ -23,21 +23,30 @@ def edit(value: str, operator: str, written: Word, operand: str) -> str | None:
         return value.removesuffix("/")
     if len(value) + len(operand) > _MAX_CHARACTERS or not is_known(value + operand):
         return None
-    if any(mark in operand for mark in _UNSUPPORTED):
+    if not _is_plain_pattern(operator, written, operand):
         return None
-    # The expanded operand no longer shows which of its characters were quoted, or came from a variable.
-    plain = "".join(part.text for part in written if isinstance(part, Literal) and not part.quoted)
-    special = "*?[/" if operator[0] == "/" else "*?["
-    if any(plain.count(mark) != operand.count(mark) for mark in special):
-        return None
-    rising = range(len(value) + 1)
-    if operator in ("#", "##"):
-        cuts = rising if operator == "#" else reversed(rising)
-        return next((value[cut:] for cut in cuts if fnmatchcase(value[:cut], operand)), value)
-    if operator in ("%", "%%"):
-        cuts = reversed(rising) if operator == "%" else rising
-        return next((value[:cut] for cut in cuts if fnmatchcase(value[cut:], operand)), value)
+    if operator in ("#", "##", "%", "%%"):
+        return _trim(value, operator, operand)
     if operator in ("/", "//") and not any(mark in operand for mark in "*?["):
         old, _, new = operand.partition("/")
         return value.replace(old, new, 1 if operator == "/" else -1) if old else None
     return None if operand else {"^^": value.upper(), ",,": value.lower()}.get(operator)
+
+
+def _is_plain_pattern(operator: str, written: Word, operand: str) -> bool:
+    """Whether `fnmatch` and `str.replace` would read the operand as bash does."""
+    if any(mark in operand for mark in _UNSUPPORTED):
+        return False
+    # The expanded operand no longer shows which of its characters were quoted, or came from a variable.
+    plain = "".join(part.text for part in written if isinstance(part, Literal) and not part.quoted)
+    special = "*?[/" if operator[0] == "/" else "*?["
+    return all(plain.count(mark) == operand.count(mark) for mark in special)
+
+
+def _trim(value: str, operator: str, pattern: str) -> str:
+    """Remove the shortest or longest start (`#`, `##`) or end (`%`, `%%`) that matches."""
+    rising = range(len(value) + 1)
+    cuts = rising if operator in ("#", "%%") else reversed(rising)
+    if operator[0] == "#":
+        return next((value[cut:] for cut in cuts if fnmatchcase(value[:cut], pattern)), value)
+    return next((value[:cut] for cut in cuts if fnmatchcase(value[cut:], pattern)), value)

@@ -21,7 +21,7 @@ _Piece = tuple[Value, bool]
 """The items that part of a word expands to, and whether they are quoted."""
 
 
-class Surroundings(Protocol):
+class CommandWalker(Protocol):
     """What expansion needs from the walk over the command."""
 
     unknowns: Unknowns
@@ -32,14 +32,14 @@ class Surroundings(Protocol):
 
 
 class Expansion:
-    """Expands words in one folder, taking one possibility wherever there are several.
+    """Expands words in one folder, taking one value wherever a variable may have several.
 
-    It takes the one that `picks` names, else number `choice`.
+    `picks` gives the index of that value by the variable's name. For any other variable it is `choice`.
     """
 
     def __init__(
         self,
-        walk: Surroundings,
+        walk: CommandWalker,
         scope: Scope,
         env: Mapping[str, str],
         cwd: str,
@@ -53,7 +53,7 @@ class Expansion:
         self.scope = scope
         self.cwd = cwd
         self.forks: dict[str, int] = {}
-        """How many possibilities there were, for each thing read so far that had several."""
+        """For each variable read so far that may have several values, how many. The walker then tries the others."""
 
     def fields(self, word: Word) -> list[str]:
         """The arguments that a word becomes."""
@@ -175,7 +175,7 @@ class Expansion:
 
     def _parameter(self, part: ParameterExpansion) -> Iterator[_Piece]:
         subscript = None if part.subscript is None else self.text(part.subscript)
-        # An operand is walked even when it is not used, like any other branch that looks dead.
+        # The operand of `${x:-$(command)}` is walked even when x is set, like any other branch that looks dead.
         before = self.scope
         operand = list(self._pieces(self._tilde(part.operand), is_operand=True)) if part.operand else []
         operand_text = "".join(" ".join(items) for items, _ in operand)

@@ -1,4 +1,4 @@
-"""The half of the walk that follows control flow: lists, branches, loops, subshells, functions and traps.
+"""Follows a command's control flow: lists, branches, loops, subshells, functions and traps.
 
 Every branch is walked, even one that looks dead, so a mistake about the flow cannot hide a step.
 """
@@ -15,8 +15,8 @@ from mcp_augment.shell.builtins import file_test
 from mcp_augment.shell.expansion import Expansion, may_be_several
 from mcp_augment.shell.parser import parse
 from mcp_augment.shell.scope import MAX_POSSIBILITIES, Scope, ShellOutcome, merge, widen
-from mcp_augment.shell.step import Step, Steps
-from mcp_augment.shell.words import BashSyntaxError, Budget
+from mcp_augment.shell.step import Conditions, Step, Steps
+from mcp_augment.shell.words import BashSyntaxError, ParseBudget
 
 MAX_DEPTH = 60
 # A unit of work is about what it costs to copy and scan one character. It bounds both time and memory.
@@ -33,17 +33,22 @@ class Frame(NamedTuple):
     captured: bool = False
     parent: Step | None = None
     remote: str = ""
-    calling: tuple[syntax.Node, ...] = ()
+    calling: tuple[syntax.Function, ...] = ()
+    """The functions that are being called, outermost first."""
     forked: bool = False
     """A new process was started since the innermost function was entered."""
     tested: bool = False
     """Its status is being tested, which suspends `set -e`."""
     optional: bool = False
-    """It is on one of several paths."""
+    """It is on one of several paths through the command, or is walked once for each of several values."""
+    conditions: Conditions = Conditions()
+
+    def in_new_branch(self) -> "Frame":
+        return self._replace(optional=True, conditions=self.conditions.in_new_branch())
 
 
 class Jumps:
-    """The scopes in which one shell process left the flow early, until the construct that they jump to takes them."""
+    """The scopes at each `exit`, `return` and `break` of one shell, kept until the walk gets to where they jump."""
 
     def __init__(self) -> None:
         self.exits: list[Scope] = []
@@ -52,18 +57,20 @@ class Jumps:
         """Each with the number of loops that it leaves."""
 
 
-class Flow(ABC):
+class ControlFlowWalker(ABC):
+    """Walks compound commands. A subclass turns the simple commands in them into steps."""
+
     def __init__(self, env: Mapping[str, str]) -> None:
         self.steps = Steps()
         self.unknowns = self.steps.unknowns
         self.frame = Frame()
         self.jumps = Jumps()
         self._env = env
-        self._budget = Budget()
+        self._budget = ParseBudget()
         self._work = 0
         self._depth = 0
-        self._defined: dict[syntax.Node, Scope] = {}
-        self._called: set[syntax.Node] = set()
+        self._defined: dict[syntax.Function, tuple[Scope, Conditions]] = {}
+        self.called: set[syntax.Function] = set()
         self._alternatives: dict[str, tuple[str, ...]] = {}
         """For each unknown that stands for one of several outputs, those outputs."""
 
@@ -79,14 +86,15 @@ class Flow(ABC):
     def substitute(self, part: syntax.Substitution, expansion: Expansion) -> str:
         """Walk a substitution, and give the text that takes its place."""
 
-    def whole(self, command: str, scope: Scope) -> None:
-        self.shell(self.parse(command), scope, Frame())
+    def walk_command(self, command: str, scope: Scope, conditions: Conditions) -> None:
+        self.shell(self.parse(command), scope, Frame(conditions=conditions))
         # A function may be called in ways that cannot be followed, or by a later command in the same shell.
         while self._defined:
-            body, defined_in = self._defined.popitem()
-            if body not in self._called:
-                self._called.add(body)
-                self.shell(body, defined_in.assign("@", None), Frame(calling=(body,), optional=True))
+            function, (defined_in, conditions) = self._defined.popitem()
+            if function not in self.called:
+                self.called.add(function)
+                frame = Frame(calling=(function,), optional=True, conditions=conditions)
+                self.shell(function.body, defined_in.assign("@", None), frame)
 
     def parse(self, script: str) -> syntax.Sequence:
         self.spend(len(script))
@@ -136,9 +144,8 @@ class Flow(ABC):
             self.ascend()
         return output
 
-    def returnable(self, body: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
+    def run_until_return(self, body: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
         """Walk a body that `return` leaves: a function or a sourced script."""
-        self._called.add(body)
         outer, self.jumps.returns = self.jumps.returns, []
         ok, failed, output = self.run(body, scope, frame)
         returned = self.join(*self.jumps.returns)
@@ -146,7 +153,7 @@ class Flow(ABC):
         return ShellOutcome(self.join(ok, returned), self.join(failed, returned), output)
 
     def join(self, *scopes: Scope | None) -> Scope | None:
-        """The scope where any number of paths meet."""
+        """Merge the scopes of paths that meet, counting the work. None stands for a path that cannot be taken."""
         joined = None
         for scope in scopes:
             if joined and scope and joined is not scope:
@@ -154,7 +161,9 @@ class Flow(ABC):
             joined = merge(joined, scope)
         return joined
 
-    def _each_way(self, scope: Scope, frame: Frame, walk: Callable[[Expansion, Frame], ShellOutcome]) -> ShellOutcome:
+    def _for_each_possibility(
+        self, scope: Scope, frame: Frame, walk: Callable[[Expansion, Frame], ShellOutcome]
+    ) -> ShellOutcome:
         """Walk something once for each folder that the shell may be in, and each value that its variables may have."""
         env = _REMOTE_ENV if frame.remote else self._env
         outcomes: list[ShellOutcome] = []
@@ -171,7 +180,7 @@ class Flow(ABC):
             while forks and choice < max(forks.values()):
                 forks = forks | attempt(cwd, choice)
                 choice += 1
-            # That has tried each value once. If there are few enough, try the other combinations too.
+            # Each value of each variable has now been tried once. If their combinations are few, try them all.
             if len(forks) > 1 and math.prod(forks.values()) <= MAX_POSSIBILITIES:
                 tried = {tuple(each % count for count in forks.values()) for each in range(choice)}
                 for combination in itertools.product(*map(range, forks.values())):
@@ -180,6 +189,7 @@ class Flow(ABC):
         return self._either(outcomes)
 
     def _either(self, outcomes: Sequence[ShellOutcome]) -> ShellOutcome:
+        """Merge the outcomes of alternative paths. If they print different things, the output is an unknown."""
         if len(outcomes) == 1:
             return outcomes[0]
         outputs = dict.fromkeys(outcome.output for outcome in outcomes if outcome.output)
@@ -195,10 +205,12 @@ class Flow(ABC):
         )
 
     def _simple(self, node: syntax.Simple, scope: Scope, frame: Frame) -> ShellOutcome:
-        return self._each_way(scope, frame, lambda expansion, inner: self.simple(node, expansion, inner))
+        return self._for_each_possibility(scope, frame, lambda expansion, inner: self.simple(node, expansion, inner))
 
     def _redirected(self, node: syntax.Redirected, scope: Scope, frame: Frame) -> ShellOutcome:
-        return self._each_way(scope, frame, lambda expansion, inner: self.redirected(node, expansion, inner))
+        return self._for_each_possibility(
+            scope, frame, lambda expansion, inner: self.redirected(node, expansion, inner)
+        )
 
     def _sequence(self, node: syntax.Sequence, scope: Scope, frame: Frame) -> ShellOutcome:
         ok: Scope | None = scope
@@ -215,15 +227,19 @@ class Flow(ABC):
         return ShellOutcome(ok, failed, "".join(outputs))
 
     def _and_or(self, node: syntax.AndOr, scope: Scope, frame: Frame) -> ShellOutcome:
-        ok, failed, output = self.run(node.first, scope, frame._replace(tested=True))
+        chain = frame.conditions.in_chain(object())
+        ok, failed, output = self.run(node.first, scope, frame._replace(tested=True, conditions=chain))
         for operator, command in node.rest:
             self.spend(len(output))
-            inner = frame._replace(optional=True, tested=frame.tested or command is not node.rest[-1][1])
+            tested = frame.tested or command is not node.rest[-1][1]
+            if operator == "||":
+                chain = frame.conditions.in_chain(object())
+            inner = frame._replace(optional=True, tested=tested, conditions=chain)
             if operator == "&&":
                 then = self.run(command, ok or failed or scope, inner)
                 ok, failed, output = then.ok, self.join(failed, then.failed), output + then.output
             else:
-                otherwise = self.run(command, failed or ok or scope, inner)
+                otherwise = self.run(command, failed or ok or scope, inner.in_new_branch())
                 ok, failed, output = self._either([ShellOutcome(ok, None, output), otherwise])
         return ShellOutcome(ok, failed, output)
 
@@ -235,13 +251,13 @@ class Flow(ABC):
         for command in node.commands:
             captured = frame.captured or command is not node.commands[-1]
             inner = frame._replace(captured=captured, forked=True, tested=frame.tested or node.negated)
-            inputs = self._spelt_out(output)
+            inputs = self._possible_texts(output)
             inner = inner._replace(optional=True) if len(inputs) > 1 else inner
             printed = [self.shell(command, scope, inner._replace(stdin=stdin)) for stdin in inputs]
             output = self._either([ShellOutcome(None, None, text) for text in printed]).output
         return ShellOutcome(scope, scope, output)
 
-    def _spelt_out(self, output: str) -> list[str]:
+    def _possible_texts(self, output: str) -> list[str]:
         """Each text that an output may be, so that a shell at the end of a pipe is seen to run them all."""
         texts = [output]
         for unknown in dict.fromkeys(output) if self._alternatives else ():
@@ -261,14 +277,15 @@ class Flow(ABC):
         for condition, body in node.branches:
             ok, failed, output = self.run(condition, scope, frame._replace(tested=True))
             printed.append(output)
-            outcomes.append(self.run(body, ok or failed or scope, frame))
-            scope = failed or ok or scope
+            outcomes.append(self.run(body, ok or failed or scope, frame.in_new_branch()))
+            # The `elif` and `else` parts run only if this condition fails.
+            scope, frame = failed or ok or scope, frame.in_new_branch()
         outcomes.append(self.run(node.otherwise, scope, frame) if node.otherwise else ShellOutcome(scope, None))
         ok, failed, output = self._either(outcomes)
         return ShellOutcome(ok, failed, "".join(printed) + output)
 
-    def _round(self, body: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
-        """Walk a loop's body once. Its `ok` is every way that the round can end, and `failed` the early ones."""
+    def _loop_once(self, body: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
+        """Walk a loop's body once. `ok` is the scope however it ends; `failed` only after `break` or `continue`."""
         outer, self.jumps.breaks = self.jumps.breaks, []
         ok, failed, output = self.run(body, scope, frame)
         breaks, self.jumps.breaks = self.jumps.breaks, outer
@@ -280,8 +297,8 @@ class Flow(ABC):
         frame = frame._replace(optional=True)
         # The second round sees what the first changed, such as a `cd ..`. The third stands for all the rest.
         for number in (1, 2, 3):
-            entered = self._round(node.condition, scope, frame._replace(tested=True)).ok or scope
-            ended, _, output = self._round(node.body, entered, frame)
+            entered = self._loop_once(node.condition, scope, frame._replace(tested=True)).ok or scope
+            ended, _, output = self._loop_once(node.body, entered, frame)
             joined = self.join(entered, ended) or entered
             scope = widen(entered, joined) if number == 2 else joined
             if scope == entered or (number == 2 and scope is joined):
@@ -295,21 +312,21 @@ class Flow(ABC):
             # An unknown list or a glob may give the loop no round at all.
             ends = [current] if all(map(may_be_several, items)) else []
             for item in items or [self.unknowns.new("$" + node.name)]:
-                ended, broken, output = self._round(node.body, current.assign(node.name, (item,)), frame)
+                ended, broken, output = self._loop_once(node.body, current.assign(node.name, (item,)), frame)
                 current = ended or current
                 ends += [broken] if broken else []
                 outputs.append(output)
             after = self.join(current, *ends)
             return ShellOutcome(after, after, "".join(outputs))
 
-        return self._each_way(scope, frame, loop)
+        return self._for_each_possibility(scope, frame, loop)
 
     def _case(self, node: syntax.Case, scope: Scope, frame: Frame) -> ShellOutcome:
         words = [node.subject, *(pattern for arm in node.arms for pattern in arm.patterns)]
         scope = self.join(*self._test(syntax.Test(words), scope, frame)[:2]) or scope
         outcomes, entry = [ShellOutcome(scope, None)], scope
         for arm in node.arms:
-            outcomes.append(outcome := self.run(arm.body, entry, frame._replace(optional=True)))
+            outcomes.append(outcome := self.run(arm.body, entry, frame.in_new_branch()))
             if arm.falls_through:
                 entry = self.join(entry, outcome.ok, outcome.failed) or entry
         return self._either(outcomes)
@@ -319,25 +336,25 @@ class Flow(ABC):
             words = [expansion.text(word) for word in node.words]
             return file_test(words, expansion.cwd, expansion.scope)
 
-        return self._each_way(scope, frame, test)
+        return self._for_each_possibility(scope, frame, test)
 
     def _function(self, node: syntax.Function, scope: Scope, frame: Frame) -> ShellOutcome:
-        scope = scope._replace(functions={**scope.functions, node.name: node.body})
-        self._defined[node.body] = scope
+        scope = scope._replace(functions={**scope.functions, node.name: node})
+        self._defined[node] = scope, frame.conditions
         return ShellOutcome(scope, None)
 
 
 _WALKERS: dict[type, Callable[..., ShellOutcome]] = {
-    syntax.Simple: Flow._simple,
-    syntax.Sequence: Flow._sequence,
-    syntax.AndOr: Flow._and_or,
-    syntax.Pipeline: Flow._pipeline,
-    syntax.Subshell: Flow._subshell,
-    syntax.If: Flow._if,
-    syntax.While: Flow._while,
-    syntax.For: Flow._for,
-    syntax.Case: Flow._case,
-    syntax.Test: Flow._test,
-    syntax.Function: Flow._function,
-    syntax.Redirected: Flow._redirected,
+    syntax.Simple: ControlFlowWalker._simple,
+    syntax.Sequence: ControlFlowWalker._sequence,
+    syntax.AndOr: ControlFlowWalker._and_or,
+    syntax.Pipeline: ControlFlowWalker._pipeline,
+    syntax.Subshell: ControlFlowWalker._subshell,
+    syntax.If: ControlFlowWalker._if,
+    syntax.While: ControlFlowWalker._while,
+    syntax.For: ControlFlowWalker._for,
+    syntax.Case: ControlFlowWalker._case,
+    syntax.Test: ControlFlowWalker._test,
+    syntax.Function: ControlFlowWalker._function,
+    syntax.Redirected: ControlFlowWalker._redirected,
 }

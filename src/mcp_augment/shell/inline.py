@@ -14,8 +14,8 @@ from mcp_augment.shell.inline_table import LANGUAGES, Language
 from mcp_augment.shell.inline_tokens import tokenise
 from mcp_augment.shell.unknowns import Unknowns, blank_out, is_known, locate
 
-Value = str | list[str]
-Found = str | list[str]
+InlineValue = str | list[str]
+ShellEquivalent = str | list[str]
 """Shell text, or an argv."""
 
 _MAX_NESTING = 60
@@ -29,10 +29,10 @@ _FILE_COMMANDS = {"remove-tree": "rm -r", "remove": "rm", "read": "cat", "write"
 _POSITIONAL_KEYWORDS = ("args", "cmd", "command", "dst", "file", "mode", "path", "src")
 
 
-def read_inline(language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str) -> list[Found]:
+def read_inline(language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str) -> list[ShellEquivalent]:
     """The shell commands that do what `code` does. Raises ShellError if it is past a limit."""
     rules = LANGUAGES[language]
-    if not any(word in code for word in rules.cues):
+    if not any(word in code for word in rules.keywords):
         return []
     return _InlineReader(rules, code, argv, unknowns, home).read()
 
@@ -51,16 +51,16 @@ class _InlineReader:
         """The `cwd` option of the call being read."""
         self._index = 0
         self._nesting = 0
-        self._variables: dict[str, Value] = {
+        self._variables: dict[str, InlineValue] = {
             "sys.argv": list(argv),
             "process.argv": ["node", *argv[1:]],
             **{name: list(argv[1:]) for name in ("ARGV", "$ARGV", "@ARGV")},
             **dict.fromkeys(("process.env.HOME", "Dir.home"), home),
             **dict.fromkeys(("__dirname", "Dir.pwd"), "."),
         }
-        self._found: list[Found] = []
+        self._found: list[ShellEquivalent] = []
 
-    def read(self) -> list[Found]:
+    def read(self) -> list[ShellEquivalent]:
         self._items("")
         return self._found
 
@@ -75,10 +75,10 @@ class _InlineReader:
         self._index += found
         return found
 
-    def _items(self, closer: str) -> list[Value]:
+    def _items(self, closer: str) -> list[InlineValue]:
         """Read statements or arguments up to `closer`. An item that is more than one expression is unknown."""
         self._descend()
-        items: list[Value] = []
+        items: list[InlineValue] = []
         starts_item = True
         while self._peek() and not self._take(closer):
             if self._take(*_ITEM_ENDS):
@@ -97,28 +97,19 @@ class _InlineReader:
         if self._nesting > _MAX_NESTING:
             raise ShellError(f"an inline program nests more than {_MAX_NESTING} levels deep")
 
-    def _statement(self, *, in_call: bool) -> Value:
+    def _statement(self, *, in_call: bool) -> InlineValue:
         name, operator = self._peek(), self._peek(1)
-        is_name, is_awk = self._kind() == "name", self._rules.name == "awk"
+        is_awk = self._rules.name == "awk"
         if is_awk and name == "<" and self._kind(1) == "string":
             self._index += 1
             self._act("read", [self._expression()])
         elif name == "cwd" and (operator == ":" or (in_call and operator == "=")):
             self._call_folder = self._text(self._right_side())
-        elif is_name and operator == "=" and in_call and self._rules.name == "python":
+        elif self._kind() == "name" and operator == "=" and in_call and self._rules.name == "python":
             value = self._right_side()
             return value if name in _POSITIONAL_KEYWORDS else self._unknown
-        elif is_name and operator == "=":
-            # In `a, b = pair`, the right side is not the value of `b`.
-            unpacks = self._rules.name != "javascript" and self._peek(-1) == ","
-            value = self._right_side()
-            self._variables[name] = self._unknown if unpacks else value
-        elif is_name and operator in ("+=", ".="):
-            self._variables[name] = self._add(self._variables.get(name, self._unknown), self._right_side())
-        elif is_name and operator in ("in", "of") and self._peek(-1) in ("for", "const", "let", "var", ","):
-            self._index += 2
-            value = self._expression()
-            self._variables[name] = value[0] if isinstance(value, list) and len(value) == 1 else value
+        elif self._kind() == "name" and (assigned := self._assigned_value(name, operator)) is not None:
+            self._variables[name] = assigned
         else:
             value = self._expression()
             if is_awk and self._peek() == "|" and self._peek(1) == "getline":
@@ -126,13 +117,28 @@ class _InlineReader:
             return value
         return self._unknown
 
-    def _right_side(self) -> Value:
+    def _assigned_value(self, name: str, operator: str) -> InlineValue | None:
+        """Read an assignment or the head of a `for` loop, if one starts here, and give the variable's new value."""
+        if operator == "=":
+            # In `a, b = pair`, the right side is not the value of `b`.
+            unpacks = self._rules.name != "javascript" and self._peek(-1) == ","
+            value = self._right_side()
+            return self._unknown if unpacks else value
+        if operator in ("+=", ".="):
+            return self._add(self._variables.get(name, self._unknown), self._right_side())
+        if operator in ("in", "of") and self._peek(-1) in ("for", "const", "let", "var", ","):
+            self._index += 2
+            value = self._expression()
+            return value[0] if isinstance(value, list) and len(value) == 1 else value
+        return None
+
+    def _right_side(self) -> InlineValue:
         """Read `name = value`. The value is unknown if there is more to it, as in `a if test else b`."""
         self._index += 2
         value = self._expression()
         return value if self._peek() in _ITEM_ENDS else self._unknown
 
-    def _add(self, left: Value, right: Value) -> Value:
+    def _add(self, left: InlineValue, right: InlineValue) -> InlineValue:
         if isinstance(left, list) and isinstance(right, list):
             self._spend(8 * (len(left) + len(right)))
             return (
@@ -140,7 +146,7 @@ class _InlineReader:
             )
         return self._text(self._text(left) + self._text(right))
 
-    def _expression(self) -> Value:
+    def _expression(self) -> InlineValue:
         value = self._term()
         while True:
             operator = self._peek()
@@ -155,12 +161,12 @@ class _InlineReader:
             else:
                 value = self._add(value, right)
 
-    def _term(self) -> Value:
+    def _term(self) -> InlineValue:
         kind, text = self._kind(), self._peek()
         if not text or text in _CLOSERS.values():
             return self._unknown
         self._index += 1
-        value: Value = self._unknown
+        value: InlineValue = self._unknown
         name = ""
         if kind == "string":
             value = self._string(text)
@@ -171,9 +177,9 @@ class _InlineReader:
             value = items[0] if text == "(" and len(items) == 1 else [self._text(item) for item in items]
         return self._suffixes(name, value) if kind != "mark" or text in _CLOSERS else value
 
-    def _suffixes(self, name: str, value: Value) -> Value:
+    def _suffixes(self, name: str, value: InlineValue) -> InlineValue:
         """Read the `.member`, `(arguments)` and `[index]` that follow a name or a value."""
-        receiver: Value | None = None
+        receiver: InlineValue | None = None
         while True:
             if self._peek() in self._rules.members and self._kind(1) == "name":
                 receiver, member = value, self._peek(1)
@@ -198,7 +204,7 @@ class _InlineReader:
             else:
                 return value
 
-    def _indexed(self, value: Value) -> Value:
+    def _indexed(self, value: InlineValue) -> InlineValue:
         opener = self._peek()
         self._index += 1
         key, is_alone = self._peek().strip("'\""), self._peek(1) == _CLOSERS[opener]
@@ -208,7 +214,7 @@ class _InlineReader:
         is_index = is_alone and key.isascii() and key.isdigit() and len(key) < 9
         return value[int(key)] if is_index and isinstance(value, list) and int(key) < len(value) else self._unknown
 
-    def _bare_arguments(self) -> list[Value]:
+    def _bare_arguments(self) -> list[InlineValue]:
         self._descend()
         arguments = [self._expression()]
         while self._take(","):
@@ -221,7 +227,7 @@ class _InlineReader:
         owner, dot, last = name.rpartition(".")
         return actions.get(owner.rpartition(".")[2] + dot + last) or actions.get(dot + last) or actions.get("*" + last)
 
-    def _call(self, name: str, receiver: Value | None, arguments: list[Value]) -> Value:
+    def _call(self, name: str, receiver: InlineValue | None, arguments: list[InlineValue]) -> InlineValue:
         action = self._action(name) or ""
         if action.startswith("self-"):
             action, arguments = action[5:], [receiver or self._unknown, *arguments]
@@ -241,7 +247,7 @@ class _InlineReader:
         self._act(action, arguments)
         return self._unknown
 
-    def _act(self, action: str, arguments: list[Value]) -> None:
+    def _act(self, action: str, arguments: list[InlineValue]) -> None:
         if not arguments or not arguments[0]:
             return
         first, rest = arguments[0], arguments[1:]
@@ -258,19 +264,19 @@ class _InlineReader:
         elif action == "copy" and rest:
             self._report(["cp", "-r", "--", *paths, self._text(rest[0])])
         elif action in _FILE_COMMANDS:
-            # A program that removes one file that it works out itself is no more telling than an opaque script.
-            telling = [path for path in paths if action == "remove-tree" or blank_out(self._text(path), "").strip("/")]
-            if telling:
-                self._report([*_FILE_COMMANDS[action].split(), "--", *telling])
+            # A wholly unknown path says no more than a script that we cannot read. It counts only for a tree's removal.
+            named = [path for path in paths if action == "remove-tree" or blank_out(self._text(path), "").strip("/")]
+            if named:
+                self._report([*_FILE_COMMANDS[action].split(), "--", *named])
 
-    def _shell_out(self, arguments: list[Value]) -> Found:
+    def _shell_out(self, arguments: list[InlineValue]) -> ShellEquivalent:
         first, *rest = arguments
         if isinstance(first, list):
             return first
         is_argv = rest and (isinstance(rest[0], list) or self._rules.name in ("ruby", "perl"))
         return [self._text(word) for each in arguments for word in _listed(each)] if is_argv else self._text(first)
 
-    def _report(self, found: Found) -> None:
+    def _report(self, found: ShellEquivalent) -> None:
         self._spend(sum(len(word) + 8 for word in _listed(found)))
         if folder := locate(self._call_folder, self._folder) if self._call_folder else self._folder:
             found = ["env", "-C", self._text(folder), *(["sh", "-c", found] if isinstance(found, str) else found)]
@@ -305,17 +311,17 @@ class _InlineReader:
             return self._home
         return self._text(self._variables.get(inside, self._unknown))
 
-    def _fill(self, slot: str, template: Value, values: Sequence[Value]) -> str:
+    def _fill(self, slot: str, template: InlineValue, values: Sequence[InlineValue]) -> str:
         remaining = iter(values)
         return self._text(re.sub(slot, lambda _: self._text(next(remaining, self._unknown)), self._text(template)))
 
-    def _join(self, parts: Sequence[Value]) -> Value:
+    def _join(self, parts: Sequence[InlineValue]) -> InlineValue:
         if len(parts) == 1 and isinstance(parts[0], list):
             return parts[0]
         path = os.path.join(*map(self._text, parts)) if parts else "."
         return self._text(self._home + path[1:] if path == "~" or path.startswith("~/") else path)
 
-    def _text(self, value: Value) -> str:
+    def _text(self, value: InlineValue) -> str:
         text = value if isinstance(value, str) and len(value) <= _MAX_VALUE_CHARACTERS else self._unknown
         self._spend(len(text))
         return text
@@ -326,5 +332,5 @@ class _InlineReader:
             raise ShellError("an inline program builds too much text")
 
 
-def _listed(value: Value) -> list[str]:
+def _listed(value: InlineValue) -> list[str]:
     return value if isinstance(value, list) else [value]

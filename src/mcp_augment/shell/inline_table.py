@@ -8,7 +8,7 @@ class Language(NamedTuple):
     name: str
     tokens: str
     actions: dict[str, str]
-    """By `module.function`, `.method`, a bare `function`, or `*function` for one that may have any owner or none.
+    """What each function does, by its name: `module.function`, `.method`, `function`, or `*function` in any module.
 
     An action that starts with `self-` takes the method's receiver as its first argument.
     """
@@ -23,8 +23,8 @@ class Language(NamedTuple):
     """`/.../` is a regular expression."""
 
     @property
-    def cues(self) -> set[str]:
-        """Words without which a program does nothing that matters here."""
+    def keywords(self) -> set[str]:
+        """A program that has none of these words touches no file and starts nothing that the reader could find."""
         return {"`", "getline", "%x", "qx", *(name.rpartition(".")[2].lstrip("*") for name in self.actions)}
 
 

@@ -29,7 +29,7 @@ class Outputs:
         self._spend = spend
         self._temp_count = 0
         self._extended: set[str] = set()
-        """Files on disk that the command adds to, so that it knows only their end."""
+        """Files on disk that the command appends to. Only the appended part of their contents is known."""
         self._temp_folder = env.get("TMPDIR") or "/tmp"
         self.home = env["HOME"]
         self.files: dict[str, str] = {}
@@ -66,12 +66,7 @@ class Outputs:
                 if self.contents(path, step.cwd) is not None:
                     self.record(path, step.cwd, self._unknowns.new("(an edit)", (step,)), appends=True)
         elif step.program in ("curl", "wget"):
-            naming = "-o --output" if step.program == "curl" else "-O --output-document"
-            options = read_options(step.arguments, naming)
-            paths = options.values(naming)
-            if not paths and (step.program == "wget" or options.has("-O --remote-name")):
-                paths = [operand.rpartition("/")[2] for operand in options.operands if "/" in operand]
-            for path in paths:
+            for path in _download_targets(step):
                 self.record(path, step.cwd, self._unknowns.new("(a download)", (step,)))
 
     def of(self, step: Step) -> str:
@@ -115,7 +110,7 @@ class Outputs:
         return text if "n" in letters else text + "\n"
 
     def _unescape(self, text: str, *, leading_zero: bool = False) -> str:
-        """`echo -e` and `%b` write an octal escape with a leading zero. A NUL ends an item, as a newline does."""
+        """Replace escapes, with a newline for each NUL. In `echo -e` and `%b`, an octal one has a leading zero."""
         self._spend(20 * text.count("\\"))
         if leading_zero:
             text = re.sub(r"\\0([0-7]{3})", r"\\\1", text)
@@ -200,6 +195,16 @@ class Outputs:
             return None
         top = find_top(step.cwd)
         return top and top + "\n"
+
+
+def _download_targets(step: Step) -> list[str]:
+    """The files that `curl` or `wget` saves."""
+    naming = "-o --output" if step.program == "curl" else "-O --output-document"
+    options = read_options(step.arguments, naming)
+    paths = options.values(naming)
+    if not paths and (step.program == "wget" or options.has("-O --remote-name")):
+        return [operand.rpartition("/")[2] for operand in options.operands if "/" in operand]
+    return paths
 
 
 _PREDICTORS: dict[str, Callable[[Outputs, Step], str | None]] = {

@@ -6,7 +6,7 @@ from typing import NoReturn
 from mcp_augment.core.errors import ShellError
 from mcp_augment.shell import syntax
 from mcp_augment.shell.syntax import Assignment, Literal, Node, Redirection, Sequence, Word
-from mcp_augment.shell.words import WORD_ENDS, BashSyntaxError, Budget, WordParser
+from mcp_augment.shell.words import WORD_ENDS, BashSyntaxError, ParseBudget, WordParser
 
 MAX_CHARACTERS = 1_000_000
 
@@ -18,20 +18,20 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_](?:[A-Za-z0-9_]|\\\n)*+)(?:\[|(\+?)(?:\\\n)
 _PLAIN_SUBSCRIPT = r"[^][ \t\n;&|()<>]*+\]\+?="
 _CLOSERS = frozenset(("then", "elif", "else", "fi", "do", "done", "esac", "}"))
 _OPENERS = frozenset(("if", "while", "until", "for", "select", "case", "{", "[["))
-_DECLARATIONS = frozenset(("declare", "typeset", "local", "export", "readonly"))
+DECLARATIONS = frozenset(("declare", "typeset", "local", "export", "readonly"))
 
 
-def parse(text: str, budget: Budget | None = None) -> Sequence:
+def parse(text: str, budget: ParseBudget | None = None) -> Sequence:
     """Read a bash script. Raises ShellError if it is not valid, or is past a limit."""
     if len(text) > MAX_CHARACTERS:
         raise ShellError(f"it is longer than {MAX_CHARACTERS:,} characters")
     if "\0" in text:
         raise ShellError("it holds a NUL character")
-    return Parser(text, budget or Budget()).script()
+    return Parser(text, budget or ParseBudget()).script()
 
 
 class Parser(WordParser):
-    def __init__(self, text: str, budget: Budget) -> None:
+    def __init__(self, text: str, budget: ParseBudget) -> None:
         super().__init__(text, budget)
         self._pending_heredocs: list[tuple[Redirection, str, bool]] = []
         self._in_substitution = False
@@ -61,9 +61,7 @@ class Parser(WordParser):
         self.fail(f"unexpected {what}" + (f" where '{wanted}' belongs" if wanted else ""))
 
     def _skip_blanks(self) -> None:
-        match = _BLANKS.match(self.text, self.position)
-        assert match is not None
-        self.position = match.end()
+        self.scan(_BLANKS)
 
     def _skip_lines(self) -> None:
         self._skip_blanks()
@@ -159,7 +157,7 @@ class Parser(WordParser):
         return syntax.Function(syntax.literal_text(name) or "", self._redirected_compound())
 
     def _simple(self) -> Node:
-        command = syntax.Simple()
+        command = syntax.Simple([], [], [], [])
         start = end = self.position
         declares = False
         while True:
@@ -168,7 +166,7 @@ class Parser(WordParser):
             elif isinstance(word := self._argument(command, declares), Assignment):
                 (command.declared if declares else command.assignments).append(word)
             elif word:
-                declares = declares or (not command.words and syntax.literal_text(word) in _DECLARATIONS)
+                declares = declares or (not command.words and syntax.literal_text(word) in DECLARATIONS)
                 command.words.append(word)
             else:
                 break
@@ -179,11 +177,10 @@ class Parser(WordParser):
         is_bare_name = len(command.words) == 1 and not (command.assignments or command.redirections)
         if is_bare_name and self.peek() == "(" and self.scan(r"\([ \t]*\)"):
             return self._function(command.words[0])
-        command.source = self.text[start:end]
-        return command
+        return command._replace(source=self.text[start:end])
 
     def _argument(self, command: syntax.Simple, declares: bool) -> Assignment | Word:
-        """Read an assignment if one may stand here and does, or else a word."""
+        """Read an assignment, where the command can still take one, or else a word."""
         match = _ASSIGNMENT.match(self.text, self.position) if declares or not command.words else None
         if not match:
             return self.word()
@@ -211,10 +208,8 @@ class Parser(WordParser):
         return Assignment(name, subscript, appends, True, words)
 
     def _redirection(self) -> Redirection | None:
-        match = _REDIRECTION.match(self.text, self.position)
-        if not match:
+        if not (match := self.scan(_REDIRECTION)):
             return None
-        self.position = match.end()
         self._skip_blanks()
         start = self.position
         redirection = Redirection(match[1] or "", match[2] or match.group(), self._required_word())
@@ -224,16 +219,16 @@ class Parser(WordParser):
             if delimiter is None:
                 delimiter = re.sub(r"""\\(.)|['"]""", r"\1", spelling)
             self._pending_heredocs.append((redirection, delimiter, any(c in spelling for c in "'\"\\")))
-            redirection.target = []
+            # `_read_heredocs` puts the body here once the line has ended.
+            redirection.target.clear()
         return redirection
 
     def _read_heredocs(self) -> None:
         pending, self._pending_heredocs = self._pending_heredocs, []
         for redirection, delimiter, is_quoted in pending:
             body = self._heredoc_body(delimiter, is_quoted, strips_tabs=redirection.operator == "<<-")
-            redirection.target = (
-                [Literal(body, True)] if is_quoted else self.nested(body).double_quoted(is_heredoc=True)
-            )
+            parts = [Literal(body, True)] if is_quoted else self.nested(body).double_quoted(is_heredoc=True)
+            redirection.target.extend(parts)
 
     def _heredoc_body(self, delimiter: str, is_quoted: bool, strips_tabs: bool) -> str:
         pattern = re.compile(r"([^\n]*)\n?" if is_quoted else r"(?s)((?:[^\n\\]++|\\.?)*+)\n?")
@@ -245,7 +240,8 @@ class Parser(WordParser):
             written = match[1].lstrip("\t") if strips_tabs else match[1]
             line = written if is_quoted else written.replace("\\\n", "")
             if self._in_substitution and written.startswith(delimiter) and ")" in written[len(delimiter) :]:
-                # Inside `$(...)`, bash 5.2 takes any such line for the end and reads the rest of it as commands.
+                # Inside `$(...)`, bash 5.2 ends the body at a line that starts with the delimiter and holds a `)`.
+                # It reads the rest of that line as commands.
                 self.position = match.end(1) - len(written) + len(delimiter)
                 break
             self.position = match.end()
@@ -330,7 +326,7 @@ class Parser(WordParser):
             body, ending = self._sequence(), self.scan(r";;&?|;&")
             if not ending and self._keyword() != "esac":
                 self._unexpected("esac")
-            arms.append(syntax.Arm(patterns, body, falls_through=bool(ending and "&" in ending.group())))
+            arms.append(syntax.CaseArm(patterns, body, falls_through=bool(ending and "&" in ending.group())))
             self._skip_lines()
         return syntax.Case(subject, arms)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 from mcp_augment.core.errors import ShellError
-from mcp_augment.shell.syntax import Node
+from mcp_augment.shell.syntax import Function
 from mcp_augment.shell.unknowns import ANY_OTHER, is_known
 
 MAX_POSSIBILITIES = 16
@@ -19,16 +19,17 @@ _T = TypeVar("_T")
 class Scope(NamedTuple):
     folders: tuple[str, ...]
     variables: Mapping[str, tuple[Value | None, ...]] = {}
-    """The possible values of each. None means that this command has not set it. `@` holds the arguments."""
+    """Each variable's possible values. None means that this command has not set it. `@` holds the arguments."""
     exported: frozenset[str] = frozenset()
     opaque: frozenset[str] = frozenset()
-    """Variables that do not hold just what is assigned to them, such as a name reference and its target."""
+    """Variables whose value cannot be told from what is assigned to them, such as a name reference and its target."""
     shadowed: Mapping[str, tuple[Value | None, ...]] | None = None
     """Inside a function, the caller's values of the variables made local so far."""
-    functions: Mapping[str, Node] = {}
+    functions: Mapping[str, Function] = {}
     pushed: tuple[tuple[str, ...], ...] = ()
     """The stack of `pushd`, top first."""
     absent: frozenset[str] = frozenset()
+    """Paths that a test such as `[ -f X ]` has found missing."""
     traps: tuple[str, ...] = ()
     exits_on_error: bool = False
 
@@ -50,7 +51,7 @@ class Scope(NamedTuple):
         assigned = self.assign_all({name: ((value,),) for name, value in env.items()})
         return assigned._replace(exported=self.exported.union(env))
 
-    def doubting(self, names: Iterable[str]) -> "Scope":
+    def with_unknown_values(self, names: Iterable[str]) -> "Scope":
         """The scope in which these variables may also hold any other value."""
         return self.assign_all({name: _union(self.possible(name), [(ANY_OTHER,)]) for name in names})
 
@@ -72,7 +73,7 @@ def _union(first: Iterable[_T], second: Iterable[_T]) -> tuple[_T, ...]:
 
 
 def _bounded_union(first: tuple[_T, ...], second: tuple[_T, ...], any_other: _T) -> tuple[_T, ...]:
-    """Each branch can double the possibilities, so past the limit one unknown stands for those in the middle."""
+    """The union of two lists of possibilities. Past the limit, `any_other` replaces those in the middle."""
     if first is second:
         return first
     union = _union(first, second)
@@ -99,7 +100,7 @@ def merge(first: Scope | None, second: Scope | None) -> Scope | None:
         exported=first.exported | second.exported,
         opaque=first.opaque | second.opaque,
         shadowed=None if first.shadowed is None else {**(second.shadowed or {}), **first.shadowed},
-        functions={name: body for name, body in first.functions.items() if second.functions.get(name) is body},
+        functions={name: each for name, each in first.functions.items() if second.functions.get(name) is each},
         pushed=(*shared_depth, *longer[len(shorter) :]),
         absent=first.absent & second.absent,
         traps=_union(first.traps, second.traps),
@@ -108,7 +109,7 @@ def merge(first: Scope | None, second: Scope | None) -> Scope | None:
 
 
 def widen(before: Scope, after: Scope) -> Scope:
-    """`after`, with an unknown added to whatever gained a known value since `before`. It ends a loop's walk."""
+    """Let each variable or folder that a round of a loop changed also be unknown, to cover all later rounds."""
 
     def gained(name: str) -> bool:
         new = set(after.possible(name)).difference(before.possible(name))
@@ -117,7 +118,7 @@ def widen(before: Scope, after: Scope) -> Scope:
     if changing := [
         name for name in after.variables if after.possible(name) is not before.possible(name) and gained(name)
     ]:
-        after = after.doubting(changing)
+        after = after.with_unknown_values(changing)
     if any(is_known(folder) and folder not in before.folders for folder in after.folders):
         after = after._replace(folders=_union(after.folders, [ANY_OTHER]))
     return after

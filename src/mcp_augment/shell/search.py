@@ -1,4 +1,4 @@
-"""The files that `find` and its kin select, as a test that can be put to any path without walking the disk."""
+"""The files that `find`, `fd`, `ls` or `grep -l` lists, as a test for any path. The disk is never walked."""
 
 import os
 import re
@@ -42,12 +42,12 @@ class Search(NamedTuple):
     """The entries under `roots` for which `expression` reaches `action`."""
 
     roots: tuple[str, ...]
-    """As written, since `-path` sees them so."""
+    """As written in the command, since `-path` is matched against that spelling."""
     cwd: str
     expression: Term
     action: Term
     narrowed: bool = False
-    """Something that cannot be followed picks among the results."""
+    """The results also pass through a filter that we cannot evaluate, such as `head`, so they may be fewer."""
 
     def folders(self) -> list[str]:
         return [locate(root, self.cwd) for root in self.roots]
@@ -64,7 +64,7 @@ class Search(NamedTuple):
         return found
 
     def selected_along(self, root: str, relative: str, is_folder: bool) -> list[str]:
-        """Which of `relative` and the folders above it may be selected. They are paths from `root`; `` is the root."""
+        """Which of `relative` and the folders above it may be selected, as paths from `root`. The root is empty."""
         limits = {t.name: int(t.arguments[0][:6]) for t in self.expression.leaves() if _is_depth_limit(t)}
         obeys_prune = not any(t.name in ("-depth", "-delete") for t in self.expression.leaves())
         parts = relative.split("/") if relative else []
@@ -80,7 +80,7 @@ class Search(NamedTuple):
         return selected
 
     def filtered(self, test: Term | None) -> "Search":
-        """This search with its results put through a further test, or through one that cannot be followed."""
+        """This search with its results put through a further test, which is None if we cannot evaluate it."""
         if test is None:
             return self._replace(narrowed=True)
         return self._replace(expression=_put_before(self.expression, self.action, test))
@@ -180,7 +180,7 @@ class _ExpressionReader:
 
 
 def read_find(arguments: Sequence[str], cwd: str) -> list[Search]:
-    """One search for each action of a `find` command: `-delete`, `-exec` and its kin, or printing."""
+    """One search for each action of a `find` command: `-delete`, `-exec`, `-ok`, their `dir` forms, or printing."""
     rest = list(arguments)
     while rest and re.fullmatch(r"-[HLPEXdsx]+|-O\d|--", rest[0]):
         del rest[0]
@@ -194,7 +194,7 @@ def read_find(arguments: Sequence[str], cwd: str) -> list[Search]:
 
 
 def read_fd(arguments: Sequence[str], cwd: str) -> list[Search]:
-    """The same for `fd`, by way of the `find` command that selects at least as much."""
+    """The searches of an `fd` command, translated to a `find` command that selects at least the same files."""
     cut = next(
         (i for i, word in enumerate(arguments) if word in ("-x", "-X", "--exec", "--exec-batch")), len(arguments)
     )

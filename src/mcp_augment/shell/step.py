@@ -1,23 +1,59 @@
-"""One program that a command would start, and the whole list of them."""
+"""The result of reading a command: a step for each program that it would start."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from mcp_augment.core.text import one_line
 from mcp_augment.programs.names import program_name
 from mcp_augment.shell.unknowns import Unknowns
 
 
-class Redirect:
-    __slots__ = ("descriptor", "operator", "target")
+class Redirect(NamedTuple):
+    """A redirection whose target has been expanded."""
 
-    def __init__(self, descriptor: str, operator: str, target: str) -> None:
-        self.descriptor = descriptor
-        self.operator = operator
-        self.target = target
+    descriptor: str
+    operator: str
+    target: str
+
+
+class Branch:
+    """A part of a command that may be skipped: an arm of `if` or `case`, or the right side of `||`."""
+
+    def __init__(self, outer: "Branch | None") -> None:
+        self.outer = outer
+
+
+class Conditions(NamedTuple):
+    """What decides whether a step runs."""
+
+    branch: Branch | None = None
+    """The innermost branch that the step is in."""
+    chains: tuple[object, ...] = ()
+    """One marker for each run of commands joined by `&&` that the step is in, outermost first."""
+
+    def in_new_branch(self) -> "Conditions":
+        return Conditions(Branch(self.branch), self.chains)
+
+    def in_chain(self, chain: object) -> "Conditions":
+        return Conditions(self.branch, (*self.chains, chain))
+
+    def without_chains(self) -> "Conditions":
+        return Conditions(self.branch)
+
+    def always_runs_before(self, later: "Conditions") -> bool:
+        """Whether a later step is in this step's branch too, so that it cannot be reached without this one."""
+        branch = later.branch
+        while branch and branch is not self.branch:
+            branch = branch.outer
+        return branch is self.branch
+
+    def must_succeed_for(self, later: "Conditions") -> bool:
+        """Whether `&&` keeps a later step from running if this step fails."""
+        return bool(self.chains) and self.chains[-1] in later.chains
 
 
 class Step:
-    """Any string here may hold unknowns. A step with no `argv` only assigns or redirects."""
+    """One program that would start. Any string here may hold unknowns. With no `argv`, it only assigns or redirects."""
 
     def __init__(self, argv: Sequence[str], cwd: str, source: str) -> None:
         self.argv = tuple(argv)
@@ -46,11 +82,12 @@ class Step:
         """Its output goes to a pipe, a file or a substitution, and not to the agent."""
         self.absent: frozenset[str] = frozenset()
         """Paths that the command has tested and found missing on the way here."""
+        self.conditions = Conditions()
         self.forks_itself = False
         """It is a function that starts a copy of itself in a new process."""
 
     def inputs(self) -> str:
-        """Everything that it is given."""
+        """The step's arguments, its standard input and the known contents of the files that it names."""
         return "\n".join((*self.argv, self.stdin, self.file_input))
 
 
@@ -67,7 +104,7 @@ class Steps:
         return one_line(self.unknowns.show(step.source))
 
     def fed_by(self, sources: Iterable[Step]) -> dict[Step, Step]:
-        """Each source, and each step that its output reaches by pipe, variable or file, mapped to that source."""
+        """Map each step that gets a source's output (by pipe, variable or file) to that source, and it to itself."""
         reached = {step: step for step in sources}
         if reached:
             for step in self.all:

@@ -1,4 +1,4 @@
-"""Flattens a command to the steps that it would run. This half of the walk makes the steps; `flow` orders them."""
+"""Flattens a command to the steps that it would run. Simple commands are handled here, compound ones in `flow`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -8,25 +8,30 @@ from mcp_augment.core.paths import normalise
 from mcp_augment.shell import syntax, variables
 from mcp_augment.shell.builtins import Builtins
 from mcp_augment.shell.expansion import Expansion
-from mcp_augment.shell.flow import WORK_PER_NODE, Flow, Frame
+from mcp_augment.shell.flow import WORK_PER_NODE, ControlFlowWalker, Frame
 from mcp_augment.shell.outputs import Outputs
 from mcp_augment.shell.scope import Scope, ShellOutcome
-from mcp_augment.shell.step import Redirect, Step, Steps
+from mcp_augment.shell.step import Conditions, Redirect, Step, Steps
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known, locate
 from mcp_augment.shell.words import MAX_TOKENS
 from mcp_augment.shell.wrappers import Unwrapper, WrappedCommand
 
 MAX_STEPS = 10_000
 _WORK_PER_CODE_TOKEN = 30
+_JUMPS = ("break", "continue", "exit", "return")
+# Redirecting standard output to one of these still shows it to the agent.
 _SHOWN = ("/dev/stderr", "/dev/tty", "2")
 
 
-def find_steps(command: str, cwd: str, env: Mapping[str, str]) -> Steps:
-    """The steps of a command. If it cannot be read to its end, `problem` says why. `env` must hold `HOME`."""
-    walk = _Walk(env)
+def find_steps(command: str, cwd: str, env: Mapping[str, str], conditions: Conditions | None = None) -> Steps:
+    """The steps of a command. If it cannot be read to its end, `problem` says why.
+
+    `env` must hold `HOME`. If a step of another command runs this one, `conditions` are that step's.
+    """
+    walk = _StepFinder(env)
     try:
-        # A character that would pass for an unknown becomes a wildcard, which still matches the file that it names.
-        walk.whole(blank_out(command, "?"), Scope((cwd,)))
+        # The command may hold the characters that we use for unknowns. As `?`, they still match the same file name.
+        walk.walk_command(blank_out(command, "?"), Scope((cwd,)), conditions or Conditions())
     except ShellError as error:
         walk.steps.problem = str(error)
     except RecursionError:
@@ -34,7 +39,7 @@ def find_steps(command: str, cwd: str, env: Mapping[str, str]) -> Steps:
     return walk.steps
 
 
-class _Walk(Flow):
+class _StepFinder(ControlFlowWalker):
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
         self._outputs = Outputs(self.unknowns, env, self.spend)
@@ -42,7 +47,9 @@ class _Walk(Flow):
         self._unwrapper = Unwrapper(self.unknowns, self._outputs)
 
     def substitute(self, part: syntax.Substitution, expansion: Expansion) -> str:
-        frame = self.frame._replace(captured=part.kind != ">", forked=True)
+        # A failure inside a substitution does not stop the `&&` chain around it.
+        conditions = self.frame.conditions.without_chains()
+        frame = self.frame._replace(captured=part.kind != ">", forked=True, conditions=conditions)
         if part.kind == ">":
             frame = frame._replace(stdin=self.unknowns.made_from("(its input)", frame.stdin))
         scope = expansion.scope._replace(folders=(expansion.cwd,), exits_on_error=False)
@@ -57,7 +64,7 @@ class _Walk(Flow):
         redirects = _expand_redirections(node.redirections, expansion)
         step = self._add((), expansion.cwd, node.source, expansion.scope, frame)
         inner = self._redirect(step, redirects, frame)
-        return self._deliver(step, self.run(node.body, expansion.scope, inner), frame)
+        return self._write_output(step, self.run(node.body, expansion.scope, inner), frame)
 
     def simple(self, node: syntax.Simple, expansion: Expansion, frame: Frame) -> ShellOutcome:
         argv = [field for word in node.words for field in expansion.fields(word)]
@@ -75,20 +82,20 @@ class _Walk(Flow):
         step = self._add(argv, expansion.cwd, node.source, before, frame)
         step.env = _exported(expansion) | own_env | {name: " ".join(value) for name, value in declared.items()}
         inner = self._redirect(step, redirects, frame)
-        if argv and (body := before.functions.get(argv[0])):
-            outcome = self._call(body, step, before, own_env, inner)
+        if argv and (function := before.functions.get(argv[0])):
+            outcome = self._call_function(function, step, before, own_env, inner)
         elif declared:
             outcome = variables.declare(step, expansion, declared)
         else:
             outcome = self._start(step, expansion, own_env, inner)
-        return self._deliver(step, outcome, frame)
+        return self._write_output(step, outcome, frame)
 
     def _add(self, argv: Sequence[str], cwd: str, source: str, scope: Scope, frame: Frame) -> Step:
         if len(self.steps.all) >= MAX_STEPS:
             raise ShellError(f"it unfolds to more than {MAX_STEPS:,} steps")
         step = Step(argv, cwd, source)
         step.parent, step.remote, step.absent = frame.parent, frame.remote, scope.absent
-        step.stdin, step.captured = frame.stdin, frame.captured
+        step.stdin, step.captured, step.conditions = frame.stdin, frame.captured, frame.conditions
         self.spend(len(frame.stdin) + len(cwd) * len(argv))
         if self._outputs.files:
             contents = (self._outputs.contents(word.rpartition("@")[2], cwd) for word in step.arguments)
@@ -117,7 +124,7 @@ class _Walk(Flow):
                 step.captured = redirect.target not in _SHOWN
         return frame._replace(stdin=step.stdin, captured=step.captured)
 
-    def _deliver(self, step: Step, outcome: ShellOutcome, frame: Frame) -> ShellOutcome:
+    def _write_output(self, step: Step, outcome: ShellOutcome, frame: Frame) -> ShellOutcome:
         """Send a step's output where its redirections say."""
         targets = list(filter(_takes_stdout, step.redirects))
         for redirect in targets:
@@ -127,20 +134,22 @@ class _Walk(Flow):
                 self._outputs.record(redirect.target, step.cwd, outcome.output, appends=appends)
         return outcome._replace(output="") if targets else outcome
 
-    def _call(
-        self, body: syntax.Node, step: Step, scope: Scope, own_env: Mapping[str, str], frame: Frame
+    def _call_function(
+        self, function: syntax.Function, step: Step, scope: Scope, own_env: Mapping[str, str], frame: Frame
     ) -> ShellOutcome:
         step.program = ""
-        if body in frame.calling:
+        if function in frame.calling:
             step.forks_itself = frame.forked
             # One level of recursion shows what a function does with the arguments that it gives itself.
-            if not step.arguments or frame.calling.count(body) > 1:
+            if not step.arguments or frame.calling.count(function) > 1:
                 return ShellOutcome(scope, scope)
         shadowed = {name: scope.possible(name) for name in ("@", *own_env)}
         entered = scope.exporting(own_env).assign("@", step.arguments)._replace(shadowed=shadowed)
-        ok, failed, output = self.returnable(
-            body, entered, frame._replace(calling=(*frame.calling, body), forked=False)
-        )
+        self.called.add(function)
+        # A function goes on after one of its commands fails, even if it was called in an `&&` chain.
+        conditions = frame.conditions.without_chains()
+        frame = frame._replace(calling=(*frame.calling, function), forked=False, conditions=conditions)
+        ok, failed, output = self.run_until_return(function.body, entered, frame)
 
         def leave(inner: Scope | None) -> Scope | None:
             if inner is None:
@@ -173,12 +182,13 @@ class _Walk(Flow):
         return outcome
 
     def _jump(self, step: Step, scope: Scope) -> bool:
+        """If the step is `break`, `continue`, `exit` or `return`, record its scope and return True."""
         name = step.argv[0] if step.argv else ""
         if name in ("break", "continue"):
             self.jumps.breaks.append((1 if step.arguments in ((), ("1",)) else MAX_STEPS, scope))
         elif name in ("exit", "return"):
             (self.jumps.exits if name == "exit" else self.jumps.returns).append(scope)
-        return name in ("break", "continue", "exit", "return")
+        return name in _JUMPS
 
     def _launches(self, step: Step) -> list[WrappedCommand]:
         if step.program in ("xargs", "parallel"):
@@ -208,7 +218,7 @@ class _Walk(Flow):
             step = self._add(launch.argv, cwd, parent.source, expansion.scope, inner)
             step.env = env
             # `env exit` is no builtin, and cannot leave this shell.
-            is_inert = step.program in ("break", "continue", "exit", "return") and not launch.same_shell
+            is_inert = step.program in _JUMPS and not launch.same_shell
             outcome = ShellOutcome(None, None) if is_inert else self._start(step, expansion, own_env, inner)
         elif launch.same_shell:
             outcome = self._in_this_shell(launch.script, parent, expansion.scope, own_env, inner)
@@ -229,7 +239,7 @@ class _Walk(Flow):
         if not is_eval and len(step.arguments) > 1:
             temporary["@"] = scope.possible("@")
             inner = inner.assign("@", step.arguments[1:])
-        ok, failed, output = (self.run if is_eval else self.returnable)(self.parse(script), inner, frame)
+        ok, failed, output = (self.run if is_eval else self.run_until_return)(self.parse(script), inner, frame)
         if temporary:
             ok, failed = (end and end.assign_all(temporary) for end in (ok, failed))
         return ShellOutcome(ok, failed, output)
@@ -247,6 +257,7 @@ def _exported(expansion: Expansion) -> dict[str, str]:
 
 
 def _runs_unseen_code_here(step: Step) -> bool:
+    """Whether `source` or `eval` runs code that cannot be read, and that may change this shell's variables."""
     if step.program in ("source", "."):
         # A Python environment's `activate` sets only its own variables, and is in a great many commands.
         return os.path.basename(step.script) != "activate" and not (step.code and is_known(step.code))

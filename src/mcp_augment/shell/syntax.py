@@ -1,187 +1,137 @@
-"""The tree that the parser builds.
+"""The tree that the parser builds."""
 
-Plain classes, because defining a named tuple costs thirty times as much and this module loads for every verdict.
-"""
-
-
-class Literal:
-    __slots__ = ("quoted", "text")
-
-    def __init__(self, text: str, quoted: bool) -> None:
-        self.text = text
-        self.quoted = quoted
+from typing import NamedTuple
 
 
-class ParameterExpansion:
+class Literal(NamedTuple):
+    text: str
+    quoted: bool
+
+
+class ParameterExpansion(NamedTuple):
     """`$name`, or `${<prefix>name[subscript]<operator><operand>}`."""
 
-    __slots__ = ("name", "operand", "operator", "prefix", "quoted", "subscript")
-
-    def __init__(self, name: str, quoted: bool, prefix: str = "") -> None:
-        self.name = name
-        self.quoted = quoted
-        self.prefix = prefix
-        self.subscript: Word | None = None
-        self.operator = ""
-        self.operand: Word = []
+    name: str
+    quoted: bool
+    prefix: str = ""
+    subscript: "Word | None" = None
+    operator: str = ""
+    operand: "Word" = []  # noqa: RUF012
 
 
-class Substitution:
+class Substitution(NamedTuple):
     """`$(body)` or backticks (kind `$`), `<(body)` (kind `<`), or `>(body)` (kind `>`)."""
 
-    __slots__ = ("body", "kind", "quoted")
-
-    def __init__(self, kind: str, body: "Sequence", quoted: bool) -> None:
-        self.kind = kind
-        self.body = body
-        self.quoted = quoted
+    kind: str
+    body: "Sequence"
+    quoted: bool
 
 
-class Arithmetic:
+class Arithmetic(NamedTuple):
     """`$((...))`. Only the substitutions and assignments in it matter here."""
 
-    __slots__ = ("parts",)
-
-    def __init__(self, parts: "Word") -> None:
-        self.parts = parts
+    parts: "Word"
 
 
 Part = Literal | ParameterExpansion | Substitution | Arithmetic
 Word = list[Part]
 
 
-class Assignment:
+class Assignment(NamedTuple):
     """`name=word`, or `name=(words)` when `is_array`."""
 
-    __slots__ = ("appends", "is_array", "name", "subscript", "words")
-
-    def __init__(self, name: str, subscript: Word | None, appends: bool, is_array: bool, words: list[Word]) -> None:
-        self.name = name
-        self.subscript = subscript
-        self.appends = appends
-        self.is_array = is_array
-        self.words = words
+    name: str
+    subscript: Word | None
+    appends: bool
+    is_array: bool
+    words: list[Word]
 
 
-class Redirection:
+class Redirection(NamedTuple):
     """For a here-document, `target` is its body."""
 
-    __slots__ = ("descriptor", "operator", "target")
-
-    def __init__(self, descriptor: str, operator: str, target: Word) -> None:
-        self.descriptor = descriptor
-        self.operator = operator
-        self.target = target
+    descriptor: str
+    operator: str
+    target: Word
 
 
-class Simple:
-    """A command with its arguments. `declared` holds the assignments given to `export` and its kin."""
+class Simple(NamedTuple):
+    """A command with its arguments. `declared` holds the assignments given to `export`, `local` and the like."""
 
-    __slots__ = ("assignments", "declared", "redirections", "source", "words")
-
-    def __init__(self) -> None:
-        self.assignments: list[Assignment] = []
-        self.words: list[Word] = []
-        self.declared: list[Assignment] = []
-        self.redirections: list[Redirection] = []
-        self.source = ""
+    assignments: list[Assignment]
+    words: list[Word]
+    declared: list[Assignment]
+    redirections: list[Redirection]
+    source: str = ""
 
 
-class Pipeline:
-    __slots__ = ("commands", "negated")
-
-    def __init__(self, commands: "list[Node]", negated: bool) -> None:
-        self.commands = commands
-        self.negated = negated
+class Pipeline(NamedTuple):
+    commands: "list[Node]"
+    negated: bool
 
 
-class AndOr:
+class AndOr(NamedTuple):
     """Commands joined by `&&` and `||`. Flat, so that a long chain needs no deep recursion."""
 
-    __slots__ = ("first", "rest")
-
-    def __init__(self, first: "Node", rest: "list[tuple[str, Node]]") -> None:
-        self.first = first
-        self.rest = rest
+    first: "Node"
+    rest: "list[tuple[str, Node]]"
 
 
-class Sequence:
+class Sequence(NamedTuple):
     """Commands run one after another in the same shell: a script, a body or a `{ group; }`."""
 
-    __slots__ = ("commands",)
-
-    def __init__(self, commands: "list[Node]") -> None:
-        self.commands = commands
+    commands: "list[Node]"
 
 
-class Subshell:
+class Subshell(NamedTuple):
     """`( body )`, or a body put in the background by `&` or `coproc`."""
 
-    __slots__ = ("body", "in_background")
-
-    def __init__(self, body: "Node", in_background: bool = False) -> None:
-        self.body = body
-        self.in_background = in_background
+    body: "Node"
+    in_background: bool = False
 
 
-class If:
-    __slots__ = ("branches", "otherwise")
-
-    def __init__(self, branches: list[tuple[Sequence, Sequence]], otherwise: Sequence | None) -> None:
-        self.branches = branches
-        self.otherwise = otherwise
+class If(NamedTuple):
+    branches: list[tuple[Sequence, Sequence]]
+    otherwise: Sequence | None
 
 
-class While:
+class While(NamedTuple):
     """`while`, `until` and the arithmetic `for`."""
 
-    __slots__ = ("body", "condition")
-
-    def __init__(self, condition: "Node", body: "Node") -> None:
-        self.condition = condition
-        self.body = body
+    condition: "Node"
+    body: "Node"
 
 
-class For:
+class For(NamedTuple):
     """`for` and `select`."""
 
-    __slots__ = ("body", "name", "words")
-
-    def __init__(self, name: str, words: list[Word], body: "Node") -> None:
-        self.name = name
-        self.words = words
-        self.body = body
+    name: str
+    words: list[Word]
+    body: "Node"
 
 
-class Arm:
+class CaseArm(NamedTuple):
     """One arm of a `case`. It falls through if it ends with `;&` or `;;&`."""
 
-    __slots__ = ("body", "falls_through", "patterns")
-
-    def __init__(self, patterns: list[Word], body: Sequence, falls_through: bool) -> None:
-        self.patterns = patterns
-        self.body = body
-        self.falls_through = falls_through
+    patterns: list[Word]
+    body: Sequence
+    falls_through: bool
 
 
-class Case:
-    __slots__ = ("arms", "subject")
-
-    def __init__(self, subject: Word, arms: list[Arm]) -> None:
-        self.subject = subject
-        self.arms = arms
+class Case(NamedTuple):
+    subject: Word
+    arms: list[CaseArm]
 
 
-class Test:
+class Test(NamedTuple):
     """`[[ words ]]` or `(( word ))`."""
 
-    __slots__ = ("words",)
-
-    def __init__(self, words: list[Word]) -> None:
-        self.words = words
+    words: list[Word]
 
 
 class Function:
+    """A definition. It compares by identity, so that two with the same text are each walked."""
+
     __slots__ = ("body", "name")
 
     def __init__(self, name: str, body: "Node") -> None:
@@ -189,15 +139,12 @@ class Function:
         self.body = body
 
 
-class Redirected:
+class Redirected(NamedTuple):
     """A compound command with redirections after it."""
 
-    __slots__ = ("body", "redirections", "source")
-
-    def __init__(self, body: "Node", redirections: list[Redirection], source: str) -> None:
-        self.body = body
-        self.redirections = redirections
-        self.source = source
+    body: "Node"
+    redirections: list[Redirection]
+    source: str
 
 
 Node = Simple | Pipeline | AndOr | Sequence | Subshell | If | While | For | Case | Test | Function | Redirected

@@ -6,7 +6,7 @@ variables, concatenation, pipes and a nested `bash -c`, and its origin can be lo
 
 import os
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from mcp_augment.core.errors import ShellError
 
@@ -22,7 +22,7 @@ _MAX_LINKS = 1_000_000
 _ANY = "[\U00100000-\U0010ffff]"
 
 ANY_OTHER = _FIRST
-"""The unknown for a value or a folder that the walk has lost track of. Every command has it."""
+"""The unknown for a value or a folder that the walk has lost track of. It is the same in every command."""
 
 
 def is_known(text: str) -> bool:
@@ -44,17 +44,14 @@ def locate(path: str, cwd: str) -> str:
     return path if could_be_anywhere(path) else os.path.join(cwd, path)
 
 
-class Origin:
+class Origin(NamedTuple):
     """Where an unknown comes from."""
 
-    __slots__ = ("label", "search", "steps")
-
-    def __init__(self, label: str, steps: "tuple[Step, ...]", search: "Search | None") -> None:
-        self.label = label
-        self.steps = steps
-        """The steps whose output it is, or is made from."""
-        self.search = search
-        """Set when it is a list of files found by a search."""
+    label: str
+    steps: "tuple[Step, ...]"
+    """The steps whose output it is, or is made from."""
+    search: "Search | None"
+    """Set when it is a list of files found by a search."""
 
 
 class Unknowns:
@@ -81,7 +78,7 @@ class Unknowns:
         return self._of_variables[name]
 
     def made_from(self, label: str, text: str, *, is_name: bool = False) -> str:
-        """A new unknown that carries whatever flowed into `text`."""
+        """A new unknown that comes from the same steps as the unknowns in `text`."""
         origins = self.origins(text)
         self._links += sum(1 + len(origin.steps) for origin in origins)
         if self._links > _MAX_LINKS:
@@ -92,10 +89,12 @@ class Unknowns:
         return [] if is_known(text) else [self._origins[c] for c in re.findall(_ANY, text) if c in self._origins]
 
     def producers(self, text: str) -> "list[Step]":
-        return [step for origin in dict.fromkeys(self.origins(text)) for step in origin.steps]
+        """The steps whose output flowed into `text`."""
+        distinct = "" if is_known(text) else "".join(dict.fromkeys(text))
+        return [step for origin in self.origins(distinct) for step in origin.steps]
 
     def search_in(self, text: str) -> "Search | None":
-        """The search whose results `text` is, if it is nothing else."""
+        """The search that printed `text`, if `text` is only the results of one search."""
         origin = self._origins.get(text.strip())
         return origin.search if origin else None
 

@@ -9,12 +9,11 @@ from mcp_augment.shell.scope import Scope, ShellOutcome, Value
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, is_known
 
-DECLARATIONS = frozenset(("declare", "typeset", "local", "export", "readonly"))
 _MAX_LINES_READ = 64
 
 
 def evaluate(assignment: syntax.Assignment, expansion: Expansion) -> Value:
-    """All that a variable would hold after an assignment."""
+    """The whole value that a variable would have after an assignment, which may set or extend only one item."""
     index = "0" if assignment.subscript is None else expansion.text(assignment.subscript)
     if assignment.is_array:
         items = tuple(field for word in assignment.words for field in expansion.fields(word))
@@ -25,6 +24,11 @@ def evaluate(assignment: syntax.Assignment, expansion: Expansion) -> Value:
     is_array = any(value and len(value) > 1 for value in expansion.scope.possible(assignment.name))
     if not (assignment.appends or assignment.subscript or is_array):
         return (text,)
+    return _with_item(assignment, index, text, expansion)
+
+
+def _with_item(assignment: syntax.Assignment, index: str, text: str, expansion: Expansion) -> Value:
+    """A variable's items, with the one at `index` replaced by `text` or extended by it."""
     old = expansion.lookup(assignment.name)
     if old is None:
         old = () if assignment.subscript else (ANY_OTHER,)
@@ -41,7 +45,7 @@ def _make_opaque(name: str, expansion: Expansion) -> None:
 
 
 def declare(step: Step, expansion: Expansion, evaluated: dict[str, Value]) -> ShellOutcome:
-    """Carry out `export` or one of its kin. `evaluated` holds the assignments that the parser could see were such."""
+    """Carry out `export`, `local` and the like. `evaluated` has the values of its literal `name=...` arguments."""
     options = read_options(step.arguments)
     if options.has("-f -F -p"):
         return ShellOutcome(expansion.scope, expansion.scope)
@@ -55,7 +59,7 @@ def declare(step: Step, expansion: Expansion, evaluated: dict[str, Value]) -> Sh
         if not name.isidentifier():
             # As in `export $(cat .env)`, or `declare "a[1]=b"`.
             named = name.rstrip("+").partition("[")[0]
-            expansion.scope = expansion.scope.doubting([named]) if named.isidentifier() else expansion.scope
+            expansion.scope = expansion.scope.with_unknown_values([named]) if named.isidentifier() else expansion.scope
             continue
         scope = expansion.scope
         if may_be_local and scope.shadowed is not None and name not in scope.shadowed:
@@ -149,11 +153,11 @@ def getopts(step: Step, expansion: Expansion) -> ShellOutcome:
 def after_unseen_code(scope: Scope, made_folders: Container[str]) -> Scope:
     """The scope after code that cannot be read has run in this shell. It may have overridden any setting.
 
-    A variable that holds a folder which the command made is taken to be the command's own business.
+    A variable that names a folder which this command made is assumed to keep its value.
     """
     settings = [
         name
         for name, possible in scope.variables.items()
         if name.isidentifier() and name != "IFS" and not all(value and value[0] in made_folders for value in possible)
     ]
-    return scope.doubting(settings)
+    return scope.with_unknown_values(settings)

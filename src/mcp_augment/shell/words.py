@@ -1,4 +1,4 @@
-"""The half of the parser that reads words: quoting, parameters and substitutions."""
+"""Parses bash words: quoting, parameters and substitutions. `parser` builds commands out of them."""
 
 import re
 from abc import ABC, abstractmethod
@@ -27,11 +27,11 @@ _PARENTHESES = r"""(?s)\$\(?|[()]|[^$()\\'"]++|\\.|'[^']*+'?|"(?:[^"\\]|\\.)*+"?
 
 class BashSyntaxError(ShellError):
     readable = Sequence([])
-    """The whole commands before the error. Bash runs the lines ahead of one."""
+    """The complete commands before the error. Bash runs them before it notices the error."""
 
 
-class Budget:
-    """What a parser and the parsers nested in it may still use."""
+class ParseBudget:
+    """The tokens and levels of nesting that are left for a parser and the parsers nested in it."""
 
     def __init__(self) -> None:
         self.tokens = MAX_TOKENS
@@ -39,7 +39,7 @@ class Budget:
 
 
 class WordParser(ABC):
-    def __init__(self, text: str, budget: Budget) -> None:
+    def __init__(self, text: str, budget: ParseBudget) -> None:
         self.text = text
         self.position = 0
         self.budget = budget
@@ -82,8 +82,8 @@ class WordParser(ABC):
         return found
 
     def scan(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
-        match = re.compile(pattern).match(self.text, self.position)
-        if match:
+        compiled = re.compile(pattern) if isinstance(pattern, str) else pattern
+        if match := compiled.match(self.text, self.position):
             self.position = match.end()
         return match
 
@@ -92,9 +92,8 @@ class WordParser(ABC):
         parts: Word = []
         while True:
             self.spend()
-            if match := _UNQUOTED.match(self.text, self.position):
+            if match := self.scan(_UNQUOTED):
                 parts.append(Literal(match.group(), False))
-                self.position = match.end()
             character = self.peek()
             if character == "(" and match and match.group()[-1] in "?*+@!":
                 self.position += 1
@@ -107,9 +106,8 @@ class WordParser(ABC):
         parts: Word = []
         while True:
             self.spend()
-            if match := _QUOTED.match(self.text, self.position):
+            if match := self.scan(_QUOTED):
                 parts.append(Literal(match.group(), True))
-                self.position = match.end()
             character = self.peek()
             if not character:
                 return parts if is_heredoc else self.fail("a double quote is never closed")
@@ -139,7 +137,7 @@ class WordParser(ABC):
             if self.peek(2) == "$'":
                 self._dollar(parts, False)
             elif character == "'" and quoted:
-                # These quotes hide a closer, yet bash still expands what is between them.
+                # In `"${x:-'...'}"`, a closer between the single quotes does not count, yet `$` there is expanded.
                 inside = self.nested(self._single_quoted()).double_quoted(is_heredoc=True)
                 parts += [Literal("'", True), *inside, Literal("'", True)]
             elif not ((not quoted and self._process_substitution(parts)) or self._special(parts, character, quoted)):
@@ -152,16 +150,14 @@ class WordParser(ABC):
 
     def arithmetic(self) -> Word | None:
         """Read `((...))` if that is what starts here, and not two nested subshells."""
-        if self.peek(2) != "((":
-            return None
-        if not self._closes_twice():
+        if self.peek(2) != "((" or not self._closes_twice():
             return None
         self.position += 2
         parts = self.enclosed(")", True)
         return parts if self.take(")") else self.fail("a ')' is missing")
 
     def _closes_twice(self) -> bool:
-        """Whether the `((` here is closed by `))`. If its end cannot be found, reading it as arithmetic says why."""
+        """Whether the `((` here is closed by `))`. True too if it never closes, so that `arithmetic` reports that."""
         level, position = 1, self.position + 2
         while match := re.compile(_PARENTHESES).match(self.text, position):
             token = match.group()
@@ -227,8 +223,7 @@ class WordParser(ABC):
         self.position += 1
         while self.take("\\\n"):
             self.spend()
-        if match := _NAME.match(self.text, self.position):
-            self.position = match.end()
+        if match := self.scan(_NAME):
             parts.append(ParameterExpansion(match.group(), quoted))
         elif self.take("{"):
             parts.append(self._braced(quoted))
@@ -250,12 +245,8 @@ class WordParser(ABC):
             return Substitution("$", self.substitution_body("}"), quoted)
         name = self.scan(_BRACED_NAME)
         assert name is not None
-        parameter = ParameterExpansion(name[2] or "", quoted, name[1] or "")
-        if name[2] and self.take("["):
-            parameter.subscript = self.enclosed("]", True)
-        operator = self.scan(_OPERATOR)
-        parameter.operator = operator.group() if operator else ""
+        subscript = self.enclosed("]", True) if name[2] and self.take("[") else None
+        operator = match.group() if (match := self.scan(_OPERATOR)) else ""
         # Double quotes around the whole expansion do not quote a pattern.
-        is_pattern = parameter.operator[:1] in ("#", "%", "/")
-        parameter.operand = self.enclosed("}", quoted and not is_pattern)
-        return parameter
+        operand = self.enclosed("}", quoted and not operator.startswith(("#", "%", "/")))
+        return ParameterExpansion(name[2] or "", quoted, name[1] or "", subscript, operator, operand)

@@ -2,6 +2,8 @@
 
 `folders` maps each covered folder, with a closing slash, to its `state`, `stamp` and `entries`. The root is the empty
 name. An entry is a file's state, `/` for a covered folder, or `!` and the reason why it is left out.
+`stamps` has the stamp of each path that git's index does not watch, and `index` the stamp of that index. `ignores` is a
+cache of git's answers, and `rules` is a summary of the ignore rules and limits that the checkpoint was taken under.
 """
 
 from collections.abc import Iterator
@@ -51,7 +53,7 @@ def blobs_of(checkpoint: Json) -> set[str]:
 
 
 def why_left_out(checkpoint: Json, name: str) -> str:
-    """The reason for a path or for a folder above it, or nothing."""
+    """Why a path, or a folder above it, is left out of the checkpoint. Empty if it is not."""
     folder = ""
     for part in name.split("/"):
         entry = checkpoint["folders"].get(folder, {}).get("entries", {}).get(part, ABSENT)
@@ -68,7 +70,7 @@ def compare(old: Json, new: Json) -> tuple[dict[str, list[str]], dict[str, str]]
     """
     changes: dict[str, list[str]] = {}
     uncovered: dict[str, str] = {}
-    # Each folder comes with what it means that the new checkpoint lacks something in it.
+    # With each folder goes the state of a path that the new checkpoint lacks: UNKNOWN if the folder is now left out.
     waiting = [("", ABSENT)]
     while waiting:
         folder, missing = waiting.pop()
@@ -99,9 +101,10 @@ def _state(checkpoint: Json, name: str, entry: str) -> str:
 
 
 def _was_disturbed(was: str, now: str, old_stamp: list[int], new_stamp: list[int]) -> bool:
+    """Whether a path that was left out has been deleted or changed."""
     if was == "!ours":
         return False
     if now == ABSENT:
         return True
-    # A folder's stamp has no size. What happens inside one that is left out is not looked at.
+    # A size of -1 marks a folder. Changes inside a folder that is left out are not reported.
     return bool(old_stamp and new_stamp) and old_stamp[1] >= 0 and old_stamp[:3] != new_stamp[:3]

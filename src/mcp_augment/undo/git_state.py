@@ -1,4 +1,4 @@
-"""Where the user's repository keeps its state, and whether that has moved. No process is started."""
+"""Finds the user's git folder, and tells from its reflogs whether HEAD or the stash moved. No process is started."""
 
 import os
 from contextlib import suppress
@@ -25,7 +25,7 @@ def has_moved(root: str, since: float) -> bool:
     if not (top := find_top(root)):
         return False
     refs, head = f"{common_folder(top)}/logs/refs", f"{git_folder(top)}/logs/HEAD"
-    # The log of the stash goes with its last entry, which shows only in its folder.
+    # Git deletes the stash's log when the last stash is dropped. That shows only in the time of the log's folder.
     if _is_newer(f"{refs}/stash", since) or _is_newer(refs, since):
         return True
     with suppress(OSError, LookupError, ValueError), open(head, "rb") as file:

@@ -26,17 +26,17 @@ class UndoStep(NamedTuple):
     changes: dict[str, list[str]] = {}  # noqa: RUF012
     """For each path from the project root, its state before and after."""
     uncovered: dict[str, str] = {}  # noqa: RUF012
-    """What else it changed, each with a key of `states.REASONS`."""
+    """The paths that it changed and that cannot be restored, each with its reason: a key of `states.REASONS`."""
     undoes: str = ""
     is_unfinished: bool = False
-    """Its end was not seen, so `changes` runs up to a later moment."""
+    """The call's end was never reported, so `changes` may include changes that were made after it."""
     overlaps: Sequence[str] = ()
     """The commands that ran at the same time."""
     under: Sequence[str] = ()
-    """Steps that ended sooner, yet changed one of its files after it did."""
+    """The ids of steps to undo before this one: they ended sooner, yet changed one of its files after it did."""
 
     def deleted(self) -> list[str]:
-        """The files that are gone, less those whose bytes arrived under another name."""
+        """The files that are gone, except those that were only renamed or moved."""
         blobs = {name: (states.blob_of(old), states.blob_of(new)) for name, (old, new) in self.changes.items()}
         arrived = Counter(new for old, new in blobs.values() if new != old)
         gone = []
@@ -71,7 +71,7 @@ class History(NamedTuple):
         return found
 
     def choose(self, wanted: str | None) -> UndoStep:
-        """The step with this id, else the last call that still stands. Raises CallError."""
+        """The step with this id, else the last call that has not been undone. Raises CallError."""
         if wanted:
             if found := [step for step in self.steps if step.id == wanted.strip()]:
                 return found[0]
@@ -107,7 +107,7 @@ def append(store: UndoStore, step: UndoStep) -> None:
 
 
 def position(store: UndoStore) -> list[int]:
-    """Where the history ends now."""
+    """The history file's inode and size, from which `since` can read on."""
     return states.stamp_of(states.status_at(store.history_path))[:2]
 
 

@@ -19,12 +19,12 @@ def _digest(value: object) -> int:
 
 
 class Ignores:
-    def __init__(self, store: UndoStore, git: PrivateGit, folders: Json, memory: Json) -> None:
-        """`memory` is stored with the checkpoint, and spares processes while the rules stay as they are."""
+    def __init__(self, store: UndoStore, git: PrivateGit, folders: Json, cache: Json) -> None:
+        """`cache` keeps git's answers until an ignore rule changes. It is stored with the checkpoint."""
         self._store = store
         self._git = git
         self._folders = folders
-        self._memory = memory
+        self._cache = cache
         self._root = store.project.root
         self._top = find_top(self._root)
 
@@ -34,18 +34,18 @@ class Ignores:
         return matched - self._tracked() if matched else matched
 
     def fingerprint(self) -> int:
-        """Changes when an answer may."""
+        """A number that changes whenever `among` may give a different answer."""
         return _digest([self._rules(), sorted(self._tracked())])
 
     def _matching(self, names: Sequence[str]) -> set[str]:
-        # The `./` keeps a name that starts with a colon from being read as magic.
+        # The `./` keeps a name that starts with a colon from being read as a special pathspec, such as `:(top)`.
         arguments, given = ("check-ignore", "--no-index", "-z", "--stdin"), [f"./{name}" for name in names]
         found = None
         if self._top:
             with suppress(GitError):
                 is_inside = self._top != self._root
                 found = self._git.answer(self._git.start(arguments, {}, given + ["."] * is_inside), may_fail=True)
-        # A repository that ignores the whole project, as one for dotfiles may, has no say in it.
+        # Use our own git folder if there is no repository, or it ignores the whole project, as one for dotfiles may.
         if found is None or "." in found:
             try:
                 found = self._git.answer(self._git.start(arguments, self._git.as_repository, given), may_fail=True)
@@ -54,27 +54,30 @@ class Ignores:
                 found = self._git.answer(self._git.start(arguments, self._git.as_repository, given), may_fail=True)
         return {name[2:] for name in found}
 
-    def _holding(self, name: str) -> list[str]:
+    def _folders_with(self, name: str) -> list[str]:
         return [folder for folder, listing in self._folders.items() if name in listing["entries"]]
 
     def _rules(self) -> int:
         project = self._store.project
         config = project.env.get("XDG_CONFIG_HOME") or f"{project.home}/.config"
         settings = [project.env.get("GIT_CONFIG_GLOBAL") or f"{project.home}/.gitconfig", f"{config}/git/config"]
-        rules = [f"{config}/git/ignore", *(self._store.path_of(f"{f}.gitignore") for f in self._holding(".gitignore"))]
+        rules = [
+            f"{config}/git/ignore",
+            *(self._store.path_of(f"{f}.gitignore") for f in self._folders_with(".gitignore")),
+        ]
         if self._top:
             common = common_folder(self._top)
             above = [each for each in parents_of(self._root) if len(each) >= len(self._top)]
             settings.append(f"{common}/config")
             rules += [f"{common}/info/exclude", *(f"{each}/.gitignore" for each in above)]
         settings_key = self._stamps(settings)
-        if self._memory.get("settings") != settings_key:
+        if self._cache.get("settings") != settings_key:
             named: list[str] = []
             with suppress(GitError):
                 child = self._git.start(("config", "-z", "--path", "--get", "core.excludesFile"), {})
                 named = [os.path.join(self._root, each) for each in self._git.answer(child, may_fail=True)]
-            self._memory |= {"settings": settings_key, "excludes": named}
-        return self._stamps(rules + self._memory["excludes"])
+            self._cache |= {"settings": settings_key, "excludes": named}
+        return self._stamps(rules + self._cache["excludes"])
 
     def _stamps(self, paths: Sequence[str]) -> int:
         found = []
@@ -85,19 +88,19 @@ class Ignores:
 
     def _tracked(self) -> set[str]:
         """The files that some repository tracks although they match a rule, and the folders above them."""
-        rules, known = self._rules(), self._memory.get("tracked", {})
-        tops = {folder: self._store.path_of(folder) for folder in self._holding(".git")}
+        rules, known = self._rules(), self._cache.get("tracked", {})
+        tops = {folder: self._store.path_of(folder) for folder in self._folders_with(".git")}
         tracked: Json = {}
         for folder, top in (tops | ({"": self._top} if self._top else {})).items():
             key = [rules, *stamp_of(status_at(f"{git_folder(top)}/index"))]
             tracked[folder] = known[folder] if known.get(folder, [None])[0] == key else [key, self._list(folder)]
-        self._memory["tracked"] = tracked
+        self._cache["tracked"] = tracked
         names = [folder + name for folder, (_, listed) in tracked.items() for name in listed]
         return {*names, *(parent for name in names for parent in parents_of(name))}
 
     def _list(self, folder: str) -> list[str]:
         arguments = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-        # A broken repository tracks nothing.
+        # A repository that git cannot read is treated as tracking no files.
         with suppress(GitError, FileNotFoundError):
             return self._git.answer(self._git.start(arguments, {}, cwd=self._store.path_of(folder)))
         return []

@@ -28,6 +28,8 @@ UNFINISHED = (
 
 
 class Move(NamedTuple):
+    """One path to restore, with its present state and the state to give it."""
+
     name: str
     now: str
     wanted: str
@@ -73,8 +75,9 @@ def make_plan(store: UndoStore, recorded: History, step: UndoStep) -> UndoPlan:
         elif now != wanted:
             moves[name] = Move(name, now, wanted)
             if now != UNKNOWN and _has_changed(now, left, wanted):
-                conflicts[name] = "was changed since" + _culprit(recorded, step, name, now)
-    _check_surroundings(store, moves, conflicts, notes)
+                conflicts[name] = "was changed since" + _changed_by(recorded, step, name, now)
+    _spare_occupied_folders(store, moves, conflicts, notes)
+    _check_restorable(store, moves, conflicts)
     if step.overlaps:
         notes.append(f"It ran at the same time as {name_some(step.overlaps)}, whose changes may be mixed with its own.")
     if uncovered:
@@ -83,20 +86,24 @@ def make_plan(store: UndoStore, recorded: History, step: UndoStep) -> UndoPlan:
 
 
 def _has_changed(now: str, left: str, wanted: str) -> bool:
-    # An undo that was cut short can leave nothing between a file and a folder, or a folder without its mode.
+    # An interrupted undo may have removed a file and not yet made the folder that replaces it (or the reverse), or
+    # not yet have set a folder's mode. Neither is a conflict.
     is_half_way = (now == ABSENT and left != ABSENT and is_folder(left) != is_folder(wanted)) or (
         is_folder(now) and is_folder(wanted)
     )
     return now != left and not is_half_way
 
 
-def _culprit(recorded: History, step: UndoStep, name: str, now: str) -> str:
+def _changed_by(recorded: History, step: UndoStep, name: str, now: str) -> str:
+    """`, by ID` for the later step that left a path in its present state, if there is one."""
     later = (each for each in reversed(recorded.steps) if each.ended >= step.started and each.id != step.id)
     return next((f", by {each.id}" for each in later if each.changes.get(name, [None])[-1] == now), "")
 
 
-def _check_surroundings(store: UndoStore, moves: dict[str, Move], conflicts: dict[str, str], notes: list[str]) -> None:
-    """Take out the moves that even force does not make, and add the folders that the rest need."""
+def _spare_occupied_folders(
+    store: UndoStore, moves: dict[str, Move], conflicts: dict[str, str], notes: list[str]
+) -> None:
+    """Drop each move that would remove a folder with other files in it. Even a forced undo leaves those."""
     for name, now, wanted in sorted(moves.values(), reverse=True):
         if is_folder(now) and not is_folder(wanted):
             inside = (
@@ -109,6 +116,10 @@ def _check_surroundings(store: UndoStore, moves: dict[str, Move], conflicts: dic
                 else:
                     conflicts.pop(name, None)
                     notes += [f"The folder {name} stays, since it holds other files."] * (len(notes) < 10)
+
+
+def _check_restorable(store: UndoStore, moves: dict[str, Move], conflicts: dict[str, str]) -> None:
+    """Drop each move whose kept copy is damaged or whose parent is no folder, and add moves for missing parents."""
     for name, _, wanted in sorted(moves.values()):
         missing = []
         try:

@@ -1,4 +1,4 @@
-"""The store's git directory. Its index lets one process find the changed files among very many."""
+"""Runs git with the undo store's own git folder. Its index lets one process find the changed files among very many."""
 
 import os
 import time
@@ -20,7 +20,7 @@ _FILES = {
 }
 _NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _SETTINGS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
-# However little of the budget is left, a question that was begun is worth its answer.
+# A git process that has started gets this long to finish, even when the checkpoint's time is used up.
 _LEAST_SECONDS = 3
 
 
@@ -76,7 +76,7 @@ class PrivateGit:
         remove_file(self._index)
 
     def update_index(self, added: Sequence[str], removed: Sequence[str]) -> None:
-        """Work on a copy, so that a git that outlives us leaves no lock and no half-made index."""
+        """Add and remove paths. Git works on a copy, so that if we are killed no lock or half-made index is left."""
         staged = self._store.staging_path()
         env = self.as_repository | _NO_CONFIG | {"GIT_INDEX_FILE": staged}
         try:

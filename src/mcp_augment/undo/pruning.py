@@ -20,7 +20,10 @@ _SLACK = 0.1
 
 
 def prune_if_due(store: UndoStore) -> None:
-    """The growth file holds when the store was last pruned, and then a byte for each block added. Raises OSError."""
+    """Prune if the last time was long ago, or the store has grown much since. Raises OSError.
+
+    The growth file holds the time of the last pruning, and then one byte for each block added since.
+    """
     descriptor = os.open(store.growth_path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         header = os.pread(descriptor, _HEADER_BYTES, 0)
@@ -35,13 +38,13 @@ def prune_if_due(store: UndoStore) -> None:
 
 
 def prune(store: UndoStore) -> None:
-    """Drop the oldest steps, and each object that nothing names. It gives way to a checkpoint. Raises OSError."""
+    """Drop the oldest steps and unused objects. Does nothing while a checkpoint is being taken. Raises OSError."""
     if not os.path.isdir(store.folder):
         return
     store.prepare()
     with suppress(TimeoutError), store.checkpoint_lock(0), store.history_lock():
         recorded = history.read(store)
-        # What a newer version's steps need cannot be told.
+        # Steps written by a newer version cannot be read, so any object may be one that they need.
         if not recorded.newer_lines:
             _prune(store, recorded)
         replace_file(store.growth_path, b"%020d" % time.time(), is_durable=False)
@@ -70,7 +73,7 @@ def _prune(store: UndoStore, recorded: history.History) -> None:
     for step in reversed(recorded.steps):
         line, blobs = history.line_of(step), {blob_of(state) for pair in step.changes.values() for state in pair}
         room_bytes -= len(line) + sum(sizes.get(blob, 0) for blob in blobs - needed)
-        # The last step stays however large it is, since it may be the accident.
+        # The last step stays however large it is, since it is the one most likely to need undoing.
         if step.ended < time.time() - store.max_age_seconds or (room_bytes < 0 and lines):
             break
         lines.append(line)
@@ -86,6 +89,7 @@ def _prune(store: UndoStore, recorded: history.History) -> None:
 
 
 def _needed_by_open_steps(store: UndoStore) -> set[str]:
+    """The objects that calls which have not ended need. The files of expired calls are deleted on the way."""
     needed: set[str] = set()
     entries = list(_files_in(store.open_folder))
     for entry in (each for each in entries if not each.name.endswith(CHECKPOINT)):

@@ -1,4 +1,4 @@
-"""Carries out a plan. It is a step like any other, so what it replaces is kept first, and each file is always whole."""
+"""Carries out an undo plan. The undo is recorded as a step too, so it can be undone. Files are replaced atomically."""
 
 import os
 import stat
@@ -107,7 +107,7 @@ def _put(store: UndoStore, move: Move, folder: int, last: str) -> None:
             os.mkdir(last, stat.S_IMODE(mode_of(move.wanted)) | 0o700, dir_fd=folder)
         return
     data = store.load(blob_of(move.wanted))
-    # The name is fixed, so the next attempt clears away what a killed one left.
+    # The temporary name is the same each time, so a second undo removes the file that a killed one left.
     staged = f"{STAGED_PREFIX}{zlib.crc32(os.fsencode(last)):08x}.tmp"
     with suppress(FileNotFoundError):
         os.unlink(staged, dir_fd=folder)

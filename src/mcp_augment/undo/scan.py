@@ -1,7 +1,7 @@
-"""Brings the checkpoint up to date with the project, at a cost that follows what has changed.
+"""Brings the checkpoint up to date with the project, reading only what has changed.
 
-A folder is listed again only when its stamp has moved. A file is watched by its own stamp until it has been still for a
-while, and then by git's index, which is quicker but may count only whole seconds.
+A folder is listed again only when its stamp has changed. We compare a file's stamp ourselves until it has been
+unchanged for a while. Then it goes into git's index, which checks faster but may compare times only to the second.
 """
 
 import json
@@ -31,14 +31,14 @@ from mcp_augment.undo.store import FORMAT, UndoStore
 
 STILL_NANOSECONDS = 2_000_000_000
 _WORTH_A_PROCESS = 200
-# Past the deadline a scan still looks at this many known files, or at one new one, so that it always gets further.
+# Even past its deadline, a scan reads this many known files or one new one, so that every scan makes progress.
 _GRACE_ENTRIES = 200
 _BATCH = 4000
 _MAX_INDEXED_BYTES = 100_000
 
 
-def _mark(status: os.stat_result) -> Stamp:
-    """The stamp of an entry that is left out. A folder's follows only its inode, since its inside is not ours."""
+def _left_out_stamp(status: os.stat_result) -> Stamp:
+    """The stamp of an entry that is left out. A folder's has -1 for its size, and no ctime."""
     return [status.st_ino, -1, status.st_mtime_ns, 0] if stat.S_ISDIR(status.st_mode) else stamp_of(status)
 
 
@@ -46,12 +46,16 @@ class Scan:
     """The caller holds the checkpoint lock."""
 
     def __init__(self, store: UndoStore, *, is_before: bool) -> None:
-        """Only a scan before a call takes in new rules and arrears, so the one after compares like with like."""
+        """`is_before` says that the call has not run yet.
+
+        Only that scan applies new ignore rules and adds what earlier scans had no time for. In the scan after the
+        call, those would look like changes that the call made.
+        """
         self._store = store
         self._is_before = is_before
         self._deadline = time.monotonic() + store.budget_seconds
         self._git = PrivateGit(store, self._deadline)
-        self._finding = self._git.start_finding_changes()
+        self._diff_process = self._git.start_finding_changes()
         try:
             self.checkpoint = checkpoint.load(store.checkpoint_path)
         except StateError:
@@ -73,12 +77,12 @@ class Scan:
         finally:
             flagged = self._flagged_by_git()
         self._deadline = max(self._deadline, time.monotonic() + self._store.budget_seconds / 2)
-        self._look_again(flagged)
-        self._take_in(new)
+        self._recheck(flagged)
+        self._add_all(new)
         if self._is_before:
-            self._follow_rules()
-            self._take_in(self._arrears())
-        self._hand_to_git(flagged)
+            self._apply_new_rules()
+            self._add_all([name for name in self._stamps if self._entry(name) == LATE])
+        self._move_to_index(flagged)
         if self._has_changed or remembered != json.dumps(self.checkpoint["ignores"]):
             staged = self._store.staging_path()
             with open(os.open(staged, os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="ascii") as file:
@@ -110,7 +114,7 @@ class Scan:
             del self._stamps[name]
 
     def _list_changed_folders(self) -> list[str]:
-        """The names that are new."""
+        """List again each folder whose stamp has changed, and give the names that are new."""
         for name, stamp in self._stamps.items():
             if (entry := self._entry(name)).startswith(LEFT_OUT) and entry != LATE:
                 self._left_out[tuple(stamp[:3])] = entry
@@ -137,7 +141,7 @@ class Scan:
         except OSError:
             if not folder:
                 raise
-            self._set(folder[:-1], "!unreadable", _mark(status))
+            self._set(folder[:-1], "!unreadable", _left_out_stamp(status))
             return []
         self._has_changed = True
         listing |= {"state": f"{status.st_mode:o}", "stamp": stamp}
@@ -146,10 +150,10 @@ class Scan:
         return [folder + last for last in sorted(present - listing["entries"].keys())]
 
     def _flagged_by_git(self) -> list[str]:
-        """The files that git does not vouch for. With no index to trust, that is all that it watched."""
+        """The files that differ from git's index. If it is unusable, all its files are checked by stamp again."""
         is_expected = self._git.index_stamp() == self.checkpoint["index"]
         with suppress(GitError):
-            flagged = self._git.answer(self._finding) if self._finding else []
+            flagged = self._git.answer(self._diff_process) if self._diff_process else []
             if is_expected:
                 return flagged
         self._git.repair()
@@ -158,8 +162,9 @@ class Scan:
         self._stamps |= {n: [0] for n, entry in entries_of(self.checkpoint) if blob_of(entry) and n not in self._stamps}
         return []
 
-    def _look_again(self, flagged: list[str]) -> None:
-        root, reborn = self._store.path_of(""), []
+    def _recheck(self, flagged: list[str]) -> None:
+        """Update the entry of each file that git flagged, and of each path whose stamp has changed."""
+        root, replaced = self._store.path_of(""), []
         for name in [*self._stamps, *(name for name in flagged if name not in self._stamps)]:
             entry, stamp = self._entry(name), self._stamps.get(name, [0])
             if entry in ("", FOLDER):
@@ -169,18 +174,18 @@ class Scan:
                 self._set(name, "")
             elif stat.S_ISDIR(status.st_mode) != (stamp[1:2] == [-1]):
                 self._set(name, "")
-                reborn.append(name)
+                replaced.append(name)
             elif entry in (IGNORED, LATE, "!git", "!ours"):
-                # Inside these, something moves at nearly every call.
+                # The contents of `.git` and of our own folder change at nearly every call, so their stamps are kept.
                 if not stat.S_ISDIR(status.st_mode) or entry == IGNORED:
-                    self._set(name, entry, _mark(status))
+                    self._set(name, entry, _left_out_stamp(status))
             elif entry == "!unreadable" or (entry == "!moved" and self._is_before):
-                self._set(name, LATE if self._is_before else entry, _mark(status))
-            elif stamp != (_mark(status) if entry.startswith(LEFT_OUT) else stamp_of(status)):
-                reborn += self._add(name, status)
-        self._take_in(reborn)
+                self._set(name, LATE if self._is_before else entry, _left_out_stamp(status))
+            elif stamp != (_left_out_stamp(status) if entry.startswith(LEFT_OUT) else stamp_of(status)):
+                replaced += self._add(name, status)
+        self._add_all(replaced)
 
-    def _take_in(self, names: list[str]) -> None:
+    def _add_all(self, names: list[str]) -> None:
         """Cover new names, a level at a time, so that an ignored folder is never entered."""
         while names:
             ignored = set() if self._must_stop() else self._ignores.among(names)
@@ -208,8 +213,8 @@ class Scan:
             self._store.check_covered(name)
             if is_ignored:
                 raise NotCovered("ignored")
-            # Undo would otherwise remove the only copy of something that it cannot put back.
-            origin = self._left_out.get(tuple(_mark(status)[:3]))
+            # A file renamed from a path that is left out must not count as new: undo would delete its only copy.
+            origin = self._left_out.get(tuple(_left_out_stamp(status)[:3]))
             if origin == "!secret" or (origin and not self._is_before and not self._entry(name)):
                 raise NotCovered("secret" if origin == "!secret" else "moved")
             if stat.S_ISDIR(status.st_mode):
@@ -218,12 +223,12 @@ class Scan:
                 return self._list(f"{name}/", status)
             self._keep(name, status)
         except NotCovered as reason:
-            self._set(name, f"{LEFT_OUT}{reason}", _mark(status))
+            self._set(name, f"{LEFT_OUT}{reason}", _left_out_stamp(status))
         return []
 
     @cached_property
     def _room_bytes(self) -> int:
-        """Half of the store is for the project as it is, and the rest for its past."""
+        """How much more the checkpoint may keep. It gets half of the store's limit, and the history the rest."""
         listings = self._folders.values()
         return self._store.max_bytes // 2 - sum(size_of(e) for each in listings for e in each["entries"].values())
 
@@ -239,7 +244,8 @@ class Scan:
             self.problem = f"{self._store.folder} could not be written ({describe(error)})"
             raise NotCovered("late") from error
 
-    def _follow_rules(self) -> None:
+    def _apply_new_rules(self) -> None:
+        """If an ignore rule, a secret pattern or a size limit has changed, decide again which paths are left out."""
         store = self._store
         rules = [self._ignores.fingerprint(), store.secret_patterns, store.max_file_bytes, store.max_bytes]
         if self.checkpoint["rules"] not in (None, rules):
@@ -254,14 +260,12 @@ class Scan:
                 except NotCovered as reason:
                     wanted = f"{LEFT_OUT}{reason}"
                 if wanted != entry and (status := status_at(store.path_of(name))):
-                    self._set(name, wanted, _mark(status))
+                    self._set(name, wanted, _left_out_stamp(status))
         self._has_changed |= self.checkpoint["rules"] != rules
         self.checkpoint["rules"] = rules
 
-    def _arrears(self) -> list[str]:
-        return [name for name in self._stamps if self._entry(name) == LATE]
-
-    def _hand_to_git(self, flagged: list[str]) -> None:
+    def _move_to_index(self, flagged: list[str]) -> None:
+        """Let git's index watch the files that have stopped changing, if there are enough to be worth a process."""
         if len(self._stamps) + len(flagged) < _WORTH_A_PROCESS:
             return
         still = time.time_ns() - STILL_NANOSECONDS
@@ -269,11 +273,11 @@ class Scan:
             name
             for name, stamp in self._stamps.items()
             if len(stamp) == 4 and 0 < stamp[3] < still and stamp[1] < _MAX_INDEXED_BYTES and blob_of(self._entry(name))
-            # Git passes over some such names without failing.
+            # `git update-index` silently skips some names that look like `.git`, so those would go unwatched.
             if ".git" not in name.lower()
         ]
         removed = [name for name in flagged if not blob_of(self._entry(name))]
-        # Files that stay with us are only slower to check, so a failure here loses nothing.
+        # A file that does not get into the index is still checked by its stamp, so a failure here loses nothing.
         with suppress(GitError, OSError):
             while len(added) + len(removed) >= _WORTH_A_PROCESS and time.monotonic() < self._deadline:
                 batch, added = added[:_BATCH], added[_BATCH:]

@@ -26,7 +26,7 @@ REASONS = {
     "late": "the checkpoint did not reach it",
     "linked": "its other hard links",
 }
-# A file's times may not move for a change that comes within one tick of the last.
+# A file's times may stay the same if it changes twice within one tick of the file system's clock.
 _TICK_NANOSECONDS, _COARSE_TICK_NANOSECONDS = 20_000_000, 2_000_000_000
 
 Stamp = list[int]
@@ -34,7 +34,7 @@ Stamp = list[int]
 
 
 class NotCovered(Exception):
-    """Its argument is a key of `REASONS`."""
+    """Undo does not keep this path. The argument is the reason, as a key of `REASONS`."""
 
 
 def mode_of(state: str) -> int:
@@ -74,7 +74,7 @@ def stamp_of(status: os.stat_result | None) -> Stamp:
 
 
 def trusted_stamp(status: os.stat_result) -> Stamp:
-    """The same, but one that matches nothing if the entry is so fresh that it could change unnoticed."""
+    """A path's stamp. If it changed within the last tick, the ctime is 0, so that the next scan reads it again."""
     tick = _TICK_NANOSECONDS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NANOSECONDS
     return stamp_of(status) if time.time_ns() - status.st_ctime_ns > tick else [*stamp_of(status)[:3], 0]
 

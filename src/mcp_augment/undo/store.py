@@ -3,26 +3,20 @@
 Objects are written here and not by git, so a file tool starts no process and git is never handed a secret file.
 """
 
-import importlib
 import os
+import shutil
 import stat
-import sys
 import zlib
 from contextlib import AbstractContextManager, suppress
+from hashlib import sha1
 
 from mcp_augment.config.policy import Policy
 from mcp_augment.core.errors import StateError
 from mcp_augment.core.paths import is_within
 from mcp_augment.core.project import Project
 from mcp_augment.secrets.files import is_secret
-from mcp_augment.system.storage import locked, make_private_folder, remove_file, write_all
+from mcp_augment.system.storage import locked, make_private_folder, remove_file
 from mcp_augment.undo.states import ABSENT, NotCovered, describe_file, parents_of, status_at
-
-try:
-    # OpenSSL hashes faster, but loading it takes longer than a native verdict.
-    sha1 = (sys.modules.get("hashlib") or importlib.import_module("_sha1")).sha1
-except ImportError:
-    from hashlib import sha1
 
 FORMAT = 1
 BLOCK_BYTES = 4096
@@ -59,7 +53,7 @@ class UndoStore:
             make_private_folder(folder)
 
     def history_lock(self) -> AbstractContextManager[int]:
-        """Held briefly, from keeping a file until a record names it, so that pruning cannot come between."""
+        """Held from storing an object until a record refers to it, so that pruning cannot delete it as unused."""
         return locked(self.open_folder)
 
     def checkpoint_lock(self, timeout_seconds: float | None = None) -> AbstractContextManager[int]:
@@ -109,7 +103,7 @@ class UndoStore:
             raise NotCovered("unreadable") from error
 
     def status_of(self, name: str) -> os.stat_result | None:
-        """Nothing counts as being at a path that lies beyond a symlink."""
+        """A path's `lstat`. None if it is missing, or if a folder above it is a symlink."""
         for parent in parents_of(name):
             if not (status := status_at(self.path_of(parent))) or not stat.S_ISDIR(status.st_mode):
                 return None
@@ -135,19 +129,13 @@ class UndoStore:
         # A power cut can leave an empty object.
         if (status := status_at(path)) and status.st_size:
             return blob
-        # What fits one block of the disk gains nothing from compression.
+        # A small object takes a block or two of the disk either way, so it is not compressed.
         packed, staged = zlib.compress(whole, 1 if len(whole) > 2 * BLOCK_BYTES else 0), self.staging_path()
         try:
-            descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-            try:
-                write_all(descriptor, packed)
-            finally:
-                os.close(descriptor)
-            try:
-                os.rename(staged, path)
-            except FileNotFoundError:
-                make_private_folder(os.path.dirname(path))
-                os.rename(staged, path)
+            with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                file.write(packed)
+            make_private_folder(os.path.dirname(path))
+            os.rename(staged, path)
         except OSError:
             with suppress(OSError):
                 os.unlink(staged)
@@ -176,6 +164,4 @@ def duplicate(source: str, target: str) -> None:
     try:
         os.link(source, target)
     except OSError:
-        import shutil
-
         shutil.copy2(source, target)

@@ -1,8 +1,9 @@
-"""Moves a linked worktree forward to the mainline, if nothing can be lost."""
+"""Fast-forwards a linked worktree to the mainline, if no work can be lost and no other agent is disturbed."""
 
 import os
 import time
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from mcp_augment.coordination.agents import Agent, all_agents
 from mcp_augment.coordination.control import Context
@@ -10,7 +11,7 @@ from mcp_augment.coordination.leases import held_leases
 from mcp_augment.coordination.mainline import HEADS, Mainline, Repository, find_mainline
 from mcp_augment.coordination.pause import current_pause
 from mcp_augment.core.errors import GitError, describe
-from mcp_augment.core.text import name_some, one_line
+from mcp_augment.core.text import counted, name_some, one_line
 from mcp_augment.git.queries import Git, Status, find_top
 from mcp_augment.secrets.masking import mask
 from mcp_augment.system import process
@@ -35,7 +36,7 @@ _SETTINGS = {
     "gc.auto": "0",
     "credential.interactive": "false",
 }
-# The child has no terminal either, so ssh cannot ask on one.
+# These stop git and ssh from asking for a password through a helper. They have no terminal to ask on.
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -45,8 +46,8 @@ _NO_PROMPTS = {
 _NAMING_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 
 
-def catch_up(context: Context, agent: Agent, top: str, *, fetches: bool) -> str:
-    """What was done or why not, on one line. Empty if the worktree is up to date. Raises StateError."""
+def fast_forward(context: Context, agent: Agent, top: str, *, fetches: bool) -> str:
+    """Move the worktree, and say on one line what was done or why not. Empty if it is up to date. Raises StateError."""
     env, aside = context.project.env, ""
     try:
         mainline = find_mainline(Repository(top, Git(env)), context.policy)
@@ -80,24 +81,21 @@ def _move(context: Context, agent: Agent, repository: Repository, mainline: Main
     ahead, behind = map(int, repository.ask("rev-list", "--left-right", "--count", f"{head}...{target}").split())
     if not behind:
         return ""
-    stays = f"This worktree is {_commits(behind)} behind {mainline.label}, and was not moved"
-    # Other agents are looked for last, so that what is known of them is fresh at the move.
-    if why := next(_work_at_stake(repository, target, ahead), "") or next(
-        _others(context, agent, repository.folder), ""
-    ):
+    commits = counted(behind, "commit")
+    stays = f"This worktree is {commits} behind {mainline.label}, and was not moved"
+    # Other agents are looked for last, so that one has the least time to start before the move.
+    obstacles = chain(_work_at_risk(repository, target, ahead), _other_agents(context, agent, repository.folder))
+    if why := next(obstacles, ""):
         return f"{stays}: {why}."
     flags = ("--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash")
     settings = {f"branch.{repository.branch}.mergeOptions": ""}
     if failure := _run(repository.folder, context.project.env, _MOVE_SECONDS, settings, "merge", *flags, target):
         return f"{stays}: git failed ({failure}). Look at `git status`."
-    return f"This worktree was moved forward by {_commits(behind)} to {mainline.label} ({target[:10]})."
+    return f"This worktree was moved forward by {commits} to {mainline.label} ({target[:10]})."
 
 
-def _commits(number: int) -> str:
-    return f"{number} commit{'s' * (number != 1)}"
-
-
-def _others(context: Context, agent: Agent, top: str) -> Iterator[str]:
+def _other_agents(context: Context, agent: Agent, top: str) -> Iterator[str]:
+    """Each reason not to move that comes from a pause, a lease or another agent in this worktree."""
     with context.store.transaction() as database:
         pause, leases, agents = current_pause(database), held_leases(database), all_agents(database)
     if pause:
@@ -113,7 +111,8 @@ def _others(context: Context, agent: Agent, top: str) -> Iterator[str]:
             yield f"{other.label} is at work in it"
 
 
-def _work_at_stake(repository: Repository, target: str, ahead: int) -> Iterator[str]:
+def _work_at_risk(repository: Repository, target: str, ahead: int) -> Iterator[str]:
+    """Each reason not to move that comes from what the worktree holds."""
     top = repository.folder
 
     def items(*arguments: str) -> list[str]:
@@ -127,7 +126,7 @@ def _work_at_stake(repository: Repository, target: str, ahead: int) -> Iterator[
         f"{what} is in progress" for name, what in _UNFINISHED.items() if os.path.lexists(f"{own_folder}/{name}")
     )
     if ahead:
-        yield f"it has {_commits(ahead)} of its own"
+        yield f"it has {counted(ahead, 'commit')} of its own"
     if repository.ask("worktree", "list", "--porcelain").split("\n").count(f"branch {HEADS}{repository.branch}") > 1:
         yield "another worktree has the same branch checked out"
     assert repository.git
@@ -141,7 +140,7 @@ def _work_at_stake(repository: Repository, target: str, ahead: int) -> Iterator[
 
 
 def _in_the_way(added: list[str], status: Status, top: str) -> list[str]:
-    """Untracked and ignored things where a new file, or a folder above one, would go."""
+    """The untracked and ignored paths that the `added` files, or the folders made for them, would overwrite."""
 
     def upwards(path: str) -> Iterator[str]:
         while len(path) > len(top):
