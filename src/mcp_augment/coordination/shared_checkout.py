@@ -43,8 +43,11 @@ class SharedCheckout(Control):
         for step in (step for step in command.all if not step.remote):
             paths += [e.path for e in effects_of(step, command.unknowns) if e.action in CHANGES and is_known(e.path)]
         names = [os.path.relpath(path, top) for path in map(resolve_parent, paths[:_MAX_PATHS]) if is_within(path, top)]
-        if not names or not self.table.get("track_edits", True):
-            return
+        if names and self.table.get("track_edits", True):
+            self._record_edits(names)
+
+    def _record_edits(self, names: list[str]) -> None:
+        """Note that this agent changes these files, and warn of each that another live agent has changed."""
         me, store, now = self.context.agent, self.context.store, time.time()
         with store.transaction() as database:
             others = {each.id: each for each in all_agents(database) if each.id != me.id}

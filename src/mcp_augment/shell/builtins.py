@@ -28,6 +28,10 @@ class Builtins:
         name = step.argv[0] if step.argv else ""
         if name in DECLARATIONS:
             return variables.declare(step, expansion, {})
+        if name in ("read", "mapfile", "readarray"):
+            return variables.read(step, expansion, self._unknowns)
+        if name in ("test", "["):
+            return file_test([word for word in step.arguments if word != "]"], step.cwd, expansion.scope)
         if setter := _SETTERS.get(name):
             return setter(step, expansion)
         builtin = _BUILTINS.get(name)
@@ -74,9 +78,6 @@ class Builtins:
         popped = scope._replace(folders=scope.pushed[0], pushed=scope.pushed[1:])
         return ShellOutcome(popped.assign("OLDPWD", (step.cwd,)), None)
 
-    def _read(self, step: Step, expansion: Expansion) -> ShellOutcome:
-        return variables.read(step, expansion, self._unknowns)
-
     def _printf(self, step: Step, expansion: Expansion) -> ShellOutcome | None:
         if step.arguments[:1] != ("-v",) or len(step.arguments) < 3:
             return None
@@ -89,9 +90,6 @@ class Builtins:
         if len(options.operands) > 1 and not options.flags and options.operands[0] not in ("-", *scope.traps):
             scope = scope._replace(traps=(*scope.traps, options.operands[0]))
         return ShellOutcome(scope, None)
-
-    def _test(self, step: Step, expansion: Expansion) -> ShellOutcome:
-        return file_test([word for word in step.arguments if word != "]"], step.cwd, expansion.scope)
 
 
 def _rearranges_stack(step: Step) -> bool:
@@ -120,8 +118,6 @@ _SETTERS: dict[str, Callable[[Step, Expansion], ShellOutcome]] = {
     "getopts": variables.getopts,
 }
 _BUILTINS: dict[str, Callable[[Builtins, Step, Expansion], ShellOutcome | None]] = {
-    **dict.fromkeys(("read", "mapfile", "readarray"), Builtins._read),
-    **dict.fromkeys(("test", "["), Builtins._test),
     "cd": Builtins._cd,
     "pushd": Builtins._pushd,
     "popd": Builtins._popd,

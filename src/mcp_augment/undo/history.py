@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.text import one_line
-from mcp_augment.system.storage import write_all
 from mcp_augment.undo import states
 from mcp_augment.undo.store import BLOCK_BYTES, FORMAT, UndoStore
 
@@ -98,11 +97,8 @@ def line_of(step: UndoStep) -> bytes:
 def append(store: UndoStore, step: UndoStep) -> None:
     """Add a step, or replace the one with its id. The caller holds the history lock. Raises OSError."""
     line = line_of(step)
-    descriptor = os.open(store.history_path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-    try:
-        write_all(descriptor, line)
-    finally:
-        os.close(descriptor)
+    with open(os.open(store.history_path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
+        file.write(line)
     store.added_blocks += len(line) // BLOCK_BYTES
 
 

@@ -116,14 +116,12 @@ def _put(store: UndoStore, move: Move, folder: int, last: str) -> None:
             os.symlink(data, staged, dir_fd=folder)
         else:
             descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
-            try:
+            with open(descriptor, "wb", buffering=0):
                 write_all(descriptor, data)
                 with suppress(OSError):
                     owner = os.stat(last, dir_fd=folder, follow_symlinks=False)
                     os.fchown(descriptor, owner.st_uid, owner.st_gid)
                 os.fchmod(descriptor, stat.S_IMODE(mode_of(move.wanted)))
-            finally:
-                os.close(descriptor)
         os.rename(staged, last, src_dir_fd=folder, dst_dir_fd=folder)
     except OSError:
         with suppress(OSError):

@@ -10,15 +10,7 @@ from mcp_augment.core.errors import StateError
 from mcp_augment.core.text import counted, one_line
 from mcp_augment.undo.history import History
 from mcp_augment.undo.plan import Move, UndoPlan
-from mcp_augment.undo.states import (
-    UNKNOWN,
-    NotCovered,
-    blob_of,
-    is_folder,
-    is_link,
-    mode_of,
-    size_of,
-)
+from mcp_augment.undo.states import UNKNOWN, NotCovered, blob_of, is_folder, is_link, mode_of, size_of
 from mcp_augment.undo.store import UndoStore
 
 _MAX_COMPARED_BYTES = 1_000_000
