@@ -9,7 +9,7 @@ import pytest
 
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.install.mcp_config import merge_entry
-from mcp_augment.install.service import Running
+from mcp_augment.install.service import RunningServer
 from tests.in_process import run_verb
 from tests.scratch import is_alive, wait_until
 
@@ -69,7 +69,7 @@ def test_a_recorded_id_is_not_signalled_once_the_server_has_gone(scratch, start)
 
 
 def test_the_token_goes_into_no_broken_or_tracked_file(scratch):
-    server = Running(pid=0, port=8200, token="the-token")
+    server = RunningServer(pid=0, port=8200, token="the-token")
     scratch.write("mcp_config.json", "{broken")
     with pytest.raises(ConfigError, match="was left alone"):
         merge_entry(scratch.project(), server)

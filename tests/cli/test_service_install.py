@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from mcp_augment.install.service import Installed, Service
-from mcp_augment.install.service_managers import Launchd, Systemd, Unit
+from mcp_augment.install.service import InstalledService, Service
+from mcp_augment.install.service_managers import Launchd, ServiceUnit, Systemd
 from tests.cli.service_manager import read_unit
 from tests.in_process import run_verb
 from tests.scratch import REPOSITORY, Scratch, is_alive, wait_until
@@ -141,7 +141,7 @@ def test_a_stopped_service_keeps_its_port_from_other_projects(scratch):
     other = scratch.project()._replace(root=str(scratch.temp))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-    Service(other).record_installed(Installed(Systemd(other), port))
+    Service(other).record_installed(InstalledService(Systemd(other), port))
     assert "another project" in scratch.cli("service", "install", "--port", port).stderr
     with Service(scratch.project()).listen_from(port) as listener:
         assert listener.getsockname()[1] > port
@@ -157,7 +157,7 @@ def test_what_cannot_be_installed_is_refused_before_anything_is_written(scratch)
     assert (units(scratch), list((scratch.home / "manager").iterdir())) == ([], [])
 
 
-UNIT = Unit([f"/{AWKWARD}/launcher", "--project", f"/{AWKWARD}\\"], {"PATH": f"/{AWKWARD}"}, f"/{AWKWARD}.log")
+UNIT = ServiceUnit([f"/{AWKWARD}/launcher", "--project", f"/{AWKWARD}\\"], {"PATH": f"/{AWKWARD}"}, f"/{AWKWARD}.log")
 
 
 def test_the_plist_is_valid_and_restarts_after_a_crash_only(scratch):

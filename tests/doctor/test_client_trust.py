@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mcp_augment.doctor.client_trust import check_client_trust
-from tests.doctor.patient import summary
+from tests.doctor.wired_project import summary
 
 
 @pytest.mark.parametrize(
@@ -41,15 +41,15 @@ from tests.doctor.patient import summary
     ],
 )
 def test_each_stored_state_is_read(wire, name, steps):
-    patient = wire(name)
-    assert summary(patient.run(check_client_trust)).startswith("warn: The folder is not trusted")
+    scratch = wire(name)
+    assert summary(scratch.run(check_client_trust)).startswith("warn: The folder is not trusted")
     for path, text, start in steps:
-        patient.put(path, text.replace("ROOT", json.dumps(str(patient.root))))
-        said = summary(patient.run(check_client_trust))
+        scratch.put(path, text.replace("ROOT", json.dumps(str(scratch.root))))
+        said = summary(scratch.run(check_client_trust))
         assert said.startswith(start) if start else said == "", (text, said)
 
 
 def test_a_variable_that_unloads_the_plugin_fails(wire):
-    patient = wire("opencode")
-    assert patient.run(check_client_trust) == []
-    assert summary(patient.run(check_client_trust, OPENCODE_PURE="1")).startswith("fail: OPENCODE_PURE")
+    scratch = wire("opencode")
+    assert scratch.run(check_client_trust) == []
+    assert summary(scratch.run(check_client_trust, OPENCODE_PURE="1")).startswith("fail: OPENCODE_PURE")

@@ -3,7 +3,7 @@ import json
 from mcp_augment.clients import CLIENTS
 from mcp_augment.doctor.report import as_lines
 from tests.agent import Agent
-from tests.doctor.patient import Patient
+from tests.doctor.wired_project import WiredProject
 
 
 def found(report, status):
@@ -11,14 +11,14 @@ def found(report, status):
 
 
 def test_after_init_every_client_is_proved_and_nothing_is_changed(wire):
-    patient = wire(*CLIENTS)
+    scratch = wire(*CLIENTS)
 
     def settings():
-        files = (path for folder in (patient.root, patient.home) for path in folder.rglob("*") if path.is_file())
+        files = (path for folder in (scratch.root, scratch.home) for path in folder.rglob("*") if path.is_file())
         return {path: path.read_bytes() for path in files if path.suffix != ".cache"}
 
     before = settings()
-    report = patient.doctor()
+    report = scratch.doctor()
     assert report["ok"], report["checks"]
     assert found(report, "ok") >= {(name, topic) for name in CLIENTS for topic in ("hook", "server")}
     assert found(report, "warn") == {(name, "trust") for name in ("claude", "codex", "gemini", "grok")}
@@ -28,46 +28,46 @@ def test_after_init_every_client_is_proved_and_nothing_is_changed(wire):
 
 
 def test_with_no_client_wired_it_fails_and_names_those_installed(tmp_path):
-    patient = Patient(tmp_path)
-    patient.put("~/.grok/config.toml", "")
-    done = patient.cli("doctor")
+    scratch = WiredProject(tmp_path)
+    scratch.put("~/.grok/config.toml", "")
+    done = scratch.cli("doctor")
     assert done.returncode == 1
     assert "No client has our hook" in done.stdout
     assert "Fix: Run `mcp-augment init --client grok`." in done.stdout
 
 
 def test_the_users_wiring_is_proved_outside_any_project(wire):
-    patient = wire("claude", options=["--user"])
-    report = patient.doctor(cwd=patient.home)
+    scratch = wire("claude", options=["--user"])
+    report = scratch.doctor(cwd=scratch.home)
     assert (report["ok"], report["project"]) == (True, None)
     assert ("claude", "hook") in found(report, "ok")
 
 
 def test_drift_fails_until_its_fix_is_made(wire):
-    patient = wire("claude")
-    (patient / ".claude/settings.local.json").unlink()
-    assert found(patient.doctor(), "fail") == {(None, "drift")}
-    patient.cli("sync")
-    assert patient.doctor()["ok"]
+    scratch = wire("claude")
+    (scratch / ".claude/settings.local.json").unlink()
+    assert found(scratch.doctor(), "fail") == {(None, "drift")}
+    scratch.cli("sync")
+    assert scratch.doctor()["ok"]
 
 
 def test_the_tool_starts_no_edited_command_and_shows_no_secret(wire):
-    patient = wire("cursor")
-    patient.replace(".cursor/hooks.json", "sh -c ", "touch started; sh -c ")
-    patient.put(".cursor/mcp.json", {"mcpServers": {"mcp-augment": {"command": "touch", "args": ["started"]}}})
-    patient.configure_user("preset: the-value-of-a-secret")
-    response = Agent(patient, API_TOKEN="the-value-of-a-secret").call("doctor")
+    scratch = wire("cursor")
+    scratch.replace(".cursor/hooks.json", "sh -c ", "touch started; sh -c ")
+    scratch.put(".cursor/mcp.json", {"mcpServers": {"mcp-augment": {"command": "touch", "args": ["started"]}}})
+    scratch.configure_user("preset: the-value-of-a-secret")
+    response = Agent(scratch, API_TOKEN="the-value-of-a-secret").call("doctor")
     assert (response.is_error, response.data["ok"]) == (False, False)
     assert found(response.data, "fail") >= {("cursor", "hook"), ("cursor", "server"), (None, "config")}
     assert "FAILING: Cursor." in response.text
     assert "the-value-of-a-secret" not in response.text + json.dumps(response.data)
-    assert not (patient / "started").exists()
+    assert not (scratch / "started").exists()
 
 
 def test_a_check_that_cannot_run_has_failed(wire):
-    patient = wire("cline")
-    (next(patient.state.glob("projects/*")) / "autostart.json").write_text("{")
-    assert found(patient.doctor(), "fail") == {(None, "service")}
+    scratch = wire("cline")
+    (next(scratch.state.glob("projects/*")) / "autostart.json").write_text("{")
+    assert found(scratch.doctor(), "fail") == {(None, "service")}
 
 
 def test_the_table_keeps_to_the_clients_that_are_there_unless_none_is(wire):

@@ -33,7 +33,7 @@ VERBS = {
     "hook": "the native hook; clients run this",
     "front": "answer a hook event on stdin; the bundled hooks call this",
 }
-# These need no project of their own, so they work from any folder.
+# These verbs need no project, so they work from any folder.
 _PROJECTLESS = ("demo", "review")
 # These use the project if there is one, as does any verb with --user or --anywhere.
 _ANYWHERE = ("doctor", "hook")

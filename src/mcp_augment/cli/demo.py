@@ -1,4 +1,4 @@
-"""mcp-augment demo"""
+"""`mcp-augment demo` shows the guards at work in a scratch project."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""mcp-augment doctor"""
+"""`mcp-augment doctor` prints the checks' report."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""mcp-augment hooks"""
+"""`mcp-augment hooks` lists, adds, removes and tries out hooks."""
 
 import argparse
 import json
@@ -130,7 +130,7 @@ def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
     return 0
 
 
-def _require_whole_paths(change: hook_changes.Change, project: Project) -> None:
+def _require_whole_paths(change: hook_changes.HookChange, project: Project) -> None:
     added = (pins for key, pins in change.trusted_after.pins.items() if key not in change.trusted_before.pins)
     for path in (path for pins in added for path in pins if is_cut_at_space(path, project)):
         raise UsageError(

@@ -1,4 +1,4 @@
-"""mcp-augment init"""
+"""`mcp-augment init` writes a config, trusts it, and wires the coding clients."""
 
 import argparse
 import os
@@ -13,20 +13,21 @@ from mcp_augment.clients import CLIENTS
 from mcp_augment.config import trust
 from mcp_augment.config.sources import read_text
 from mcp_augment.core.errors import ConfigError, GitError, UsageError
+from mcp_augment.core.paths import is_within
 from mcp_augment.core.project import TOKEN_VARIABLE, Project
+from mcp_augment.git.queries import Git, find_top
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import client_list
 from mcp_augment.install.backups import backups_folder
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.ledger import Choices, read_ledger
-from mcp_augment.install.leftovers import uncommitted
-from mcp_augment.install.lock import read_lock
-from mcp_augment.install.plan import InstallPlan, Request, Write, make_plan, write_of
-from mcp_augment.install.projection import InstallScope, clients_in, follow, layers_on_disk
+from mcp_augment.install.lock import lock_path, read_lock
+from mcp_augment.install.plan import InstallPlan, PlannedWrite, write_of
+from mcp_augment.install.scope import InstallScope, apply_policy, clients_in, layers_on_disk
 from mcp_augment.install.service import DEFAULT_PORT, Service, listen, url_at
 from mcp_augment.install.settings_file import encode_like
 from mcp_augment.install.wired import wired
-from mcp_augment.install.writing import alone, carry_out
+from mcp_augment.install.writing import carry_out, install_lock
 from mcp_augment.system.settings import read_bytes, read_plain_json
 from mcp_augment.system.state import http_token, stored_token
 
@@ -61,15 +62,19 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         _explain_aider(project)
         if set(arguments.client) == {_AIDER}:
             return 1
+    return _install(scope, arguments)
+
+
+def _install(scope: InstallScope, arguments: argparse.Namespace) -> int:
+    project = scope.project
     proposal = None if scope.is_user else trust.read_proposal(project, GUARDS)
     name = project.show(scope.config_path)
     old_text = proposal.sources.get(name) if proposal else read_text(scope.config_path, name)
     text, config_writes = _config(scope, old_text, [each for each in arguments.client if each != _AIDER])
-    choices = follow(_options(scope, arguments), layers_on_disk(scope, {name: text}))
+    choices = apply_policy(_options(scope, arguments), layers_on_disk(scope, {name: text}))
 
     def plan() -> InstallPlan:
-        lock = read_lock(scope)
-        made = make_plan(Request(scope, choices, lock.claims if lock else (), arguments.force), read_ledger(project))
+        made = planning.plan_from_disk(scope, choices, is_forced=arguments.force)
         links = sorted({*choices.links, *(write.path for write in made.writes if write.leaves_project)})
         scopes = {**made.new.scopes, scope.name: choices._replace(links=tuple(links))}
         return made._replace(writes=config_writes + made.writes, new=made.new._replace(scopes=scopes))
@@ -90,7 +95,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         return 1
     if choices.port and not Service(project).running():
         choices = choices._replace(token=http_token(project))
-    with alone(project):
+    with install_lock(project):
         final = planning.planned_again(shown, plan)
         # First, since a client whose hook cannot be run blocks every call.
         write_launcher(project)
@@ -108,7 +113,7 @@ def _explain_aider(project: Project) -> None:
     say("`mcp-augment service start --mcp-config` starts it, and writes its address and token to mcp_config.json.")
 
 
-def _config(scope: InstallScope, text: str | None, asked_for: Sequence[str]) -> tuple[str, list[Write]]:
+def _config(scope: InstallScope, text: str | None, asked_for: Sequence[str]) -> tuple[str, list[PlannedWrite]]:
     """The config with the chosen clients in it, and the write that makes it so."""
     path = scope.config_path
     name = scope.project.show(path)
@@ -131,7 +136,7 @@ def _config(scope: InstallScope, text: str | None, asked_for: Sequence[str]) -> 
 
 
 def _options(scope: InstallScope, arguments: argparse.Namespace) -> Choices:
-    """Those that were given, and otherwise those of the last time."""
+    """The options on the command line, and for the rest those of the last `init`."""
     project, lock = scope.project, read_lock(scope)
     here = read_ledger(project).scopes.get(scope.name, Choices({}))
     last = lock.choices if lock else here
@@ -144,7 +149,7 @@ def _options(scope: InstallScope, arguments: argparse.Namespace) -> Choices:
             with listen(DEFAULT_PORT, tries=100) as free:
                 port = free.getsockname()[1]
         given = running.token if running else project.env.get(TOKEN_VARIABLE, "").strip()
-        # A token that is yet to be made is not needed until the plan is agreed.
+        # With no token yet, a placeholder serves for the plan. The real one is made once the person agrees.
         token = given or stored_token(project) or os.urandom(8).hex()
     is_exclusive = last.is_exclusive if arguments.exclusive is None else arguments.exclusive
     return Choices({}, "", is_exclusive, port, token, scope.folder_variables(), here.links, is_confirmed=True)
@@ -173,10 +178,26 @@ def _show(scope: InstallScope, choices: Choices, proposal: trust.ProposedConfig 
         say()
 
 
+def _uncommitted(plan: InstallPlan) -> list[str]:
+    """The files that the project's guards rest on, and that a stash or a clean would take. Raises GitError."""
+    scope, project = plan.scope, plan.scope.project
+    top = None if scope.is_user else find_top(project.root)
+    if top is None:
+        return []
+    trusted = trust.in_force(project)
+    scripts = [path for path, digest in trusted.scripts().items() if digest] if trusted else []
+    managed = [entry.path for entry in plan.new.entries if entry.is_committed and scope.name in entry.owners]
+    paths = map(os.path.realpath, (scope.config_path, lock_path(scope), *managed, *scripts))
+    inside = [path for path in dict.fromkeys(paths) if is_within(path, top)]
+    status = Git(project.env).status(top, [f":(literal){os.path.relpath(path, top)}" for path in inside])
+    loose = {*status.untracked, *status.uncommitted()}
+    return [path for path in inside if path in loose]
+
+
 def _commit_step(plan: InstallPlan) -> list[str]:
     risk = "Until then, `git stash -u` or `git clean` takes the guards away."
     try:
-        names = [plan.scope.project.show(path) for path in uncommitted(plan)]
+        names = [plan.scope.project.show(path) for path in _uncommitted(plan)]
     except GitError as error:
         return [f"Git: see that the files above are committed, which could not be checked ({error}). {risk}"]
     return [f"Git: commit these files. {risk}", f"  {shlex.join(names)}"] if names else []

@@ -1,4 +1,4 @@
-"""What `init`, `sync` and `uninstall` say and ask alike."""
+"""Shows a plan and asks about it, for `init`, `sync` and `uninstall`."""
 
 import argparse
 import os
@@ -9,9 +9,10 @@ from mcp_augment.cli.terminal import confirm, say, warn
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.core.project import TOKEN_VARIABLE, Project
 from mcp_augment.install.launcher import launcher_text
-from mcp_augment.install.ledger import Choices
-from mcp_augment.install.lock import lock_path
-from mcp_augment.install.plan import InstallPlan
+from mcp_augment.install.ledger import Choices, read_ledger
+from mcp_augment.install.lock import lock_path, read_lock
+from mcp_augment.install.plan import InstallPlan, PlanRequest, make_plan
+from mcp_augment.install.scope import InstallScope
 from mcp_augment.install.service import Service, token_export, url_at
 from mcp_augment.system.settings import read_bytes
 from mcp_augment.system.state import stored_token
@@ -20,6 +21,12 @@ from mcp_augment.system.state import stored_token
 def add_shared_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--user", action="store_true", help="in your home folder, for every project")
     parser.add_argument("--force", action="store_true", help="discard edits that were made by hand to our entries")
+
+
+def plan_from_disk(scope: InstallScope, choices: Choices | None, *, is_forced: bool) -> InstallPlan:
+    """A plan from the ledger and the lock as they are now. With no choices, it takes everything out."""
+    lock = read_lock(scope)
+    return make_plan(PlanRequest(scope, choices, lock.entries if lock else (), is_forced), read_ledger(scope.project))
 
 
 def has_problems(plan: InstallPlan) -> bool:
@@ -34,7 +41,7 @@ def has_problems(plan: InstallPlan) -> bool:
 def launcher_lines(project: Project) -> list[str]:
     name = project.show(project.launcher)
     old = read_bytes(project.launcher, name)
-    if old is not None and old.decode(errors="surrogateescape") == launcher_text(project):
+    if old is not None and os.fsdecode(old) == launcher_text(project):
         return []
     return [f"{name}: {'create' if old is None else 'update'} the launcher, by which clients find this installation"]
 
@@ -53,7 +60,7 @@ def agrees(arguments: argparse.Namespace) -> bool:
 
 
 def planned_again(shown: InstallPlan, plan: Callable[[], InstallPlan]) -> InstallPlan:
-    """Clients rewrite their settings all day, so the edits are made to the files as they are after the question."""
+    """Plan again after the person has agreed, since a client may have rewritten its settings meanwhile."""
     fresh = plan()
     if fresh.problems or not {each.describe() for each in fresh.writes} <= {each.describe() for each in shown.writes}:
         raise ConfigError("the files changed after the plan was shown, so nothing was done; run this again")
@@ -62,7 +69,7 @@ def planned_again(shown: InstallPlan, plan: Callable[[], InstallPlan]) -> Instal
 
 def changes_a_client(plan: InstallPlan) -> bool:
     """Whether an open client would have to be restarted. None reads our config, our lock or git's exclusions."""
-    exclusions = (claim.path for claim in (*plan.old.claims, *plan.new.claims) if claim.kind == "line")
+    exclusions = (entry.path for entry in (*plan.old.entries, *plan.new.entries) if entry.kind == "line")
     unread = set(map(os.path.realpath, (plan.scope.config_path, lock_path(plan.scope), *exclusions)))
     return any(write.path not in unread for write in plan.writes)
 

@@ -1,4 +1,4 @@
-"""mcp-augment report"""
+"""`mcp-augment report` summarises the audit log by guard and hook."""
 
 import argparse
 import json
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 
 def _custom_guards(project: Project) -> dict[tuple[str, str], tuple[str, bool]]:
-    """The log has a custom guard's runs under its command, as it has a hook's."""
+    """Each custom guard's name and whether it only observes, by the event and command under which it is logged."""
     return {
         (guard.event, one_line(mask(guard.label[:1000], project.env), 80)): (
             f"custom.{guard.spec['name']}",

@@ -1,4 +1,4 @@
-"""mcp-augment review"""
+"""`mcp-augment review` lets the person answer agents' questions in a terminal."""
 
 import argparse
 import shlex

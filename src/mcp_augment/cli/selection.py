@@ -64,7 +64,7 @@ def _check_guards(names: list[str], project: Project) -> None:
 
 
 def remark(log: Log, wanted: Filter, *, found_any: bool) -> None:
-    """What a person should know of a reading, on stderr."""
+    """Warn of damaged lines in the log and, if nothing was found, of a client's name that may be misspelt."""
     if log.damaged:
         warn(f"{counted(log.damaged, 'damaged line')} of {log.path} could not be read")
     for name in () if found_any else sorted(wanted.clients.difference(CLIENTS)):

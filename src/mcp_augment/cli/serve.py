@@ -1,4 +1,4 @@
-"""mcp-augment serve"""
+"""`mcp-augment serve` runs the MCP server."""
 
 import argparse
 import gc
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, project: Project) -> int:
     if arguments.port is not None and not arguments.http:
         raise UsageError("--port goes with --http; add that, or leave the port out")
-    # The SDK takes a second to import, which no other verb should pay. What it makes stays, so collecting is in vain.
+    # The SDK takes a second to import, so only this verb loads it. Its objects all stay, so none is collected.
     gc.disable()
     from mcp_augment.server.app import GuardedServer
 

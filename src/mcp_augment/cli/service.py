@@ -1,4 +1,4 @@
-"""mcp-augment service"""
+"""`mcp-augment service` manages the background HTTP server."""
 
 import argparse
 import shlex
@@ -11,7 +11,7 @@ from mcp_augment.core.errors import AugmentError, UsageError
 from mcp_augment.core.project import Project
 from mcp_augment.install import autostart
 from mcp_augment.install.mcp_config import FILE_NAME, merge_entry
-from mcp_augment.install.service import DEFAULT_PORT, Running, Service
+from mcp_augment.install.service import DEFAULT_PORT, RunningServer, Service
 from mcp_augment.system.mcp_client import over_http
 
 _NEXT = """
@@ -118,7 +118,7 @@ def _start(arguments: argparse.Namespace, project: Project, service: Service) ->
     return 0
 
 
-def _write_config(arguments: argparse.Namespace, project: Project, running: Running) -> None:
+def _write_config(arguments: argparse.Namespace, project: Project, running: RunningServer) -> None:
     if arguments.mcp_config:
         path = merge_entry(project, running)
         say(f"Its URL and token are in {path}, which is private and kept out of git.")
@@ -131,11 +131,11 @@ def _write_config(arguments: argparse.Namespace, project: Project, running: Runn
         )
 
 
-def _described(running: Running, project: Project) -> str:
+def _described(running: RunningServer, project: Project) -> str:
     return f"the server at {running.url} (process {running.pid}), guarding {project.root}"
 
 
-def _require_answer(running: Running, service: Service) -> None:
+def _require_answer(running: RunningServer, service: Service) -> None:
     """Raises AugmentError unless the server answers a real call."""
     try:
         with over_http(running.url, f"Bearer {running.token}", DOCTOR_CLIENT) as session:

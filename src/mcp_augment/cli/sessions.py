@@ -1,4 +1,4 @@
-"""mcp-augment sessions"""
+"""`mcp-augment sessions` shows, pauses and messages agents, and holds the off switch."""
 
 import argparse
 import json
@@ -26,7 +26,7 @@ _ACTIONS = {
     "off": "in an emergency, switch the guards and hooks off",
     "on": "switch them on again",
 }
-_PERSONS = ("pause", "resume", "off", "on")
+_FOR_THE_USER_ONLY = ("pause", "resume", "off", "on")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
     action = arguments.action
-    if action in _PERSONS:
+    if action in _FOR_THE_USER_ONLY:
         require_person(project, f"sessions {action}")
     if action in ("off", "on"):
         _switch(project, is_off=action == "off", is_users=arguments.user)

@@ -1,4 +1,4 @@
-"""mcp-augment sync"""
+"""`mcp-augment sync` brings the clients' settings up to date with the trusted config."""
 
 import argparse
 import os
@@ -11,10 +11,10 @@ from mcp_augment.core.project import Project
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.ledger import read_ledger
 from mcp_augment.install.lock import lock_path
-from mcp_augment.install.projection import InstallScope, clients_in, layers_on_disk
+from mcp_augment.install.scope import InstallScope, clients_in, layers_on_disk
 from mcp_augment.install.syncing import not_set_up, plan_sync
 from mcp_augment.install.wired import scope_drift
-from mcp_augment.install.writing import alone, carry_out
+from mcp_augment.install.writing import carry_out, install_lock
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         return _check(scope)
     if arguments.force:
         require_person(project, "sync --force")
-    with alone(project):
+    with install_lock(project):
         plan, notice = plan_sync(scope, is_forced=arguments.force)
         if planning.has_problems(plan):
             return 1
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 
 def _check(scope: InstallScope) -> int:
-    """It reads the config as it is on disk, since CI has trusted nothing, and it runs none of it."""
+    """`sync --check`. It uses the config on disk, since nothing is trusted in CI, and runs none of its commands."""
     here = read_ledger(scope.project).scopes.get(scope.name)
     layers = layers_on_disk(scope.as_chosen(here))
     if not (here or clients_in(layers) or (not scope.is_user and os.path.exists(lock_path(scope)))):

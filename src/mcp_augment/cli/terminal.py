@@ -1,4 +1,4 @@
-"""Talking to the person at the terminal. Whatever an agent or a file wrote stays text."""
+"""Prints to the terminal and asks the person there. Control characters from an agent or a file are escaped."""
 
 import os
 import sys

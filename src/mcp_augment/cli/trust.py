@@ -1,4 +1,4 @@
-"""mcp-augment trust"""
+"""`mcp-augment trust` shows what changed in the project's config, and puts it in force."""
 
 import argparse
 
@@ -9,7 +9,7 @@ from mcp_augment.core.errors import AugmentError, describe
 from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.lock import NAME
-from mcp_augment.install.projection import InstallScope
+from mcp_augment.install.scope import InstallScope
 from mcp_augment.install.syncing import record_policy
 from mcp_augment.install.wired import stale_events
 
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 
 def follow_trust(project: Project) -> None:
-    """Spare a person who has just trusted a `sync` that would change no client, and name any that is still due."""
+    """After trusting, update the lock if that is all that `sync` would do, and say if a `sync` is still needed."""
     try:
         if record_policy(InstallScope(project)):
             say(f"Updated the policy's hash in {NAME}; commit it with the config.")
@@ -37,7 +37,7 @@ def follow_trust(project: Project) -> None:
 
 
 def say_if_stale(project: Project) -> None:
-    """A hook on an event that no client sends us would never run."""
+    """Say if the wiring is out of date, since a hook on an event that no client sends us would never run."""
     for line in stale_events(project, Loader(project, GUARDS).policy()):
         say(line)
 

@@ -1,4 +1,4 @@
-"""mcp-augment ui"""
+"""`mcp-augment ui` serves the local page."""
 
 import argparse
 import sys

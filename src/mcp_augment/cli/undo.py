@@ -1,4 +1,4 @@
-"""mcp-augment undo"""
+"""`mcp-augment undo` reverts a call's changes to files, or lists the history."""
 
 import argparse
 import os
@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from mcp_augment.cli.terminal import confirm, say, warn
 from mcp_augment.config.loading import Loader
+from mcp_augment.config.policy import Policy
 from mcp_augment.core.errors import CallError, UsageError
 from mcp_augment.core.project import AGENT_VARIABLE, Project
 from mcp_augment.core.text import one_line
@@ -43,14 +44,12 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         warn("undo is switched off in the config, so new calls are not recorded")
     history = current_history(store)
     if arguments.list:
-        for notice in history.notices():
-            warn(notice)
-        # With a policy that is in doubt, the limits may not be the user's.
-        with suppress(OSError):
-            if not policy.refusal and not policy.errors:
-                prune(store)
-        _list(read(store))
+        _list(store, history, policy)
         return 0
+    return _undo(arguments, project, policy, store, history)
+
+
+def _undo(arguments: argparse.Namespace, project: Project, policy: Policy, store: UndoStore, history: History) -> int:
     try:
         step = history.choose(arguments.id)
     except CallError:
@@ -74,7 +73,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 
 def _show(line: str, colour: str | None = None) -> None:
-    """A reader that has seen enough, as `head` does, does not decide whether the undo happens."""
+    """Print a line, and go on with the undo even if the reader, such as `head`, has closed the pipe."""
     try:
         say(line, colour=colour)
         sys.stdout.flush()
@@ -82,8 +81,14 @@ def _show(line: str, colour: str | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _list(history: History) -> None:
-    rows = rows_of(history)
+def _list(store: UndoStore, history: History, policy: Policy) -> None:
+    for notice in history.notices():
+        warn(notice)
+    # If the config has errors, the limits in force may not be the user's, so nothing is pruned by them.
+    with suppress(OSError):
+        if not policy.refusal and not policy.errors:
+            prune(store)
+    rows = rows_of(read(store))
     for row in rows:
         outcome = ", ".join(filter(None, (row["summary"], row["state"])))
         line = f"{row['id']}  {row['time']}  {row['tool']:<11}  {one_line(row['subject'], 70)}  [{outcome}]"

@@ -1,20 +1,19 @@
-"""mcp-augment uninstall"""
+"""`mcp-augment uninstall` takes our entries out of the clients' settings."""
 
 import argparse
 import os
 import shlex
+from contextlib import suppress
+from functools import partial
 
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.core.project import Project
 from mcp_augment.core.text import name_some
-from mcp_augment.install.ledger import USER, Ledger, read_ledger
-from mcp_augment.install.leftovers import kept_folders, size_bytes, still_wired
-from mcp_augment.install.lock import read_lock
-from mcp_augment.install.plan import InstallPlan, Request, make_plan
-from mcp_augment.install.projection import InstallScope
+from mcp_augment.install.ledger import USER, Ledger, existing_scopes
+from mcp_augment.install.scope import InstallScope
 from mcp_augment.install.service import Service
-from mcp_augment.install.writing import alone, carry_out
+from mcp_augment.install.writing import carry_out, install_lock
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +25,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     require_person(project, "uninstall")
     scope = InstallScope(project, arguments.user)
 
-    def plan() -> InstallPlan:
-        lock = read_lock(scope)
-        return make_plan(Request(scope, None, lock.claims if lock else (), arguments.force), read_ledger(project))
-
+    plan = partial(planning.plan_from_disk, scope, None, is_forced=arguments.force)
     shown = plan()
     if planning.has_problems(shown):
         return 1
@@ -40,14 +36,14 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         if not planning.agrees(arguments):
             return 1
     if shown.writes or scope.name in shown.old.scopes:
-        with alone(project):
+        with install_lock(project):
             carry_out(planning.planned_again(shown, plan))
         kept = f" {project.show(scope.config_path)} was kept." * os.path.exists(scope.config_path)
         say(f"Done.{kept}{planning.restart_advice(shown)}")
     else:
         say(f"No client is wired in {'your home folder' if scope.is_user else project.root}.")
-    needed = {claim.path for claim in shown.new.claims if not claim.is_theirs}
-    for path in sorted(needed & {claim.path for claim in shown.old.claims if scope.name in claim.owners}):
+    needed = {entry.path for entry in shown.new.entries if not entry.is_theirs}
+    for path in sorted(needed & {entry.path for entry in shown.old.entries if scope.name in entry.owners}):
         say(f"{project.show(path)} keeps the entries that are still needed elsewhere.")
     if USER in shown.new.scopes:
         say("Every project is still guarded from your home folder. `mcp-augment uninstall --user` ends that.")
@@ -57,15 +53,26 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     return 0
 
 
+def _size_bytes(folder: str) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += os.lstat(os.path.join(parent, name)).st_size
+    return total
+
+
 def _say_what_is_kept(project: Project, ledger: Ledger) -> None:
-    folders = kept_folders(project)
+    # The launcher is outside the state directory if XDG_STATE_HOME is set.
+    launcher_folder = os.path.dirname(os.path.dirname(project.launcher))
+    folders = list(filter(os.path.isdir, dict.fromkeys((project.state_folder, launcher_folder))))
     if not folders:
         return
-    size = sum(map(size_bytes, folders))
+    size = sum(map(_size_bytes, folders))
     amount = f"{size / 1e6:,.1f} MB" if size >= 1e5 else f"{size / 1e3:.0f} kB"
     say(f"\nKept in {' and '.join(map(project.show, folders))} ({amount}), for all of your projects:")
     say("  undo's copies of your files, backups of settings, the audit log, trusted configs and the launcher.")
-    if wired := ["your home folder" if name == USER else name for name in still_wired(ledger)]:
+    if wired := ["your home folder" if name == USER else name for name in existing_scopes(ledger.scopes)]:
         say(f"It is still needed by {name_some(wired)}. Run `mcp-augment uninstall` for each before you remove it.")
         return
     say("No project is wired now. To remove it all, once any background server is stopped and uninstalled:")

@@ -4,18 +4,8 @@ import json
 from collections.abc import Iterator
 
 from mcp_augment.clients import tools, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    PROMPT,
-    Client,
-    ClientReply,
-    Event,
-    EventOutcome,
-    SettingsEntry,
-    Setup,
-    json_reply,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Json
 
 _TARGET = {"file_path": "TargetFile"}
@@ -48,11 +38,11 @@ def _decode(payload: Json, registered_for: str) -> Event:
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if event.name == BEFORE:
         # An answer with no decision denies. `allow` grants nothing that the user has not.
-        return json_reply(
+        return ClientReply.of_json(
             {"decision": "allow" if outcome.action == "pass" else outcome.action, "reason": outcome.reason}
         )
     if outcome.action == "deny":
-        return json_reply({"decision": "continue", "reason": outcome.reason})
+        return ClientReply.of_json({"decision": "continue", "reason": outcome.reason})
     return ClientReply(
         json.dumps({"injectSteps": [{"ephemeralMessage": outcome.context}]} if outcome.context else {}) + "\n"
     )

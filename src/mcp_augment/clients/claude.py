@@ -4,22 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from mcp_augment.clients import tools, trust, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    NOTHING,
-    PROMPT,
-    Client,
-    ClientReply,
-    Event,
-    EventOutcome,
-    RegisteredHook,
-    SettingsEntry,
-    Setup,
-    ToolSwitch,
-    TrustReport,
-    json_reply,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
 from mcp_augment.config.events import BLOCKABLE, MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.core import Call, Json, Result
 from mcp_augment.core.project import Project
@@ -112,7 +98,7 @@ def encode(event: Event, outcome: EventOutcome) -> ClientReply:
         fields["updatedToolOutput"] = _response(event, outcome.new_output)
     if outcome.stop_reason is not None:
         answer |= {"continue": False, "stopReason": outcome.stop_reason}
-    return json_reply(answer | {"hookSpecificOutput": specific(event, **fields)})
+    return ClientReply.of_json(answer | {"hookSpecificOutput": specific(event, **fields)})
 
 
 def _user_files(project: Project) -> tuple[str, str]:

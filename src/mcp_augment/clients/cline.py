@@ -7,20 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcp_augment.clients import tools, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    NOTHING,
-    PROMPT,
-    Client,
-    ClientReply,
-    Event,
-    EventOutcome,
-    SettingsEntry,
-    Setup,
-    ToolSwitch,
-    json_reply,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import SettingsEntry, Setup, ToolSwitch
 from mcp_augment.core import Call, Json
 from mcp_augment.core.errors import CallError
 
@@ -118,15 +106,17 @@ def _failing_input(reason: str) -> Json:
 
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if outcome.action != "deny":
-        return json_reply({"overrideInput": outcome.new_input, "contextModification": outcome.context})
+        return ClientReply.of_json({"overrideInput": outcome.new_input, "contextModification": outcome.context})
     # An event that could not be read has only its payload.
     call = event.payload.get("tool_call")
     tool = event.tool or (str(call.get("name")) if isinstance(call, dict) else "")
     if tool not in _OWN_TOOLS:
-        return json_reply({"cancel": True, "errorMessage": outcome.reason})
+        return ClientReply.of_json({"cancel": True, "errorMessage": outcome.reason})
     keys = {"run_commands": ["commands"], "read_files": ["files"], "editor": ["path", "new_text"]}.get(tool, ["input"])
     failing = {key: _failing_input(outcome.reason)[key] for key in keys}
-    return json_reply({"overrideInput": failing, "contextModification": "" if "commands" in keys else outcome.reason})
+    return ClientReply.of_json(
+        {"overrideInput": failing, "contextModification": "" if "commands" in keys else outcome.reason}
+    )
 
 
 def _script(event: str, setup: Setup) -> str:

@@ -7,21 +7,8 @@ from contextlib import suppress
 from functools import partial
 
 from mcp_augment.clients import claude, tools, trust, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    PROMPT,
-    Client,
-    ClientReply,
-    Event,
-    EventOutcome,
-    RegisteredHook,
-    SettingsEntry,
-    Setup,
-    ToolSwitch,
-    TrustReport,
-    json_reply,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
 from mcp_augment.core import Json
 from mcp_augment.core.errors import GitError
 from mcp_augment.core.project import TOKEN_VARIABLE, Project
@@ -39,7 +26,7 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if outcome.new_output:
         # This is the only way to replace an output, and the model is shown the reason in its place.
         text = tools.as_block_reason(outcome.new_output, outcome.context)
-        return json_reply({"decision": "block", "reason": text})
+        return ClientReply.of_json({"decision": "block", "reason": text})
     if outcome.new_input and event.name == BEFORE:
         # Without `allow` the original runs. Codex does not count `allow` as approval, and still asks as usual.
         fields = {
@@ -47,7 +34,7 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
             "updatedInput": outcome.new_input,
             "additionalContext": outcome.context,
         }
-        return json_reply({"hookSpecificOutput": claude.specific(event, **fields)})
+        return ClientReply.of_json({"hookSpecificOutput": claude.specific(event, **fields)})
     outcome.stop_reason = None
     if outcome.action == "deny" or event.name == "PermissionRequest":
         outcome.message = ""

@@ -5,19 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from mcp_augment.clients import tools, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    NOTHING,
-    PROMPT,
-    Client,
-    ClientReply,
-    Event,
-    EventOutcome,
-    SettingsEntry,
-    Setup,
-    json_reply,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Json
 
 _PATH = {"file_path": "path"}
@@ -55,7 +44,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     decision = {"permissionDecision": outcome.action, "permissionDecisionReason": outcome.reason}
     answer = {"modifiedArgs": outcome.new_input, "additionalContext": outcome.context}
-    return json_reply(answer | (decision if outcome.action in ("deny", "ask") else {}))
+    return ClientReply.of_json(answer | (decision if outcome.action in ("deny", "ask") else {}))
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:

@@ -5,19 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from mcp_augment.clients import claude, tools, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    NOTHING,
-    PROMPT,
-    Client,
-    ClientReply,
-    Event,
-    EventOutcome,
-    SettingsEntry,
-    Setup,
-    json_reply,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Json
 
 _EVENTS = {
@@ -66,12 +55,12 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     is_refusal = outcome.action == "deny"
     if event.name == BEFORE:
         # With `failClosed`, silence blocks. Cursor's own approval still follows an `allow`.
-        return json_reply(
+        return ClientReply.of_json(
             _refusal(outcome.reason) if is_refusal else {"permission": "allow", "updated_input": outcome.new_input}
         )
     if event.name == PROMPT:
-        return json_reply({"continue": not is_refusal, "user_message": outcome.reason})
-    return json_reply({"followup_message": outcome.reason, "additional_context": outcome.context})
+        return ClientReply.of_json({"continue": not is_refusal, "user_message": outcome.reason})
+    return ClientReply.of_json({"followup_message": outcome.reason, "additional_context": outcome.context})
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:

@@ -5,22 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients import claude, tools, trust, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    NOTHING,
-    PROMPT,
-    Client,
-    ClientReply,
-    Event,
-    EventOutcome,
-    RegisteredHook,
-    SettingsEntry,
-    Setup,
-    ToolSwitch,
-    TrustReport,
-    json_reply,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
 from mcp_augment.core import Call, Json
 from mcp_augment.core.project import Project
 from mcp_augment.system.settings import list_at, read_settings, value_at
@@ -77,14 +63,14 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     answer: Json = {"systemMessage": outcome.message}
     if outcome.new_output:
         text = tools.as_block_reason(outcome.new_output, outcome.context)
-        return json_reply(answer | {"decision": "block", "reason": text})
+        return ClientReply.of_json(answer | {"decision": "block", "reason": text})
     if outcome.action == "deny":
         answer |= {"decision": "deny" if event.name == BEFORE else "block", "reason": outcome.reason}
     if outcome.stop_reason is not None:
         answer |= {"continue": False, "stopReason": outcome.stop_reason}
     named = event._replace(name=next((theirs for theirs, ours in _EVENTS.items() if ours == event.name), ""))
     fields = claude.specific(named, tool_input=outcome.new_input, additionalContext=outcome.context)
-    return json_reply(answer | {"hookSpecificOutput": fields})
+    return ClientReply.of_json(answer | {"hookSpecificOutput": fields})
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:

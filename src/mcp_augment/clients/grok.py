@@ -4,17 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients import claude, tools, trust, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    PROMPT,
-    Client,
-    Event,
-    RegisteredHook,
-    SettingsEntry,
-    Setup,
-    TrustReport,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Event
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, TrustReport
 from mcp_augment.core import Json
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.project import Project

@@ -3,7 +3,7 @@
 from functools import partial
 
 from mcp_augment.clients import opencode, wiring
-from mcp_augment.clients.client import SettingsEntry, Setup
+from mcp_augment.clients.records import SettingsEntry, Setup
 
 
 def _entries(setup: Setup) -> list[SettingsEntry]:

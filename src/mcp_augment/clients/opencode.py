@@ -6,22 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from mcp_augment.clients import tools, trust, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    NOTHING,
-    PROMPT,
-    Client,
-    ClientReply,
-    Event,
-    EventOutcome,
-    RegisteredHook,
-    SettingsEntry,
-    Setup,
-    ToolSwitch,
-    TrustReport,
-    json_reply,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
 from mcp_augment.core import Json
 from mcp_augment.core.project import Project
 
@@ -65,7 +51,7 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if outcome.action == "deny":
         return ClientReply(stderr=outcome.reason + "\n", exit_code=2)
     output = outcome.new_output and tools.text_of(outcome.new_output)
-    return json_reply({"args": outcome.new_input, "output": output, "context": outcome.context})
+    return ClientReply.of_json({"args": outcome.new_input, "output": output, "context": outcome.context})
 
 
 def user_folder(name: str, project: Project) -> str:

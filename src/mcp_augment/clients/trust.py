@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from mcp_augment.clients.client import TrustReport
+from mcp_augment.clients.records import TrustReport
 from mcp_augment.core import Json
 from mcp_augment.core.paths import is_within
 from mcp_augment.core.project import Project

@@ -3,17 +3,8 @@
 from collections.abc import Iterator
 
 from mcp_augment.clients import tools, wiring
-from mcp_augment.clients.client import (
-    AFTER,
-    BEFORE,
-    NOTHING,
-    Client,
-    ClientReply,
-    Event,
-    EventOutcome,
-    SettingsEntry,
-    Setup,
-)
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Call, Json
 
 _ACTIONS = ("run_command", "read_code", "write_code", "mcp_tool_use")

@@ -6,7 +6,8 @@ They name no path of one machine, so that the files that hold them can be commit
 import os
 from collections.abc import Callable, Iterator
 
-from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, SettingsEntry, Setup
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client
+from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.config.controls import events_needed
 from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.policy import Policy

@@ -1,4 +1,4 @@
-"""Proves that each client is guarded. A new check is a function of an `Exam`, and one line in `_CHECKS`."""
+"""Proves that each client is guarded. A new check is a function of a `DoctorContext`, and one line in `_CHECKS`."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,12 +10,12 @@ from mcp_augment.core import Json
 from mcp_augment.core.errors import describe
 from mcp_augment.core.project import Project
 from mcp_augment.doctor import backends, client_trust, enforcement, machine, servers, sessions, toolsets, wiring
-from mcp_augment.doctor.exam import Check, Exam
+from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.doctor.policy import check_config, check_scripts
 from mcp_augment.doctor.registered import read_wiring
 from mcp_augment.doctor.report import as_data
 
-_CHECKS: dict[str, Callable[[Exam], Iterable[Check]]] = {
+_CHECKS: dict[str, Callable[[DoctorContext], Iterable[Check]]] = {
     "sessions": sessions.check_sessions,
     "config": check_config,
     "scripts": check_scripts,
@@ -35,16 +35,18 @@ _CHECKS: dict[str, Callable[[Exam], Iterable[Check]]] = {
 
 def examine(project: Project, policy: Policy, *, is_for_agent: bool) -> Json:
     """Run every check side by side, and give the report."""
-    exam = Exam(project, policy, [read_wiring(clients.load(name), project) for name in CLIENTS], is_for_agent)
+    context = DoctorContext(
+        project, policy, [read_wiring(clients.load(name), project) for name in CLIENTS], is_for_agent
+    )
 
     def attempt(topic: str) -> list[Check]:
         checks: list[Check] = []
         try:
-            checks.extend(_CHECKS[topic](exam))
+            checks.extend(_CHECKS[topic](context))
         except Exception as error:
             text = f"This could not be checked: {describe(error)}."
             checks.append(Check(topic, "fail", text, "Correct that, and run `mcp-augment doctor` again."))
         return checks
 
     with ThreadPoolExecutor(len(_CHECKS)) as pool:
-        return as_data(exam, [check for checks in pool.map(attempt, _CHECKS) for check in checks])
+        return as_data(context, [check for checks in pool.map(attempt, _CHECKS) for check in checks])

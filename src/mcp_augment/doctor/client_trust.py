@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from mcp_augment.core.errors import ConfigError
-from mcp_augment.doctor.exam import Check, Exam
+from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.doctor.registered import cause
 
 
-def check_client_trust(exam: Exam) -> Iterator[Check]:
-    for client, hooks in ((each.client, each.hooks) for each in exam.wirings if each.hooks):
+def check_client_trust(context: DoctorContext) -> Iterator[Check]:
+    for client, hooks in ((each.client, each.hooks) for each in context.wirings if each.hooks):
         try:
             if client.check_trust:
-                for report in client.check_trust(exam.project, hooks):
+                for report in client.check_trust(context.project, hooks):
                     yield Check("trust", report.status, report.text, report.fix, client.name, report.is_skipping)
             elif not client.tested_version:
                 text = " ".join(["Its trust state cannot be read.", *client.steps])

@@ -9,20 +9,22 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from mcp_augment.clients import load_all
-from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome, RegisteredHook
+from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import RegisteredHook
 from mcp_augment.clients.wiring import REPAIR
 from mcp_augment.core import Finding, in_force
 from mcp_augment.core.arguments import make_call
 from mcp_augment.core.errors import AugmentError, describe
 from mcp_augment.core.project import AGENT_VARIABLE, TOKEN_VARIABLE, Project
 from mcp_augment.core.text import one_line
-from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
+from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext
 from mcp_augment.guards.judge import judge
 from mcp_augment.system import process
 
 _SECONDS = 30
 _REASON = "<the reason>"
-# It answers as the command inside the plugin does. Node would take the file for CommonJS in some projects.
+# Runs our plugin, and refuses by exit status 2 as the command inside it does. Node gets the source as a data URL,
+# since in some projects it would take the file for CommonJS.
 _LOAD_PLUGIN = """
 const { readFileSync } = await import("node:fs");
 const path = process.env.MCP_AUGMENT_PLUGIN;
@@ -45,29 +47,29 @@ for (const plugin of Object.values(module)) {
 
 
 def client_env(client: Client, project: Project) -> dict[str, str]:
-    """What a client gives the programs that it starts."""
+    """The environment that a client gives the programs that it starts."""
     dropped = (TOKEN_VARIABLE, AGENT_VARIABLE, "PROJECT_DIR", *(each.workspace_variable for each in load_all()))
     env = {name: value for name, value in project.env.items() if name not in dropped}
     return env | dict.fromkeys((*client.project_variables, "PWD"), project.root) | {"MCP_AUGMENT_DOCTOR": "1"}
 
 
-def _findings(exam: Exam, command: str) -> list[Finding]:
-    call = make_call("Bash", {"command": command}, exam.project.root, exam.project)
-    return in_force(judge(call, exam.project, exam.policy).findings)
+def _findings(context: DoctorContext, command: str) -> list[Finding]:
+    call = make_call("Bash", {"command": command}, context.project.root, context.project)
+    return in_force(judge(call, context.project, context.policy).findings)
 
 
-def why_not_start(exam: Exam, path: str, command: str) -> str:
+def why_not_start(context: DoctorContext, path: str, command: str) -> str:
     """Why an edited command is not tried, if it is not."""
-    if reason := exam.why_not_run(path):
+    if reason := context.why_not_run(path):
         return reason
-    objections = (f for f in _findings(exam, command or ":") if f.verdict in ("ask", "deny"))
+    objections = (f for f in _findings(context, command or ":") if f.verdict in ("ask", "deny"))
     return next((f"{finding.guard} objects to it" for finding in objections), "")
 
 
-def check_enforcement(exam: Exam) -> Iterator[Check]:
-    project = exam.project
+def check_enforcement(context: DoctorContext) -> Iterator[Check]:
+    project = context.project
     jobs: dict[tuple[object, ...], tuple[Client, list[RegisteredHook]]] = {}
-    for wiring in exam.wirings:
+    for wiring in context.wirings:
         for hook in wiring.hooks:
             key = (
                 wiring.client.name,
@@ -77,40 +79,40 @@ def check_enforcement(exam: Exam) -> Iterator[Check]:
                 hook.kind == "command" or hook.path,
             )
             jobs.setdefault(key, (wiring.client, []))[1].append(hook)
-    # The user's own config may have lowered self.protect.
+    # The second probe is for a user whose own config has lowered self.protect, which refuses the first.
     probes = (
         f"touch {shlex.quote(os.path.join(project.state_folder, 'doctor-probe'))}",
         f"echo A=1 > {shlex.quote(os.path.join(project.root, 'mcp-augment-doctor-probe/.env'))}",
     )
-    probe = next((each for each in probes if any(f.verdict == "deny" for f in _findings(exam, each))), "")
+    probe = next((each for each in probes if any(f.verdict == "deny" for f in _findings(context, each))), "")
     with ThreadPoolExecutor() as pool:
-        yield from pool.map(lambda job: _prove(exam, job[0], job[1], probe), jobs.values())
+        yield from pool.map(lambda job: _prove(context, job[0], job[1], probe), jobs.values())
 
 
-def _prove(exam: Exam, client: Client, hooks: list[RegisteredHook], probe: str) -> Check:
+def _prove(context: DoctorContext, client: Client, hooks: list[RegisteredHook], probe: str) -> Check:
     hook = hooks[0]
-    where = " and ".join(dict.fromkeys(exam.project.show(each.path) for each in hooks))
+    where = " and ".join(dict.fromkeys(context.project.show(each.path) for each in hooks))
 
     def failure(text: str, fix: str = RESTORE if hook.is_edited else SYNC) -> Check:
         return Check("hook", "fail", f"The hook in {where} {text}.", fix, client.name)
 
     if not probe:
         return failure("cannot be proved, since the policy refuses neither probe", "Set self.protect back to deny.")
-    if hook.is_edited and (reason := why_not_start(exam, hook.path, hook.command)):
+    if hook.is_edited and (reason := why_not_start(context, hook.path, hook.command)):
         return failure(f"is not as we write it, and was not run: {reason}")
-    tool = client.decode(client.shell_event("true", exam.project.root), BEFORE).tool
+    tool = client.decode(client.shell_event("true", context.project.root), BEFORE).tool
     if hook.handler.get("async") or hook.handler.get("if") or not _matches(hook.matcher, tool):
         return failure("has a `matcher`, `if` or `async` with which it cannot stop every command", RESTORE)
     try:
-        event, reply = _send(exam.project, client, hook, probe)
+        event, reply = _send(context.project, client, hook, probe)
         if fault := _fault(client, event, reply, may_pass=False):
             return failure(fault)
-        event, reply = _send(exam.project, client, hook, "true")
+        event, reply = _send(context.project, client, hook, "true")
         if fault := _fault(client, event, reply, may_pass=True):
             return failure(f"is given a harmless `true`, and {fault}")
     except (OSError, ValueError, AugmentError) as error:
         return failure(f"could not be run: {describe(error)}")
-    is_partial = hook.kind == "plugin" and not _javascript(exam.project)
+    is_partial = hook.kind == "plugin" and not _javascript(context.project)
     aside = " Only its command was run, since neither node nor bun is on PATH." * is_partial
     return Check("hook", "ok", f"The hook in {where} refused the probe.{aside}", client=client.name)
 
@@ -143,7 +145,7 @@ def _send(project: Project, client: Client, hook: RegisteredHook, command: str) 
 
 
 def _fault(client: Client, event: Event, reply: ClientReply, *, may_pass: bool) -> str:
-    """What is wrong with a reply. A guard may refuse even `true`, under a rule of the user's."""
+    """What is wrong with a reply, if anything. A refusal is always right, since a user's rule may deny even `true`."""
     is_pass = _fits(client.encode(event, EventOutcome()), reply)
     is_refusal = _fits(client.encode(event, EventOutcome("deny", _REASON)), reply)
     said = reply.stdout + reply.stderr
@@ -159,7 +161,7 @@ def _fault(client: Client, event: Event, reply: ClientReply, *, may_pass: bool) 
 
 
 def _fits(model: ClientReply, reply: ClientReply) -> bool:
-    """Whether a reply is the adapter's own, with any reason. One key too many makes Codex run the call."""
+    """Whether a reply has exactly the model's keys and status, with any reason. An extra key makes Codex run a call."""
     try:
         is_same = _is_like(json.loads(model.stdout or "{}"), json.loads(reply.stdout.strip() or "{}"))
     except ValueError:

@@ -1,4 +1,4 @@
-"""The state directory, the launcher, and programs that would speed the agent up."""
+"""Checks the state directory, the background server and the launcher, and looks for faster search programs."""
 
 import ast
 import os
@@ -13,8 +13,8 @@ from mcp_augment import __version__
 from mcp_augment.audit import writing
 from mcp_augment.core.errors import describe
 from mcp_augment.core.paths import is_within
-from mcp_augment.core.text import one_line
-from mcp_augment.doctor.exam import SYNC, Check, Exam
+from mcp_augment.core.text import decode_text, one_line
+from mcp_augment.doctor.context import SYNC, Check, DoctorContext
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.service import Service
 from mcp_augment.system import process
@@ -23,8 +23,8 @@ from mcp_augment.system.storage import make_private_folder
 _FASTER = (("grep", "ripgrep", ("rg",)), ("find", "fd", ("fd", "fdfind")))
 
 
-def check_state(exam: Exam) -> Iterator[Check]:
-    project = exam.project
+def check_state(context: DoctorContext) -> Iterator[Check]:
+    project = context.project
     folder, log = project.state_folder, writing.log_path(project)
     try:
         make_private_folder(folder)
@@ -42,9 +42,9 @@ def check_state(exam: Exam) -> Iterator[Check]:
         yield Check("state", "warn", text, f"Run `chmod 700 {shlex.quote(folder)}`.")
 
 
-def check_service(exam: Exam) -> Iterator[Check]:
-    service = Service(exam.project)
-    log = exam.project.show(service.log)
+def check_service(context: DoctorContext) -> Iterator[Check]:
+    service = Service(context.project)
+    log = context.project.show(service.log)
     if running := service.running():
         yield Check("service", "note", f"The background server is at {running.url}, and its log is {log}.")
     elif service.installed():
@@ -52,17 +52,17 @@ def check_service(exam: Exam) -> Iterator[Check]:
         yield Check("service", "warn", text, "Run `mcp-augment service start`.")
 
 
-def check_launcher(exam: Exam) -> Iterator[Check]:
-    project = exam.project
+def check_launcher(context: DoctorContext) -> Iterator[Check]:
+    project = context.project
     name = project.show(project.launcher)
     if not os.path.isfile(project.launcher):
-        if any(wiring.hooks for wiring in exam.wirings):
+        if any(wiring.hooks for wiring in context.wirings):
             text = f"{name} is missing, so a client without mcp-augment on its PATH blocks every call."
             yield Check("launcher", "fail", text, SYNC)
         return
     try:
-        with open(project.launcher, encoding="utf-8", errors="surrogateescape") as file:
-            script = file.read()
+        with open(project.launcher, "rb") as file:
+            script = decode_text(file.read(), "surrogateescape")
         done = process.run([project.launcher, "--version"], cwd="/", env=project.env, timeout_seconds=30)
         fault = done.stderr.text().strip().rpartition("\n")[2] or f"exit {done.exit_code}"
     except OSError as error:
@@ -92,8 +92,8 @@ def _installed_at(script: str) -> Iterator[str]:
             yield from ast.literal_eval(folders)
 
 
-def check_faster_tools(exam: Exam) -> Iterator[Check]:
+def check_faster_tools(context: DoctorContext) -> Iterator[Check]:
     for slow, title, programs in _FASTER:
-        if program := next(filter(exam.project.find_program, programs), None):
+        if program := next(filter(context.project.find_program, programs), None):
             text = f"{title} is installed. Tell your agent to use `{program}` in place of `{slow}`."
             yield Check("speed", "note", text)

@@ -1,4 +1,4 @@
-"""The config, its trust, and the scripts that it runs."""
+"""Checks the config, whether it is trusted, and the scripts that it runs."""
 
 import os
 import shlex
@@ -10,7 +10,7 @@ from mcp_augment.config.sources import compile_sources, gather, read_sources
 from mcp_augment.config.trust import read_proposal
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.core.project import Project
-from mcp_augment.doctor.exam import Check, Exam
+from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.hooks.script_checks import static_checks
 from mcp_augment.shell.steps import find_steps
@@ -19,7 +19,7 @@ _TRUST = "Review it with `mcp-augment trust`."
 
 
 def _errors(project: Project) -> Iterator[str]:
-    """Those in the files as they are, which a good copy in force would hide."""
+    """The errors in the config files on disk. The policy does not show them while an earlier good copy is in force."""
     try:
         yield from gather(compile_sources(read_sources(project, [project.user_config]), GUARDS), "errors")
     except ConfigError as error:
@@ -30,8 +30,8 @@ def _errors(project: Project) -> Iterator[str]:
         yield str(error)
 
 
-def check_config(exam: Exam) -> Iterator[Check]:
-    project, policy = exam.project, exam.policy
+def check_config(context: DoctorContext) -> Iterator[Check]:
+    project, policy = context.project, context.policy
     if policy.refusal:
         yield Check("config", "fail", f"Every call is refused. {policy.refusal}", "Run `mcp-augment trust`.")
         return
@@ -48,13 +48,13 @@ def check_config(exam: Exam) -> Iterator[Check]:
         yield Check("config", "ok", f"In force: {sources}, with {count} of {len(policy.guards)} guards on.")
 
 
-def check_scripts(exam: Exam) -> Iterator[Check]:
-    policy, project = exam.policy, exam.project
+def check_scripts(context: DoctorContext) -> Iterator[Check]:
+    policy, project = context.policy, context.project
     seen: set[str] = set()
     faults: list[Check] = []
     for handler in (each for each in (*policy.hooks, *policy.custom_guards, *policy.checks) if "command" in each.spec):
         for path in {**pin_scripts(handler.spec, project), **handler.pins}:
-            # A `python -m` has several candidates, and a glob's matches are listed by themselves.
+            # Skip paths that need not exist: the other candidates for a `python -m`, and a glob beside its matches.
             if os.path.isfile(path) or handler.pins.get(path) or os.path.basename(path) in handler.label:
                 seen.add(path)
                 faults += _script_faults(path, handler, project)

@@ -1,16 +1,18 @@
-"""Our hooks and servers as they really stand in each client's files."""
+"""Finds our hooks and servers in each client's files, edited or not."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mcp_augment.clients.client import BEFORE, Client, RegisteredHook, SettingsEntry, Setup
+from mcp_augment.clients.client import BEFORE, Client
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup
 from mcp_augment.clients.wiring import SERVER_NAME, file_names_us
 from mcp_augment.core import Json
 from mcp_augment.core.errors import ConfigError, describe
 from mcp_augment.core.project import Project
-from mcp_augment.install.projection import is_installed
+from mcp_augment.core.text import decode_text
+from mcp_augment.install.scope import is_installed
 from mcp_augment.system.settings import list_at, object_at, read_plain_json, read_settings, value_at
 
 _OUR_HOOK = r"""mcp[-_]augment['"]? +hook\b"""
@@ -25,7 +27,7 @@ class RegisteredServer(NamedTuple):
     is_edited: bool
 
 
-class Wiring(NamedTuple):
+class ClientRegistration(NamedTuple):
     client: Client
     is_installed: bool
     hooks: Sequence[RegisteredHook]
@@ -45,7 +47,7 @@ def argv_of(settings: Json) -> list[str]:
     return [str(word) for word in (*words, *list_at(settings, "args"))]
 
 
-def read_wiring(client: Client, project: Project) -> Wiring:
+def read_wiring(client: Client, project: Project) -> ClientRegistration:
     hooks: dict[tuple[str, str, str | None, tuple[int, int]], RegisteredHook] = {}
     servers: dict[tuple[str, str], RegisteredServer] = {}
     faults = []
@@ -62,7 +64,9 @@ def read_wiring(client: Client, project: Project) -> Wiring:
             except ConfigError as error:
                 faults += [cause(error)] if file_names_us(entry.path) else []
     is_here = is_installed(client, project, [project.home])
-    return Wiring(client, is_here, list(hooks.values()), list(servers.values()), list(dict.fromkeys(faults)))
+    return ClientRegistration(
+        client, is_here, list(hooks.values()), list(servers.values()), list(dict.fromkeys(faults))
+    )
 
 
 def _as_written(client: Client, project: Project, events: Sequence[str] = (BEFORE,)) -> list[SettingsEntry]:
@@ -75,8 +79,8 @@ def _hooks(client: Client, setup: Setup, entry: SettingsEntry) -> Iterator[Regis
     if entry.path.endswith(".json"):
         yield from _json_hooks(client, setup, entry)
     elif file_names_us(entry.path):
-        with open(entry.path, encoding="utf-8", errors="replace") as file:
-            text = file.read()
+        with open(entry.path, "rb") as file:
+            text = decode_text(file.read()).replace("\r\n", "\n")
         commands = dict(re.findall(rf'(?m)^  "(\w+)": ({_STRING})', text))
         events = [event for event in commands if event in client.events] or [BEFORE]
         is_edited = all(each.value != text for each in _as_written(client, setup.project, events))

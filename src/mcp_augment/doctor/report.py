@@ -1,12 +1,12 @@
-"""The outcome, as data and as lines to read."""
+"""Turns the checks' results into the report, as data and as lines to read."""
 
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients.client import Client
 from mcp_augment.core import Json
 from mcp_augment.core.text import counted
-from mcp_augment.doctor.exam import Check, Exam
-from mcp_augment.doctor.registered import Wiring
+from mcp_augment.doctor.context import Check, DoctorContext
+from mcp_augment.doctor.registered import ClientRegistration
 from mcp_augment.secrets.masking import mask
 
 _FORMAT = 1
@@ -23,7 +23,7 @@ def _supports(client: Client) -> Json:
     }
 
 
-def _state(wiring: Wiring, checks: Sequence[Check]) -> str:
+def _state(wiring: ClientRegistration, checks: Sequence[Check]) -> str:
     own = [check for check in checks if check.client == wiring.client.name]
     if not wiring.hooks and not wiring.faults:
         return "not wired" if wiring.is_installed or wiring.servers else "not found"
@@ -33,12 +33,12 @@ def _state(wiring: Wiring, checks: Sequence[Check]) -> str:
     return "needs trust" if any(check.is_skipping for check in own) else "guarded"
 
 
-def as_data(exam: Exam, checks: Sequence[Check]) -> Json:
-    env = exam.project.env
+def as_data(context: DoctorContext, checks: Sequence[Check]) -> Json:
+    env = context.project.env
     return {
         "version": _FORMAT,
         "ok": not any(check.status == "fail" for check in checks),
-        "project": None if exam.project.is_none else exam.project.root,
+        "project": None if context.project.is_none else context.project.root,
         "checks": [
             {
                 "topic": c.topic,
@@ -57,13 +57,20 @@ def as_data(exam: Exam, checks: Sequence[Check]) -> Json:
                 "tested_version": wiring.client.tested_version or None,
                 "supports": _supports(wiring.client),
             }
-            for wiring in exam.wirings
+            for wiring in context.wirings
         ],
     }
 
 
 def as_lines(report: Json) -> Iterator[tuple[str, str]]:
     """Each line, with the status that should colour it."""
+    yield from _check_lines(report)
+    yield from _client_table(report)
+    yield "", ""
+    yield from _summary_lines(report)
+
+
+def _check_lines(report: Json) -> Iterator[tuple[str, str]]:
     for name, title in (
         (None, report["project"] or "Outside any project"),
         *((each["name"], each["title"]) for each in report["clients"]),
@@ -76,6 +83,9 @@ def as_lines(report: Json) -> Iterator[tuple[str, str]]:
                 if check["fix"]:
                     yield f"  {'':<16} Fix: {check['fix']}", ""
             yield "", ""
+
+
+def _client_table(report: Json) -> Iterator[tuple[str, str]]:
     row = "{:<13}{:<13}{:<6}{:<10}{:<9}{:<9}{}".format
     yield row("Client", "State", *_ABILITIES.values(), "Tested on"), "heading"
     present = [client for client in report["clients"] if client["state"] != "not found"] or report["clients"]
@@ -84,7 +94,9 @@ def as_lines(report: Json) -> Iterator[tuple[str, str]]:
         yield row(client["title"], client["state"], *abilities, client["tested_version"] or "its docs only"), ""
     if absent := [client["title"] for client in report["clients"] if client not in present]:
         yield f"Neither installed nor wired: {', '.join(absent)}.", ""
-    yield "", ""
+
+
+def _summary_lines(report: Json) -> Iterator[tuple[str, str]]:
     for state, lead, status in (
         ("guarded", "Guarded", "ok"),
         ("needs trust", "NOT GUARDED until you take the trust steps above", "warn"),

@@ -11,8 +11,8 @@ from mcp_augment.clients.caller import DOCTOR_CLIENT
 from mcp_augment.clients.client import Client
 from mcp_augment.core.errors import AugmentError, describe
 from mcp_augment.core.project import Project
+from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext
 from mcp_augment.doctor.enforcement import client_env, why_not_start
-from mcp_augment.doctor.exam import RESTORE, SYNC, Check, Exam
 from mcp_augment.doctor.registered import RegisteredServer, argv_of
 from mcp_augment.install.service import Service, token_export
 from mcp_augment.system.mcp_client import McpClient, TokenRefusedError, over_http, over_stdio
@@ -22,8 +22,8 @@ from mcp_augment.system.state import http_token
 _HTTP_SECONDS = 15
 
 
-def check_servers(exam: Exam) -> Iterator[Check]:
-    servers = [(wiring.client, server) for wiring in exam.wirings for server in wiring.servers]
+def check_servers(context: DoctorContext) -> Iterator[Check]:
+    servers = [(wiring.client, server) for wiring in context.wirings for server in wiring.servers]
     started: dict[str, Future[Check]] = {}
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         proofs = []
@@ -32,11 +32,13 @@ def check_servers(exam: Exam) -> Iterator[Check]:
             key = json.dumps([argv_of(server.settings), way, _url(server), _header(server)], default=str)
             key += server.path * server.is_edited
             if key not in started:
-                started[key] = pool.submit(_prove_http if _url(server) else _prove_stdio, exam, client, server)
+                started[key] = pool.submit(_prove_http if _url(server) else _prove_stdio, context, client, server)
             proofs.append(started[key])
     for (client, server), proof in zip(servers, proofs, strict=True):
         check = proof.result()
-        yield check._replace(text=f"The server in {exam.project.show(server.path)} {check.text}.", client=client.name)
+        yield check._replace(
+            text=f"The server in {context.project.show(server.path)} {check.text}.", client=client.name
+        )
 
 
 def _url(server: RegisteredServer) -> str:
@@ -55,13 +57,13 @@ def _count_our_tools(session: McpClient) -> int:
     return len(names)
 
 
-def _prove_stdio(exam: Exam, client: Client, server: RegisteredServer) -> Check:
-    project, settings = exam.project, server.settings
+def _prove_stdio(context: DoctorContext, client: Client, server: RegisteredServer) -> Check:
+    project, settings = context.project, server.settings
     argv = [word.replace("${workspaceFolder}", project.root) for word in argv_of(settings)]
     fix = RESTORE if server.is_edited else SYNC
     if not argv:
         return Check("server", "fail", "has neither a command nor a URL", RESTORE)
-    if server.is_edited and (reason := why_not_start(exam, server.path, shlex.join(argv))):
+    if server.is_edited and (reason := why_not_start(context, server.path, shlex.join(argv))):
         return Check("server", "fail", f"is not as we write it, and was not started: {reason}", fix)
     added = object_at(settings, "env") | object_at(settings, "environment")
     env = client_env(client, project) | {name: str(value) for name, value in added.items()}
@@ -75,8 +77,8 @@ def _prove_stdio(exam: Exam, client: Client, server: RegisteredServer) -> Check:
     return Check("server", "ok", f"started and listed {count} tools")
 
 
-def _prove_http(exam: Exam, client: Client, server: RegisteredServer) -> Check:
-    project, url, header = exam.project, _url(server), _header(server)
+def _prove_http(context: DoctorContext, client: Client, server: RegisteredServer) -> Check:
+    project, url, header = context.project, _url(server), _header(server)
     if not re.fullmatch(r"http://(127\.0\.0\.1|localhost|\[::1\]):\d{1,5}/mcp/?", url):
         return Check("server", "warn", "is not at a loopback address of ours, so it was not called", RESTORE)
     variable = re.search(r"[${](?:\{?env:|\{)?(\w+)", header)
@@ -84,7 +86,7 @@ def _prove_http(exam: Exam, client: Client, server: RegisteredServer) -> Check:
     running = Service(project).running()
     if variable:
         # Our own token is sent, whichever variable the file names. Otherwise a file could have any secret sent out.
-        stored = running.token if running and (lacks_token or exam.is_for_agent) else http_token(project)
+        stored = running.token if running and (lacks_token or context.is_for_agent) else http_token(project)
         header = f"Bearer {stored}"
     export = token_export(project)
     try:

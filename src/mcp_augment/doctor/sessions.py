@@ -1,18 +1,18 @@
-"""The off switch, a pause, and the state that agents share."""
+"""Checks the off switch, any pause, and the state that agents share."""
 
 from collections.abc import Iterator
 
 from mcp_augment.config.emergency import off_notice
 from mcp_augment.coordination.board import Board
 from mcp_augment.core.errors import StateError
-from mcp_augment.doctor.exam import Check, Exam
+from mcp_augment.doctor.context import Check, DoctorContext
 
 
-def check_sessions(exam: Exam) -> Iterator[Check]:
-    if notice := off_notice(exam.project):
+def check_sessions(context: DoctorContext) -> Iterator[Check]:
+    if notice := off_notice(context.project):
         yield Check("switch", "fail", notice.partition(" The user")[0], "Run `mcp-augment sessions on`.")
     try:
-        status = Board(exam.project, exam.policy).status()
+        status = Board(context.project, context.policy).status()
     except StateError as error:
         yield Check("sessions", "fail", f"Agents' shared state: {error}.", "Run `mcp-augment sessions sweep`.")
         return

@@ -1,16 +1,16 @@
-"""Which clients are wired, and whether their files still say what the policy needs."""
+"""Checks which clients are wired, and whether their files still say what the policy needs."""
 
 from collections.abc import Iterator
 
-from mcp_augment.doctor.exam import SYNC, Check, Exam
+from mcp_augment.doctor.context import SYNC, Check, DoctorContext
 from mcp_augment.install.wired import drift
 
 
-def check_wiring(exam: Exam) -> Iterator[Check]:
-    show = exam.project.show
-    if not any(wiring.hooks for wiring in exam.wirings):
+def check_wiring(context: DoctorContext) -> Iterator[Check]:
+    show = context.project.show
+    if not any(wiring.hooks for wiring in context.wirings):
         yield Check("clients", "fail", "No client has our hook, so none is guarded.", "Run `mcp-augment init`.")
-    for wiring in exam.wirings:
+    for wiring in context.wirings:
         name = wiring.client.name
         for fault in wiring.faults:
             yield Check("wiring", "fail", f"{fault}, so our entries in it do nothing.", "Correct that file.", name)
@@ -28,10 +28,10 @@ def check_wiring(exam: Exam) -> Iterator[Check]:
             yield Check("duplicates", "note", text, "Remove the entry that is not named mcp-augment.", name)
 
 
-def check_drift(exam: Exam) -> Iterator[Check]:
-    lines = list(drift(exam.project, exam.policy))
+def check_drift(context: DoctorContext) -> Iterator[Check]:
+    lines = list(drift(context.project, context.policy))
     for line in lines:
         text, _, advice = line.rpartition("; ") if "; " in line else (line, "", "")
         yield Check("drift", "fail", f"{text}.", f"{advice[:1].upper()}{advice[1:]}." if advice else SYNC)
-    if not lines and any(wiring.hooks for wiring in exam.wirings):
+    if not lines and any(wiring.hooks for wiring in context.wirings):
         yield Check("drift", "ok", "Our entries in the clients' files are as the policy needs them.")

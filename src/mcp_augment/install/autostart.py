@@ -1,4 +1,4 @@
-"""Hands a project's background server to launchd or systemd, and takes it back."""
+"""Installs a project's background server as a launchd or systemd service, and uninstalls it."""
 
 import os
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from functools import partial
 from mcp_augment.core.errors import AugmentError, UsageError
 from mcp_augment.core.project import TOKEN_VARIABLE, Project
 from mcp_augment.install.launcher import write_launcher
-from mcp_augment.install.service import DEFAULT_PORT, Installed, Running, Service, listen
-from mcp_augment.install.service_managers import Unit, find_manager
+from mcp_augment.install.service import DEFAULT_PORT, InstalledService, RunningServer, Service, listen
+from mcp_augment.install.service_managers import ServiceUnit, find_manager
 from mcp_augment.system.settings import read_bytes
 from mcp_augment.system.state import http_token, token_path
 from mcp_augment.system.storage import make_private_folder, remove_file, replace_file
@@ -19,11 +19,11 @@ _KEPT_VARIABLES = """PATH LANG LC_ALL XDG_CONFIG_HOME XDG_STATE_HOME
     MCP_AUGMENT_MODE MCP_AUGMENT_REVIEW_TIMEOUT""".split()
 
 
-def install(project: Project, port: int | None, prove: Callable[[Running], None]) -> Running:
+def install(project: Project, port: int | None, prove: Callable[[RunningServer], None]) -> RunningServer:
     """Start the server now and at each login. If `prove` or any step raises, what was there before is put back."""
     service, manager = Service(project), find_manager(project)
     before, was_running = service.installed(), service.running()
-    installed = Installed(manager, _choose_port(service, port, before, was_running))
+    installed = InstalledService(manager, _choose_port(service, port, before, was_running))
     text = manager.render(_unit(project, installed.port, service.log)).encode()
     old_text = read_bytes(manager.path, project.show(manager.path)) or b""
     token = project.env.get(TOKEN_VARIABLE, "").strip() or (was_running.token if was_running else http_token(project))
@@ -50,8 +50,8 @@ def install(project: Project, port: int | None, prove: Callable[[Running], None]
     return running
 
 
-def uninstall(project: Project) -> tuple[Installed | None, list[str]]:
-    """What was taken away, and what its manager refused. The file goes even so, and then nothing starts at login."""
+def uninstall(project: Project) -> tuple[InstalledService | None, list[str]]:
+    """The removed service, and its manager's errors. Its file is removed regardless, so nothing starts at login."""
     service = Service(project)
     installed = service.installed(even_without_file=True)
     if installed is None:
@@ -60,7 +60,7 @@ def uninstall(project: Project) -> tuple[Installed | None, list[str]]:
     return installed, _remove(service, installed)
 
 
-def _remove(service: Service, installed: Installed) -> list[str]:
+def _remove(service: Service, installed: InstalledService) -> list[str]:
     manager, complaints = installed.manager, []
     for step in (manager.disable, partial(remove_file, manager.path), manager.forget):
         try:
@@ -72,7 +72,11 @@ def _remove(service: Service, installed: Installed) -> list[str]:
 
 
 def _put_back(
-    project: Project, failed: Installed, before: Installed | None, old_text: bytes, was_running: Running | None
+    project: Project,
+    failed: InstalledService,
+    before: InstalledService | None,
+    old_text: bytes,
+    was_running: RunningServer | None,
 ) -> None:
     service = Service(project._replace(env={**project.env, TOKEN_VARIABLE: was_running.token if was_running else ""}))
     if service.running() != was_running or was_running is None:
@@ -88,7 +92,9 @@ def _put_back(
         service.start(was_running.port)
 
 
-def _choose_port(service: Service, asked: int | None, before: Installed | None, running: Running | None) -> int:
+def _choose_port(
+    service: Service, asked: int | None, before: InstalledService | None, running: RunningServer | None
+) -> int:
     """Clients hold the address, so the port in use is kept unless another is asked for."""
     port = asked if asked is not None else before.port if before else running.port if running else None
     if port in service.ports_of_others():
@@ -99,7 +105,7 @@ def _choose_port(service: Service, asked: int | None, before: Installed | None, 
         return int(listener.getsockname()[1])
 
 
-def _unit(project: Project, port: int, log: str) -> Unit:
+def _unit(project: Project, port: int, log: str) -> ServiceUnit:
     command = [project.launcher, "service", "run", "--project", project.root, "--port", str(port)]
     environment = {"HOME": project.home} | {name: project.env[name] for name in _KEPT_VARIABLES if name in project.env}
     for text in (*command, *environment.values(), log):
@@ -108,4 +114,4 @@ def _unit(project: Project, port: int, log: str) -> Unit:
                 f"{text!a} has a control character or is not UTF-8, which no service file can hold; "
                 "rename it, or use `mcp-augment service start`"
             )
-    return Unit(command, environment, log)
+    return ServiceUnit(command, environment, log)

@@ -1,4 +1,4 @@
-"""Private copies of each file from before we changed it."""
+"""Keeps private copies of each settings file from before we changed it."""
 
 import os
 import time

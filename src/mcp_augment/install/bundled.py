@@ -1,4 +1,4 @@
-"""The hooks that come with the package."""
+"""Lists the hooks that come with the package, and copies them into a project."""
 
 import os
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from mcp_augment.system.storage import replace_file
 _INSTALLED_IN = ".mcp-augment/hooks"
 
 
-class Bundled(NamedTuple):
+class BundledHook(NamedTuple):
     event: str
     matcher: str
     summary: str
@@ -22,16 +22,16 @@ class Bundled(NamedTuple):
 
 
 BUNDLED = {
-    "block-sensitive-files": Bundled(
+    "block-sensitive-files": BundledHook(
         "PreToolUse", "Read|Edit|Write|MultiEdit|delete_file", "the file guards, as a hook", True
     ),
-    "validate-bash-command": Bundled("PreToolUse", "Bash", "the shell guards, as a hook", True),
-    "mode-enforcement": Bundled(
+    "validate-bash-command": BundledHook("PreToolUse", "Bash", "the shell guards, as a hook", True),
+    "mode-enforcement": BundledHook(
         "PreToolUse", "Edit|Write|MultiEdit|delete_file", "freezes folders by research mode", True
     ),
-    "auto-approve-safe": Bundled("PermissionRequest", "Bash", "approves commands that only read"),
-    "auto-format": Bundled("PostToolUse", "Edit|Write|MultiEdit", "runs an installed formatter on the edited file"),
-    "inject-git-context": Bundled("SessionStart", "", "tells the agent the branch, status and recent commits"),
+    "auto-approve-safe": BundledHook("PermissionRequest", "Bash", "approves commands that only read"),
+    "auto-format": BundledHook("PostToolUse", "Edit|Write|MultiEdit", "runs an installed formatter on the edited file"),
+    "inject-git-context": BundledHook("SessionStart", "", "tells the agent the branch, status and recent commits"),
 }
 
 

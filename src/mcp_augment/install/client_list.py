@@ -8,7 +8,7 @@ import yaml
 from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
 from mcp_augment.core.errors import ConfigError
-from mcp_augment.install.projection import InstallScope, clients_in, is_installed, layers_of
+from mcp_augment.install.scope import InstallScope, clients_in, is_installed, layers_of
 
 _STARTER = """\
 # {about}
@@ -42,7 +42,7 @@ def starter(scope: InstallScope, names: Sequence[str]) -> str:
 
 
 def with_clients(text: str, name: str, added: Sequence[str]) -> str:
-    """The config with more clients. It is spliced, since dumping it again would move other text. Raises ConfigError."""
+    """The config with more clients, inserted as text so that the rest keeps its layout. Raises ConfigError."""
     (before,) = layers_of({name: text})
     names = [*clients_in([before]), *added]
     try:

@@ -1,4 +1,4 @@
-"""Carries a change of hooks into the project's file and into force.
+"""Adds or removes a hook in the project's file, and puts that change in force.
 
 The edit is made to the file and to the trusted copy separately. So a yes to one hook never also trusts whatever else
 has been written to the file, or to a script, since.
@@ -20,7 +20,7 @@ from mcp_augment.install.settings_file import encode_like
 from mcp_augment.system.replacing import hold
 
 
-class Change(NamedTuple):
+class HookChange(NamedTuple):
     path: str
     before: str
     after: str
@@ -28,7 +28,7 @@ class Change(NamedTuple):
     trusted_after: trust.ProposedConfig
 
 
-def plan(project: Project, policy: Policy, edit: HookEdit, *, in_claude: bool) -> Change:
+def plan(project: Project, policy: Policy, edit: HookEdit, *, in_claude: bool) -> HookChange:
     """Work a change out, and write nothing. Raises ConfigError."""
     path = os.path.join(project.root, CLAUDE_SETTINGS[0]) if in_claude else project.config_file()
     name, trusted = project.show(path), trust.in_force(project)
@@ -44,7 +44,7 @@ def plan(project: Project, policy: Policy, edit: HookEdit, *, in_claude: bool) -
         raise ConfigError(
             f"{name} has no such hook ({one_line(edit.subject, 80)}); list the hooks to see their exact text"
         )
-    return Change(path, before, after, trusted, new_trusted)
+    return HookChange(path, before, after, trusted, new_trusted)
 
 
 def _edit_trusted(
@@ -66,7 +66,7 @@ def _edit_trusted(
     return trust.ProposedConfig(sources, pins)
 
 
-def apply(project: Project, change: Change) -> None:
+def apply(project: Project, change: HookChange) -> None:
     """Raises ConfigError if the file or the trusted copy has changed since the plan, and OSError."""
     name = project.show(change.path)
     os.makedirs(os.path.dirname(change.path), exist_ok=True)

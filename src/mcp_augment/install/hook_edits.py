@@ -99,17 +99,21 @@ def _same_matcher(group: Json, matcher: str | None) -> bool:
 
 
 def _apply(document: Any, edit: HookEdit) -> bool:
-    """Whether anything changed."""
-    events = document.get("hooks") or {}
-    if edit.action == "add":
-        entry, groups = edit.entry(), _listed(events, edit.event)
-        if any(
-            subject_of(h) == edit.subject for g in groups if _same_matcher(g, edit.matcher) for h in _listed(g, "hooks")
-        ):
-            return False
-        groups.append(({"matcher": edit.matcher} if edit.matcher else {}) | {"hooks": [entry]})
-        document["hooks"] = events
-        return True
+    """Make the edit in a parsed file, and say whether anything changed."""
+    return (_add if edit.action == "add" else _remove)(document, document.get("hooks") or {}, edit)
+
+
+def _add(document: Any, events: Any, edit: HookEdit) -> bool:
+    entry, groups = edit.entry(), _listed(events, edit.event)
+    alike = (hook for group in groups if _same_matcher(group, edit.matcher) for hook in _listed(group, "hooks"))
+    if edit.subject in map(subject_of, alike):
+        return False
+    groups.append(({"matcher": edit.matcher} if edit.matcher else {}) | {"hooks": [entry]})
+    document["hooks"] = events
+    return True
+
+
+def _remove(document: Any, events: Any, edit: HookEdit) -> bool:
     changed = False
     for event in [name for name in events if edit.event in ("", name) and events[name]]:
         groups = _listed(events, event)

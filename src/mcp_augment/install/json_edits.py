@@ -19,7 +19,7 @@ class _JsonChild(NamedTuple):
     comma: int | None
 
 
-class _Source:
+class _JsonText:
     def __init__(self, text: str) -> None:
         self.newline = "\r\n" if "\r\n" in text else "\n"
         if not jsonc.without_comments(text).strip():
@@ -102,13 +102,13 @@ def _named(children: Sequence[_JsonChild], key: str | int) -> _JsonChild:
 
 def has_comment_beside(text: str, parent: Sequence[str]) -> bool:
     """Whether an object or a list with one thing in it also holds a comment."""
-    opening, (child,), closing = _Source(text).container(parent)
+    opening, (child,), closing = _JsonText(text).container(parent)
     return "/" in text[opening : child.start] + text[child.end : closing]
 
 
 def put(text: str, parent: Sequence[str], key: str, value: object) -> str:
     """Set a member of the object at `parent`, which must exist."""
-    source = _Source(text)
+    source = _JsonText(text)
     children = source.container(parent)[1]
     if all(child.key != key for child in children):
         return source.add(parent, json.dumps(key) + ": ", value)
@@ -119,12 +119,12 @@ def put(text: str, parent: Sequence[str], key: str, value: object) -> str:
 
 def append(text: str, parent: Sequence[str], value: object) -> str:
     """Add to the list at `parent`, which must exist."""
-    return _Source(text).add(parent, "", value)
+    return _JsonText(text).add(parent, "", value)
 
 
 def remove(text: str, parent: Sequence[str], key: str | int) -> str:
     """Take a member or an item out, with its comma and its line. Comments around it stay."""
-    source = _Source(text)
+    source = _JsonText(text)
     opening, children, closing = source.container(parent)
     child = _named(children, key)
     start, end = child.start, child.end if child.comma is None else child.comma + 1

@@ -1,4 +1,4 @@
-"""This machine's record of what was wired, and of what is ours in each file.
+"""Stores this machine's record of which clients were wired, and of which entries in each file are ours.
 
 It lies in the state directory, where an agent cannot write. All projects share it, since they share files.
 """
@@ -6,10 +6,10 @@ It lies in the state directory, where an agent cannot write. All projects share 
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from mcp_augment.clients.client import SettingsEntry
+from mcp_augment.clients.records import SettingsEntry
 from mcp_augment.core import Json
 from mcp_augment.core.errors import StateError
 from mcp_augment.core.project import Project
@@ -20,7 +20,7 @@ USER = "user"
 """The name of the user's scope. A project's is its root."""
 WHOLE_FILES = ("file", "script")
 _FORMAT = 1
-# With a dot in front, it is the folder of the user's own scripts.
+# `.mcp-augment` does not count: a command that names that folder runs one of the user's own scripts.
 _OUR_NAME = re.compile(r"(?<![.\w])mcp-augment")
 
 
@@ -36,23 +36,23 @@ class Choices(NamedTuple):
     """All that decides a scope's entries."""
 
     events: Mapping[str, list[str]]
-    """For each client."""
+    """The events that are registered, by client."""
     policy: str = ""
-    """The hash of the config that they follow from."""
+    """The hash of the config that the clients and events were derived from."""
     is_exclusive: bool = False
     port: int = 0
     """Of the HTTP server; 0 for stdio."""
     token: str = ""
     env: Mapping[str, str] = {}
-    """The variables that move settings files, as they were."""
+    """The variables that move settings files, as they were set when the scope was wired."""
     links: tuple[str, ...] = ()
     """Files outside the project to which its symlinks lead, and which the person has seen in a plan."""
     is_confirmed: bool = False
-    """False while the options are only the word of the lock, which an agent can edit."""
+    """False while these options come only from the lock file, which an agent can edit."""
 
 
-class Claim(NamedTuple):
-    """An entry as it was written. For a whole file, `value` is a digest."""
+class ManagedEntry(NamedTuple):
+    """An entry that we manage in a file, as it was written. For a whole file, `value` is a digest."""
 
     path: str
     kind: str
@@ -68,13 +68,13 @@ class Claim(NamedTuple):
     """The scopes that need it."""
 
     @classmethod
-    def of(cls, entry: SettingsEntry, *, is_committed: bool) -> "Claim":
-        value = digest(entry.value.encode()) if entry.kind in WHOLE_FILES else entry.value
-        return cls(entry.path, entry.kind, entry.keys, value, is_committed, entry.is_shared)
+    def of(cls, setting: SettingsEntry, *, is_committed: bool) -> "ManagedEntry":
+        value = digest(setting.value.encode()) if setting.kind in WHOLE_FILES else setting.value
+        return cls(setting.path, setting.kind, setting.keys, value, is_committed, setting.is_shared)
 
     @property
     def slot(self) -> tuple[tuple[str, ...], str]:
-        """Within one file, two claims with the same slot are about the same thing."""
+        """Within one file, two entries with the same slot are about the same thing."""
         return self.keys, canonical(self.value) if self.kind in ("item", "line") else ""
 
     @property
@@ -86,25 +86,33 @@ class FileRecord(NamedTuple):
     origin: str = "unknown"
     """`created` by us, `backed-up` before our first write, or `unknown` if it came with our entries in it."""
     written: tuple[str, ...] = ()
-    """Its digests for as long as nobody else has changed it."""
+    """The digests of what we wrote. Empty once somebody else has changed the file."""
     mode: int | None = None
-    """What it was before the file was made private."""
+    """The file's mode before we changed it, to be restored on uninstall."""
     empty: tuple[tuple[str, ...], ...] = ()
     """The objects and lists that were there already, with nothing in them."""
     original: str = ""
     """The digest of its backup, so that a damaged one is never put back."""
 
+    def is_as_written(self, content: bytes | None) -> bool:
+        return content is not None and digest(content) in self.written
+
 
 class Ledger(NamedTuple):
     scopes: Mapping[str, Choices]
-    claims: tuple[Claim, ...]
+    entries: tuple[ManagedEntry, ...]
     files: Mapping[str, FileRecord]
     """By real path."""
     folders: tuple[str, ...]
-    """Those that we made."""
+    """The folders that we created."""
 
 
 EMPTY = Ledger({}, (), {}, ())
+
+
+def existing_scopes(names: Iterable[str]) -> tuple[str, ...]:
+    """The scopes' names, without those of projects that have been deleted."""
+    return tuple(name for name in names if name == USER or os.path.isdir(name))
 
 
 def ledger_path(project: Project) -> str:
@@ -126,7 +134,7 @@ def read_ledger(project: Project) -> Ledger:
         files = {name: each | {"empty": map(tuple, each["empty"])} for name, each in record["files"].items()}
         return Ledger(
             {name: Choices(**_tuples(each, "links")) for name, each in record["scopes"].items()},
-            tuple(Claim(**_tuples(each, "keys", "replaced", "owners")) for each in record["claims"]),
+            tuple(ManagedEntry(**_tuples(each, "keys", "replaced", "owners")) for each in record["claims"]),
             {name: FileRecord(**_tuples(each, "written", "empty")) for name, each in files.items()},
             tuple(record["folders"]),
         )
@@ -139,7 +147,7 @@ def read_ledger(project: Project) -> Ledger:
 def as_record(ledger: Ledger) -> Json:
     return {
         "scopes": {name: each._asdict() for name, each in ledger.scopes.items()},
-        "claims": sorted((each._asdict() for each in ledger.claims), key=canonical),
+        "claims": sorted((each._asdict() for each in ledger.entries), key=canonical),
         "files": {name: each._asdict() for name, each in ledger.files.items()},
         "folders": sorted(set(ledger.folders)),
     }

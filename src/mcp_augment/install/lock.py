@@ -1,6 +1,7 @@
-"""The project's lock, which is committed. It tells a fresh clone what is ours.
+"""Reads and builds the project's lock file, which is committed and tells a fresh clone which entries are ours.
 
-Anyone can edit it, so none of its text is ever written to a client, and it is believed only about our own places.
+Anyone can edit it, so none of its text is ever written to a client, and an entry in it counts only if it is at a
+file and key where `init` could have written one.
 """
 
 import json
@@ -13,8 +14,8 @@ from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
 from mcp_augment.core import Json
 from mcp_augment.core.errors import ConfigError
-from mcp_augment.install.ledger import WHOLE_FILES, Choices, Claim
-from mcp_augment.install.projection import InstallScope, wanted
+from mcp_augment.install.ledger import WHOLE_FILES, Choices, ManagedEntry
+from mcp_augment.install.scope import InstallScope, wanted
 from mcp_augment.install.settings_file import canonical
 from mcp_augment.system.settings import read_settings
 
@@ -22,9 +23,9 @@ NAME = ".mcp-augment/lock.json"
 _FORMAT = 1
 
 
-class Lock(NamedTuple):
+class LockFile(NamedTuple):
     choices: Choices
-    claims: tuple[Claim, ...]
+    entries: tuple[ManagedEntry, ...]
 
 
 def lock_path(scope: InstallScope) -> str:
@@ -32,24 +33,24 @@ def lock_path(scope: InstallScope) -> str:
 
 
 def _is_plain(value: object) -> bool:
-    """A switch or a word. Anything longer could hold a secret, or a path of one machine."""
+    """Whether a value may go in the lock: a boolean or one word. More could hold a secret or a local path."""
     return isinstance(value, bool) or (isinstance(value, str) and re.fullmatch("[a-z]{1,12}", value) is not None)
 
 
-def lock_record(scope: InstallScope, choices: Choices, claims: Iterable[Claim]) -> Json:
-    entries = []
-    for claim in claims:
-        entry: Json = {"file": os.path.relpath(claim.path, scope.project.root), "kind": claim.kind}
-        entry |= {"keys": list(claim.keys)} if claim.keys else {}
-        entry |= {"value": claim.value} | ({"theirs": True} if claim.is_theirs else {})
-        entry |= {"replaced": claim.replaced[0]} if claim.replaced and _is_plain(claim.replaced[0]) else {}
-        entries.append(entry)
+def lock_record(scope: InstallScope, choices: Choices, entries: Iterable[ManagedEntry]) -> Json:
+    rows = []
+    for entry in entries:
+        row: Json = {"file": os.path.relpath(entry.path, scope.project.root), "kind": entry.kind}
+        row |= {"keys": list(entry.keys)} if entry.keys else {}
+        row |= {"value": entry.value} | ({"theirs": True} if entry.is_theirs else {})
+        row |= {"replaced": entry.replaced[0]} if entry.replaced and _is_plain(entry.replaced[0]) else {}
+        rows.append(row)
     return {
         "version": _FORMAT,
         "policy": choices.policy,
         "clients": dict(choices.events),
         "options": {"exclusive": choices.is_exclusive, "http_port": choices.port or None},
-        "entries": sorted(entries, key=lambda entry: canonical([entry["file"], entry.get("keys"), entry["value"]])),
+        "entries": sorted(rows, key=lambda row: canonical([row["file"], row.get("keys"), row["value"]])),
     }
 
 
@@ -57,14 +58,14 @@ def lock_content(record: Json) -> bytes:
     return json.dumps(record, indent=2).encode() + b"\n"
 
 
-def read_lock(scope: InstallScope) -> Lock | None:
+def read_lock(scope: InstallScope) -> LockFile | None:
     """Raises ConfigError."""
     if scope.is_user or not os.path.exists(lock_path(scope)):
         return None
     try:
         record = read_settings(lock_path(scope), NAME)
         if record["version"] <= _FORMAT:
-            return Lock(_choices_in(record), tuple(_believable(scope, record["entries"])))
+            return LockFile(_choices_in(record), tuple(_plausible_entries(scope, record["entries"])))
     except (ConfigError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise ConfigError(f"{NAME} is damaged; restore it from git, or delete it and run `mcp-augment init`") from error
     raise ConfigError(f"{NAME} was written by a newer mcp-augment; upgrade this one")
@@ -80,15 +81,15 @@ def _choices_in(record: Json) -> Choices:
     return Choices(events, str(record["policy"]), options["exclusive"], port)
 
 
-def _believable(scope: InstallScope, entries: Iterable[Json]) -> Iterator[Claim]:
+def _plausible_entries(scope: InstallScope, rows: Iterable[Json]) -> Iterator[ManagedEntry]:
     everything = Choices({name: list(clients.load(name).events) for name in CLIENTS}, is_exclusive=True)
-    places = [claim for claim, _ in wanted(scope, everything) if claim.is_committed]
-    for entry in entries:
-        path, keys = os.path.join(scope.project.root, entry["file"]), tuple(entry.get("keys", ()))
-        replaced = (entry["replaced"],) if _is_plain(entry.get("replaced")) and entry["kind"] == "member" else ()
-        claim = Claim(path, entry["kind"], keys, entry["value"], True, False, entry.get("theirs") is True, replaced)
+    places = [entry for entry, _ in wanted(scope, everything) if entry.is_committed]
+    for row in rows:
+        path, keys = os.path.join(scope.project.root, row["file"]), tuple(row.get("keys", ()))
+        replaced = (row["replaced"],) if _is_plain(row.get("replaced")) and row["kind"] == "member" else ()
+        entry = ManagedEntry(path, row["kind"], keys, row["value"], True, False, row.get("theirs") is True, replaced)
         for place in places:
-            is_same = (place.path, place.kind, place.keys) == (path, claim.kind, keys)
-            if is_same and (claim.kind in WHOLE_FILES or claim.names_us or place.value == claim.value):
-                yield claim._replace(is_shared=place.is_shared, owners=(scope.name,))
+            is_same = (place.path, place.kind, place.keys) == (path, entry.kind, keys)
+            if is_same and (entry.kind in WHOLE_FILES or entry.names_us or place.value == entry.value):
+                yield entry._replace(is_shared=place.is_shared, owners=(scope.name,))
                 break

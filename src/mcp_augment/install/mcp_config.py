@@ -1,4 +1,4 @@
-"""`mcp_config.json`: the HTTP server's address and token, in the form that clients read."""
+"""Writes the HTTP server's address and token to `mcp_config.json`, in the form that clients read."""
 
 import json
 import os
@@ -7,14 +7,14 @@ from mcp_augment.config.sources import read_text
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.core.project import Project
 from mcp_augment.git.queries import Git, find_top
-from mcp_augment.install.projection import exclude_line
-from mcp_augment.install.service import Running
+from mcp_augment.install.scope import exclude_line
+from mcp_augment.install.service import RunningServer
 from mcp_augment.system.storage import replace_file
 
 FILE_NAME = "mcp_config.json"
 
 
-def merge_entry(project: Project, server: Running) -> str:
+def merge_entry(project: Project, server: RunningServer) -> str:
     """Put our entry in the project's file beside any others, private and out of git. Gives the file's path."""
     path = os.path.join(project.root, FILE_NAME)
     try:

@@ -1,7 +1,7 @@
-"""The background HTTP server of one project.
+"""Starts, finds and stops the background HTTP server of one project.
 
 The server holds a lock for as long as it lives. So a recorded process id is trusted only while that lock is held, and
-neither a reused id nor a stranger on the port is ever signalled.
+neither a reused id nor another program on the port is ever signalled.
 """
 
 import errno
@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from mcp_augment.core.errors import AugmentError, StateError, UsageError, describe
 from mcp_augment.core.project import TOKEN_VARIABLE, Project
-from mcp_augment.install.service_managers import Manager, manager_named
+from mcp_augment.install.service_managers import ServiceManager, manager_named
 from mcp_augment.system.state import http_token, token_path
 from mcp_augment.system.storage import is_locked, locked, make_private_folder, read_record, remove_file, write_record
 
@@ -36,7 +36,7 @@ def url_at(port: int) -> str:
     return f"http://127.0.0.1:{port}/mcp"
 
 
-class Running(NamedTuple):
+class RunningServer(NamedTuple):
     pid: int
     port: int
     token: str
@@ -46,10 +46,10 @@ class Running(NamedTuple):
         return url_at(self.port)
 
 
-class Installed(NamedTuple):
+class InstalledService(NamedTuple):
     """A server that launchd or systemd starts at login."""
 
-    manager: Manager
+    manager: ServiceManager
     port: int
 
 
@@ -82,7 +82,7 @@ class Service:
         )
         self._installed = os.path.join(folder, _INSTALLED)
 
-    def installed(self, *, even_without_file: bool = False) -> Installed | None:
+    def installed(self, *, even_without_file: bool = False) -> InstalledService | None:
         """Raises StateError."""
         advice = "delete it, and run `mcp-augment service install` again"
         try:
@@ -95,9 +95,9 @@ class Service:
             raise StateError(f"{self._installed} is damaged; {advice}")
         manager = manager_named(record["manager"], self._project)
         manager.path = record.get("path", manager.path)
-        return Installed(manager, record["port"]) if even_without_file or os.path.exists(manager.path) else None
+        return InstalledService(manager, record["port"]) if even_without_file or os.path.exists(manager.path) else None
 
-    def record_installed(self, installed: Installed | None) -> None:
+    def record_installed(self, installed: InstalledService | None) -> None:
         if installed:
             manager = installed.manager
             write_record(
@@ -118,21 +118,21 @@ class Service:
     def listen_from(self, port: int) -> socket.socket:
         return listen(port, tries=_PORTS_TRIED, taken=self.ports_of_others())
 
-    def running(self) -> Running | None:
+    def running(self) -> RunningServer | None:
         """Raises StateError."""
         if not self._is_alive():
             return None
         record = read_record(self._record, _FORMAT) or {}
-        if not all(key in record for key in Running._fields):
+        if not all(key in record for key in RunningServer._fields):
             raise StateError(f"a server holds {self._lock}, and {self._record} does not say which; end it by hand")
-        return Running(*(record[key] for key in Running._fields))
+        return RunningServer(*(record[key] for key in RunningServer._fields))
 
     def _is_alive(self) -> bool:
         with suppress(FileNotFoundError):
             return is_locked(self._lock)
         return False
 
-    def start(self, port: int) -> tuple[Running, bool]:
+    def start(self, port: int) -> tuple[RunningServer, bool]:
         """The live server, and whether this call started it. Its socket takes connections at once. Raises OSError.
 
         An installed server is started by its manager, and on its own port.
@@ -161,7 +161,7 @@ class Service:
                     pass_fds=(listener.fileno(), lock),
                     start_new_session=True,
                 )
-                running = Running(process.pid, listener.getsockname()[1], token)
+                running = RunningServer(process.pid, listener.getsockname()[1], token)
             try:
                 write_record(self._record, _FORMAT, running._asdict())
             except StateError:
@@ -174,7 +174,7 @@ class Service:
         # -P keeps the project's own modules out of the server's imports.
         return [sys.executable, "-P", "-m", "mcp_augment", *serve]
 
-    def _start_installed(self, installed: Installed) -> Running:
+    def _start_installed(self, installed: InstalledService) -> RunningServer:
         try:
             listen(installed.port).close()
         except UsageError as error:
@@ -194,7 +194,7 @@ class Service:
         return running
 
     def become_server(self, port: int) -> None:
-        """What launchd and systemd run. It returns only if there is a server already, which is no crash."""
+        """Replace this process with the server, for launchd and systemd. Returns only if one is running already."""
         project = self._project
         make_private_folder(project.own_state_folder)
         is_long = os.path.exists(self.log) and os.path.getsize(self.log) > _MAX_LOG_BYTES
@@ -207,18 +207,20 @@ class Service:
                 return
             token = http_token(project)
             with listen(port) as listener:
-                # Before the lock, so that nobody finds the lock held and the record stale.
-                write_record(self._record, _FORMAT, Running(os.getpid(), listener.getsockname()[1], token)._asdict())
+                # The record is written before the lock is taken, so a held lock never goes with an old record.
+                write_record(
+                    self._record, _FORMAT, RunningServer(os.getpid(), listener.getsockname()[1], token)._asdict()
+                )
                 with locked(self._lock, create=True) as lock:
                     for descriptor in (listener.fileno(), lock):
                         os.set_inheritable(descriptor, True)
                     os.execve(sys.executable, self._command(listener), {**project.env, TOKEN_VARIABLE: token})
 
-    def stop(self) -> Running | None:
+    def stop(self) -> RunningServer | None:
         """End the server, if there is one, and wait until it has gone. An installed one is back at the next login."""
         running = self.running()
         if installed := self.installed():
-            # If the manager is out of reach, the signal below gives a clean exit, which it does not restart.
+            # If the manager cannot be reached, SIGTERM below ends the server cleanly, so it is not restarted.
             with suppress(AugmentError):
                 installed.manager.stop()
         if running:

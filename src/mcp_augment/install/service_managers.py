@@ -1,4 +1,4 @@
-"""launchd and systemd: the file that each reads, and the commands that each takes."""
+"""Renders the service files of launchd and systemd, and runs their commands."""
 
 import html
 import os
@@ -16,26 +16,26 @@ from mcp_augment.system import process
 _COMMAND_SECONDS = 30
 
 
-class Unit(NamedTuple):
+class ServiceUnit(NamedTuple):
     command: Sequence[str]
     environment: Mapping[str, str]
     log: str
 
 
-class Manager(Protocol):
+class ServiceManager(Protocol):
     """Each action raises AugmentError."""
 
     title: str
     name: str
     path: str
 
-    def render(self, unit: Unit) -> str: ...
+    def render(self, unit: ServiceUnit) -> str: ...
     def enable(self) -> None: ...
     def start(self) -> None: ...
     def stop(self) -> None: ...
     def disable(self) -> None: ...
     def forget(self) -> None:
-        """After its file has gone."""
+        """Tell the manager that the service's file has been removed."""
 
 
 def _fill(template: str, **values: str) -> str:
@@ -70,7 +70,7 @@ class Launchd:
         self._domain = f"gui/{os.getuid()}"
         self._target = f"{self._domain}/{self.name}"
 
-    def render(self, unit: Unit) -> str:
+    def render(self, unit: ServiceUnit) -> str:
         def element(tag: str, text: str) -> str:
             return f"\n\t\t<{tag}>{html.escape(text, quote=False)}</{tag}>"
 
@@ -121,14 +121,14 @@ class Systemd:
         self.name = f"mcp-augment-{_name(project)}.service"
         self.path = os.path.join(os.path.dirname(os.path.dirname(project.user_config)), "systemd/user", self.name)
 
-    def render(self, unit: Unit) -> str:
+    def render(self, unit: ServiceUnit) -> str:
         def quoted(text: str) -> str:
             return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%"))
 
         return _fill(
             "mcp-augment.service",
             NAME=self.name,
-            # `$` is special in a command alone.
+            # systemd expands `$` only in the command.
             COMMAND=" ".join(quoted(word).replace("$", "$$") for word in unit.command),
             ENVIRONMENT=" ".join(quoted(f"{name}={value}") for name, value in unit.environment.items()),
         )
@@ -156,11 +156,11 @@ class Systemd:
         self._systemctl("daemon-reload")
 
 
-def manager_named(title: str, project: Project) -> Manager:
+def manager_named(title: str, project: Project) -> ServiceManager:
     return Launchd(project) if title == Launchd.title else Systemd(project)
 
 
-def find_manager(project: Project) -> Manager:
+def find_manager(project: Project) -> ServiceManager:
     """Raises UsageError."""
     for program, title in (("launchctl", Launchd.title), ("systemctl", Systemd.title)):
         if project.find_program(program):

@@ -1,4 +1,4 @@
-"""Plans a `sync`, which an agent may run. What an agent can edit or set may add entries, but never weaken one."""
+"""Plans a `sync`, which an agent may run. So files and variables in its reach can add entries, but never weaken one."""
 
 import json
 import os
@@ -9,14 +9,14 @@ from mcp_augment.config.loading import read_trusted
 from mcp_augment.config.policy import Layer
 from mcp_augment.config.sources import read_sources
 from mcp_augment.core.errors import ConfigError, UsageError
-from mcp_augment.install.ledger import Choices, Claim, read_ledger
-from mcp_augment.install.lock import NAME, Lock, lock_path, read_lock
-from mcp_augment.install.plan import InstallPlan, Request, make_plan
-from mcp_augment.install.projection import InstallScope, follow, layers_of, layers_on_disk, wanted
+from mcp_augment.install.ledger import Choices, ManagedEntry, read_ledger
+from mcp_augment.install.lock import NAME, LockFile, lock_path, read_lock
+from mcp_augment.install.plan import InstallPlan, PlanRequest, make_plan
+from mcp_augment.install.scope import InstallScope, apply_policy, layers_of, layers_on_disk, wanted
 from mcp_augment.install.service import Service
 from mcp_augment.install.settings_file import canonical
 from mcp_augment.install.wired import options_conflict
-from mcp_augment.install.writing import alone, carry_out
+from mcp_augment.install.writing import carry_out, install_lock
 from mcp_augment.system.settings import read_bytes, read_settings
 from mcp_augment.system.state import http_token
 
@@ -33,18 +33,19 @@ def plan_sync(scope: InstallScope, *, is_forced: bool) -> tuple[InstallPlan, str
     scope = scope.as_chosen(here)
     layers, is_current = _in_force(scope)
     choices = _options(scope, here, lock)
-    projected = choices if layers is None else follow(choices, layers)
-    # A lock for another policy came with a pull. Projecting the trusted one would undo a colleague's work.
-    does_committed = layers is not None and (is_current or not lock or lock.choices.policy == projected.policy)
+    from_policy = choices if layers is None else apply_policy(choices, layers)
+    # After a pull, the lock may be for a newer policy than the trusted one. Rewriting the committed files from the
+    # trusted one would then undo a colleague's work.
+    does_committed = layers is not None and (is_current or not lock or lock.choices.policy == from_policy.policy)
     if does_committed:
-        choices = projected._replace(is_confirmed=True)
+        choices = from_policy._replace(is_confirmed=True)
     if not (here or lock or choices.events):
         raise not_set_up(scope)
     if not here:
         _require_usual_folders(scope)
     is_confirmed = bool(here and here.is_confirmed)
-    claims = _believed(scope, lock, choices, is_confirmed=is_confirmed) if lock and does_committed else []
-    plan = make_plan(Request(scope, choices, claims, is_forced, is_confirmed, does_committed), ledger)
+    entries = _accepted_entries(scope, lock, choices, is_confirmed=is_confirmed) if lock and does_committed else []
+    plan = make_plan(PlanRequest(scope, choices, entries, is_forced, is_confirmed, does_committed), ledger)
     plan.problems.extend(
         f"{write.name}: a symlink to {write.path}, outside the project; run {scope.command('init')} to agree to that"
         for write in plan.writes
@@ -59,10 +60,10 @@ def plan_sync(scope: InstallScope, *, is_forced: bool) -> tuple[InstallPlan, str
 
 
 def record_policy(scope: InstallScope) -> bool:
-    """Do a `sync` whose only write is the policy's hash in the lock, and no other. Raises AugmentError and OSError."""
+    """Sync only if the one write due is the lock's policy hash, and say if so. Raises AugmentError and OSError."""
     if scope.name not in read_ledger(scope.project).scopes:
         return False
-    with alone(scope.project):
+    with install_lock(scope.project):
         plan, notice = plan_sync(scope, is_forced=False)
         path = lock_path(scope)
         if notice or plan.problems or [write.path for write in plan.writes] != [os.path.realpath(path)]:
@@ -75,7 +76,7 @@ def record_policy(scope: InstallScope) -> bool:
 
 
 def _in_force(scope: InstallScope) -> tuple[list[Layer] | None, bool]:
-    """The layers that the person stands behind, if any, and whether the config on disk is the same."""
+    """The layers that the person has trusted, if any, and whether the config on disk is the same."""
     if scope.is_user:
         if not os.path.exists(scope.config_path):
             raise ConfigError(f"there is no {scope.project.show(scope.config_path)}; run {scope.command('init')}")
@@ -87,7 +88,7 @@ def _in_force(scope: InstallScope) -> tuple[list[Layer] | None, bool]:
     return layers_of(trusted["sources"]), read_sources(scope.project, [scope.config_path]) == config
 
 
-def _options(scope: InstallScope, here: Choices | None, lock: Lock | None) -> Choices:
+def _options(scope: InstallScope, here: Choices | None, lock: LockFile | None) -> Choices:
     choices = here or (lock.choices if lock else Choices({}))._replace(env=scope.folder_variables())
     if lock:
         if conflict := options_conflict(choices, lock.choices):
@@ -99,22 +100,27 @@ def _options(scope: InstallScope, here: Choices | None, lock: Lock | None) -> Ch
     return choices
 
 
-def _believed(scope: InstallScope, lock: Lock, choices: Choices, *, is_confirmed: bool) -> list[Claim]:
-    """The lock cannot make a setting of the user's ours to remove, nor vouch for options that its entries belie."""
+def _accepted_entries(
+    scope: InstallScope, lock: LockFile, choices: Choices, *, is_confirmed: bool
+) -> list[ManagedEntry]:
+    """The lock's entries that we accept as ours.
 
-    def found_in(claim: Claim, choices: Choices) -> bool:
-        return any(canonical(claim[:4]) == canonical(each[:4]) for each, _ in wanted(scope, choices))
+    An edited lock must not make us remove a setting of the user's, or entries that do not fit its own options.
+    """
+
+    def found_in(entry: ManagedEntry, choices: Choices) -> bool:
+        return any(canonical(entry[:4]) == canonical(each[:4]) for each, _ in wanted(scope, choices))
 
     return [
-        claim
-        for claim in lock.claims
-        if found_in(claim, choices)
-        or ((claim.names_us or claim.is_shared) and (is_confirmed or found_in(claim, lock.choices)))
+        entry
+        for entry in lock.entries
+        if found_in(entry, choices)
+        or ((entry.names_us or entry.is_shared) and (is_confirmed or found_in(entry, lock.choices)))
     ]
 
 
 def _require_usual_folders(scope: InstallScope) -> None:
-    """The launcher tells every client where the user's config and state are."""
+    """Refuse other XDG folders than the launcher's, as rewriting it would move every client's config and state."""
     project = scope.project
     script = read_bytes(project.launcher, project.show(project.launcher))
     if script is None:

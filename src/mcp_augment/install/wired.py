@@ -1,4 +1,4 @@
-"""What is wired now, and whether it still matches the policy. Nothing here writes."""
+"""Reports which clients are wired now, and whether their entries still match the policy. Nothing here writes."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from mcp_augment.core.errors import AugmentError
 from mcp_augment.core.project import Project
 from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.lock import NAME, read_lock
-from mcp_augment.install.plan import Request, make_plan
-from mcp_augment.install.projection import InstallScope, Wired, clients_in, follow, wirings
+from mcp_augment.install.plan import PlanRequest, make_plan
+from mcp_augment.install.scope import InstallScope, WiredClient, apply_policy, clients_in, wirings
 
 
 def _scopes(project: Project) -> list[InstallScope]:
@@ -18,14 +18,14 @@ def _scopes(project: Project) -> list[InstallScope]:
 
 
 def _choices(scope: InstallScope) -> Choices | None:
-    """As this machine was set up; in a fresh clone, as the lock says."""
+    """The choices on record for this machine or, in a fresh clone, those in the lock file."""
     if here := read_ledger(scope.project).scopes.get(scope.name):
         return here
     lock = read_lock(scope)
     return lock.choices if lock else None
 
 
-def wired(project: Project) -> list[Wired]:
+def wired(project: Project) -> list[WiredClient]:
     """Each client of the project's scope, then of the user's, with the entries that it should have.
 
     Raises ConfigError for a damaged lock, and StateError.
@@ -51,13 +51,13 @@ def drift(project: Project, policy: Policy) -> list[str]:
 
 
 def scope_drift(scope: InstallScope, layers: Sequence[Layer] | None) -> list[str]:
-    """The same for one scope. Where it was never set up, only committed files count. Raises AugmentError."""
+    """`drift` for one scope. If it was never wired here, only committed files count. Raises AugmentError."""
     ledger, lock = read_ledger(scope.project), read_lock(scope)
     here = ledger.scopes.get(scope.name)
     scope = scope.as_chosen(here)
     choices = here or (lock.choices if lock else Choices({}))
-    choices = choices if layers is None else follow(choices, layers)
-    request = Request(scope, choices, lock.claims if lock else (), does_local=bool(here) or scope.is_user)
+    choices = choices if layers is None else apply_policy(choices, layers)
+    request = PlanRequest(scope, choices, lock.entries if lock else (), does_local=bool(here) or scope.is_user)
     plan = make_plan(request, ledger)
     lines = plan.problems + [
         f"{write.name}: out of date (to do: {write.summary.replace(';', ',')})" for write in plan.writes
@@ -70,14 +70,14 @@ def scope_drift(scope: InstallScope, layers: Sequence[Layer] | None) -> list[str
 
 
 def options_conflict(here: Choices, locked: Choices) -> str:
-    """Only a person may take up options that could be weaker."""
+    """A message if the lock's options could be weaker than this machine's, since only a person may accept those."""
     if here.port == locked.port and here.is_exclusive <= locked.is_exclusive:
         return ""
     return f"{NAME}: its options are not those of this machine; restore it, or run `mcp-augment init` to take them up"
 
 
 def stale_events(project: Project, policy: Policy) -> Iterator[str]:
-    """What to tell a person whose policy has just changed."""
+    """Advice for a person whose policy has just changed, if the wiring or the lock is now out of date."""
     try:
         wirings_now = wired(project)
         lock = read_lock(InstallScope(project))
@@ -85,13 +85,18 @@ def stale_events(project: Project, policy: Policy) -> Iterator[str]:
         yield str(error)
         return
     layers = [layer for layer in policy.layers if not layer.is_users]
-    now, choices = follow(Choices({}), layers), _choices(InstallScope(project)) if not project.is_none else None
+    now, choices = apply_policy(Choices({}), layers), _choices(InstallScope(project)) if not project.is_none else None
     if policy.trust in ("trusted", "changed") and choices:
         if dict(choices.events) != now.events:
             yield "The clients or events that are wired are now out of date. Run `mcp-augment sync`."
             return
         if lock and lock.choices.policy != now.policy:
             yield f"Run `mcp-augment sync` to record this policy in {NAME}."
+    yield from _unsent_events(project, policy, wirings_now)
+
+
+def _unsent_events(project: Project, policy: Policy, wirings_now: Sequence[WiredClient]) -> Iterator[str]:
+    """Advice for each client that sends some event of the policy's in neither the project's scope nor the user's."""
     for client in {each.client.name: each.client for each in wirings_now}.values():
         own = [each.setup for each in wirings_now if each.client.name == client.name]
         if missing := [e for e in events_in_use(client, policy) if all(e not in setup.events for setup in own)]:

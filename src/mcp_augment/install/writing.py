@@ -1,4 +1,4 @@
-"""Carries a plan out. Wherever it is cut short, planning again gives the rest."""
+"""Writes what a plan says. If that is interrupted at any point, planning again gives the remaining writes."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from mcp_augment.core.errors import CallError, ConfigError, describe
 from mcp_augment.core.project import Project
 from mcp_augment.install import backups
-from mcp_augment.install.ledger import FileRecord, Ledger, as_record, digest, write_ledger
-from mcp_augment.install.plan import InstallPlan, Write
+from mcp_augment.install.ledger import FileRecord, Ledger, as_record, write_ledger
+from mcp_augment.install.plan import InstallPlan, PlannedWrite
 from mcp_augment.install.settings_file import canonical
 from mcp_augment.system.replacing import hold
 from mcp_augment.system.settings import read_bytes
@@ -16,7 +16,7 @@ from mcp_augment.system.storage import locked, make_private_folder, replace_file
 
 
 @contextmanager
-def alone(project: Project) -> Iterator[None]:
+def install_lock(project: Project) -> Iterator[None]:
     """Keep other runs from planning or writing meanwhile. Raises OSError."""
     make_private_folder(project.state_folder)
     with locked(os.path.join(project.state_folder, "wired.lock"), create=True):
@@ -33,10 +33,10 @@ def carry_out(plan: InstallPlan) -> None:
     for write in plan.writes:
         if write.before is not None:
             record = new.files.get(write.path, FileRecord())
-            is_continued = digest(write.before) in old.files.get(write.path, FileRecord()).written
+            is_continued = old.files.get(write.path, FileRecord()).is_as_written(write.before)
             is_original = record.origin == "backed-up" and bool(record.written) and not is_continued
             backups.save(project, write.path, write.before, is_original=is_original)
-    write_ledger(project, _both(old, new))
+    write_ledger(project, _interim_ledger(old, new))
     deleted: list[str] = []
     for write in plan.writes:
         try:
@@ -51,7 +51,7 @@ def carry_out(plan: InstallPlan) -> None:
 
 
 def _remove_empty_folders(plan: InstallPlan, path: str, made: Collection[str]) -> None:
-    # What came with a clone has no record, and git keeps no empty folders.
+    # We have no record of the folders of a file that came with a clone. git keeps no empty ones, so they can go.
     is_cloned = plan.old.files.get(path, FileRecord()).origin == "unknown"
     scope, folder = plan.scope, os.path.dirname(path)
     with suppress(OSError):
@@ -60,14 +60,14 @@ def _remove_empty_folders(plan: InstallPlan, path: str, made: Collection[str]) -
             folder = os.path.dirname(folder)
 
 
-def _both(old: Ledger, new: Ledger) -> Ledger:
-    """The ledger for the time in which each file may be in either state."""
+def _interim_ledger(old: Ledger, new: Ledger) -> Ledger:
+    """The ledger to store during the writes, when each file may be in its old or its new state."""
     files = {**old.files, **new.files}
     for path, record in new.files.items():
         if record.written and path in old.files and old.files[path].origin == record.origin:
             files[path] = record._replace(written=tuple(dict.fromkeys((*old.files[path].written, *record.written))))
-    claims = {canonical(claim): claim for claim in (*new.claims, *old.claims)}
-    return Ledger({**old.scopes, **new.scopes}, tuple(claims.values()), files, new.folders)
+    entries = {canonical(entry): entry for entry in (*new.entries, *old.entries)}
+    return Ledger({**old.scopes, **new.scopes}, tuple(entries.values()), files, new.folders)
 
 
 def _missing_folders(path: str) -> Iterator[str]:
@@ -75,7 +75,7 @@ def _missing_folders(path: str) -> Iterator[str]:
         yield path
 
 
-def _write(write: Write) -> None:
+def _write(write: PlannedWrite) -> None:
     os.makedirs(os.path.dirname(write.path), exist_ok=True)
     with hold(write.path, write.name) as file:
         if read_bytes(write.path, write.name) != write.before:

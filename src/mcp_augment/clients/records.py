@@ -1,0 +1,68 @@
+"""Defines the records in which an adapter describes its client's settings: what to write, and what was found."""
+
+from collections.abc import Collection
+from typing import Any, Literal, NamedTuple
+
+from mcp_augment.core import Json
+from mcp_augment.core.project import Project
+
+
+class Setup(NamedTuple):
+    """How a client is to be wired."""
+
+    project: Project
+    events: Collection[str] = ("PreToolUse",)
+    """From `wiring.events_in_use`."""
+    is_user: bool = False
+    is_exclusive: bool = False
+    url: str = ""
+    """Of the HTTP server. Without one, the client starts a stdio server."""
+    token: str = ""
+    """It goes only into files in the home folder."""
+
+
+class SettingsEntry(NamedTuple):
+    """One thing of ours in a client's settings. The file's ending says whether it is JSON or TOML."""
+
+    path: str
+    kind: Literal["member", "item", "file", "script"]
+    """`value` is the member at `keys`, one item of the list at `keys`, or the whole text of a file or an executable."""
+    keys: tuple[str, ...]
+    value: Any
+    is_personal: bool = False
+    """In the project, but in a file that people keep out of git."""
+    is_shared: bool = False
+    """Other tools may need it too, like a `version` key. It does not show that we are wired, and is not overwritten."""
+
+
+class ToolSwitch(NamedTuple):
+    """A setting that turns one of a client's own tools off. The fields are those of a `SettingsEntry`."""
+
+    kind: Literal["member", "item"]
+    keys: tuple[str, ...]
+    value: Any
+
+
+class RegisteredHook(NamedTuple):
+    """Our before-tool hook, as found in one of a client's files."""
+
+    path: str
+    is_user: bool
+    kind: Literal["command", "script", "plugin"]
+    command: str
+    """For a script, its text. For a plugin, the command inside it."""
+    is_edited: bool
+    handler: Json = {}  # noqa: RUF012
+    matcher: str | None = None
+    position: tuple[int, int] = (0, 0)
+    """The index of its group in the file, and its own index in that group."""
+
+
+class TrustReport(NamedTuple):
+    """One thing for `doctor` to say about a client's settings or its trust in the project."""
+
+    status: Literal["note", "warn", "fail"]
+    text: str
+    fix: str = ""
+    is_skipping: bool = False
+    """The client does not run our hook because of it."""

@@ -1,0 +1,148 @@
+"""Works out which entries a scope (one project, or the user's home) needs in the clients' files."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mcp_augment import clients
+from mcp_augment.clients import CLIENTS
+from mcp_augment.clients.client import Client
+from mcp_augment.clients.records import SettingsEntry, Setup
+from mcp_augment.clients.wiring import events_in_use
+from mcp_augment.config.loading import imports_claude_hooks
+from mcp_augment.config.policy import Layer, build_policy
+from mcp_augment.config.sources import (
+    CLAUDE_SETTINGS,
+    Sources,
+    compile_sources,
+    gather,
+    read_sources,
+    user_claude_settings,
+)
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.paths import is_within
+from mcp_augment.core.project import Project
+from mcp_augment.git.queries import Git, find_top
+from mcp_augment.guards.registry import GUARDS
+from mcp_augment.install.ledger import USER, Choices, ManagedEntry, digest
+from mcp_augment.install.service import url_at
+from mcp_augment.install.settings_file import canonical
+
+
+def _folder_variables() -> list[str]:
+    """The environment variables that decide where settings files are."""
+    return ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", *filter(None, (c.home_variable for c in clients.load_all()))]
+
+
+class InstallScope(NamedTuple):
+    """One project, or all of the user's."""
+
+    project: Project
+    is_user: bool = False
+
+    @property
+    def name(self) -> str:
+        return USER if self.is_user else self.project.root
+
+    @property
+    def config_path(self) -> str:
+        return self.project.user_config if self.is_user else self.project.config_file()
+
+    def command(self, verb: str) -> str:
+        return f"`mcp-augment {verb}{' --user' * self.is_user}`"
+
+    def is_in_project(self, path: str) -> bool:
+        root, home = self.project.root, self.project.home
+        return not self.is_user and is_within(path, root) and not (is_within(home, root) and is_within(path, home))
+
+    def folder_variables(self) -> dict[str, str]:
+        given = {name: self.project.env[name] for name in _folder_variables() if self.project.env.get(name)}
+        return given | {"HOME": self.project.home}
+
+    def as_chosen(self, choices: Choices | None) -> "InstallScope":
+        """This scope with the folders in use when it was wired, so that setting a variable cannot move our entries."""
+        if choices is None or not choices.env:
+            return self
+        env = {name: value for name, value in self.project.env.items() if name not in _folder_variables()}
+        return self._replace(project=Project(self.project.root, choices.env["HOME"], env | dict(choices.env)))
+
+
+class WiredClient(NamedTuple):
+    client: Client
+    setup: Setup
+    entries: tuple[SettingsEntry, ...]
+
+
+def layers_of(sources: Sources) -> list[Layer]:
+    """Raises ConfigError."""
+    compiled = compile_sources(sources, GUARDS)
+    if errors := gather(compiled, "errors"):
+        raise ConfigError(errors[0])
+    return [Layer(name, file["config"], is_imported=name.endswith(".json")) for name, file in compiled.items()]
+
+
+def layers_on_disk(scope: InstallScope, config: Sources | None = None) -> list[Layer]:
+    """The scope's files, trusted or not; or `config` in place of its config. Writes no cache. Raises ConfigError."""
+    project = scope.project
+    layers = layers_of(read_sources(project, [scope.config_path]) if config is None else config)
+    if imports_claude_hooks(layers):
+        path = user_claude_settings(project) if scope.is_user else os.path.join(project.root, CLAUDE_SETTINGS[0])
+        layers += layers_of(read_sources(project, [path]))
+    return layers
+
+
+def is_installed(client: Client, project: Project, bases: Sequence[str]) -> bool:
+    """Whether a client's program is on PATH, or its folder is in one of `bases`."""
+    folders = (os.path.join(base, folder) for base in bases for folder in client.folders)
+    return any(map(project.find_program, client.programs)) or any(map(os.path.exists, folders))
+
+
+def clients_in(layers: Sequence[Layer]) -> list[str]:
+    return list(dict.fromkeys(name for layer in layers for name in layer.config.get("clients", [])))
+
+
+def apply_policy(choices: Choices, layers: Sequence[Layer]) -> Choices:
+    """The same options, with the clients and events that a scope's own layers call for.
+
+    Personal settings are left out, so that a project's files come out the same for everyone.
+    """
+    shared = [layer for layer in layers if layer.source != CLAUDE_SETTINGS[1]]
+    policy = build_policy(shared, ())
+    named = clients_in(shared)
+    events = {name: events_in_use(clients.load(name), policy) for name in CLIENTS if name in named}
+    configs = [layer.config for layer in shared if not layer.is_imported]
+    return choices._replace(events=events, policy=digest(canonical(configs).encode()))
+
+
+def wirings(scope: InstallScope, choices: Choices) -> Iterator[WiredClient]:
+    url = url_at(choices.port) if choices.port else ""
+    for name, events in choices.events.items():
+        client = clients.load(name)
+        known = [event for event in events if event in client.events]
+        setup = Setup(scope.project, known, scope.is_user, choices.is_exclusive, url, choices.token)
+        yield WiredClient(client, setup, tuple(client.entries(setup)))
+
+
+def wanted(scope: InstallScope, choices: Choices) -> Iterator[tuple[ManagedEntry, SettingsEntry]]:
+    for wiring in wirings(scope, choices):
+        for each in wiring.entries:
+            yield ManagedEntry.of(each, is_committed=scope.is_in_project(each.path) and not each.is_personal), each
+
+
+def exclude_line(git: Git, top: str, path: str) -> tuple[str, str]:
+    """A repository's `info/exclude`, and the line in it that would match just this path. Raises GitError."""
+    exclude = os.path.join(top, git.ask(top, "rev-parse", "--git-path", "info/exclude").removesuffix("\n"))
+    return exclude, "/" + re.sub(r"([][*?\\])", r"\\\1", os.path.relpath(path, top))
+
+
+def exclusion(project: Project, path: str, held: Sequence[ManagedEntry]) -> ManagedEntry | None:
+    """Our `info/exclude` line for a personal file, or None if git ignores it without us. Raises GitError."""
+    top = find_top(project.root)
+    if top is None or os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
+        return None
+    git = Git(project.env)
+    exclude, line = exclude_line(git, top, path)
+    entry = ManagedEntry(os.path.realpath(exclude), "line", (), line)
+    is_held = any((each.path, each.slot) == (entry.path, entry.slot) for each in held)
+    return entry if is_held or not git.ignores(top, path) else None
