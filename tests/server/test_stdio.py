@@ -126,3 +126,55 @@ def test_an_untrusted_config_is_announced_and_trust_reaches_a_running_server(scr
         assert second.text == "2\n"
         assert scratch.cli("trust", "--yes").returncode == 0
         assert wire.call("safe_bash", command="echo 3").data["reason"] == "no"
+
+
+def test_a_slow_call_runs_once_and_can_be_cancelled(scratch):
+    with Wire(scratch) as wire:
+        wire.call("safe_bash", command="true")
+        assert wire.call("safe_bash", command="echo >>ran; sleep 0.1; echo done").text == "done\n"
+        assert (scratch / "ran").read_text() == "\n"
+        request_id = wire.begin("tools/call", {"name": "safe_bash", "arguments": {"command": "echo $$ >pid; sleep 60"}})
+        pid = wait_until(lambda: (scratch / "pid").exists() and (scratch / "pid").read_text().strip())
+        assert wire.call("safe_read", file_path="ran").text == "\n"
+        wire.send({"method": "notifications/cancelled", "params": {"requestId": request_id}})
+        wait_until(lambda: not is_alive(pid))
+    assert sorted(record["outcome"] for record in scratch.audit()) == ["cancelled", "done", "done", "done"]
+
+
+def test_each_of_a_burst_of_calls_gets_one_reply(scratch):
+    with Wire(scratch) as wire:
+        wire.call("safe_bash", command="true")
+        commands = [f"sleep 0.0{n % 4}; echo {n}" for n in range(60)]
+        ids = [wire.begin("tools/call", {"name": "safe_bash", "arguments": {"command": each}}) for each in commands]
+        assert [wire.reply_to(each)["result"]["content"][0]["text"].split()[0] for each in ids] == list(
+            map(str, range(60))
+        )
+        wire.close()
+        assert [message for message in wire.messages if "id" in message] == []
+    assert len(scratch.audit()) == 61
+
+
+def test_a_request_that_is_not_valid_runs_nothing(scratch):
+    params = {"name": "safe_write", "arguments": {"file_path": "a", "content": ""}}
+    with Wire(scratch, "2025-11-25") as wire:
+        wire.call("safe_bash", command="true")
+        for number, fault in enumerate([{"name": 1}, {"_meta": {"progressToken": []}}, {"_meta": 1}]):
+            wire.send({"id": number, "method": "tools/call", "params": params | fault})
+            assert "error" in wire.reply_to(number)
+    assert not (scratch / "a").exists()
+
+
+def test_a_line_that_is_too_long_is_rejected_and_the_server_goes_on(served):
+    wire, _ = served
+    for _ in range(131):
+        wire.process.stdin.write(b"x" * 1_000_000)
+    wire.process.stdin.write(b"\n")
+    assert wire.call("safe_bash", command="echo alive").text == "alive\n"
+
+
+def test_the_tool_list_is_declared_to_change_and_the_other_lists_are_empty(served):
+    wire, _ = served
+    assert wire.greeting["capabilities"]["tools"] == {"listChanged": True}
+    assert wire.request("prompts/list")["result"]["prompts"] == []
+    assert wire.request("resources/list")["result"]["resources"] == []
+    assert wire.request("resources/templates/list")["result"]["resourceTemplates"] == []

@@ -2,24 +2,26 @@
 
 import asyncio
 import base64
+import logging
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
-from mcp.server.lowlevel import NotificationOptions
-from mcp.server.mcpserver import Context, MCPServer
-from mcp.server.request_state import RequestStateSecurity
-from mcp.server.stdio import stdio_server
-from mcp.types import CallToolResult, ContentBlock, ImageContent, InputRequiredResult, TextContent, ToolAnnotations
-from mcp.types import Tool as McpTool
+from mcp import types
+from mcp.server.context import CallNext, HandlerResult
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
+from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
+from mcp.server.subscriptions import ListenHandler
 
 from mcp_augment import __version__
-from mcp_augment.core import Json, Question
+from mcp_augment.core import Question
+from mcp_augment.core.errors import describe
 from mcp_augment.core.text import encodable
 from mcp_augment.server import elicitation
-from mcp_augment.server.sessions import Session, Sessions
+from mcp_augment.server.sessions import Sessions
 from mcp_augment.server.tool_list import ToolListWatch
-from mcp_augment.server.work import Work, Workers
+from mcp_augment.server.workers import RequestContext, RunningCall, Workers, wait_with_progress
 from mcp_augment.tools.responses import failure
 from mcp_augment.tools.tool import Response, Tool
 from mcp_augment.tools.toolbox import Toolbox
@@ -31,34 +33,44 @@ patch and shell tools. Relative paths start at the project root.
 When a call is BLOCKED, the result says why and what to do instead. Follow that, or tell the user. Never try to get \
 the same effect by another route."""
 
+_T = TypeVar("_T")
 
-class GuardedServer(MCPServer[None]):
-    """Tools come from the toolbox's table and not from decorators, which would drop a misspelt argument in silence."""
+
+class GuardedServer(Server[Any]):
+    """Built on the SDK's low-level server, because its tool decorators drop a misspelt argument in silence."""
 
     def __init__(self, toolbox: Toolbox, *, text_only: bool = False) -> None:
         self._toolbox = toolbox
         self._text_only = text_only
         self._workers = Workers()
-        self.begun: dict[object, Work] = {}
-        """Calls that the shortcut started and handed over, by their request's id."""
-        self._parking = elicitation.Parking()
+        self._waiting = elicitation.WaitingCalls()
         self.sessions = Sessions(toolbox, self._workers)
         self._tool_list = ToolListWatch(lambda: list(self._offered()))
         super().__init__(
             "mcp-augment",
             instructions=encodable(INSTRUCTIONS.format(root=toolbox.project.root)),
             version=__version__,
-            log_level="WARNING",
-            request_state_security=RequestStateSecurity.ephemeral(ttl=elicitation.PARKED_SECONDS),
-            middleware=[self._notice_session],
-            subscriptions=self._tool_list.bus,
+            # No argument travels in an HTTP header. Without this, the SDK lists the tools at each call to find out.
+            get_tool_input_schema=lambda name: None,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_subscriptions_listen=ListenHandler(self._tool_list.bus),
+            # A client that asks every server for these gets empty lists, and so has no error to report.
+            on_list_prompts=_always(types.ListPromptsResult(prompts=[])),
+            on_list_resources=_always(types.ListResourcesResult(resources=[])),
+            on_list_resource_templates=_always(types.ListResourceTemplatesResult(resource_templates=[])),
         )
-        # MCPServer has no setting that declares `listChanged` in the older handshake.
-        inner = self._lowlevel_server
-        declaring = partial(inner.create_initialization_options, NotificationOptions(tools_changed=True))
-        inner.create_initialization_options = declaring  # type: ignore[method-assign]
+        # This ties the id of a waiting call to its arguments, so that an answer cannot be used for another call.
+        security = RequestStateSecurity.ephemeral(ttl=elicitation.MAX_WAIT_SECONDS)
+        self.middleware += [RequestStateBoundary(security, default_audience=self.name), self._track_session]
 
-    async def _notice_session(self, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+    def create_initialization_options(
+        self, notification_options: NotificationOptions | None = None, *others: Any, **named: Any
+    ) -> InitializationOptions:
+        """Declares `listChanged` in the handshake of the protocols before 2026-07-28, on every transport."""
+        return super().create_initialization_options(NotificationOptions(tools_changed=True), *others, **named)
+
+    async def _track_session(self, ctx: RequestContext, call_next: CallNext) -> HandlerResult:
         if ctx.method in ("notifications/initialized", "tools/list"):
             session = self.sessions.of(ctx)
             if ctx.method == "notifications/initialized":
@@ -68,83 +80,82 @@ class GuardedServer(MCPServer[None]):
     def _offered(self) -> dict[str, Tool]:
         return self._toolbox.offered(self._toolbox.policy())
 
-    async def list_tools(self) -> list[McpTool]:
+    async def _list_tools(self, context: RequestContext, params: object) -> types.ListToolsResult:
         tools = await asyncio.to_thread(self._offered)
         self._tool_list.start(list(tools))
-        return [_described(tool) for tool in tools.values()]
+        return types.ListToolsResult(tools=[_described(tool) for tool in tools.values()])
 
-    async def call_tool(
-        self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
-    ) -> CallToolResult | InputRequiredResult:
-        assert context is not None
-        session = self.sessions.of(context.request_context)
-        if context.request_state is None:
-            await self._workers.wait(session.started, context)
+    async def _call_tool(
+        self, context: RequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        try:
+            reply = await self._run_call(context, params)
+        except Exception as error:
+            logging.getLogger(__name__).exception("The call of %r failed", params.name)
+            reply = failure(f"mcp-augment failed ({describe(error)}); tell the user", params.arguments or {})
+        return self._result(reply) if isinstance(reply, Response) else reply
+
+    async def _run_call(
+        self, context: RequestContext, params: types.CallToolRequestParams
+    ) -> Response | types.InputRequiredResult:
+        """Start a call, or resume the one that this request brings an answer for."""
+        session, arguments = self.sessions.of(context), params.arguments or {}
+        if params.request_state is None:
+            await wait_with_progress(session.started, context)
             session.caller.can_elicit = elicitation.can_elicit(context)
-            work = self.begun.pop(context.request_context.request_id, None) or self._work(name, arguments, session)
-            step = await work.advance(None, context)
-        elif resumed := self._parking.resume(context):
-            work, answer = resumed
-            step = await work.advance(answer, context)
+            call = RunningCall(self._workers, partial(self._toolbox.call, params.name, arguments, session.caller))
+            step = await call.advance(None, context)
+        elif resumed := self._waiting.take(params):
+            call, answer = resumed
+            step = await call.advance(answer, context)
         else:
-            return self._result(failure("this question has been answered already, so nothing was run", arguments))
+            return failure("this question has been answered already, so nothing was run", arguments)
         while isinstance(step, Question):
             if elicitation.returns_questions(context):
-                return self._parking.park(work, step)
+                return self._waiting.add(call, step)
             try:
-                answer = await elicitation.ask_and_wait(step, context, self._workers)
+                answer = await elicitation.ask_and_wait(step, context)
             except BaseException:
-                work.abandon()
+                call.abandon()
                 raise
-            step = await work.advance(answer, context)
-        return self._result(step)
+            step = await call.advance(answer, context)
+        return step
 
-    def _work(self, name: str, arguments: Json, session: Session) -> Work:
-        return Work(self._workers, partial(self._toolbox.call, name, arguments, session.caller))
-
-    def begin(self, name: str, arguments: Json) -> Work | None:
-        """A call of the stdio session, for the shortcut to start."""
-        session = self.sessions.over_stdio()
-        return self._work(name, arguments, session) if session and not self._workers.is_closing else None
-
-    def cancel_begun(self, request_id: object) -> None:
-        """The SDK may drop a request that is cancelled before it has taken the call over."""
-        if isinstance(request_id, str | int) and (work := self.begun.get(request_id)):
-            work.cancel()
-
-    async def run_on(self, pipes: Any) -> None:
-        """`run_stdio_async`, on our own reader and writer."""
-        inner = self._lowlevel_server
-        async with stdio_server(pipes, pipes) as (reading, writing):
-            await inner.run(reading, writing, inner.create_initialization_options())
-
-    def _result(self, response: Response) -> CallToolResult:
-        content: list[ContentBlock] = [TextContent(type="text", text=encodable(response.text))]
+    def _result(self, response: Response) -> types.CallToolResult:
+        content: list[types.ContentBlock] = [types.TextContent(type="text", text=encodable(response.text))]
         if response.image:
             media_type, data = response.image
-            content.append(ImageContent(type="image", data=base64.b64encode(data).decode(), mime_type=media_type))
+            content.append(types.ImageContent(type="image", data=base64.b64encode(data).decode(), mime_type=media_type))
+        result = types.CallToolResult(content=content, is_error=response.is_error)
         # Claude Code 2.1 and Codex 0.177 show the model the structured content alone, which would lose an image.
-        if self._text_only or response.image:
-            return CallToolResult(content=content, is_error=response.is_error)
-        return CallToolResult(content=content, structured_content=encodable(response.data), is_error=response.is_error)
+        if not self._text_only and not response.image:
+            result.structured_content = encodable(response.data)
+        return result
 
     def close(self) -> None:
         """End the commands that are still running, and fire `SessionEnd`."""
         self._workers.is_closing = True
-        self._parking.abandon_all()
+        self._waiting.abandon_all()
         self.sessions.end_all()
-        self._workers.join()
+        self._workers.shutdown()
 
 
-def _described(tool: Tool) -> McpTool:
-    annotations = ToolAnnotations(
+def _always(result: _T) -> Callable[[RequestContext, object], Awaitable[_T]]:
+    async def handler(context: RequestContext, params: object) -> _T:
+        return result
+
+    return handler
+
+
+def _described(tool: Tool) -> types.Tool:
+    annotations = types.ToolAnnotations(
         title=tool.title,
         read_only_hint=tool.effect == "reads",
         destructive_hint=tool.effect == "destroys",
         idempotent_hint=tool.effect == "reads",
         open_world_hint=tool.reaches_outside,
     )
-    return McpTool(
+    return types.Tool(
         name=tool.name,
         title=tool.title,
         description=tool.description,

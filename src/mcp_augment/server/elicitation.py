@@ -1,38 +1,38 @@
 """Asking through the client.
 
 Up to protocol 2025-11-25 the server sends a request and waits. From 2026-07-28 it returns the question, and the client
-calls the tool again with the answer; the call is parked meanwhile, so that nothing in it runs twice.
+calls the tool again with the answer; the call is kept suspended meanwhile, so that nothing in it runs twice.
 """
 
 import asyncio
 import os
 import time
-from typing import Any
 
-from mcp.server.mcpserver import Context
-from mcp.types import ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
+from mcp.types import CallToolRequestParams, ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
 from mcp.types.version import is_version_at_least
 
 from mcp_augment.core import Answer, Json, Question
 from mcp_augment.review.card import answer_with, card_text
-from mcp_augment.server.work import Work, Workers
+from mcp_augment.server.workers import RequestContext, RunningCall, wait_with_progress
 
-PARKED_SECONDS = 7 * 24 * 3600
+MAX_WAIT_SECONDS = 7 * 24 * 3600
 NOTE = "note_for_the_agent"
 _KEY = "review"
-_MAX_PARKED = 100
+_MAX_WAITING_CALLS = 100
 _MAX_MESSAGE_CHARACTERS = 20_000
 _MAX_FIELD_CHARACTERS = 100_000
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
-def can_elicit(context: Context[None, Any]) -> bool:
-    declared = context.client_capabilities.elicitation if context.client_capabilities else None
+def can_elicit(context: RequestContext) -> bool:
+    """Whether the client can show a form. One that declares elicitation and names no mode can."""
+    capabilities = context.session.client_capabilities
+    declared = capabilities.elicitation if capabilities else None
     return declared is not None and (declared.form is not None or declared.url is None)
 
 
-def returns_questions(context: Context[None, Any]) -> bool:
-    return is_version_at_least(context.protocol_version or "", "2026-07-28")
+def returns_questions(context: RequestContext) -> bool:
+    return is_version_at_least(context.protocol_version, "2026-07-28")
 
 
 def _form(card: Json) -> tuple[str, Json]:
@@ -56,13 +56,13 @@ def _answer(result: ElicitResult, question: Question) -> Answer:
     return answer_with(question.card, content)._replace(note=note)
 
 
-async def ask_and_wait(question: Question, context: Context[None, Any], workers: Workers) -> Answer:
+async def ask_and_wait(question: Question, context: RequestContext) -> Answer:
     asking = asyncio.ensure_future(
         context.session.elicit_form(*_form(question.card), related_request_id=context.request_id)
     )
     try:
-        async with asyncio.timeout(min(question.deadline - time.monotonic(), PARKED_SECONDS)):
-            return _answer(await workers.wait(asking, context, "waiting for a person"), question)
+        async with asyncio.timeout(min(question.deadline - time.monotonic(), MAX_WAIT_SECONDS)):
+            return _answer(await wait_with_progress(asking, context, "waiting for a person"), question)
     except TimeoutError:
         return Answer("timeout")
     except Exception as error:
@@ -71,29 +71,29 @@ async def ask_and_wait(question: Question, context: Context[None, Any], workers:
         asking.cancel()
 
 
-class Parking:
-    """Calls that wait for the client to come back, each under an id that works once."""
+class WaitingCalls:
+    """Calls that wait for the client to call again with an answer, each under an id that works once."""
 
     def __init__(self) -> None:
-        self._parked: dict[str, tuple[Work, Question]] = {}
+        self._calls: dict[str, tuple[RunningCall, Question]] = {}
 
-    def park(self, work: Work, question: Question) -> InputRequiredResult:
-        ticket = os.urandom(16).hex()
-        self._parked[ticket] = work, question
-        if len(self._parked) > _MAX_PARKED:
-            self._parked.pop(next(iter(self._parked)))[0].abandon()
+    def add(self, call: RunningCall, question: Question) -> InputRequiredResult:
+        call_id = os.urandom(16).hex()
+        self._calls[call_id] = call, question
+        if len(self._calls) > _MAX_WAITING_CALLS:
+            self._calls.pop(next(iter(self._calls)))[0].abandon()
         message, schema = _form(question.card)
         request = ElicitRequest(params=ElicitRequestFormParams(message=message, requested_schema=schema))
-        return InputRequiredResult(request_state=ticket, input_requests={_KEY: request})
+        return InputRequiredResult(request_state=call_id, input_requests={_KEY: request})
 
-    def resume(self, context: Context[None, Any]) -> tuple[Work, Answer] | None:
-        """The call that a request comes back for, and its answer. None for a replay."""
-        parked = self._parked.pop(context.request_state or "", None)
-        if parked is None:
+    def take(self, params: CallToolRequestParams) -> tuple[RunningCall, Answer] | None:
+        """The call that a request answers, and the answer. None if the request's id has been used already."""
+        waiting = self._calls.pop(params.request_state or "", None)
+        if waiting is None:
             return None
-        result = (context.input_responses or {}).get(_KEY)
-        return parked[0], _answer(result, parked[1]) if isinstance(result, ElicitResult) else Answer("cancel")
+        result = (params.input_responses or {}).get(_KEY)
+        return waiting[0], _answer(result, waiting[1]) if isinstance(result, ElicitResult) else Answer("cancel")
 
     def abandon_all(self) -> None:
-        while self._parked:
-            self._parked.popitem()[1][0].abandon()
+        while self._calls:
+            self._calls.popitem()[1][0].abandon()

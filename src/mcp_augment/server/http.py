@@ -13,7 +13,7 @@ MAX_REQUEST_BYTES = 32 << 20
 
 
 def serve_http(server: GuardedServer, listener: socket.socket, token: str) -> None:
-    # The SDK's own check would let in a page on any other localhost port, so ours takes its place.
+    # The SDK's own check of Host and Origin would let in a page on any other localhost port, so `gate` replaces it.
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     app = server.streamable_http_app(max_request_body_size=MAX_REQUEST_BYTES, transport_security=unchecked)
     port = listener.getsockname()[1]

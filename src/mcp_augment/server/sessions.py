@@ -2,15 +2,13 @@
 
 import time
 from concurrent.futures import Future, wait
-from typing import Any
-
-from mcp.server.context import ServerRequestContext
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.server.work import Workers
+from mcp_augment.server.workers import RequestContext, Workers
 from mcp_augment.tools.toolbox import Toolbox
 
-# Over HTTP, the 2026-07-28 protocol has no sessions, and older clients often leave without a word.
+# A session that is idle this long is ended. Over HTTP, nothing else may end it: the 2026-07-28 protocol has no
+# sessions, and older clients often leave without closing theirs.
 IDLE_SECONDS = 3600
 
 
@@ -27,7 +25,7 @@ class Sessions:
         self._workers = workers
         self._sessions: dict[str, Session] = {}
 
-    def of(self, ctx: ServerRequestContext[Any, Any]) -> Session:
+    def of(self, ctx: RequestContext) -> Session:
         """The session that a request belongs to. It is started if it is new."""
         opening = ctx.session.client_params
         client = opening.client_info.name if opening else "unknown"
@@ -39,16 +37,13 @@ class Sessions:
                 self.end(idle)
             caller = Caller(client)
             caller.is_over_http = headers is not None
-            self._sessions[key] = Session(caller, self._workers.start(self._toolbox.start_session, caller))
+            self._sessions[key] = Session(caller, self._workers.submit(self._toolbox.start_session, caller))
         self._sessions[key].last_seen = now
         return self._sessions[key]
 
-    def over_stdio(self) -> Session | None:
-        return self._sessions.get("stdio")
-
     def end(self, key: str) -> None:
         if session := self._sessions.pop(key, None):
-            self._workers.start(self._finish, session)
+            self._workers.submit(self._finish, session)
 
     def end_all(self) -> None:
         for key in list(self._sessions):

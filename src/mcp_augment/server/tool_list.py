@@ -19,14 +19,14 @@ _POLL_SECONDS = 1
 class ToolListWatch:
     def __init__(self, current: Callable[[], list[str]]) -> None:
         self.bus = InMemorySubscriptionBus()
-        """For the 2026-07-28 protocol, in which a client subscribes."""
+        """Reaches clients of the 2026-07-28 protocol, which subscribe to changes."""
         self.connections: WeakKeyDictionary[Session, ServerSession] = WeakKeyDictionary()
-        """For older ones, in which each connection is told."""
+        """The clients of older protocols, each of which is sent a notification."""
         self._current = current
         self._task: asyncio.Task[None] | None = None
 
     def start(self, listed: list[str]) -> None:
-        """Watch from the first time that anyone is given the list."""
+        """Start polling, unless that has begun. `listed` is the list that a client has just been given."""
         self._task = self._task or asyncio.create_task(self._watch(listed))
 
     async def _watch(self, listed: list[str]) -> None:
