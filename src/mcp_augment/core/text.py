@@ -42,7 +42,7 @@ def encodable(value: Any) -> Any:
 
 
 def visible(text: str) -> str:
-    """Text that cannot drive a terminal or disguise itself: such characters become escapes."""
+    """The text with control and invisible characters as escapes, so that it cannot drive a terminal or hide a part."""
     return re.sub(_INVISIBLE, lambda match: ascii(match.group())[1:-1], text)
 
 

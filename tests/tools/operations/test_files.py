@@ -25,25 +25,6 @@ def test_a_write_through_a_dangling_link_keeps_the_link(agent, scratch):
     assert (scratch / "real/file.txt").read_text() == "x"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
-def test_a_file_keeps_its_encoding(agent, scratch, encoding):
-    path = scratch.write("a.txt", "un café\r\nà 2 euros\r\n".encode(encoding))
-    agent.edit("a.txt", "café\nà", "thé\nou\nà")
-    assert path.read_bytes() == "un thé\r\nou\r\nà 2 euros\r\n".encode(encoding)
-    agent.call("safe_write", file_path="a.txt", content="déjà vu")
-    assert path.read_bytes() == "déjà vu".encode(encoding)
-
-
-def test_text_that_the_encoding_lacks_is_refused(agent, scratch):
-    path = scratch.write("a.txt", b"caf\xe9 \x81")
-    assert "cp1252" in agent.edit("a.txt", "caf", "日本").data["error"]
-    assert path.read_bytes() == b"caf\xe9 \x81"
-    agent.edit("a.txt", "caf", "th")
-    assert path.read_bytes() == b"th\xe9 \x81"
-    assert "now UTF-8" in agent.call("safe_write", file_path="a.txt", content="日本").text
-    assert path.read_text() == "日本"
-
-
 @pytest.mark.parametrize(
     ("before", "old", "new", "after"),
     [

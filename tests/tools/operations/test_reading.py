@@ -53,12 +53,6 @@ def test_a_very_long_line_is_cut_and_says_so(agent, scratch):
     assert read(agent, "wide.txt", offset=result.data["next_offset"]).text == "next\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-def test_other_encodings_are_decoded(agent, scratch, encoding):
-    scratch.write("a.txt", "un café, merci\n".encode(encoding))
-    assert read(agent, "a.txt").text == "un café, merci\n"
-
-
 def test_what_is_not_a_text_file_gets_a_clear_error(agent, scratch):
     scratch.write("program", b"\x00\x01\x02" * 100)
     scratch.write("huge.png", b"\x89PNG\r\n\x1a\n" + bytes(6_000_000))

@@ -30,7 +30,7 @@ def run_bash(
     argv: Sequence[str],
     start_in: str,
 ) -> Result:
-    """Run a call's command through `argv`, which is how its back end starts it."""
+    """Run a call's command. `argv` already holds the command, wrapped for its back end: bash, a sandbox or a route."""
     check_size(call.input["command"])
     if not os.path.isdir(call.cwd):
         raise CallError(f"cwd {project.show(call.cwd)} is not a folder")

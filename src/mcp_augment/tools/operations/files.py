@@ -7,8 +7,9 @@ from mcp_augment.core import Call, Result, diffs
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.paths import real
 from mcp_augment.core.project import Project
+from mcp_augment.core.text import decode_text
 from mcp_augment.system.replacing import hold
-from mcp_augment.tools.operations.encoding import Encoding, detect
+from mcp_augment.tools.operations.encoding import BINARY, Encoding, check_match_starts, check_new_text, detect
 from mcp_augment.tools.operations.substitution import substitute
 
 MAX_EDIT_BYTES = 10_000_000
@@ -16,7 +17,7 @@ _DIFF_LINES = 40
 
 
 def write(call: Call, project: Project) -> Result:
-    """Write the text as given. A file that is replaced keeps its encoding, which the agent cannot see."""
+    """Write the text as given. A file with a byte order mark, which the agent cannot see, keeps it and its encoding."""
     path, content = call.input["file_path"], call.input["content"]
     try:
         if not os.path.isdir(folder := os.path.dirname(real(path))):
@@ -25,16 +26,14 @@ def write(call: Call, project: Project) -> Result:
         raise CallError(f"{project.show(error.filename)} is a file, so nothing can be put inside it") from error
     with hold(path, project.show(path)) as file:
         old = file.read(MAX_EDIT_BYTES) if file.status else b""
-        encoding, remarks = detect(old) or Encoding(), {}
-        try:
-            data = encoding.encode(content.removeprefix("\ufeff") if encoding.mark else content)
-        except CallError:
-            data, remarks = (
-                Encoding().encode(content),
-                {"note": f"It is now UTF-8, since {encoding.name} cannot hold this text."},
-            )
-        previous = old[len(encoding.mark) :].decode(encoding.name, "replace") if file.status else None
+        if encoding := detect(old):
+            check_new_text(old, content, project.show(path), is_whole_file=len(old) < MAX_EDIT_BYTES)
+        data = (encoding or Encoding()).encode(
+            content.removeprefix("\ufeff") if encoding and encoding.mark else content
+        )
+        previous = decode_text(old) if file.status else None
         file.replace(data)
+    remarks = {} if encoding else {"note": f"It was {BINARY}. It is now UTF-8."}
     return Result({"wrote": path, "bytes": len(data), **remarks}, previous=previous)
 
 
@@ -51,9 +50,11 @@ def edit(call: Call, project: Project) -> Result:
         data = file.read()
         encoding = detect(data)
         if encoding is None:
-            raise CallError(f"{shown} is a binary file, and cannot be edited as text")
+            raise CallError(f"{shown} is {BINARY}, and cannot be edited as text; use safe_bash")
         before = encoding.decode(data)
         old, new = call.input["old_string"], call.input["new_string"]
+        if not check_new_text(data, old + new, shown) and encoding.name == "utf-8":
+            check_match_starts(before, old, shown)
         if call.input["replace_all"] and old and before.count(old) * (len(new) - len(old)) > MAX_EDIT_BYTES:
             raise CallError(f"this would add more than {MAX_EDIT_BYTES:,} characters to {shown}")
         after, count = substitute(before, old, new, call.input["replace_all"])

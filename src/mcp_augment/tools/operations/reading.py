@@ -8,8 +8,9 @@ from io import BufferedReader
 from mcp_augment.core import Call, Json, Result
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.project import Project
+from mcp_augment.core.text import encodable
 from mcp_augment.system.replacing import require_ordinary_file
-from mcp_augment.tools.operations.encoding import Encoding, detect
+from mcp_augment.tools.operations.encoding import BINARY, REPLACEMENT, Encoding, detect, invalid_bytes_note
 
 DEFAULT_LINES = 2000
 # Gemini CLI 0.72 cuts a result at 40,000 characters, which would lose the line that says how to go on.
@@ -44,10 +45,13 @@ def read(call: Call, project: Project) -> Result:
         encoding = detect(start)
         if encoding is None:
             raise CallError(
-                f"{shown} is a binary file of {size:,} bytes; look at it with safe_bash (file, xxd, strings)"
+                f"{shown} is {BINARY} ({size:,} bytes); look at it with safe_bash (file, xxd, strings, iconv)"
             )
         chunks = _decoded(start, file, encoding)
         page = _page(chunks, max(call.input.get("offset", 1), 1), call.input.get("limit", DEFAULT_LINES), size)
+    content = encodable(page["content"])
+    if content != page["content"] or (encoding.name != "utf-8" and REPLACEMENT in content):
+        page |= {"content": content, "note": f"{invalid_bytes_note(encoding)} {page.get('note', '')}".rstrip()}
     return Result({"file_path": path, **page})
 
 
@@ -58,7 +62,8 @@ def _image_type(start: bytes) -> str | None:
 
 
 def _decoded(start: bytes, file: BufferedReader, encoding: Encoding) -> Iterator[str]:
-    decoder = codecs.getincrementaldecoder(encoding.name)("replace")
+    """The file's text in chunks. A byte that is not valid UTF-8 becomes a lone surrogate, unlike a real U+FFFD."""
+    decoder = codecs.getincrementaldecoder(encoding.name)("surrogateescape" if encoding.name == "utf-8" else "replace")
     yield decoder.decode(start[len(encoding.mark) :])
     while chunk := file.read(_CHUNK_BYTES):
         yield decoder.decode(chunk)

@@ -26,7 +26,7 @@ def substitute(text: str, old: str, new: str, replace_all: bool) -> tuple[str, i
         raise CallError(_ambiguous(plain, old))
     if is_literal:
         return text.replace(old, new), text.count(old)
-    # Where in `plain` each dropped carriage return stood.
+    # The positions in `plain` where a carriage return was dropped. They map a match back to its place in `text`.
     dropped = [match.start() - index for index, match in enumerate(re.finditer("\r\n", text))]
     pieces, done = [], 0
     while first >= 0:
@@ -37,7 +37,7 @@ def substitute(text: str, old: str, new: str, replace_all: bool) -> tuple[str, i
 
 
 def _with_endings_of(text: str, start: int, end: int, new: str) -> str:
-    """`new` with the line endings of what it replaces. Lines that stay keep theirs, and new ones follow a neighbour."""
+    """`new` with the old text's line endings. An unchanged line keeps its own; a new one takes a neighbour's."""
     if "\r" in new or "\n" not in new:
         return new
     old_lines, new_lines = text[start:end].split("\n"), new.split("\n")
@@ -65,7 +65,7 @@ def _ambiguous(text: str, old: str) -> str:
 
 
 def _nearest(text: str, old: str) -> str:
-    """The lines most like the start of `old`, as a hint."""
+    """A hint for an `old` that was not found: the lines of the text that are most like its start."""
     wanted = [line.strip()[:200] for line in old.split("\n")[:40]]
     lines = text.split("\n", _MAX_LINES_COMPARED)[:_MAX_LINES_COMPARED]
     stripped = [line.strip()[:200] for line in lines]
