@@ -21,7 +21,7 @@ class Profile(NamedTuple):
     """What a sandbox lets through. Paths are as the config gives them."""
 
     key: str = "sandbox"
-    """Where it is in the config."""
+    """The profile's key in the config, for messages."""
     network: bool = False
     writable: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class Profile(NamedTuple):
 
 
 class Backend(NamedTuple):
-    """With neither a profile nor a prefix, it is plain bash."""
+    """Where a command runs: in a sandbox `profile`, behind the argv prefix `via`, or with neither in plain bash."""
 
     name: str = ""
     profile: Profile | None = None
@@ -68,7 +68,8 @@ class Route(NamedTuple):
 
 def default_backend(policy: Policy) -> Backend:
     """Where a command runs when no route matches."""
-    # A file that is not trusted may still tighten, and whoever wrote `sandbox:` in it counts on that.
+    # A config that is not trusted may still make the policy stricter, so its `sandbox:` switches the sandbox on, hides
+    # paths and takes the network away. It grants nothing.
     untrusted = [table for layer in policy.layers if not layer.may_loosen and (table := layer.config.get("sandbox"))]
     tightening = [table for table in untrusted if table["enabled"]]
     if "sandbox" not in policy.features and not tightening:
@@ -80,13 +81,13 @@ def default_backend(policy: Policy) -> Backend:
     return Backend("sandbox", profile)
 
 
-def _counted(policy: Policy) -> list[Layer]:
+def _trusted_layers(policy: Policy) -> list[Layer]:
     return [layer for layer in policy.layers if layer.may_loosen or layer.is_users]
 
 
 def profiles(policy: Policy) -> dict[str, Profile]:
-    """Each profile by its name. They are read from the layers, since routes can pick one while the default is off."""
-    tables = [layer.config.get("sandbox", {}) for layer in _counted(policy)]
+    """Each profile by its name. A route can pick one even while the sandbox is off for other commands."""
+    tables = [layer.config.get("sandbox", {}) for layer in _trusted_layers(policy)]
     base = default_backend(policy).profile
     if base is None:
         base = Profile()
@@ -102,7 +103,7 @@ def routes(policy: Policy) -> list[Route]:
     """In the order in which they are tried: the project's, then the user's."""
     return [
         Route(tuple(Pattern(*each) for each in entry["match"]), entry, layer.pins.get(pin_key(entry), {}))
-        for layer in reversed(_counted(policy))
+        for layer in reversed(_trusted_layers(policy))
         for entry in layer.config.get("routes", [])
     ]
 

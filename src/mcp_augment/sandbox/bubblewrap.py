@@ -8,7 +8,8 @@ from mcp_augment.sandbox.backend import CannotRun
 from mcp_augment.sandbox.layout import Layout, PathRule
 
 LEFT_RUNNING = "mcp-augment: processes were left running\n"
-# Signal 0 to -1 asks whether anything else lives in the sandbox. Git's upkeep and `>(...)` get a moment to finish.
+# Runs the command, then reports any process that it left behind, which dies with the sandbox. `kill -0 -1` asks whether
+# there is one. Git's background maintenance and `>(...)` get half a second to finish.
 SUPERVISOR = (
     'exec 9>&2 2>/dev/null; (exec bash -c -- "$1" 2>&9 9>&-); code=$?; '
     'for _ in {1..25}; do kill -0 -1 || exit "$code"; sleep 0.02; done; '
@@ -19,7 +20,7 @@ _MAX_ARGUMENTS = 8900
 
 
 def isolation(*, network: bool) -> list[str]:
-    """Whoever starts bwrap gives it a session of its own. With `--new-session`, a terminal would lose job control."""
+    """`--new-session` would cost a terminal its job control, so the caller must start bwrap in a new session."""
     flags = ["--unshare-all", *["--share-net"] * network, "--die-with-parent", "--cap-drop", "ALL"]
     return [*flags, "--ro-bind", "/", "/"]
 
@@ -38,11 +39,11 @@ def arguments(layout: Layout, cwd: str) -> list[str]:
     emptied = []
     for path in sorted(filter(os.path.exists, rules.keys() - {"/"}), key=lambda each: each.split("/")):
         access, above = rules[path].access, layout.rule_at(os.path.dirname(path)).access
-        # A mount point cannot be renamed, which is what an anchor needs and nothing else does.
-        if access == above and path not in anchors and not rules[path].stand_in:
+        # A path with its parent's access needs no mount, unless it is an anchor: a mount point cannot be renamed.
+        if access == above and path not in anchors and not rules[path].git_copy:
             continue
-        if rules[path].stand_in:
-            words += ["--ro-bind", rules[path].stand_in, path]
+        if rules[path].git_copy:
+            words += ["--ro-bind", rules[path].git_copy, path]
         elif access == "write":
             words += ["--bind", path, path]
         elif access == "read":
@@ -51,7 +52,7 @@ def arguments(layout: Layout, cwd: str) -> list[str]:
             words += ["--tmpfs", path, *(_links_in(path) if path == "/run" else ())]
             emptied.append(path)
         else:
-            # The mount allows no devices, so a read fails. An empty file would pass for the real one.
+            # The mount allows no devices, so reading /dev/null here fails. An empty file would pass for the real one.
             words += ["--ro-bind", os.devnull, path]
     words += [word for path in emptied for word in ("--remount-ro", path)]
     if len(words) > _MAX_ARGUMENTS:
@@ -61,7 +62,7 @@ def arguments(layout: Layout, cwd: str) -> list[str]:
 
 
 def _links_in(folder: str) -> Iterator[str]:
-    """NixOS reaches all its programs through links in /run."""
+    """Arguments that make a hidden folder's symlinks again. NixOS reaches all its programs through links in /run."""
     for name in os.listdir(folder):
         with suppress(OSError):
             yield from ("--symlink", os.readlink(path := os.path.join(folder, name)), path)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mcp_augment.core.project import Project
 from mcp_augment.core.text import name_some
-from mcp_augment.sandbox.layout import Layout
+from mcp_augment.sandbox.layout import Layout, PathRule
 from mcp_augment.sandbox.writable_paths import is_in_any
 
 _READ_ONLY = r"(?i)read-only file system|\bEROFS\b"
@@ -20,7 +20,7 @@ _OFFLINE = (
     r"|from versions: none|(?:unable|failed) to (?:resolve|lookup) (?:host|address)|temporary failure resolving"
     r"|dns error|no such host|unknown ?host|failed to establish a new connection|fetch failed"
 )
-# These may fail without a word about the network, as `curl -s` does.
+# These commands may fail without mentioning the network, as `curl -s` does.
 _FETCHES = (
     r"(?m)(?:^|[\s;&|(/])(?:(?:curl|wget|ssh|scp|gh|npx|uvx|pipx)\s|git\s+(?:clone|fetch|pull|push|ls-remote)\b"
     r"|(?:pip[\d.]*|uv|poetry|pdm|conda|npm|pnpm|yarn|bun|cargo|go|gem|bundle|composer|apt|apt-get|brew)\s+"
@@ -35,23 +35,23 @@ def _no_network(layout: Layout) -> str:
     )
 
 
-def guess(command: str, layout: Layout) -> list[str]:
-    """For a command that failed, and whose errors point nowhere."""
+def network_hint(command: str, layout: Layout) -> list[str]:
+    """For a command that failed with no error that `explain` knows: a hint, if it is one that usually downloads."""
     is_likely = not layout.profile.network and re.search(_FETCHES, command)
     return [f"This command may need the network. {_no_network(layout)}"] if is_likely else []
 
 
-def stand_ins(command: str, layout: Layout, project: Project, *, has_failed: bool) -> list[str]:
-    """Reading git's copy of a file causes no error, so this is said whenever it may have mattered."""
+def git_copies_shown(command: str, layout: Layout, project: Project, *, has_failed: bool) -> list[str]:
+    """Names the files for which git's copy is shown. That causes no error, so it is said whenever it may matter."""
     is_concerned = has_failed or re.search(r"\bgit\s+(?:status|diff|add|commit|stash)\b", command)
-    paths = [path for path, rule in layout.rules.items() if rule.stand_in]
+    paths = [path for path, rule in layout.rules.items() if rule.git_copy]
     named = name_some(project.show(path) for path in paths if is_concerned or os.path.basename(path) in command)
     text = f"The sandbox hides the unstaged changes to secret files, and shows git's copy of {named}."
     return [f"{text} The user can list one under `{layout.profile.key}.visible`."] if named else []
 
 
-def _half_done(errors: str, read_only: str) -> list[str]:
-    """Git goes on past a file that it cannot replace, and then refuses to come back over it."""
+def _partial_checkout(errors: str, read_only: str) -> list[str]:
+    """Advice for when git switched branch but could not replace a read-only file. It then refuses to switch back."""
     left = [name for name, why in re.findall(_GIT_LEFT, errors) if re.search(f"{read_only}|resource busy", why)]
     if not left:
         return []
@@ -89,30 +89,40 @@ def explain(errors: str, layout: Layout, project: Project, *, is_seatbelt: bool)
         "own": "The sandbox closes @, which is the guards' own. No key opens it.",
     }
     said = [name_some(paths).join(sentences[kind].split("@", 1)) for kind, paths in found.items()]
-    return said + _half_done(errors, read_only)
+    return said + _partial_checkout(errors, read_only)
 
 
 def _closed_paths(line: str, layout: Layout, project: Project, read_only: str) -> Iterator[tuple[str, str]]:
-    """The closed paths that a line names, with an error that closing them causes."""
+    """The kind and path of each hidden or read-only place that a line names, with an error that its rule can cause."""
     own = [path for path, rule in layout.rules.items() if rule.kind == "own"]
     for path, rule in layout.rules.items():
-        # No key opens what lies in our own folders, whatever else it is.
+        # No key opens what lies in our own folders, so a hint that names one would mislead.
         if rule.kind == "open" or not os.path.exists(path) or (rule.kind != "own" and is_in_any(path, own)):
             continue
-        is_folder, signs = os.path.isdir(path), [read_only, _BUSY]
-        if rule.access == "hide":
-            signs += [_MISSING] if is_folder or rule.kind == "socket" else []
-            signs += [] if is_folder and "not permitted" not in read_only else [_DENIED]
-        if not any(re.search(sign, line) for sign in signs):
-            continue
-        names = {path, project.show(path), *([] if is_folder or rule.access != "hide" else [os.path.basename(path)])}
-        names |= {"/var/run"} if path == "/run" else set()
-        for name in names:
-            start = r"(?<![\w.-])"
-            if match := re.search(rf"{start}{re.escape(name)}(?![\w-]|\.\w)[^\s'\":,]*", line):
-                # In an emptied folder, a file that is missing outside as well is missing for the ordinary reason.
-                inside = path + match[0][len(name) :].rstrip(".")
-                if os.path.lexists(inside) or not re.search(_MISSING, line):
-                    is_shown = rule.access == "read" and rule.kind == "secret"
-                    yield "protected" if is_shown else rule.kind, inside if rule.kind == "socket" else path
-                    break
+        is_explained = any(re.search(sign, line) for sign in _errors_caused_by(rule, path, read_only))
+        if is_explained and (named := _path_named(line, path, rule, project)):
+            is_shown = rule.access == "read" and rule.kind == "secret"
+            yield "protected" if is_shown else rule.kind, named if rule.kind == "socket" else path
+
+
+def _errors_caused_by(rule: PathRule, path: str, read_only: str) -> Iterator[str]:
+    yield from (read_only, _BUSY)
+    if rule.access == "hide" and (os.path.isdir(path) or rule.kind == "socket"):
+        yield _MISSING
+    # Bubblewrap shows a hidden folder as empty. Seatbelt, whose error is "not permitted", denies it as it does a file.
+    if rule.access == "hide" and (not os.path.isdir(path) or "not permitted" in read_only):
+        yield _DENIED
+
+
+def _path_named(line: str, path: str, rule: PathRule, project: Project) -> str:
+    """The path at or under `path` that a line names, or nothing."""
+    names = {path, project.show(path), "/var/run" if path == "/run" else path}
+    if rule.access == "hide" and not os.path.isdir(path):
+        names.add(os.path.basename(path))
+    for name in names:
+        if match := re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)[^\s'\":,]*", line):
+            named = path + match[0][len(name) :].rstrip(".")
+            # A file that does not exist outside the sandbox either is not missing because of the sandbox.
+            if os.path.lexists(named) or not re.search(_MISSING, line):
+                return named
+    return ""

@@ -35,15 +35,14 @@ def check(backend: Backend, cwd: str, project: Project, policy: Policy) -> None:
 def prepare(
     backend: Backend, command: str, cwd: str, project: Project, policy: Policy, revealed: Sequence[str] = ()
 ) -> Launch:
-    """Raises CannotRun."""
+    """How to start a command. `revealed` are secret files that a person has let it read. Raises CannotRun."""
     if backend.via:
         return Launch(prefix.argv_for(backend, command, cwd, project, policy), project.root)
     if not backend.profile:
         return Launch(["bash", "-c", "--", command], cwd)
     program = sandbox.program_of(project, policy)
-    layout = lay_out(backend.profile, project, policy, revealed)
-    argv = sandbox.argv_for(program, layout, sandbox.shell_for(program, command), cwd)
-    return Launch(argv, cwd, layout, watch.state_of(layout.watched))
+    shell = ["bash", "-c", "--"] if program == seatbelt.PROGRAM else ["bash", "-c", bubblewrap.SUPERVISOR, "bash"]
+    return _in_sandbox(program, lay_out(backend.profile, project, policy, revealed), [*shell, command], cwd)
 
 
 def under_default(argv: Sequence[str], cwd: str, project: Project, policy: Policy) -> Launch:
@@ -55,12 +54,16 @@ def under_default(argv: Sequence[str], cwd: str, project: Project, policy: Polic
         return Launch(list(argv), cwd)
     program = sandbox.program_of(project, policy)
     sandbox.probe(program, profile)
-    layout = lay_out(profile, project, policy)
-    return Launch(sandbox.argv_for(program, layout, argv, cwd), cwd, layout, watch.state_of(layout.watched))
+    return _in_sandbox(program, lay_out(profile, project, policy), argv, cwd)
+
+
+def _in_sandbox(program: str, layout: Layout, argv: Sequence[str], cwd: str) -> Launch:
+    words = seatbelt.arguments(layout) if program == seatbelt.PROGRAM else bubblewrap.arguments(layout, cwd)
+    return Launch([program, *words, *argv], cwd, layout, watch.state_of(layout.watched))
 
 
 def remarks(launch: Launch, command: str, data: Json, project: Project) -> list[str]:
-    """What the sandbox had to do with a result. Its own line is taken out of the result's `stderr`."""
+    """Notes on how the sandbox affected a command. This also takes the supervisor's line out of `data["stderr"]`."""
     if launch.layout is None:
         return []
     program, said = launch.argv[0], []
@@ -72,9 +75,11 @@ def remarks(launch: Launch, command: str, data: Json, project: Project) -> list[
     if data["exit_code"] and not data["stdout"] and data["stderr"].startswith(("bwrap: ", "sandbox-exec: ")):
         sandbox.probe(program, launch.layout.profile)
         return ["The sandbox may have failed to start. The user can check it with `mcp-augment doctor`."]
-    # Output that went well may only quote an error, as a search does.
+    # The stdout of a command that succeeded may only quote an error, as a search does, so it counts only with `2>&1`.
     errors = data["stderr"] + "\n" + data["stdout"] * (bool(data["exit_code"]) or "2>&1" in command)
     is_seatbelt, has_failed = program == seatbelt.PROGRAM, bool(data["exit_code"])
-    said += [] if is_seatbelt else failure_hints.stand_ins(command, launch.layout, project, has_failed=has_failed)
+    said += (
+        [] if is_seatbelt else failure_hints.git_copies_shown(command, launch.layout, project, has_failed=has_failed)
+    )
     causes = failure_hints.explain(errors, launch.layout, project, is_seatbelt=is_seatbelt)
-    return said + (causes or (failure_hints.guess(command, launch.layout) if has_failed else []))
+    return said + (causes or (failure_hints.network_hint(command, launch.layout) if has_failed else []))

@@ -12,15 +12,22 @@ from mcp_augment.core.paths import absolute, is_within
 from mcp_augment.core.project import Project
 from mcp_augment.sandbox import protected
 from mcp_augment.sandbox.backend import CannotRun, Profile, profiles
-from mcp_augment.sandbox.secrets import find_secrets
 from mcp_augment.sandbox.tracked import readable_versions
-from mcp_augment.sandbox.writable_paths import always_writable, git_folders, granted, is_in_any, lineage, within_reach
+from mcp_augment.sandbox.writable_paths import (
+    always_writable,
+    git_folders,
+    is_in_any,
+    path_and_parents,
+    safe_real_paths,
+    writable_by_any,
+)
 from mcp_augment.secrets.files import may_be_secret
+from mcp_augment.secrets.search import find_all_secrets
 from mcp_augment.system.storage import make_private_folder
 
 Access = Literal["write", "read", "hide"]
 Kind = Literal["open", "secret", "listed", "socket", "protected", "own"]
-# Services listen in /run. Programs, drives and the resolver's settings are there too.
+# /run is hidden because services listen there. These stay readable: programs, drives and the resolver's settings.
 _KEPT_IN_RUN = ("/run/wrappers", "/run/media", "/etc/resolv.conf")
 
 
@@ -28,36 +35,38 @@ class PathRule(NamedTuple):
     access: Access
     kind: Kind = "open"
     is_anchored: bool = False
-    """The folders above it cannot be renamed, since it is known by its place and not by its name."""
-    stand_in: str = ""
-    """A file to show in place of a hidden one, where the system can."""
+    """The folders above it must not be renamed, which would move it to a path that no rule covers."""
+    git_copy: str = ""
+    """The version in git's index, which bubblewrap shows in place of the hidden file. Seatbelt cannot."""
 
 
 class Layout(NamedTuple):
     profile: Profile
     rules: dict[str, PathRule]
-    """By real path, from the top down. The deepest counts, and all else can be read. A path need not exist."""
+    """By real path, which need not exist, from the top down. The deepest rule counts; with none, a path is readable."""
     sockets: list[str]
-    """Those that may be used."""
+    """The Unix sockets that a command may connect to."""
     watched: list[str]
+    """The protected files that `watch.py` checks after the command."""
 
     def rule_at(self, path: str) -> PathRule:
         return next(
-            (self.rules[each] for each in reversed(["/", *lineage(path)]) if each in self.rules), PathRule("read")
+            (self.rules[each] for each in reversed(["/", *path_and_parents(path)]) if each in self.rules),
+            PathRule("read"),
         )
 
     def anchors(self) -> list[str]:
-        """The writable folders that must stay where they are."""
+        """The writable folders above anchored paths, which must not be renamed."""
         anchored = [path for path, rule in self.rules.items() if rule.is_anchored and os.path.exists(path)]
-        above = {each for path in anchored for each in lineage(path)[:-1]}
+        above = {each for path in anchored for each in path_and_parents(path)[:-1]}
         return sorted(each for each in above if self.rule_at(each).access == "write")
 
 
 def lay_out(profile: Profile, project: Project, policy: Policy, revealed: Sequence[str] = ()) -> Layout:
     """`revealed` are real paths whose secrets a person has let this command read. Raises CannotRun."""
-    reach, own = within_reach(project, profiles(policy).values()), _own_folders(project)
+    reach, own = writable_by_any(project, profiles(policy).values()), _own_folders(project)
     listed, visible, sockets = (
-        [path for path in granted(given, project, reach) if not is_in_any(path, own)]
+        [path for path in safe_real_paths(given, project, reach) if not is_in_any(path, own)]
         for given in (profile.writable, profile.visible, profile.sockets)
     )
     writable = [*always_writable(project), *listed]
@@ -70,10 +79,10 @@ def lay_out(profile: Profile, project: Project, policy: Policy, revealed: Sequen
         rules.setdefault(path, rule)
     for path in profile.hidden:
         rules[os.path.realpath(absolute(path, project.root, project.home))] = PathRule("hide", "listed", True)
-    # A home folder that lies in a temp folder is not temporary.
+    # Temp folders are writable, but a home folder that happens to lie in one stays read-only.
     if layout.rule_at(project.home).access == "write" and not is_in_any(project.home, [project.root, *listed]):
         rules[project.home] = PathRule("read")
-    _close_secrets(layout, project, policy, listed, [*visible, *revealed])
+    _hide_secrets(layout, project, policy, listed, [*visible, *revealed])
     _protect(layout, project, policy, listed)
     for path in (*visible, *sockets):
         if layout.rule_at(path).access == "hide" and (path not in rules or rules[path].kind != "listed"):
@@ -84,21 +93,21 @@ def lay_out(profile: Profile, project: Project, policy: Policy, revealed: Sequen
     return layout._replace(rules=dict(sorted(rules.items(), key=lambda item: item[0].split("/"))))
 
 
-def _close_secrets(layout: Layout, project: Project, policy: Policy, listed: list[str], shown: list[str]) -> None:
+def _hide_secrets(layout: Layout, project: Project, policy: Policy, listed: list[str], shown: list[str]) -> None:
     patterns = policy.secret_patterns
-    for path in find_secrets(project, patterns):
+    for path in find_all_secrets(project, patterns):
         real = os.path.realpath(path)
         if real not in listed and layout.rule_at(real).access != "hide":
             is_anchored = not may_be_secret("/" + os.path.basename(path), patterns) or not is_within(path, project.root)
             layout.rules[real] = PathRule("read" if is_in_any(real, shown) else "hide", "secret", is_anchored)
-    _open_tracked(layout, project, policy)
+    _show_tracked(layout, project, policy)
     for path in shown:
         if layout.rule_at(path)[:2] == ("hide", "secret"):
             layout.rules[path] = PathRule("read", "secret")
 
 
-def _open_tracked(layout: Layout, project: Project, policy: Policy) -> None:
-    """Show what git's index holds, and no more."""
+def _show_tracked(layout: Layout, project: Project, policy: Policy) -> None:
+    """Let a command read the version of each tracked secret file that git's index holds, and no other version."""
     rules = layout.rules
     secrets = [path for path, rule in rules.items() if rule.kind == "secret"]
     versions = readable_versions(secrets, project, policy, lambda path: layout.rule_at(path).access == "hide")
@@ -107,7 +116,7 @@ def _open_tracked(layout: Layout, project: Project, policy: Policy) -> None:
         if rule.kind != "secret":
             continue
         if version != path and rule.access == "hide":
-            rules[path] = rule._replace(stand_in=version)
+            rules[path] = rule._replace(git_copy=version)
         elif version == path and layout.rule_at(os.path.dirname(path)).kind == "secret":
             rules[path] = rule._replace(access="read")
         elif version == path:
@@ -115,7 +124,7 @@ def _open_tracked(layout: Layout, project: Project, policy: Policy) -> None:
 
 
 def _protect(layout: Layout, project: Project, policy: Policy, listed: list[str]) -> None:
-    """Make read-only what decides what runs outside, unless the user has listed it by name."""
+    """Make read-only the settings and scripts that run outside the sandbox, unless `writable` names that very path."""
     files = [*protected.git_controls(project), *protected.config_files(project), *protected.client_settings(project)]
     folders = protected.client_folders(project)
     opened = [path for path in listed if path in files or path in folders]
@@ -140,7 +149,7 @@ def _own_folders(project: Project) -> dict[str, Access]:
 
 
 def _make_folders(listed: Sequence[str], own: Sequence[str], writable: Sequence[str]) -> None:
-    """Only what exists can be mounted. An empty folder means nothing to us or to git, so it can stay."""
+    """Create missing folders, since only what exists can be mounted. They are left behind, as empty ones do no harm."""
     for path in (*listed, *(each for each in own if is_in_any(each, writable) and not each.endswith(".yaml"))):
         try:
             if os.path.lexists(path):
@@ -150,7 +159,10 @@ def _make_folders(listed: Sequence[str], own: Sequence[str], writable: Sequence[
             else:
                 make_private_folder(path)
         except OSError as error:
-            if os.access(next(filter(os.path.exists, reversed(lineage(path))), "/"), os.W_OK) or path in listed:
+            if (
+                os.access(next(filter(os.path.exists, reversed(path_and_parents(path))), "/"), os.W_OK)
+                or path in listed
+            ):
                 reason = f"The sandbox cannot be set up, since {path} cannot be made: {describe(error)}."
                 raise CannotRun("sandbox", reason, "The user can make it, or correct `sandbox.writable`.") from error
 

@@ -13,8 +13,9 @@ from mcp_augment.sandbox.backend import Backend, CannotRun
 from mcp_augment.sandbox.writable_paths import program_to_run_outside
 
 _NAME = "mcp-augment"
-# If the prefix joins its arguments after all, `-c` gets only the colon, and the other side's own shell stops at the
-# test. So the command is never run as other text than was judged.
+# The start of this script catches a prefix that joins its arguments, as ssh does, on a route without `joins: true`.
+# Then `-c` gets only the colon, and the remote login shell runs the rest, where the test of `$0` fails. So a command is
+# never split again into other words than those that were judged.
 _SCRIPT = (
     f': ; [ "$0" = {_NAME} ] || {{ echo "{_NAME}: this route joins its arguments, so it needs joins: true" >&2; '
     f'exit 125; }}; CDPATH= cd -- "$1" && export {AGENT_VARIABLE}=1 && exec "$2" -c -- "$3"; exit 125'
@@ -55,7 +56,7 @@ def folder_of(backend: Backend, cwd: str, project: Project) -> str:
 
 
 def argv_for(backend: Backend, command: str, cwd: str, project: Project, policy: Policy) -> list[str]:
-    """To be started in the project's root. Raises CannotRun."""
+    """The argv that runs a command through the prefix, to be started in the project's root. Raises CannotRun."""
     prefix = [program_of(backend, project, policy), *(with_project_root(word, project) for word in backend.via[1:])]
     inner = [backend.shell, "-c", _SCRIPT, _NAME, folder_of(backend, cwd, project), backend.shell, command]
     return [*prefix, shlex.join(inner)] if backend.joins else [*prefix, *inner]

@@ -16,7 +16,11 @@ from mcp_augment.sandbox.writable_paths import git_folders
 from mcp_augment.secrets.files import start_of
 
 # The folders that some endings in settings_endings() lie in.
-_HOLDERS = {"hooks": (".github", ".grok", ".copilot"), "plugins": (".opencode", ".kilo"), "windsurf": (".codeium",)}
+_PARENT_FOLDERS = {
+    "hooks": (".github", ".grok", ".copilot"),
+    "plugins": (".opencode", ".kilo"),
+    "windsurf": (".codeium",),
+}
 _CLIENT_FOLDERS = ".claude .codex .gemini .kilo .opencode .cline .cursor .windsurf .copilot .agents .grok .github/hooks"
 _IN_GIT = ("hooks", "config", "config.worktree", "commondir")
 
@@ -24,14 +28,14 @@ _IN_GIT = ("hooks", "config", "config.worktree", "commondir")
 def _settings_under(folder: str) -> list[str]:
     """Where clients look for settings in a project or a home folder."""
     names = [ending[1:] for ending in settings_endings()]
-    held = [f"{holder}/{name}" for name in names for holder in _HOLDERS.get(name.partition("/")[0], ())]
-    plain = [name for name in names if name.partition("/")[0] not in _HOLDERS]
+    held = [f"{holder}/{name}" for name in names for holder in _PARENT_FOLDERS.get(name.partition("/")[0], ())]
+    plain = [name for name in names if name.partition("/")[0] not in _PARENT_FOLDERS]
     nested = [f".{name.partition('.')[0]}/{name}" for name in names if name.startswith(("kilo.", "opencode."))]
     return [os.path.join(folder, name) for name in (*plain, *held, *nested)]
 
 
 def _home_only(project: Project) -> dict[str, tuple[str, ...]]:
-    """The clients' folders that no project has a twin of, each with its settings files."""
+    """The clients' folders that exist only under the home folder, each with its settings files."""
     config = os.path.dirname(os.path.dirname(project.user_config))
     plugin = "plugins/mcp-augment.js"
     return {
@@ -56,7 +60,7 @@ def config_files(project: Project) -> list[str]:
 
 
 def git_controls(project: Project) -> Iterator[str]:
-    """What makes git run a program, in the project's repository and its submodules."""
+    """The files that can make git run a program, in the project's repository and its submodules."""
     if (top := find_top(project.root)) and not os.path.isdir(marker := os.path.join(top, ".git")):
         yield marker
     for own in git_folders(project):
@@ -72,7 +76,7 @@ def pinned_scripts(policy: Policy) -> list[str]:
 
 
 def unpinned_scripts(project: Project, policy: Policy) -> Iterator[str]:
-    """The scripts of the user's own hooks and routes, and of the hooks in clients' settings. No hash guards these."""
+    """The scripts of the user's own hooks and routes, and of clients' hooks. Trust keeps no hash of these."""
     handlers = (*policy.hooks, *policy.custom_guards, *policy.checks)
     entries = [each.spec for each in handlers if each.is_users] + [
         each.entry for each in routes(policy) if not each.pins

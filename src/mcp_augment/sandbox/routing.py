@@ -11,7 +11,7 @@ from mcp_augment.system.globs import has_wildcard
 
 _IDLE = names(": cd true false exit pwd echo sleep")
 _PLAIN_WRAPPERS = names("timeout nice time")
-# For each filter: the flags that take a value, those that name a file, and how many operands are no file.
+# For each filter: the flags that take a value, the flags that make it open files, and how many operands are not files.
 _FILTERS = {
     "head": ("-n -c", "", 0),
     "tail": ("-n -c", "", 0),
@@ -48,20 +48,20 @@ def choose(command: Steps, policy: Policy) -> Backend:
     if command.problem:
         raise CannotRun("routes", f"{where}, and the rest cannot be read: {command.problem}.", alone)
     for step in command.all:
-        if step not in covered and not _may_come_along(step, is_looser):
+        if step not in covered and not _is_harmless_alone(step, is_looser):
             raise CannotRun("routes", f"{where}, and `{command.unknowns.show(step.program)}` is not.", alone)
-        if is_looser and (extra := _way_out(step, matched.get(step))):
+        if is_looser and (extra := _unrouted_effect(step, matched.get(step))):
             reason = f"{where}, which the default sandbox does not confine, so it cannot take {extra}."
             raise CannotRun("routes", reason, "Run it without that.")
     return backend
 
 
 def _matches(route: Route, step: Step) -> bool:
-    # What the agent itself sends to a container or to another machine is there already.
+    # A step that the command itself sends to a container or to another machine is not routed again.
     return bool(step.argv) and not step.remote and any(each.matches_command(step.argv) for each in route.patterns)
 
 
-def _may_come_along(step: Step, is_looser: bool) -> bool:
+def _is_harmless_alone(step: Step, is_looser: bool) -> bool:
     """Whether a step that no route matches does nothing by itself, wherever it runs."""
     if not step.argv:
         return True
@@ -78,8 +78,8 @@ def _may_come_along(step: Step, is_looser: bool) -> bool:
     return len(options.operands) <= operands and not options.has(opens_files, abbreviated=True)
 
 
-def _way_out(step: Step, route: Route | None) -> str:
-    """What in a step would use a looser back end for more than its route names."""
+def _unrouted_effect(step: Step, route: Route | None) -> str:
+    """The part of a step that would do more on a less confined back end than its route allows, or nothing."""
     if step.argv and not step.program:
         return "a shell function"
     if step.env or not (step.argv or step.redirects):
@@ -89,7 +89,7 @@ def _way_out(step: Step, route: Route | None) -> str:
     ):
         return "a redirection to or from a file"
     if route and "/" in step.argv[0]:
-        # A pattern also matches by base name, and the sandbox can write a program of any name.
+        # A pattern also matches by base name, and a sandboxed command can create a program of any name.
         named = (each.specifier.replace(":*", " ").split()[:1] for each in route.patterns)
         if not any(first in ([], [step.argv[0]]) for first in named):
             return "a program given by its path"

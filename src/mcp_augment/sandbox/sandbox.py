@@ -1,8 +1,7 @@
-"""Finds this system's sandbox, proves that it works, and starts a program in it."""
+"""Finds this system's sandbox program, and proves that it works."""
 
 import os
 import sys
-from collections.abc import Sequence
 
 from mcp_augment.config.policy import Policy
 from mcp_augment.core.errors import describe
@@ -11,7 +10,7 @@ from mcp_augment.core.text import one_line
 from mcp_augment.sandbox import bubblewrap, seatbelt
 from mcp_augment.sandbox.backend import CannotRun, Profile
 from mcp_augment.sandbox.layout import Layout
-from mcp_augment.sandbox.writable_paths import program_out_of_reach
+from mcp_augment.sandbox.writable_paths import find_unwritable_program
 from mcp_augment.system import process
 
 _PROBE_SECONDS = 10
@@ -29,14 +28,14 @@ def _unavailable(why: str, instead: str) -> CannotRun:
 
 
 def program_of(project: Project, policy: Policy, platform: str = sys.platform) -> str:
-    """Raises CannotRun."""
+    """The path of `bwrap` or `sandbox-exec`. Raises CannotRun."""
     if platform == "darwin":
         if os.access(seatbelt.PROGRAM, os.X_OK):
             return seatbelt.PROGRAM
         raise _unavailable(f"{seatbelt.PROGRAM} is missing", "The user can send commands to a container with `routes`.")
     if platform != "linux":
         raise _unavailable(f"there is none for {platform}", "The user can work on Linux, on WSL 2 or on macOS.")
-    if path := program_out_of_reach("bwrap", project, policy):
+    if path := find_unwritable_program("bwrap", project, policy):
         return path
     raise _unavailable("bwrap is not on PATH, outside the folders that the sandbox can write", _INSTALL)
 
@@ -56,15 +55,3 @@ def probe(program: str, profile: Profile) -> None:
         raise _unavailable(f"{program}: {describe(error)}", _INSTALL) from error
     if done.ending != "exited" or done.exit_code:
         raise _unavailable(one_line(done.stderr.text()).rstrip(".") or f"{program} failed without a word", instead)
-
-
-def argv_for(program: str, layout: Layout, inner: Sequence[str], cwd: str) -> list[str]:
-    """Raises CannotRun."""
-    words = seatbelt.arguments(layout) if program == seatbelt.PROGRAM else bubblewrap.arguments(layout, cwd)
-    return [program, *words, *inner]
-
-
-def shell_for(program: str, command: str) -> list[str]:
-    if program == seatbelt.PROGRAM:
-        return ["bash", "-c", "--", command]
-    return ["bash", "-c", bubblewrap.SUPERVISOR, "bash", command]

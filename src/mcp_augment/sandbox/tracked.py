@@ -1,4 +1,7 @@
-"""The secret files that git tracks. Git cannot work unless it can read them, and `git show` prints its copy anyway."""
+"""The secret files that git tracks.
+
+Git fails unless it can read them, and `git show` prints its own copy anyway, so the sandbox shows that copy.
+"""
 
 import hashlib
 import os
@@ -10,7 +13,7 @@ from mcp_augment.core.errors import GitError, StateError
 from mcp_augment.core.paths import is_within
 from mcp_augment.core.project import Project
 from mcp_augment.git.queries import Git, find_top
-from mcp_augment.sandbox.writable_paths import program_out_of_reach
+from mcp_augment.sandbox.writable_paths import find_unwritable_program
 from mcp_augment.system.storage import make_private_folder, replace_file
 
 _MODES = {"100644": 0o600, "100755": 0o700}
@@ -28,7 +31,7 @@ def readable_versions(
     for path in secrets:
         if is_within(path, project.root) and (top := find_top(os.path.dirname(path))):
             by_top.setdefault(top, []).append(path)
-    if not by_top or not (program := program_out_of_reach("git", project, policy)):
+    if not by_top or not (program := find_unwritable_program("git", project, policy)):
         return {}
     git = Git({**project.env, "PATH": os.path.dirname(program)})
     found: dict[str, str] = {}
@@ -51,15 +54,15 @@ def _versions(git: Git, top: str, entries: Sequence[str], project: Project) -> I
         if mode not in _MODES or stage != "0" or os.path.realpath(path) != path or not os.path.isfile(path):
             continue
         with suppress(GitError, StateError, OSError):
-            if _holds(path, blob):
+            if _matches_blob(path, blob):
                 yield path, path
             elif copy := _copy(git, top, name, blob, project):
                 os.chmod(copy, _MODES[mode])
                 yield path, copy
 
 
-def _holds(path: str, blob: str) -> bool:
-    """By the bytes, since a sandboxed command can write the index's timestamps and flags."""
+def _matches_blob(path: str, blob: str) -> bool:
+    """Hashes the file and does not ask git, since a sandboxed command can forge the index's timestamps and flags."""
     with open(path, "rb") as file:
         data = file.read(_MAX_BYTES)
         digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0%b" % (len(data), data))
@@ -73,7 +76,7 @@ def _copy(git: Git, top: str, name: str, blob: str, project: Project) -> str | N
         return None
     folder = f"{project.own_state_folder}/sandbox-tracked.cache"
     copy = f"{folder}/{hashlib.sha256(os.fsencode(f'{top}/{name}')).hexdigest()[:32]}"
-    if not os.path.exists(copy) or not _holds(copy, blob):
+    if not os.path.exists(copy) or not _matches_blob(copy, blob):
         data = os.fsencode(git.ask(top, "cat-file", "blob", blob))
         # After `git add -N` the index has an empty file, which must not be committed for the real one.
         if not data and not git.ask(top, "rev-parse", "--quiet", "--verify", f"HEAD:{name}", may_fail=True):

@@ -1,4 +1,4 @@
-"""Guards what no mount can: a protected file that does not exist yet, and a symlink on the way to one."""
+"""Checks after a command what no mount can prevent: creating a protected file, or changing a symlink above one."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -8,14 +8,14 @@ from mcp_augment.core import Json
 from mcp_augment.core.errors import describe
 from mcp_augment.core.project import Project
 from mcp_augment.core.text import name_some
-from mcp_augment.sandbox.writable_paths import lineage
+from mcp_augment.sandbox.writable_paths import path_and_parents
 
 _SET_ASIDE = ".from-sandbox"
 
 
 def state_of(paths: Sequence[str]) -> Json:
-    """To be taken before a command. It is JSON, since another process may see the command end."""
-    steps = {step for path in paths for step in lineage(path)}
+    """The state to record before a command. It is JSON, since another process may be the one to call `set_aside`."""
+    steps = {step for path in paths for step in path_and_parents(path)}
     return {
         "absent": sorted({path for path in paths if not os.path.lexists(path)}),
         "links": {step: link for step in steps if (link := _link_at(step))},
@@ -36,7 +36,7 @@ def _rename_new(paths: Sequence[str], before: Json) -> Iterator[str]:
     absent = set(before["absent"])
     for path in paths:
         # From the top down, so that a new link never leads this to a file elsewhere.
-        for step in lineage(path):
+        for step in path_and_parents(path):
             link = before["links"].get(step)
             if _link_at(step) == link and not (step in absent and os.path.lexists(step)):
                 continue

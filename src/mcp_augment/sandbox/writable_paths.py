@@ -1,4 +1,4 @@
-"""The places that a sandboxed command can write, and what can therefore not be believed."""
+"""The places that a sandboxed command can write, and so the links and programs that it could have planted."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from mcp_augment.core.errors import CallError
 from mcp_augment.core.paths import absolute, is_within, resolve_parent
 from mcp_augment.core.project import Project
 from mcp_augment.git.queries import find_top
+from mcp_augment.git.repository import pointed_at
 from mcp_augment.sandbox.backend import Profile, default_backend, profiles
 from mcp_augment.secrets.files import start_of
 
@@ -19,7 +20,7 @@ def is_in_any(path: str, folders: Iterable[str]) -> bool:
     return any(is_within(path, folder) for folder in folders)
 
 
-def lineage(path: str) -> list[str]:
+def path_and_parents(path: str) -> list[str]:
     """A path and the folders above it, from the top down and without the root."""
     parts = path.strip("/").split("/")
     return ["/" + "/".join(parts[: count + 1]) for count in range(len(parts))]
@@ -28,7 +29,7 @@ def lineage(path: str) -> list[str]:
 def links_to(path: str) -> list[str]:
     """Each symlink that is followed on the way to a path."""
     links: list[str] = []
-    while len(links) < _MAX_LINKS and (link := next(filter(os.path.islink, lineage(path)), None)):
+    while len(links) < _MAX_LINKS and (link := next(filter(os.path.islink, path_and_parents(path)), None)):
         links.append(resolve_parent(link))
         path = os.path.join(os.path.dirname(link), os.readlink(link)) + path[len(link) :]
     return links
@@ -37,13 +38,13 @@ def links_to(path: str) -> list[str]:
 def temp_folders(project: Project) -> list[str]:
     named = project.env.get("TMPDIR", "")
     fixed = [os.path.realpath(path) for path in ("/tmp", "/var/tmp")]
-    own = granted([named] if os.path.isabs(named) else [], project, [project.root, *fixed])
+    own = safe_real_paths([named] if os.path.isabs(named) else [], project, [project.root, *fixed])
     return [
         path for path in (*fixed, *(each for each in own if not is_within(project.home, each))) if os.path.isdir(path)
     ]
 
 
-def granted(listed: Iterable[str], project: Project, writable: Sequence[str]) -> list[str]:
+def safe_real_paths(listed: Iterable[str], project: Project, writable: Sequence[str]) -> list[str]:
     """The real paths of a profile's list, less those behind a link that a sandboxed command could have made."""
     paths = (absolute(each, project.root, project.home) for each in listed)
     return [
@@ -61,44 +62,41 @@ def git_folders(project: Project) -> list[str]:
         return []
     if os.path.isdir(marker):
         return [marker]
-    # A command could have written this file, so the folder that it names must name the project in turn.
-    own = _named(top, start_of(marker).removeprefix("gitdir:"))
+    # A sandboxed command could have written the `.git` file, so the folder that it names must name the project in turn.
+    if not (own := pointed_at(marker)):
+        return []
     worktrees = os.path.dirname(own)
     shared = os.path.dirname(worktrees)
     if os.path.basename(worktrees) == "worktrees" and os.path.isdir(os.path.join(shared, "objects")):
-        return [own, shared] if _named(own, start_of(os.path.join(own, "gitdir"))) == marker else []
-    setting = re.search(r"(?m)^\s*worktree = (.*)", start_of(os.path.join(own, "config")))
-    return [own] if setting and _named(own, setting[1]) == top else []
-
-
-def _named(folder: str, text: str) -> str:
-    """The path that one of git's files names."""
-    return os.path.realpath(os.path.join(folder, os.fsdecode(text.strip().replace("\0", "").encode("latin-1"))))
+        return [own, shared] if pointed_at(f"{own}/gitdir") == marker else []
+    # A submodule's git folder names its checkout in its config.
+    setting = re.search(rb"(?m)^\s*worktree = ([^\0\n]*)$", start_of(f"{own}/config").encode("latin-1"))
+    return [own] if setting and os.path.realpath(os.path.join(own, os.fsdecode(setting[1].strip()))) == top else []
 
 
 def always_writable(project: Project) -> list[str]:
     return [*temp_folders(project), project.root, *git_folders(project)]
 
 
-def within_reach(project: Project, among: Iterable[Profile]) -> list[str]:
+def writable_by_any(project: Project, among: Iterable[Profile]) -> list[str]:
     """Every place that a command in one of these profiles may have written."""
     listed = [absolute(path, project.root, project.home) for profile in among for path in profile.writable]
     base = always_writable(project)
-    return [*base, *granted(listed, project, base)]
+    return [*base, *safe_real_paths(listed, project, base)]
 
 
-def program_out_of_reach(name: str, project: Project, policy: Policy) -> str | None:
+def find_unwritable_program(name: str, project: Project, policy: Policy) -> str | None:
     """The first program on PATH that no sandboxed command can have put there."""
-    reach = within_reach(project, profiles(policy).values())
+    writable = writable_by_any(project, profiles(policy).values())
     for path in project.programs_named(name):
-        if not any(is_in_any(each, reach) for each in (os.path.realpath(path), *links_to(path))):
+        if not any(is_in_any(each, writable) for each in (os.path.realpath(path), *links_to(path))):
             return path
     return None
 
 
 def program_to_run_outside(name: str, project: Project, policy: Policy) -> str:
-    """A program on PATH; with the sandbox on, only one that is out of its reach. Raises CallError."""
+    """A program on PATH; with the sandbox on, only one that no sandboxed command can write. Raises CallError."""
     is_sandboxed = default_backend(policy).profile is not None
-    if path := program_out_of_reach(name, project, policy) if is_sandboxed else project.find_program(name):
+    if path := find_unwritable_program(name, project, policy) if is_sandboxed else project.find_program(name):
         return path
     raise CallError(f"{name} is not on PATH" + ", outside the folders that the sandbox can write" * is_sandboxed)

@@ -31,13 +31,13 @@ _BACKUP_ENDINGS = (".bak", ".backup", ".old", ".orig", "~")
 
 
 def is_template(path: str) -> bool:
-    """Whether a name marks a file as a stand-in for a secret one, like `.env.example`."""
+    """Whether a name marks a file as the template of a secret one, like `.env.example`."""
     return not _TEMPLATE_WORDS.isdisjoint(_words(os.path.basename(path).lower()))
 
 
 def is_secret(path: str, extra_patterns: Sequence[str] = ()) -> bool:
     """Whether an absolute path, existing or not, is a secret file or a folder of them."""
-    name = _telling_name(path, extra_patterns)
+    name = _secret_name(path, extra_patterns)
     if name == "mcp_config.json":
         return "Bearer " in start_of(path)
     # A folder with such a name is usually a virtual environment called `.env`, or source code.
@@ -45,12 +45,12 @@ def is_secret(path: str, extra_patterns: Sequence[str] = ()) -> bool:
 
 
 def may_be_secret(path: str, extra_patterns: Sequence[str] = ()) -> bool:
-    """The same by its path alone, whatever the file holds."""
-    return bool(_telling_name(path, extra_patterns))
+    """Whether a path is named or placed like a secret file. Unlike `is_secret`, this does not look at the disk."""
+    return bool(_secret_name(path, extra_patterns))
 
 
-def _telling_name(path: str, extra_patterns: Sequence[str]) -> str:
-    """The name that marks a file as secret, `_ANY_NAME` if its place does, or nothing."""
+def _secret_name(path: str, extra_patterns: Sequence[str]) -> str:
+    """The name that marks a file as secret, `_ANY_NAME` if its folder or a pattern does, or else nothing."""
     if any(re.search(pattern, path, re.IGNORECASE) for pattern in extra_patterns):
         return _ANY_NAME
     folded = path.lower().rstrip("/")
@@ -78,6 +78,7 @@ def _words(name: str) -> list[str]:
 
 
 def _is_lookalike(path: str, name: str) -> bool:
+    """Whether a file with a secret name is harmless: a translation, a certificate, or an `.npmrc` with no login."""
     if name == "auth.json":
         return not _TRANSLATION_FOLDERS.isdisjoint(path.lower().split("/")[-4:])
     if name.endswith((".pem", ".key")):

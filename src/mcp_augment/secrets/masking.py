@@ -10,7 +10,7 @@ _SECRET_WORDS = (
     r"(?:secret|token|passw(?:or)?d|passphrase|pgpass|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)"
 )
 _SHORTEST_TOKEN = 20
-# Each pattern comes with texts of which a match must hold one. Most texts hold none, and need no pattern compiled.
+# Each pattern follows its prefixes. It is compiled and run only on a text that holds one of them, and few texts do.
 _TOKEN_FORMATS = (
     ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\b(?:gh[pousr]_|github_pat_)[A-Za-z0-9]{16}\w*"),
     ("npm_ hf_ dop_v1_ shpat_ whsec_", r"\b(?:npm_|hf_|dop_v1_|shpat_|whsec_)[A-Za-z0-9]{30,}"),
@@ -23,7 +23,7 @@ _TOKEN_FORMATS = (
     ("eyJ", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{5,}+\.[\w-]{8,}"),
 )
 _TOKEN_MARKS = [(mark, pattern) for marks, pattern in _TOKEN_FORMATS for mark in marks.split()]
-# A header with no key after it is only mentioned, as in code that reads keys. The end may have been cut off.
+# A BEGIN line with no key after it, as in code that reads keys, is left alone. The END line may have been cut off.
 _PRIVATE_KEY = (
     r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?!-----)[\s\S]){0,200}?)(?=[A-Za-z0-9+/]{24})"
     r"(?:(?:(?!-----)[\s\S]){0,20000}[A-Za-z0-9+/=](?=(?:\\[rn]|[^A-Za-z0-9]){0,60}-----END)"
@@ -39,6 +39,7 @@ _LABELLED = (
     r"""((?: -u| --user)[ =]["']?[^\s:]{1,100}:)(?![$\d]+\b)[^\s"']+""",
     rf"(\b(?:mysql\w*|mariadb|sshpass|docker login)\b[^\n|;]{{0,200}}? -p ?)(?![$-]){_VALUE}",
 )
+# For each pattern of `_LABELLED`, the words of which a text must hold one for the pattern to be tried.
 _LABEL_MARKS = (
     "secret token pass key credential _pw",
     "secret token pass key credential",
@@ -72,14 +73,14 @@ def mask_tokens(text: str, mask: str = MASK) -> str:
 
 
 def mask(text: str, env: Mapping[str, str] = {}) -> str:
-    """The same, and without labelled credentials or the values of secret variables. Too eager for source code."""
+    """The text without tokens, labelled credentials or secret variables' values. It masks too much for source code."""
     if len(text) < 8:
         return text
     for name, value in env.items():
         if len(value) >= 8 and value in text and not value.startswith("/") and is_secret_name(name):
             text = text.replace(value, MASK)
     text, folded = mask_tokens(text), text.lower()
-    # Each of these has a label and a value, so a bare path holds none.
+    # A labelled credential has one of these between its label and its value, so a bare path needs no search.
     if "=" not in text and ":" not in text and " " not in text:
         return text
     for marks, pattern in zip(_LABEL_MARKS, _LABELLED, strict=True):
@@ -95,7 +96,7 @@ def mask_url(url: str) -> str:
 
 
 def mask_json(value: Any, env: Mapping[str, str] = {}) -> Any:
-    """The same for each string in a JSON value. A string under a secret key is hidden whole."""
+    """Applies `mask` to each string in a JSON value. A string under a secret key is hidden whole."""
     if isinstance(value, str):
         return mask(value, env)
     if isinstance(value, dict):

@@ -1,69 +1,110 @@
-"""Finds a project's secret files, cheaply enough to do so for every result."""
+"""Finds secret files: quickly for masking, which looks before every result, and completely for the sandbox."""
 
+import math
 import os
+import threading
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 from mcp_augment import __version__
 from mcp_augment.core import Json
 from mcp_augment.core.errors import GitError, StateError
 from mcp_augment.core.project import Project
 from mcp_augment.git.queries import Git
-from mcp_augment.secrets.files import is_template, may_be_secret
+from mcp_augment.secrets.files import is_secret, is_template, may_be_secret
 from mcp_augment.system.storage import read_record, write_record
 
 MAX_FOLDERS = 2000
-SKIPPED_FOLDERS = frozenset(
-    """.git .hg .svn node_modules site-packages __pycache__ .venv .tox .nox .cache .mypy_cache .pytest_cache
-    .ruff_cache .gradle .next .terraform Pods""".split()
+# The sandbox skips only git's data and installed code. Packages need their own files, whatever those are called.
+_ALWAYS_SKIPPED = frozenset((".git", "node_modules", "site-packages", "__pycache__"))
+_SKIPPED_FOR_MASKING = _ALWAYS_SKIPPED.union(
+    ".hg .svn .venv .tox .nox .cache .mypy_cache .pytest_cache .ruff_cache .gradle .next .terraform Pods".split()
 )
-# A folder's time may not move for a change that comes within one tick of the last.
+_SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private")
+# File times move in ticks, so two changes in one tick leave the same time. A folder changed this lately is not cached.
 _SETTLED_NANOSECONDS = 50_000_000
 
 
+class _FolderWalker:
+    """Lists a folder again only when its change time has moved, which no program can set back. It stores only names."""
+
+    def __init__(self, project: Project, patterns: Sequence[str], cache_name: str, skipped: Collection[str]) -> None:
+        self._skipped = skipped
+        self._key = [__version__, list(patterns)]
+        self._path = os.path.join(project.own_state_folder, cache_name)
+        # Each write has its folder listed again, and the names in it are mostly the same.
+        self._may_be_secret = lru_cache(20_000)(lambda path: may_be_secret(path, patterns))
+        self._cached: Json = {}
+        self._seen: Json = {}
+        with suppress(StateError, KeyError):
+            record = read_record(self._path, 1)
+            self._cached = dict(record["folders"]) if record and record["key"] == self._key else {}
+
+    def walk(self, top: str, is_wanted: Callable[[str], bool], max_folders: float = math.inf) -> Iterator[str]:
+        """The wanted paths among those named like secrets, nearest first. A wanted folder is not entered.
+
+        A folder that cannot be listed is given too, since nothing shows that it holds no secret.
+        """
+        waiting = deque([top])
+        while waiting and max_folders > 0:
+            folder, max_folders = waiting.popleft(), max_folders - 1
+            try:
+                _, subfolders, names = self._listing(folder)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                yield folder
+                continue
+            found = [name for name in names if is_wanted(f"{folder}/{name}")] if names else ()
+            for name in found:
+                yield f"{folder}/{name}"
+            for name in subfolders:
+                if name not in found:
+                    waiting.append(f"{folder}/{name}")
+
+    def _listing(self, folder: str) -> list[Any]:
+        """The folder's inode and change time, the subfolders to search, and the names that may be secret."""
+        status = os.stat(folder)
+        stamp, listing = [status.st_ino, status.st_ctime_ns], self._cached.get(folder)
+        is_settled = True
+        if not listing or listing[0] != stamp:
+            is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NANOSECONDS
+            with os.scandir(folder) as found:
+                entries = sorted(found, key=lambda entry: entry.name)
+            subfolders = [e.name for e in entries if e.is_dir(follow_symlinks=False) and e.name not in self._skipped]
+            listing = [stamp, subfolders, [entry.name for entry in entries if self._may_be_secret(entry.path)]]
+        if is_settled:
+            self._seen[folder] = listing
+        return listing
+
+    def save(self, min_folders: int = 0) -> None:
+        """Make the folders that were seen since the last save the cache, and store it if any of them is new."""
+        cached, seen = self._cached, self._seen
+        self._cached, self._seen = seen, {}
+        if len(seen) > min_folders and not seen.items() <= cached.items():
+            with suppress(StateError):
+                write_record(self._path, 1, {"key": self._key, "folders": seen}, is_durable=False)
+
+
 class SecretSearch:
-    """Lists a folder again only when its time has changed. Only names are stored."""
+    """The search for masking, which is bounded."""
 
     def __init__(self, project: Project, extra_patterns: Sequence[str]) -> None:
         self._root = project.root
-        self._patterns = list(extra_patterns)
-        self._key = [__version__, self._patterns]
-        self._path = os.path.join(project.own_state_folder, "secret-files.cache")
-        self._folders: Json = {}
-        # Each write has its folder listed again, and the names in it are mostly the same.
-        self._may_be_secret = lru_cache(20_000)(lambda path: may_be_secret(path, self._patterns))
-        with suppress(StateError, KeyError):
-            record = read_record(self._path, 1)
-            self._folders = dict(record["folders"]) if record and record["key"] == self._key else {}
+        self._patterns = extra_patterns
+        self._walker = _FolderWalker(project, extra_patterns, "secret-files.cache", _SKIPPED_FOR_MASKING)
+        self._lock = threading.Lock()
 
     def candidates(self) -> list[str]:
-        """The files that are named like secret ones, in the folders nearest the root."""
-        folders: Json = {}
-        found: list[str] = []
-        waiting, needs_saving = deque([self._root]), False
-        while waiting and len(folders) < MAX_FOLDERS:
-            folder = waiting.popleft()
-            try:
-                changed_at, listing = os.stat(folder).st_mtime_ns, self._folders.get(folder)
-                if not listing or listing[0] != changed_at:
-                    is_settled = time.time_ns() - changed_at > _SETTLED_NANOSECONDS
-                    listing = [changed_at if is_settled else 0, *self._list(folder)]
-                    needs_saving |= is_settled
-            except OSError:
-                continue
-            folders[folder] = listing
-            for name in listing[1]:
-                waiting.append(f"{folder}/{name}")
-            for name in listing[2]:
-                found.append(f"{folder}/{name}")
-        self._folders = folders
-        # For a small project, the search is quicker than the write.
-        if needs_saving and len(folders) > 20:
-            with suppress(StateError):
-                write_record(self._path, 1, {"key": self._key, "folders": folders}, is_durable=False)
+        """The paths that may be secret files, in the `MAX_FOLDERS` folders nearest the root."""
+        with self._lock:
+            found = list(self._walker.walk(self._root, os.path.isfile, MAX_FOLDERS))
+            # For a small project, the search is quicker than the write.
+            self._walker.save(min_folders=20)
         return found
 
     def is_common(self, word: str, env: Mapping[str, str]) -> bool:
@@ -77,12 +118,29 @@ class SecretSearch:
             return len(paths) > 2 or any(map(is_template, paths))
         return False
 
-    def _list(self, folder: str) -> tuple[list[str], list[str]]:
-        folders, files = [], []
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    folders += [entry.name] * (entry.name not in SKIPPED_FOLDERS)
-                elif self._may_be_secret(entry.path):
-                    files.append(entry.name)
-        return sorted(folders), sorted(files)
+
+def find_all_secrets(project: Project, patterns: Sequence[str]) -> list[str]:
+    """The secret files and folders of the project, the home folder and the system. Some may be symlinks.
+
+    The sandbox hides these. It is a boundary and must miss none, so no size of project ends this search early.
+    """
+
+    def is_wanted(path: str) -> bool:
+        return is_secret(path, patterns) and not (os.path.islink(path) and is_template(os.path.realpath(path)))
+
+    walker = _FolderWalker(project, patterns, "sandbox-secrets.cache", _ALWAYS_SKIPPED)
+    found = list(walker.walk(project.root, is_wanted))
+    for folder in _tool_folders(project.home):
+        found += [path for path in walker.walk(folder, is_wanted, max_folders=1) if path != folder]
+    walker.save()
+    return [*found, *filter(os.path.exists, _SYSTEM_SECRETS)]
+
+
+def _tool_folders(home: str) -> list[str]:
+    """The folders at whose top level tools keep credentials. One that is secret as a whole is found in its parent."""
+    parents = [home, f"{home}/.config", f"{home}/.local/share"]
+    folders = [f"{home}/Library", f"{home}/.cache/huggingface"]
+    for parent in parents:
+        with suppress(OSError):
+            folders += [f"{parent}/{name}" for name in os.listdir(parent) if parent != home or name[0] == "."]
+    return [*parents, *(folder for folder in folders if os.path.isdir(folder) and not is_secret(folder))]

@@ -13,7 +13,7 @@ _PLAIN_ENDINGS = frozenset(
     scopes""".split()
 )
 _PUBLIC_WORDS = frozenset("public publishable sha sha1 sha256 md5 hash checksum commit digest revision version".split())
-# As passwords these hide nothing, and as words they are all over a project.
+# These protect nothing as passwords, and masking them would garble the many places where they are ordinary words.
 _STOCK_VALUES = frozenset(
     """password secret changeme change-me change_me postgres postgresql mongodb mariadb rabbitmq minioadmin example
     default development production staging testing localhost disabled enabled required optional undefined
@@ -39,29 +39,39 @@ def _words(name: str) -> list[str]:
 
 def credentials_in(name: str, value: str) -> Iterator[str]:
     """The parts of one setting that must not be shown."""
+    words = _words(name)
     if "://" in value:
         yield from _in_address(value)
-        return
-    if "PRIVATE KEY" in value:
+    elif "PRIVATE KEY" in value:
         yield from (line for line in value.replace("\\n", "\n").split() if len(line) >= 20 and "-----" not in line)
+    elif _is_placeholder(value) or words[-2:] == ["client", "id"]:
         return
-    folded, words = value.lower(), _words(name)
-    if len(value) < _MIN_CHARACTERS or folded in _STOCK_VALUES:
-        return
-    if words[-2:] == ["client", "id"]:
-        return
-    is_random = looks_random(value)
-    if folded.startswith(_PLACEHOLDER_STARTS) and not (value[0] == "/" and is_random):
-        return
-    is_named = any(part in "".join(words) for part in _SECRET_PARTS) or not _SECRET_WORDS.isdisjoint(words)
-    if is_named and words[-1] not in _PLAIN_ENDINGS and not {"public", "publishable"} & set(words):
+    elif _names_a_credential(words):
         is_amount = value.rstrip("smhd").isdigit() and "pass" not in "".join(words) and len(value) < 12
         yield from () if is_amount else (value,)
     elif ";" in value and "=" in value:
         # A connection string.
         yield from (found for part in value.split(";") for found in credentials_in(*part.partition("=")[::2]))
-    elif is_random and len(value) >= 16 and " " not in value and _PUBLIC_WORDS.isdisjoint(words):
-        yield from () if words[-1:] and words[-1] in _PLAIN_ENDINGS else (value,)
+    elif _is_unlabelled_key(words, value):
+        yield value
+
+
+def _is_placeholder(value: str) -> bool:
+    """Whether a value is too short, a stock word, a blank to fill in, or a path. Base64 can start with `/` too."""
+    if len(value) < _MIN_CHARACTERS or value.lower() in _STOCK_VALUES:
+        return True
+    return value.lower().startswith(_PLACEHOLDER_STARTS) and not (value[0] == "/" and looks_random(value))
+
+
+def _names_a_credential(words: list[str]) -> bool:
+    is_named = any(part in "".join(words) for part in _SECRET_PARTS) or not _SECRET_WORDS.isdisjoint(words)
+    return is_named and words[-1] not in _PLAIN_ENDINGS and not {"public", "publishable"} & set(words)
+
+
+def _is_unlabelled_key(words: list[str], value: str) -> bool:
+    """Whether a value looks like a key, and its name does not say that it is something else, such as a checksum."""
+    is_named_otherwise = not _PUBLIC_WORDS.isdisjoint(words) or not _PLAIN_ENDINGS.isdisjoint(words[-1:])
+    return len(value) >= 16 and " " not in value and not is_named_otherwise and looks_random(value)
 
 
 def _in_address(url: str) -> Iterator[str]:
