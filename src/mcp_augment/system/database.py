@@ -17,7 +17,7 @@ class DamagedError(StateError):
 
 @contextmanager
 def transaction(path: str, version: int, schema: Sequence[str], if_damaged: str) -> Iterator[sqlite3.Connection]:
-    """The only writer until it ends. A process that is killed leaves no trace of its transaction. Raises StateError."""
+    """An exclusive write transaction, which is rolled back if the process is killed. Raises StateError."""
     try:
         make_private_folder(os.path.dirname(path))
         if not os.path.exists(path):
@@ -41,7 +41,7 @@ def transaction(path: str, version: int, schema: Sequence[str], if_damaged: str)
 
 
 def _create(path: str, version: int, schema: Sequence[str]) -> None:
-    """It appears whole, so that an empty file is known for damage and cannot pass for a fresh start."""
+    """Build the database aside and rename it, so that an empty file at `path` always means damage."""
     staged = f"{path}.new"
     with locked(os.path.dirname(path)):
         if os.path.exists(path):

@@ -1,4 +1,4 @@
-"""The person's desktop: notifications and an editor. Text only ever travels as an argument."""
+"""The person's desktop: notifications and an editor. Text is passed as an argument, never inside a script."""
 
 import html
 import os
@@ -21,7 +21,7 @@ def notify(title: str, message: str, project: Project) -> None:
     if osascript := project.find_program("osascript"):
         argv = [osascript, "-e", _NOTIFICATION, "--", title, message]
     elif notify_send := project.find_program("notify-send"):
-        # It reads backslash escapes in the body, and the desktop reads markup there.
+        # notify-send reads backslash escapes in the body, and the desktop reads markup there.
         body = html.escape(message, quote=False).replace("\\", "\\\\")
         argv = [notify_send, "--app-name=mcp-augment", "--", title, body]
     else:
@@ -47,7 +47,7 @@ def editor_command(project: Project) -> tuple[str, list[str]]:
     if sys.platform == "darwin":
         return "TextEdit", ["open", "-e"]
     has_display = env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")
-    # A terminal editor gets a terminal of its own. Ours carries the protocol, or the client's screen.
+    # A terminal editor gets a terminal of its own. Our own stdout carries the protocol, or is the client's screen.
     if chosen and env.get("TMUX") and project.find_program("tmux"):
         return name, ["tmux", "new-window", "--", *chosen]
     if chosen and has_display and project.find_program("x-terminal-emulator"):

@@ -16,7 +16,8 @@ def has_wildcard(text: str) -> bool:
 def expand(pattern: str) -> list[str]:
     """The existing paths that an absolute pattern names, read as a glob and also as written.
 
-    Taking both readings makes quoting irrelevant, and errs toward more files. Raises ShellError past a limit.
+    So it does not matter whether the word was quoted, and any error is toward more files.
+    Raises ShellError past a limit.
     """
     paths, looked_at = ["/"], 0
     for part in filter(None, pattern.split("/")):

@@ -13,7 +13,7 @@ from typing import IO, Literal, NamedTuple
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 0.5
 _CHUNK_BYTES = 1 << 16
-# A pipe holds at most 1 MiB, so anything past that was written after the child exited.
+# A pipe holds at most 1 MiB, so once the child has exited, any more than that comes from a background process.
 _CHUNKS_LEFT_IN_A_PIPE = 16
 
 Ending = Literal["exited", "timeout", "interrupted"]

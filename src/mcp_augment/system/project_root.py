@@ -30,7 +30,7 @@ def find_project(given: str | None, env: Mapping[str, str], cwd: str) -> Project
 
 
 def project_or_none(given: str | None, env: Mapping[str, str], cwd: str) -> Project:
-    """The same for what a client starts wherever it is started itself, the home folder included."""
+    """Like `find_project`, but outside any project it gives a placeholder, since a client may be started anywhere."""
     try:
         return find_project(given, env, cwd)
     except UsageError:

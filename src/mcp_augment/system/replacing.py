@@ -51,7 +51,7 @@ class HeldFile:
 
     def read(self, limit_bytes: int = -1) -> bytes:
         with open(self.path, "rb") as file:
-            # Room for the whole limit would be allocated.
+            # `read(n)` allocates n bytes first, which is slow for a small file and a large limit.
             return file.read(-1 if self.status and self.status.st_size < limit_bytes else limit_bytes)
 
     def replace(self, data: bytes) -> None:
@@ -70,8 +70,8 @@ class HeldFile:
                 os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if self.status else 0o666), "wb"
             ) as file:
                 file.write(data)
-                can_stand_in = self.status is None or self._copy_metadata(file.fileno(), self.status)
-            if can_stand_in:
+                has_same_owner = self.status is None or self._copy_metadata(file.fileno(), self.status)
+            if has_same_owner:
                 os.replace(staged, self.path)
                 return
         except BaseException:
@@ -98,9 +98,9 @@ class HeldFile:
         return True
 
     def _rewrite_in_place(self, data: bytes) -> None:
-        """Keep the inode, which other names share. A rename cannot, and a plain write can be cut short.
+        """Overwrite the file itself, for when a rename would lose its hard links or owner, or the folder is read-only.
 
-        So a helper in a session of its own does the copy, and finishes it even if we are killed. It holds our locks.
+        A plain write is cut short if we are killed, so a child in its own session does the copy. It holds our locks.
         """
         descriptor, staged = tempfile.mkstemp(prefix="mcp-augment-")
         try:

@@ -57,7 +57,7 @@ def _exports_path(project: Project, client: str) -> str:
 
 
 def save_exports(project: Project, client: str, exports: dict[str, str]) -> None:
-    """Keep what `SessionStart` hooks exported in a client's native hook, for its server. Raises StateError."""
+    """Pass the variables that `SessionStart` hooks exported from the native hook to the server. Raises StateError."""
     if exports != load_exports(project, client):
         write_record(_exports_path(project, client), 1, {"exports": exports})
 

@@ -16,7 +16,7 @@ _MAX_STEPS = 50
 
 
 def activity(project: Project, filters: Mapping[str, str]) -> Json:
-    """The newest records that pass the filters, and how often each guard spoke in all that do."""
+    """The newest records that pass the filters, and each guard's count of findings over all that pass."""
     scope = Filter("" if filters.get("projects") == "all" else project.root)
     with Log(project) as log:
         in_scope = list(filter(scope.passes, islice(log.newest_first(), _MAX_RECORDS_READ)))
@@ -49,7 +49,7 @@ def _words_of(record: Json) -> str:
 
 
 def steps_of(command: str, cwd: str, project: Project) -> list[str]:
-    """The steps of a logged command. They are read from it again, which keeps them out of the log."""
+    """The steps of a logged command. The command is parsed again, so that the log need not store them."""
     found = find_steps(command, cwd, {"HOME": project.home})
     lines = []
     for step in found.all[:_MAX_STEPS]:

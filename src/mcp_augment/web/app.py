@@ -10,6 +10,7 @@ import os
 import secrets
 import time
 import zlib
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from starlette.applications import Starlette
@@ -52,11 +53,23 @@ _LONG_POLL_SECONDS = 20
 _LINGER_SECONDS = 3
 _CODE_SECONDS = 60
 
+_Endpoint = Callable[[Json], object]
+
 
 def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, AugmentError | OSError):
         return PlainTextResponse(encodable(describe(error)), 503)
     return PlainTextResponse("The request is not in the expected form.", 400)
+
+
+def _api_route(method: str, name: str, endpoint: _Endpoint) -> Route:
+    """The endpoint runs in a thread. It is given the request's JSON body or else its query, and its result is JSON."""
+
+    async def handle(request: Request) -> Response:
+        given = await request.json() if await request.body() else dict(request.query_params)
+        return JSONResponse(encodable(await run_in_threadpool(endpoint, given)))
+
+    return Route(f"/api/{name}", handle, methods=[method])
 
 
 class Page:
@@ -67,20 +80,26 @@ class Page:
         self._code, self._code_expires = "", 0.0
         self._inbox = Inbox(project)
         self._live = LivePolicy(project, GUARDS)
+        views: dict[str, _Endpoint] = {
+            "questions": lambda given: [entry._asdict() for entry in self._inbox.entries()],
+            "activity": lambda given: activity(project, given),
+            "history": lambda given: undoing.listing(self._store()),
+            "agents": lambda given: self._agents_status(),
+            "policy": lambda given: self._policy(),
+        }
+        actions: dict[str, _Endpoint] = {
+            "answer": self._answer,
+            "steps": lambda given: steps_of(str(given["command"]), str(given["cwd"]), project),
+            "undo/preview": lambda given: undoing.preview(self._store(), str(given["id"])),
+            "undo": lambda given: undoing.undo(self._store(), str(given["id"]), str(given["plan_hash"])),
+            "agents/pause": self._pause,
+            "agents/resume": lambda given: {"was_paused": self._board().resume()},
+        }
         routes = [
             Route("/session", self._session, methods=["POST"]),
             Route("/api/changes", self._changes),
-            Route("/api/questions", self._questions),
-            Route("/api/answer", self._answer, methods=["POST"]),
-            Route("/api/activity", self._activity),
-            Route("/api/steps", self._steps, methods=["POST"]),
-            Route("/api/history", self._history),
-            Route("/api/undo/preview", self._preview, methods=["POST"]),
-            Route("/api/undo", self._undo, methods=["POST"]),
-            Route("/api/agents", self._agents),
-            Route("/api/agents/pause", self._pause, methods=["POST"]),
-            Route("/api/agents/resume", self._resume, methods=["POST"]),
-            Route("/api/policy", self._policy),
+            *(_api_route("GET", name, endpoint) for name, endpoint in views.items()),
+            *(_api_route("POST", name, endpoint) for name, endpoint in actions.items()),
             Mount("/", StaticFiles(directory=os.path.join(os.path.dirname(__file__), "static"), html=True)),
         ]
         expected = (AugmentError, OSError, ValueError, LookupError, TypeError, AttributeError)
@@ -90,7 +109,7 @@ class Page:
         return f"http://127.0.0.1:{self._port}/#{self._secret}"
 
     def single_use_address(self) -> str:
-        """An address for a browser's command line, which any process can read."""
+        """An address that works once, to be put on a browser's command line, where any process can read it."""
         self._code, self._code_expires = secrets.token_urlsafe(32), time.monotonic() + _CODE_SECONDS
         return f"http://127.0.0.1:{self._port}/#once:{self._code}"
 
@@ -115,6 +134,7 @@ class Page:
         return PlainTextResponse(self._secret)
 
     def _stamps(self) -> Json:
+        """A checksum of the state behind each view, by which the page tells what to load again."""
         log = (0, 0)
         with suppress(OSError):
             status = os.stat(writing.log_path(self._project))
@@ -125,7 +145,7 @@ class Page:
         return {name: f"{zlib.crc32(ascii(state).encode()):x}" for name, state in states.items()}
 
     async def _changes(self, request: Request) -> Response:
-        """Answers once something differs from the given stamps. A person is watching for as long as the page asks."""
+        """A long poll that ends when a stamp differs from the given one. Meanwhile the inbox counts as watched."""
         with ExitStack() as stack:
             stack.enter_context(self._inbox.watching())
             deadline = time.monotonic() + _LONG_POLL_SECONDS
@@ -136,45 +156,19 @@ class Page:
             asyncio.get_running_loop().call_later(_LINGER_SECONDS, stack.pop_all().close)
         return JSONResponse(stamps)
 
-    def _questions(self, request: Request) -> Response:
-        return JSONResponse([entry._asdict() for entry in self._inbox.entries()])
-
-    async def _answer(self, request: Request) -> Response:
-        given = await request.json()
+    def _answer(self, given: Json) -> Json:
         question_id, action, note = str(given["id"]), given["action"], str(given.get("note", ""))
         if action not in ("accept", "decline"):
             raise ValueError(action)
-        cards = [entry.card for entry in await run_in_threadpool(self._inbox.entries) if entry.id == question_id]
+        cards = [entry.card for entry in self._inbox.entries() if entry.id == question_id]
         answer = answer_with(cards[0], given.get("fields", {})) if cards and action == "accept" else Answer("decline")
-        return JSONResponse(
-            {"message": await run_in_threadpool(self._inbox.answer, question_id, answer._replace(note=note))}
-        )
-
-    def _activity(self, request: Request) -> Response:
-        return JSONResponse(encodable(activity(self._project, request.query_params)))
-
-    async def _steps(self, request: Request) -> Response:
-        given = await request.json()
-        return JSONResponse(
-            encodable(await run_in_threadpool(steps_of, str(given["command"]), str(given["cwd"]), self._project))
-        )
+        return {"message": self._inbox.answer(question_id, answer._replace(note=note))}
 
     def _store(self) -> UndoStore:
         return UndoStore(self._project, self._live.current())
 
-    def _history(self, request: Request) -> Response:
-        return JSONResponse(encodable(undoing.listing(self._store())))
-
-    async def _preview(self, request: Request) -> Response:
-        step_id = str((await request.json())["id"])
-        return JSONResponse(encodable(await run_in_threadpool(undoing.preview, self._store(), step_id)))
-
-    async def _undo(self, request: Request) -> Response:
-        given = await request.json()
-        return JSONResponse(await run_in_threadpool(undoing.undo, self._store(), str(given["id"]), str(given["seal"])))
-
     def _board(self) -> Board:
-        # The off switch suspends the controls, and their state is still worth seeing.
+        # With the off switch set, the live policy is empty. The page still shows the agents, by the configured policy.
         policy = self._live.current()
         return Board(self._project, Loader(self._project, GUARDS).policy() if policy.off else policy)
 
@@ -185,21 +179,15 @@ class Page:
         except StateError as error:
             return board.outline() | {"error": str(error)}
 
-    def _agents(self, request: Request) -> Response:
-        return JSONResponse(encodable(self._agents_status()))
+    def _pause(self, given: Json) -> Json:
+        self._board().pause(str(given.get("reason", "")))
+        return {}
 
-    async def _pause(self, request: Request) -> Response:
-        await run_in_threadpool(self._board().pause, str((await request.json()).get("reason", "")))
-        return JSONResponse({})
-
-    def _resume(self, request: Request) -> Response:
-        return JSONResponse({"was_paused": self._board().resume()})
-
-    def _policy(self, request: Request) -> Response:
+    def _policy(self) -> Json:
         policy = self._live.current()
         details = {
             "project": self._project.root,
             "notices": [*policy.notices, *filter(None, [policy.refusal])],
             "summaries": {guard.name: guard.load().summary for guard in GUARDS},
         }
-        return JSONResponse(encodable(describe_policy(policy, self._project) | details))
+        return describe_policy(policy, self._project) | details

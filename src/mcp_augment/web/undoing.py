@@ -23,21 +23,26 @@ def listing(store: UndoStore) -> Json:
 
 
 def _plan(store: UndoStore, step_id: str) -> tuple[UndoPlan, str]:
-    """A plan, and a seal that holds only while its files stay as they are."""
+    """A plan, and a hash of it that changes if any of its files does."""
     history = current_history(store)
     plan = make_plan(store, history, history.choose(step_id))
     return plan, hashlib.sha256(ascii((plan.step.id, plan.moves, plan.conflicts)).encode()).hexdigest()
 
 
 def preview(store: UndoStore, step_id: str) -> Json:
-    plan, seal = _plan(store, step_id)
+    plan, plan_hash = _plan(store, step_id)
     conflicts = [f"{name} {why}." for name, why in plan.conflicts.items()]
-    return {"diff": diff_of(store, plan, _DIFF_LINES), "conflicts": conflicts, "notes": plan.notes, "seal": seal}
+    return {
+        "diff": diff_of(store, plan, _DIFF_LINES),
+        "conflicts": conflicts,
+        "notes": plan.notes,
+        "plan_hash": plan_hash,
+    }
 
 
-def undo(store: UndoStore, step_id: str, seal: str) -> Json:
-    """Do what the preview with this seal showed, over the conflicts that it named."""
+def undo(store: UndoStore, step_id: str, plan_hash: str) -> Json:
+    """Do what the preview with this hash showed, overwriting the conflicts that it named."""
     plan, current = _plan(store, step_id)
-    if seal != current:
+    if plan_hash != current:
         raise CallError("Nothing was changed, since the files changed after the diff was shown. Look at it again.")
     return {"message": f"Undone. To redo it, undo {carry_out(store, plan, 'page').id}."}

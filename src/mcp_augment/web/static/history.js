@@ -8,7 +8,7 @@ async function previewOf(step, close) {
   const confirm = async (event) => {
     event.target.disabled = true;
     try {
-      say((await api("undo", { id: step.id, seal: plan.seal })).message);
+      say((await api("undo", { id: step.id, plan_hash: plan.plan_hash })).message);
     } catch (error) {
       say(error.message);
     }
