@@ -10,7 +10,7 @@ from mcp_augment.core.text import name_some
 from mcp_augment.guards.git_proof import Proof, find_spoilers
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
-from mcp_augment.guards.verbs import has_flag
+from mcp_augment.programs.matching import has_flag
 from mcp_augment.shell.effects import redirect_effects
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step

@@ -1,11 +1,10 @@
-"""git.push_without_verify and git.gate_bypass_env"""
+"""The guards `git.push_without_verify` and `git.gate_bypass_env`, which refuse ways to skip git's hooks."""
 
 from collections.abc import Iterator
 
 from mcp_augment.core import Json
-from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
-from mcp_augment.guards.verbs import Verb, first_match
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import names
 from mcp_augment.shell.step import Step
@@ -19,10 +18,6 @@ _BYPASS_WHEN_SET = names(
     HK_SKIP_HOOK HK_SKIP_HOOKS HK_SKIP_STEPS GITHOOKS_DISABLE CAPTAINHOOK_SKIP_HOOKS SKIP_HOOKS NO_VERIFY"""
 )
 _HOOKED_VERBS = names("commit push merge rebase am cherry-pick revert pull")
-_UNINSTALLERS = (
-    Verb("pre-commit pre_commit prek lefthook husky", "uninstall"),
-    Verb("overcommit", "", needs="--uninstall"),
-)
 _FIX_IT = "Fix what the hooks report, then run it plainly, as in `git commit -m 'Fix lint'`."
 
 
@@ -44,10 +39,9 @@ def _check_bypass(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
         if how := _bypass(command, options.get("no_verify", True)):
             yield Objection("deny", command.step, f"{how} switches the repository's git hooks off.", _FIX_IT)
     for step in parsed.steps:
-        if name := _listed_variable(step, options.get("names", [])) or _lasting_variable(step, parsed):
+        if name := _listed_variable(step, options.get("names", [])) or _exported_for_later(step, parsed):
             yield Objection("deny", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
-        elif first_match(step, _UNINSTALLERS):
-            yield Objection("deny", step, "This removes the repository's git hooks.", _FIX_IT)
+    yield from entry_objections("git.gate_bypass_env", parsed.steps, "deny", _FIX_IT)
     for effect in parsed.effects:
         changes_a_hook = effect.action == "permit" and "/.git/hooks/" in effect.path
         if changes_a_hook and effect.step and any("-x" in word for word in effect.step.arguments):
@@ -59,8 +53,8 @@ def _listed_variable(step: Step, listed: list[str]) -> str:
     return next((name for name in listed if has_effect and name in step.env), "")
 
 
-def _lasting_variable(step: Step, parsed: ParsedCall) -> str:
-    """With nothing after it, an export is meant for a later command in a shell that lives on."""
+def _exported_for_later(step: Step, parsed: ParsedCall) -> str:
+    """A bypassing variable that the last step exports. It would reach later calls, if the client keeps its shell."""
     return _bypassing_variable(step) if step.program == "export" and step is parsed.command.all[-1] else ""
 
 

@@ -1,4 +1,4 @@
-"""git.history and git.forced_branch_move"""
+"""The guards `git.history` and `git.forced_branch_move`, which stop commits and branches from being overwritten."""
 
 import os
 from collections.abc import Iterator
@@ -6,17 +6,11 @@ from collections.abc import Iterator
 from mcp_augment.core import Json
 from mcp_augment.core.errors import GitError
 from mcp_augment.git.queries import find_top
-from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
-from mcp_augment.guards.verbs import Verb, first_match
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.unknowns import is_known
 
-_REWRITERS = (
-    Verb("bfg git-filter-repo", "", unless="--analyze"),
-    Verb("java", "*bfg*.jar"),
-    Verb("gh", "repo sync", needs="--force"),
-)
 _WITH_LEASE = "Use `git push --force-with-lease`, which stops if someone else has pushed."
 _PLAIN_GC = "A plain `git gc` frees space, and keeps what was lost recently."
 _REVERT = "Undo with a new commit, as in `git revert HEAD`, or let the user do the rewrite."
@@ -29,21 +23,17 @@ def _check_history(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
         elif what := _rewrite(command):
             is_pruning = command.verb in ("reflog", "prune", "gc")
             yield Objection("ask", command.step, f"This {what}.", _PLAIN_GC if is_pruning else _REVERT)
-    for step in parsed.steps:
-        if first_match(step, _REWRITERS):
-            yield Objection("ask", step, "This rewrites the repository's history.", _REVERT)
+    yield from entry_objections("git.history", parsed.steps, "ask", _REVERT)
 
 
 def _push(command: GitCommand) -> Iterator[Objection]:
     options, refspecs = command.options, command.operands[1:]
     if options.has("-f --force --mirror") or any(refspec.startswith("+") for refspec in refspecs):
-        yield Objection(
-            "deny", command.step, "A force push overwrites commits on the remote, other people's too.", _WITH_LEASE
-        )
+        reason = "A force push overwrites commits on the remote, other people's too."
+        yield Objection("deny", command.step, reason, _WITH_LEASE)
     elif options.has("-d --delete --prune") or any(len(refspec) > 1 and refspec[0] == ":" for refspec in refspecs):
-        yield Objection(
-            "ask", command.step, "This deletes a branch or a tag on the remote.", "Leave it for the user to delete."
-        )
+        reason = "This deletes a branch or a tag on the remote."
+        yield Objection("ask", command.step, reason, "Leave it for the user to delete.")
 
 
 def _rewrite(command: GitCommand) -> str:

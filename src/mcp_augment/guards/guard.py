@@ -1,11 +1,14 @@
-"""What a guard is."""
+"""The records that define a guard and its objections, and the objections that programs' entries supply."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from mcp_augment.core import Json, Verdict
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.programs.matching import guarded_use
 from mcp_augment.shell.step import Step
+
+LET_THE_USER_CONFIRM = "List what it would remove, and let the user confirm."
 
 
 class Objection(NamedTuple):
@@ -16,17 +19,25 @@ class Objection(NamedTuple):
     reason: str
     instead: str
     incidental: bool = False
-    """The step was aimed at something larger, so another guard's refusal of it says all that is needed."""
+    """Set when the harm is a side effect, as when `rm -rf ~` also removes our state. If another guard refuses the
+    same step, only that guard's reason is shown."""
 
 
 class Guard(NamedTuple):
-    """Its name and its modes are in the registry."""
+    """A built-in check. Its name and its default modes are in `guards.registry`."""
 
     summary: str
     check: Callable[[ParsedCall, Json], Iterable[Objection]]
-    """Is given the guard's options."""
+    """Takes the call, and the guard's options from the config."""
     stops: tuple[str, ...]
     """Examples. They assume a git project with unsaved work in `src/`, an ignored `build/` and secrets in `.env`."""
     passes: tuple[str, ...]
     options: Mapping[str, tuple[str, str]] = {}
     """The kind of each option, as `config.schema` names it, and what it means."""
+
+
+def entry_objections(guard: str, steps: Iterable[Step], verdict: Verdict, instead: str) -> Iterator[Objection]:
+    """An objection to each step whose program's entry lists this use for the guard. `instead` is the default advice."""
+    for step in steps:
+        if use := guarded_use(guard, step.program, step.arguments):
+            yield Objection(verdict, step, use.reason, use.instead or instead)

@@ -6,21 +6,18 @@ from collections.abc import Iterator
 from mcp_augment.core import Json
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
-from mcp_augment.shell.options import find_subcommand, read_options
+from mcp_augment.programs.matching import find_subcommand
+from mcp_augment.programs.names import entry_for
+from mcp_augment.shell.options import options_of
 from mcp_augment.shell.step import Step
-from mcp_augment.shell.wrapper_table import INTERPRETERS
 
-_AWK_INCLUDE = "-i --include"
-_TEARDOWNS = [
-    f"{program} {verb}" for program in ("docker compose", "docker-compose") for verb in ("down", "stop", "rm", "kill")
-]
+_TEARDOWNS = [("docker", "compose", verb) for verb in ("down", "stop", "rm", "kill")]
 
 
 def _check_in_place(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     edits = {e.step for e in parsed.all_effects if e.action == "write" and not e.by_redirect}
     for step in parsed.steps:
-        libraries = read_options(step.arguments, _AWK_INCLUDE).values(_AWK_INCLUDE) if step.program == "awk" else []
-        is_awk_edit = "inplace" in libraries
+        is_awk_edit = step.program == "awk" and "inplace" in options_of("awk", step.arguments).values("-i --include")
         if is_awk_edit or (step.program in ("sed", "perl", "ruby") and step in edits):
             yield Objection("deny", step, "This edits files with no diff to review.", "Use the edit tool.")
 
@@ -28,35 +25,26 @@ def _check_in_place(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
 def _check_heredoc(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     for step in parsed.steps:
         if any(redirect.operator.startswith("<<") for redirect in step.redirects):
-            yield Objection(
-                "deny",
-                step,
-                "Here-documents and here-strings are banned here.",
-                "Write the text to a file with the write tool.",
-            )
+            instead = "Write the text to a file with the write tool."
+            yield Objection("deny", step, "Here-documents and here-strings are banned here.", instead)
 
 
 def _check_stdin_interpreter(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     for step in parsed.steps:
         reads_stdin = (step.code and step.code is step.stdin) or step.arguments == ("-",)
-        if step.program in INTERPRETERS and reads_stdin:
+        if entry_for(step.program).interpreter and reads_stdin:
             instead = "Write the program to a file, and run that: `python3 script.py`."
             yield Objection("ask", step, "This feeds a program to an interpreter on stdin.", instead)
 
 
 def _check_teardown(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     for step in parsed.steps:
-        arguments = ("compose", *step.arguments) if step.program == "docker-compose" else step.arguments
-        found = find_subcommand("docker", arguments, _TEARDOWNS) if step.program.startswith("docker") else None
-        if not found or "--dry-run" in arguments or "--help" in arguments:
+        path = find_subcommand(step.program, step.arguments).path
+        if path not in _TEARDOWNS or "--dry-run" in step.arguments or "--help" in step.arguments:
             continue
-        valued = "-s --signal" if found[0].endswith("kill") else "-t --timeout"
-        services = read_options(found[1], valued).operands
-        if found[0].endswith("down") or not services:
-            instead = "Name the service, as in `docker compose stop web`."
-            yield Objection(
-                "deny", step, "This takes down every service, including those that others are using.", instead
-            )
+        if path[-1] == "down" or not options_of(step.program, step.arguments).operands:
+            reason = "This takes down every service, including those that others are using."
+            yield Objection("deny", step, reason, "Name the service, as in `docker compose stop web`.")
 
 
 def _is_time_limited(step: Step | None) -> bool:
@@ -67,7 +55,7 @@ def _check_regex(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     for step in parsed.steps:
         if step.program != "grep" or (options.get("allow_timeout", True) and _is_time_limited(step)):
             continue
-        given = read_options(step.arguments, "-e --regexp -f -A -B -C -m --include --exclude --exclude-dir")
+        given = options_of("grep", step.arguments)
         if given.has("-F --fixed-strings") or step.argv[0].endswith("fgrep"):
             continue
         for pattern in given.values("-e --regexp") or given.operands[:1]:
@@ -86,14 +74,12 @@ def _check_stage_all(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
         names_all = not {".", "./", "*", ":/", ":/."}.isdisjoint(command.operands)
         adds_all = command.verb in ("add", "stage") and (takes_all or names_all)
         if adds_all or (command.verb == "commit" and command.options.has("-a --all")):
-            instead = "Name the files, as in `git add src/app.py`."
-            yield Objection(
-                "deny", command.step, "This stages every change, including other people's and stray files.", instead
-            )
+            reason = "This stages every change, including other people's and stray files."
+            yield Objection("deny", command.step, reason, "Name the files, as in `git add src/app.py`.")
 
 
 IN_PLACE_EDIT = Guard(
-    "Editing files with `sed -i` and its kin.",
+    "Editing files with `sed -i`, `perl -i` and the like.",
     _check_in_place,
     stops=("sed -i s/a/b/ src/app.py", "perl -pi -e s/a/b/ src/app.py", "awk -i inplace 1 src/app.py"),
     passes=("sed s/a/b/ src/app.py", "grep -i todo src/app.py"),

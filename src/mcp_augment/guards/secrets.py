@@ -1,4 +1,4 @@
-"""shell.secret_exfiltration"""
+"""The guard `shell.secret_exfiltration`, which follows a secret from its file to the screen or the network."""
 
 import os
 import re
@@ -8,16 +8,16 @@ from mcp_augment.core import Json
 from mcp_augment.guards.credentials import ASK_THE_USER, dumps_environment, hides_values, printed_values, prints
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.programs.matching import matches
+from mcp_augment.programs.names import entry_for
 from mcp_augment.secrets.files import start_of
 from mcp_augment.shell.effects import Effect
-from mcp_augment.shell.options import names, read_options
-from mcp_augment.shell.program_table import SENDERS
+from mcp_augment.shell.options import names, options_of
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import locate
 
 _LOADERS = names("export env declare eval source .")
 _LINE_FILTERS = names("cat grep sort uniq head tail")
-_COUNTERS = names("wc md5sum sha1sum sha256sum shasum cksum")
 _SETTING = r"(?:export )?(\w+)="
 _USE_WITHOUT_SEEING = "See the names with `cat .env.example`, or test for one with `grep -c '^NAME=' .env`."
 _LEAVE_UNREAD = "Give its path to the program that needs it. To see that it is there, use `ls -l`."
@@ -27,16 +27,15 @@ def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     reads = {effect: path for effect in parsed.effects if (path := _secret_in(effect, parsed))}
     readers = {effect.step: path for effect, path in reads.items() if effect.step and effect.action == "read"}
     dumps = [step for step in parsed.steps if dumps_environment(step)]
-    fed: dict[Step, list[Step]] = {}
-    judged = set(parsed.steps)
-    for step, source in parsed.command.fed_by([*readers, *dumps]).items():
-        fed.setdefault(source, []).append(step)
-        if step in judged and _sends(step):
-            origin = parsed.show(readers[source]) if source in readers else "the environment"
-            yield Objection("deny", step, f"This sends secrets from {origin} off this machine.", ASK_THE_USER)
+    source_of = parsed.command.fed_by([*readers, *dumps])
+    yield from _sent_by_pipe(source_of, readers, parsed)
+    # A flow is the step that reads a secret, and every step that its output reaches.
+    flows: dict[Step | None, list[Step]] = {}
+    for step, source in source_of.items():
+        flows.setdefault(source, []).append(step)
     loaded = _sourced_secrets(parsed)
     for effect, path in reads.items():
-        flow = fed.get(effect.step, []) if effect.step else []
+        flow = flows.get(effect.step, [])
         if effect.action == "send":
             reason = f"This sends the secret file {parsed.show(path)} off this machine."
             yield Objection("deny", effect.step, reason, ASK_THE_USER)
@@ -52,6 +51,15 @@ def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     yield from printed_values(parsed, options, variables)
 
 
+def _sent_by_pipe(source_of: dict[Step, Step], readers: dict[Step, str], parsed: ParsedCall) -> Iterator[Objection]:
+    """Refuse each step that uploads what another step read from a secret file or from the environment."""
+    judged = set(parsed.steps)
+    for step, source in source_of.items():
+        if step in judged and _sends(step):
+            origin = parsed.show(readers[source]) if source in readers else "the environment"
+            yield Objection("deny", step, f"This sends secrets from {origin} off this machine.", ASK_THE_USER)
+
+
 def _secret_in(effect: Effect, parsed: ParsedCall) -> str:
     if effect.action not in ("read", "send") or (effect.by_redirect and effect.step and effect.step.program == "wc"):
         return ""
@@ -63,13 +71,12 @@ def _secret_in(effect: Effect, parsed: ParsedCall) -> str:
 
 
 def _sends(step: Step) -> bool:
-    if step.program in SENDERS or any(r.target.startswith(("/dev/tcp/", "/dev/udp/")) for r in step.redirects):
-        return True
-    is_post = step.program == "gh" and step.arguments[:1] in (("gist",), ("issue",), ("pr",), ("api",))
-    return is_post or (step.program == "aws" and "-" in step.arguments and "s3" in step.arguments)
+    to_socket = any(redirect.target.startswith(("/dev/tcp/", "/dev/udp/")) for redirect in step.redirects)
+    to_s3 = step.program == "aws" and "-" in step.arguments and "s3" in step.arguments
+    return to_socket or to_s3 or matches(entry_for(step.program).uploads, step.program, step.arguments)
 
 
-def _ends_of(flow: list[Step]) -> list[Step]:
+def _shown_steps(flow: list[Step]) -> list[Step]:
     """The steps of a flow whose output the agent sees. There are none if a part of it goes to a file."""
     redirects = (redirect for step in flow for redirect in step.redirects if redirect.operator[0] != "<")
     if any(redirect.target not in ("/dev/null", "1", "2") for redirect in redirects):
@@ -79,7 +86,7 @@ def _ends_of(flow: list[Step]) -> list[Step]:
 
 def _only_loads(flow: list[Step]) -> bool:
     """Whether what is read only ends up in the environment, as in `export $(grep -v '^#' .env | xargs)`."""
-    ends, members = _ends_of(flow), set(flow)
+    ends, members = _shown_steps(flow), set(flow)
     if not ends or not flow[0].captured or any(map(prints, ends)):
         return False
     return all(step.program in _LOADERS or step.parent in members or not step.argv for step in ends)
@@ -87,7 +94,7 @@ def _only_loads(flow: list[Step]) -> bool:
 
 def _shows_no_values(flow: list[Step], effect: Effect, parsed: ParsedCall) -> bool:
     """Whether what is read is only counted, or cut down to its names, as in `cut -d= -f1 .env`."""
-    ends = _ends_of(flow)
+    ends = _shown_steps(flow)
     if len(flow) == 1 and prints(flow[0]) and _is_silenced(flow[0]):
         return True
     if ends and all(map(_only_counts, ends)):
@@ -95,7 +102,7 @@ def _shows_no_values(flow: list[Step], effect: Effect, parsed: ParsedCall) -> bo
     cut = next((index for index, step in enumerate(flow) if hides_values(step)), None)
     if cut is None or not ends or any(not step.captured or step.program not in _LINE_FILTERS for step in flow[:cut]):
         return False
-    # The later lines of a value that spans several have no name, and would come through whole.
+    # If a value spans several lines, the later lines have no `NAME=` to cut at, and would be shown whole.
     return all(_has_one_setting_a_line(path) for path in parsed.paths(effect) if parsed.is_secret(path))
 
 
@@ -105,8 +112,8 @@ def _is_silenced(step: Step) -> bool:
 
 
 def _only_counts(step: Step) -> bool:
-    is_quiet_search = step.program == "grep" and read_options(step.arguments).has("-q -c --quiet --count")
-    return is_quiet_search or step.program in _COUNTERS
+    is_quiet_search = step.program == "grep" and options_of("grep", step.arguments).has("-q -c --quiet --count")
+    return is_quiet_search or entry_for(step.program).only_counts
 
 
 def _is_dotenv(path: str) -> bool:

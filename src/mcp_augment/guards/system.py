@@ -1,4 +1,4 @@
-"""shell.system"""
+"""The guard `shell.system`, which refuses harm to this machine: its disks, permissions, processes and system files."""
 
 import os
 import re
@@ -6,51 +6,21 @@ from collections.abc import Iterator
 
 from mcp_augment.core import Json
 from mcp_augment.core.paths import is_within, normalise
-from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_ours_to_change, vital_name
-from mcp_augment.guards.verbs import Verb, first_match
+from mcp_augment.programs.names import entry_for
 from mcp_augment.shell.effects import CHANGES, Effect
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import could_be_anywhere, locate
 
-_DISK, _VOLUME, _POWER = "erase a disk or its partitions", "destroy a storage volume", "stop or restart this machine"
-_ROWS = (
-    Verb("fdisk sfdisk gdisk cfdisk", "", _DISK, unless="-l --list -d --dump -J --json -n --no-act"),
-    Verb("sgdisk", "", _DISK, needs="-Z -z -o -d -n --zap --zap-all --clear --delete --new", unless="-P"),
-    Verb("parted", "... rm|mklabel|mktable|mkpart|resizepart", _DISK),
-    Verb("wipefs", "", _DISK, needs="-a --all -o --offset", unless="-n --no-act"),
-    Verb("blkdiscard", "", _DISK),
-    Verb("badblocks", "", _DISK, needs="-w"),
-    Verb("hdparm", "", _DISK, needs="--security-erase --security-erase-enhanced --trim-sector-ranges"),
-    Verb("nvme", "format|sanitize|delete-ns", _DISK),
-    Verb("cryptsetup", "luksFormat|erase|luksErase|luksKillSlot", _DISK),
-    Verb("diskutil", "erase*|zeroDisk|randomDisk|secureErase|partitionDisk|reformat", _DISK),
-    Verb("diskutil", "apfs delete*|erase*", _VOLUME),
-    Verb("tmutil", "delete*", "delete backups"),
-    Verb("lvremove vgremove pvremove lvreduce vgreduce pvcreate", "", _VOLUME, unless="-t --test"),
-    Verb("lvm", "lvremove|vgremove|pvremove|lvreduce", _VOLUME, unless="-t --test"),
-    Verb("mdadm", "", _VOLUME, needs="--zero-superblock --create -C --stop -S --remove --fail"),
-    Verb("dmsetup", "remove|remove_all|wipe_table", _VOLUME),
-    Verb("zfs zpool", "destroy|rollback|labelclear", _VOLUME, unless="-n"),
-    Verb("btrfs", "sub*|dev* del*|remove", _VOLUME),
-    Verb("shutdown", "", _POWER, unless="-c --show -k"),
-    Verb("reboot halt poweroff", "", _POWER),
-    Verb("init telinit", "0|1|6", _POWER),
-    Verb("systemctl loginctl", "reboot|poweroff|halt|kexec|rescue|emergency|suspend|hibernate", _POWER),
-    Verb("launchctl", "reboot", _POWER),
-    Verb("killall5", "", "end every process"),
-    Verb("crontab", "", "delete all of the user's scheduled jobs", needs="-r"),
-    Verb("userdel deluser", "", "delete a user"),
-    Verb("iptables ip6tables", "", "drop the firewall's rules", needs="-F --flush"),
-    Verb("nft", "flush ruleset", "drop the firewall's rules"),
-)
 _FORMATTERS = ("mkfs", "mke2fs", "mkswap", "mkdosfs", "mkntfs", "newfs")
 _DEVICE = r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|loop|md[\d/]|dm-|mapper/|nbd|k?mem$|vg)"
 _VITAL_FILES = r"/(?:private/)?etc/(?:passwd|shadow|group|sudoers|fstab)$|/boot/|/proc/sysrq-trigger$"
 _SYSTEM_PREFIXES = ("/dev/", "/etc/", "/private/", "/boot/", "/proc/")
 _PROGRAM_FOLDERS = ("/etc/", "/usr/bin/", "/usr/lib/", "/bin/", "/sbin/")
+_CHANGE_FEWER = "Change only the files that need it, as in `chmod u+x scripts/run.sh`."
 _FOR_THE_USER = "Give the user the command to run themselves."
 
 
@@ -58,6 +28,9 @@ def _check_system(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     for step in parsed.steps:
         if harm := _harm_of(step, parsed):
             yield Objection("deny", step, f"Destructive command: it would {harm}.", _FOR_THE_USER)
+        # A project's own `./scripts/reboot` is not the system's program of that name.
+        elif step.argv and ("/" not in step.argv[0] or step.argv[0].startswith(("/sbin", "/bin", "/usr"))):
+            yield from entry_objections("shell.system", [step], "deny", _FOR_THE_USER)
     for effect in parsed.effects:
         if effect.action == "permit":
             yield from _permissions(effect, parsed)
@@ -74,23 +47,19 @@ def _harm_of(step: Step, parsed: ParsedCall) -> str:
     if _kills_everything(step):
         return "end every process"
     if step.program == "osascript" and re.search(r'(?i)"(System Events|Finder)" to (shut down|restart)', step.inputs()):
-        return _POWER
-    if step.program.startswith(_FORMATTERS):
-        return "" if _formats_an_image(step, parsed) else _DISK
-    # A project's own `./scripts/reboot` is not the system's.
-    if not step.argv or ("/" in step.argv[0] and not step.argv[0].startswith(("/sbin", "/bin", "/usr"))):
-        return ""
-    row = first_match(step, _ROWS)
-    return row.loses if row else ""
+        return "stop or restart this machine"
+    if step.program.startswith(_FORMATTERS) and not _formats_an_image(step, parsed):
+        return "erase a disk or its partitions"
+    return ""
 
 
 def _kills_everything(step: Step) -> bool:
     if step.program in ("pkill", "killall"):
-        options = read_options(step.arguments, "-u -U --user --signal -P -t -g -s -F")
+        options = read_options(step.arguments, entry_for(step.program).value_options + " -g -s")
         return options.has("-u -U --user") and not options.has("-P -t -g -s -F") and not options.operands
     if step.program != "kill" or not step.arguments or step.arguments[0] in ("-l", "-0", "-1"):
         return False
-    # In a container, process 1 is just the service.
+    # Process -1 is every process. Process 1 is init, except in a container, where it is only the service.
     return step.arguments[-1] == "-1" or (step.arguments[-1] == "1" and not step.remote)
 
 
@@ -102,24 +71,26 @@ def _formats_an_image(step: Step, parsed: ParsedCall) -> bool:
     return all(not could_be_anywhere(target) and is_ours_to_change(target, parsed.project) for target in targets)
 
 
+def _is_extreme_mode(step: Step) -> bool:
+    """Whether a chmod lets everyone write, or lets nobody read."""
+    mode = next((word for word in step.arguments if not word.startswith("-")), "") if step.program == "chmod" else ""
+    opens_to_all, locks_out = r"0?[0-7]{2}[2367]|(a|[ug]*o[ug]*)[+=][rx]*w[rxX]*", r"0+|(a|ugo)(-r[wx]*|=)"
+    return re.fullmatch(f"{opens_to_all}|{locks_out}", mode) is not None
+
+
 def _permissions(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     assert effect.step is not None
     step, project = effect.step, parsed.project
-    mode = next((word for word in step.arguments if not word.startswith("-")), "") if step.program == "chmod" else ""
-    opens_to_all = re.fullmatch(r"0?[0-7]{2}[2367]|(a|[ug]*o[ug]*)[+=][rx]*w[rxX]*", mode) is not None
-    locks_out = re.fullmatch(r"0+|(a|ugo)(-r[wx]*|=)", mode) is not None
-    sweeps = effect.recursive or effect.search is not None
+    is_recursive = effect.recursive or effect.search is not None
     for path in parsed.paths(effect):
         place = os.path.dirname(path) if os.path.basename(path) == "*" else path
         vital = vital_name(place, None if step.remote else project)
         is_own = is_within(place, project.root) or (step.remote and not vital)
         is_system = not is_own and (vital or place.startswith(_PROGRAM_FOLDERS))
-        is_precious = is_system or (sweeps and vital) or parsed.is_secret(path)
-        if (is_system and sweeps) or (is_precious and (opens_to_all or locks_out)):
+        is_sensitive = is_system or (is_recursive and vital) or parsed.is_secret(path)
+        if (is_system and is_recursive) or (is_sensitive and _is_extreme_mode(step)):
             reason = f"Destructive command: it would wreck the permissions of {vital or parsed.show(path)}."
-            yield Objection(
-                "deny", step, reason, "Change only the files that need it, as in `chmod u+x scripts/run.sh`."
-            )
+            yield Objection("deny", step, reason, _CHANGE_FEWER)
             return
 
 

@@ -1,1 +1,1 @@
-"""What the guards know of each program."""
+"""What we know of each program, as one TOML entry in this folder. docs/programs.md says how to add one."""

@@ -1,38 +1,22 @@
-"""The name under which a program is known, however a command spells it."""
+"""Finds a program's entry, however a command spells its name."""
 
-# Programs that take the same arguments as a better-known one.
-_ALIASES = {
-    "docker": "podman nerdctl finch",
-    "docker-compose": "podman-compose",
-    "kubectl": "oc kubecolor",
-    "terraform": "tofu terragrunt",
-    "awk": "gawk mawk nawk",
-    "grep": "egrep fgrep zgrep ggrep",
-    "python": "pypy ipython",
-    "node": "nodejs tsx ts-node",
-    "mysql": "mariadb mycli",
-    "mysqladmin": "mariadb-admin",
-    "psql": "pgcli",
-    "redis-cli": "valkey-cli keydb-cli",
-    "mongosh": "mongo",
-    "fly": "flyctl",
-    "fd": "fdfind",
-    "rm": "grm",
-    "sed": "gsed",
-    "find": "gfind",
-    "tar": "gtar bsdtar",
-    "timeout": "gtimeout",
-    "xargs": "gxargs",
-    "mcp-augment": "mcp_augment",
-}
-_CANONICAL = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
-_VERSIONED = ("python", "pypy", "ruby", "perl", "php", "pip")
+from mcp_augment.programs.entries import ProgramEntry
+from mcp_augment.programs.loading import catalogue
+
+UNKNOWN_PROGRAM = ProgramEntry()
 
 
 def program_name(word: str) -> str:
-    """`/usr/bin/python3.12` is `python`, and `prisma@5` is `prisma`. Case is folded, as macOS's disks fold it."""
+    """`/usr/bin/python3.12` is `python`, and `prisma@5` is `prisma`. Case is ignored, as it is by macOS's disks."""
+    aliases = catalogue().aliases
     name = word.rpartition("/")[2].lower()
     name = name.partition("@")[0] or name
-    if (stem := name.rstrip("0123456789.")) in _VERSIONED:
+    stem = name.rstrip("0123456789.")
+    if entry_for(aliases.get(stem, stem)).versioned:
         name = stem
-    return _CANONICAL.get(name, name)
+    return aliases.get(name, name)
+
+
+def entry_for(program: str) -> ProgramEntry:
+    """The entry for a name that `program_name` gave, or the blank entry."""
+    return catalogue().entries.get(program, UNKNOWN_PROGRAM)

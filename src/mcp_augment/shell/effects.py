@@ -1,28 +1,31 @@
-"""What a step does to files."""
+"""Works out which files a step reads, sends, creates or changes, from its redirections and its program's entry."""
 
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
+from mcp_augment.programs.entries import FileUse
+from mcp_augment.programs.matching import find_subcommand
+from mcp_augment.programs.names import entry_for
 from mcp_augment.shell.git_command import GitCommand
-from mcp_augment.shell.options import Options, find_subcommand, read_options
-from mcp_augment.shell.program_table import USAGE, Usage
+from mcp_augment.shell.options import Options, options_of, read_options
 from mcp_augment.shell.search import Search, read_find
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import Unknowns, is_known, locate
 from mcp_augment.system import globs
 
-Action = Literal["read", "send", "write", "truncate", "delete", "move", "permit"]
+Action = Literal["read", "send", "create", "write", "truncate", "delete", "move", "permit"]
 CHANGES = ("write", "truncate", "delete", "move")
+"""The actions by which contents can be lost."""
 
-_PROGRAMS = frozenset(path.partition(" ")[0] for path in USAGE)
 _STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/stdin", "/dev/tty", "/dev/fd/", "/dev/tcp/", "/dev/udp/")
 
 
 class Effect(NamedTuple):
     action: Action
-    """`truncate` throws a file's contents away; `write` is any other change; `move` takes it from where it was."""
+    """`create` makes or touches a file or folder, and loses no contents. `truncate` throws a file's contents away, and
+    `write` is any other change to them. `move` takes it from where it was. `permit` changes its mode or owner."""
     path: str
     """Absolute, or starting with an unknown. From a shell step, it may hold wildcards and unknowns."""
     step: Step | None = None
@@ -32,15 +35,12 @@ class Effect(NamedTuple):
     source: str = ""
     """The file whose contents a write puts there."""
     keeps_existing: bool = False
+    """The write is skipped if the file exists, as with `cp -n`."""
     by_redirect: bool = False
 
 
 def effects_of(step: Step, unknowns: Unknowns) -> list[Effect]:
-    found = list(redirect_effects(step))
-    if special := _SPECIAL.get(step.program):
-        found += special(step)
-    elif step.program in _PROGRAMS and (row := find_subcommand(step.program, step.arguments, USAGE)):
-        found += _by_usage(step, USAGE[row[0]], row[1])
+    found = [*redirect_effects(step), *_SPECIAL.get(step.program, _by_entry)(step)]
     return [e if is_known(e.path) else e._replace(search=unknowns.search_in(e.path.rstrip("/"))) for e in found]
 
 
@@ -56,8 +56,8 @@ def redirect_effects(step: Step) -> Iterator[Effect]:
 
 def _copied_from(step: Step) -> str:
     """The one file that a step such as `cat` or `sed` turns into its output."""
-    usage = USAGE.get(step.program)
-    operands = read_options(step.arguments, usage.values).operands if usage and usage.operands == "read" else []
+    files = entry_for(step.program).files
+    operands = options_of(step.program, step.arguments).operands if files and files.operands == "read" else []
     operands += [redirect.target for redirect in step.redirects if redirect.operator == "<"]
     return locate(operands[-1], step.cwd) if operands else ""
 
@@ -68,67 +68,88 @@ def _on(action: Action, paths: Sequence[str], step: Step, recursive: bool = Fals
             yield Effect(action, locate(path, step.cwd), step, recursive)
 
 
-def _by_usage(step: Step, usage: Usage, arguments: Sequence[str]) -> Iterator[Effect]:
-    if step.program == "chmod":
-        arguments = ["a" + word if re.fullmatch(r"-[rwxXst]+", word) else word for word in arguments]
-    valued = " ".join((usage.values, usage.reads, usage.writes, usage.sends, usage.generates))
-    options = read_options(arguments, valued, one_dash=step.program == "openssl")
-    if options.has(usage.inert + " --help --version"):
+def _by_entry(step: Step) -> Iterator[Effect]:
+    """The effects that the `files` table of the program's entry describes."""
+    _, entry, arguments = find_subcommand(step.program, step.arguments)
+    if not (files := entry.files):
         return
-    recursive = usage.recursive == "*" or options.has(usage.recursive, abbreviated=True)
-    # The empty word in `sed -i ''` is a suffix. Anywhere else it may be a pattern.
-    given = list(filter(None, options.operands)) if options.has(usage.in_place) else options.operands
-    operands = given if options.has(usage.unless_skip) else given[usage.skip :]
-    generated = options.values(usage.generates) + (operands if usage.operands == "generate" else [])
-    yield from (effect for effect in _on("write", generated, step) if os.path.lexists(effect.path))
-    if options.has(usage.consumes):
-        sources = operands[:-1] if usage.operands == "copy" else operands
-        yield from _on("delete", [source for source in sources if not _is_remote(source)], step, recursive)
-    yield from _on("read", options.values(usage.reads), step)
-    yield from _on("write", options.values(usage.writes), step)
-    yield from _on("send", options.values(usage.sends), step)
-    if usage.operands in ("copy", "move", "link"):
-        yield from _transfer(step, usage.operands, operands, options, recursive)
-    elif options.has(usage.in_place) or (usage.operands == "truncate" and options.has("-a --append")):
-        yield from _on("write", operands, step)
-    elif usage.operands == "trash":
-        yield from _on("move", operands, step, recursive)
-    elif usage.operands not in ("", "generate"):
-        yield from _on(cast(Action, usage.operands), operands, step, recursive)
+    if step.program == "chmod":
+        # In `chmod -x FILE`, the -x is the mode and no option.
+        arguments = ["a" + word if re.fullmatch(r"-[rwxXst]+", word) else word for word in arguments]
+    options = read_options(arguments, entry.value_options, one_dash=entry.single_dash)
+    if options.has(files.nothing_with + " --help --version"):
+        return
+    yield from _generated(options.values(files.generates), step)
+    yield from _on("read", options.values(files.reads), step)
+    yield from _on("write", options.values(files.writes), step)
+    yield from _on("send", options.values(files.sends), step)
+    yield from _on("create", options.values(files.creates), step)
+    yield from _on_operands(step, files, options)
     if step.program == "grep" and options.has("-r -R --recursive"):
         yield from _on("read", options.values("--include"), step)
+
+
+def _on_operands(step: Step, files: FileUse, options: Options) -> Iterator[Effect]:
+    recursive = files.recursive or options.has(files.recursive_with, abbreviated=True)
+    # The empty word in `sed -i ''` is the suffix for backups. Without -i, an empty word may be a pattern.
+    given = list(filter(None, options.operands)) if options.has(files.writes_with) else options.operands
+    operands = given if options.has(files.skip_unless) else given[files.skip :]
+    if options.has(files.deletes_with):
+        sources = operands[:-1] if files.operands == "copy" else operands
+        yield from _on("delete", [source for source in sources if not _is_remote(source)], step, recursive)
+    if options.has(files.creates_with):
+        yield from _on("create", operands, step)
+    elif options.has(files.writes_with):
+        yield from _on("write", operands, step)
+    elif files.operands in ("copy", "move", "link"):
+        yield from _transfer(step, files, operands, options, recursive)
+    elif files.operands == "generate":
+        yield from _generated(operands, step)
+    elif files.operands:
+        yield from _on("move" if files.operands == "trash" else files.operands, operands, step, recursive)
+
+
+def _generated(paths: Sequence[str], step: Step) -> Iterator[Effect]:
+    """Files that a program fills with something that the agent never sees, such as a new key."""
+    for effect in _on("write", paths, step):
+        yield effect if os.path.lexists(effect.path) else effect._replace(action="create")
 
 
 def _is_remote(operand: str) -> bool:
     return ":" in operand.partition("/")[0]
 
 
-def _transfer(step: Step, kind: str, operands: list[str], options: Options, recursive: bool) -> Iterator[Effect]:
+def _transfer(step: Step, files: FileUse, operands: list[str], options: Options, recursive: bool) -> Iterator[Effect]:
+    """The effects of a copy, a move or a link, whose destination is the last operand or the value of -t."""
     folder = options.value("-t --target-directory")
     if len(operands) < (1 if folder else 2):
         return
     sources, destination = (operands, folder + "/") if folder else (operands[:-1], operands[-1])
-    is_networked = step.program not in ("cp", "mv", "ln", "install", "ditto")
-    local_sources = [source for source in sources if not (is_networked and _is_remote(source))]
-    if is_networked and _is_remote(destination):
+    local_sources = [source for source in sources if not (files.networked and _is_remote(source))]
+    if files.networked and _is_remote(destination):
         yield from _on("send", local_sources, step, recursive)
         return
-    if kind == "move":
+    if files.operands == "move":
         yield from _on("delete" if destination == "/dev/null" else "move", sources, step, recursive)
-    elif kind == "copy":
+    elif files.operands == "copy":
         yield from _on("read", local_sources, step, recursive)
     if step.program == "rsync" and any(flag.startswith("--del") for flag, _ in options.flags):
         mirrors = [os.path.join(destination, os.path.basename(source)) for source in sources]
         yield from _on("delete", mirrors, step, True)
     keeps_existing = options.has("-n --no-clobber -i --interactive --ignore-existing") or (
-        kind == "link" and not options.has("-f --force")
+        files.operands == "link" and not options.has("-f --force")
     )
+    yield from (each._replace(keeps_existing=keeps_existing) for each in _writes_to(destination, sources, step))
+
+
+def _writes_to(destination: str, sources: list[str], step: Step) -> Iterator[Effect]:
+    """One write for each source: to the destination itself, or to the source's name inside it."""
     for target in _on("write", [destination], step):
         into_folder = len(sources) > 1 or destination.endswith("/") or os.path.isdir(target.path)
         for source in (locate(source, step.cwd) for source in sources):
             for match in globs.expand(source) if globs.has_wildcard(source) and is_known(source) else [source]:
                 path = os.path.join(target.path, os.path.basename(match.rstrip("/"))) if into_folder else target.path
-                yield target._replace(path=path, source=match, keeps_existing=keeps_existing)
+                yield target._replace(path=path, source=match)
 
 
 def _find(step: Step) -> Iterator[Effect]:
@@ -144,16 +165,19 @@ def _dd(step: Step) -> Iterator[Effect]:
 
 def _tar(step: Step) -> Iterator[Effect]:
     arguments = ["-" + word if not index and word.isalpha() else word for index, word in enumerate(step.arguments)]
-    options = read_options(arguments, "-f --file -C --directory --exclude -X --exclude-from -T --files-from")
+    options = options_of("tar", arguments)
     if options.has("-c --create -r --append -u --update"):
         members = [os.path.join(options.value("-C --directory") or "", member) for member in options.operands]
         yield from _on("read", members, step, True)
         yield from _on("delete", members if options.has("--remove-files") else [], step, True)
+        yield from _on("create", options.values("-f --file"), step)
+    elif options.has("-x --extract"):
+        yield from _on("create", options.values("-C --directory") or ["."], step)
 
 
 def _curl(step: Step) -> Iterator[Effect]:
     bodies = "-d --data --data-binary --data-ascii --data-urlencode --json -F --form -H --header"
-    options = read_options(step.arguments, bodies + " -T --upload-file -o --output -X -u -A --data-raw")
+    options = options_of("curl", step.arguments)
     named = (re.fullmatch(r"(?:[^=@]*=)?[@<]([^;]+).*|\w+@(/.+)", value) for value in options.values(bodies))
     yield from _on("send", [*(m[1] or m[2] for m in named if m), *options.values("-T --upload-file")], step)
     yield from _on("write", options.values("-o --output"), step)
@@ -167,7 +191,7 @@ def _httpie(step: Step) -> Iterator[Effect]:
 def _line_filter(step: Step) -> Iterator[Effect]:
     """`perl -pe` and `ruby -ne`, which run over the files that they are given."""
     arguments = [re.sub(r"^(-[a-z0-9]*i)[.~].*", r"\1", word) for word in step.arguments]
-    options = read_options(arguments, "-e -E -M -m -I -r -F")
+    options = read_options(arguments, entry_for(step.program).value_options + " -F")
     if options.has("-n -p -a") and options.has("-e -E"):
         yield from _on("write" if options.has("-i") else "read", options.operands, step)
 
@@ -175,19 +199,30 @@ def _line_filter(step: Step) -> Iterator[Effect]:
 def _git(step: Step) -> Iterator[Effect]:
     command = GitCommand(step)
     options, operands = command.options, command.operands
-    shows_contents = command.verb in ("show", "cat-file", "diff", "blame", "grep") or (
-        command.verb == "log" and options.has("-p --patch -u")
-    )
-    if shows_contents and not options.has("--stat --name-only --name-status --quiet --numstat -q -l"):
-        starts_with_pattern = command.verb == "grep" and not options.has("-e")
-        named = (each for each in operands[starts_with_pattern:] if not each.startswith((":!", ":^", ":(")))
-        paths = [operand.partition(":")[2] or operand for operand in named]
-        yield from (Effect("read", locate(path, command.cwd), step) for path in paths if "*" not in path)
-    elif command.verb == "add" and options.has("-f --force") and not command.does_nothing:
-        # Forcing a file past .gitignore is how a secret gets into history.
+    if shown := _shown_by_git(command):
+        yield from (Effect("read", locate(path, command.cwd), step) for path in shown)
+    elif command.does_nothing:
+        return
+    elif command.verb == "add" and options.has("-f --force"):
+        # Adding an ignored file by force is how a secret gets into history, so it counts as reading the file.
         yield from (Effect("read", locate(path, command.cwd), step) for path in operands)
-    elif command.verb == "rm" and not options.has("--cached") and not command.does_nothing:
+    elif command.verb == "rm" and not options.has("--cached"):
         yield from (Effect("write", locate(path, command.cwd), step) for path in operands if "*" not in path)
+    elif command.verb in ("init", "clone"):
+        yield from (Effect("create", locate(path, command.cwd), step) for path in operands[-1:])
+
+
+def _shown_by_git(command: GitCommand) -> list[str]:
+    """The files whose contents a git command prints."""
+    verb, options = command.verb, command.options
+    is_patch = verb == "log" and options.has("-p --patch -u")
+    shows_contents = is_patch or verb in ("show", "cat-file", "diff", "blame", "grep")
+    if not shows_contents or options.has("--stat --name-only --name-status --quiet --numstat -q -l"):
+        return []
+    starts_with_pattern = verb == "grep" and not options.has("-e")
+    named = (each for each in command.operands[starts_with_pattern:] if not each.startswith((":!", ":^", ":(")))
+    paths = (operand.partition(":")[2] or operand for operand in named)
+    return [path for path in paths if "*" not in path]
 
 
 _SPECIAL: dict[str, Callable[[Step], Iterator[Effect]]] = {

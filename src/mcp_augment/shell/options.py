@@ -1,29 +1,23 @@
 """Splits a program's arguments into flags and operands."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from functools import cache
 
-# Flags that take a value and may stand before a subcommand, by program or by the subcommand path so far.
-_COMPOSE = "-f --file -p --project-name --profile --env-file --project-directory --ansi --progress --parallel"
-_DOCKER = "-H --host -c --context --config -l --log-level --url --connection -n --namespace"
-_KUBECTL = "-n --namespace --context --kubeconfig --cluster --user -s --server --token --as --request-timeout -v"
-LEADING_VALUES = {
-    "git": "-C -c --git-dir --work-tree --namespace --exec-path --config-env --attr-source",
-    "docker": _DOCKER,
-    "docker compose": _COMPOSE,
-    "kubectl": _KUBECTL,
-    "npm": "--prefix -w --workspace --registry",
-    "pnpm": "-C --dir -F --filter",
-    "yarn": "--cwd",
-    "uv": "--directory --project",
-    "poetry": "-C --directory -P --project",
-    "tmux": "-L -S -f",
-}
+from mcp_augment.programs.matching import find_subcommand
+from mcp_augment.programs.names import entry_for
+
+
+class _LeadingValues:
+    def __getitem__(self, program: str) -> str:
+        return entry_for(program).value_options
+
+
+LEADING_VALUES = _LeadingValues()
 
 
 @cache
 def names(listed: str) -> frozenset[str]:
-    """The set of names in a space-separated table cell."""
+    """The set of names in a space-separated string."""
     return frozenset(listed.split())
 
 
@@ -58,7 +52,7 @@ def read_options(
 ) -> Options:
     """Read arguments as getopt would, given the flags that take a value.
 
-    The operand after the first `operands_before_rest` ends the flags, as a wrapper's command does.
+    With `operands_before_rest`, the operand after that many starts another command, and no later word is a flag.
     With `one_dash`, `-name` is one flag and not four.
     """
     options = Options()
@@ -85,15 +79,12 @@ def read_options(
     return options
 
 
-def find_subcommand(program: str, arguments: Sequence[str], known: Container[str]) -> tuple[str, Sequence[str]] | None:
-    """The longest `program sub command` path in `known`, of up to three names, and the arguments after it."""
-    found = (program, arguments) if program in known else None
-    path = program
-    for _ in range(2):
-        operands = read_options(arguments, LEADING_VALUES.get(path, ""), operands_before_rest=0).operands
-        if not operands:
-            break
-        path, arguments = f"{path} {operands[0]}", operands[1:]
-        if path in known:
-            found = path, arguments
-    return found
+def options_of(program: str, arguments: Sequence[str]) -> Options:
+    """Read arguments as the program's entry describes them. If they name a subcommand, only those after it count."""
+    _, entry, arguments = find_subcommand(program, arguments)
+    return read_options(arguments, entry.value_options, one_dash=entry.single_dash)
+
+
+def leading_options(program: str, arguments: Sequence[str]) -> Options:
+    """The options before the first operand. The operands are that one and every word after it, unread."""
+    return read_options(arguments, entry_for(program).value_options, operands_before_rest=0)

@@ -2,48 +2,42 @@
 
 import re
 
+from mcp_augment.programs.names import entry_for
 from mcp_augment.shell.effects import redirect_effects
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import names, read_options
-from mcp_augment.shell.program_table import HARMLESS, HARMLESS_GIT
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import is_known
 
-# Programs that only read, unless they are given one of these flags.
-_HARMLESS_WITHOUT = {
-    "rg": "--pre --hostname-bin",
-    "sort": "-o --output --compress-program",
-    "tree": "-o -R",
-    "file": "-C --compile",
-    "date": "-s --set",
-    "fd": "-x -X --exec --exec-batch",
-}
 _FIND_ACTIONS = names("-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls")
-_QUIET_WRAPPERS = names("bash sh zsh dash env timeout nice command builtin time xargs eval")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
-_SETTINGS = ("LANG", "LC_ALL", "TZ", "NO_COLOR", "TERM", "COLUMNS")
+_HARMLESS_VARIABLES = ("LANG", "LC_ALL", "TZ", "NO_COLOR", "TERM", "COLUMNS")
 
 
 def is_read_only(step: Step) -> bool:
     """True only when sure. A wrapper is judged by the steps that it starts, which are listed too."""
     if any(effect.action != "read" for effect in redirect_effects(step)):
         return False
-    # Variables such as PATH, LD_PRELOAD and GIT_EXTERNAL_DIFF turn a reader into anything.
-    if any(name not in _SETTINGS and (step.argv or name.isupper()) for name in step.env):
+    # Variables such as PATH, LD_PRELOAD and GIT_EXTERNAL_DIFF can make a program that only reads run any code.
+    if any(name not in _HARMLESS_VARIABLES and (step.argv or name.isupper()) for name in step.env):
         return False
     if not step.argv:
         return True
-    program, arguments = step.program, step.arguments
     if step.argv[0].rpartition("/")[0] not in _SYSTEM_FOLDERS:
         return False
+    entry = entry_for(step.program)
     if step.only_wraps:
-        return program in _QUIET_WRAPPERS and not (program == "time" and arguments[0].startswith("-"))
-    if program in HARMLESS:
-        return True
-    if not is_known("".join(arguments)):
-        return False
-    if program in _HARMLESS_WITHOUT:
-        return not read_options(arguments).has(_HARMLESS_WITHOUT[program], abbreviated=True)
+        # `time -o FILE` writes that file.
+        return entry.transparent and not (step.program == "time" and step.arguments[0].startswith("-"))
+    return entry.read_only or (is_known("".join(step.arguments)) and _arguments_only_read(step))
+
+
+def _arguments_only_read(step: Step) -> bool:
+    """For a program that changes things only with certain arguments, whether it is given none of those."""
+    program, arguments = step.program, step.arguments
+    if changing_options := entry_for(program).read_only_unless:
+        # No option is taken to have a value here, so that none of the changing options can pass for one.
+        return not read_options(arguments).has(changing_options, abbreviated=True)
     if program == "find":
         return _FIND_ACTIONS.isdisjoint(arguments)
     if program == "uniq":
@@ -63,4 +57,4 @@ def _git_only_reads(command: GitCommand) -> bool:
         return all(flag in listing for flag, _ in options.flags) and (not operands or options.has("-l --list"))
     if command.verb in ("stash", "worktree", "reflog"):
         return operands[:1] in (["list"], ["show"]) or (command.verb == "reflog" and not operands)
-    return command.verb in HARMLESS_GIT
+    return command.entry.read_only

@@ -1,21 +1,21 @@
-"""Looks through a step that starts other programs, to what it starts."""
+"""Finds the commands that a step starts: those of a wrapper such as `sudo`, of an interpreter, or of `xargs`."""
 
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from mcp_augment.shell.options import LEADING_VALUES, find_subcommand, read_options
+from mcp_augment.programs.entries import Interpreter, Wrapper
+from mcp_augment.programs.loading import catalogue
+from mcp_augment.programs.matching import find_subcommand
+from mcp_augment.programs.names import entry_for
+from mcp_augment.shell.options import Options, leading_options, read_options
 from mcp_augment.shell.outputs import Outputs
 from mcp_augment.shell.search import read_fd, read_find
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import Unknowns, is_known
-from mcp_augment.shell.wrapper_table import INTERPRETERS, PACKAGE_PROGRAMS, WRAPPERS, Interpreter
 
-_WRAPPER_PROGRAMS = frozenset(path.partition(" ")[0] for path in WRAPPERS)
 _STDIN_NAMES = ("-", "/dev/stdin", "/dev/fd/0")
-_XARGS_VALUES = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -S -s --max-chars"
-_PARALLEL_VALUES = "-j --jobs -P -n -N -I -a --arg-file -d -S --sshlogin --joblog --results --colsep --halt --timeout"
 _PLACEHOLDER = r"\{\d?[./]{0,2}\}"
 
 
@@ -47,66 +47,36 @@ class Unwrapper:
         if special := _SPECIAL.get(step.program):
             return special(self, step)
         if len(step.argv) > 1 and len(step.argv[0]) == 1 and not is_known(step.argv[0]):
-            # As in `$SUDO rm ...`, the first word may well be empty or a wrapper.
+            # In `$SUDO rm ...`, the unknown first word may be empty or a wrapper, so the rest is judged as a command.
             return [WrappedCommand(step.arguments)]
-        if step.program in _WRAPPER_PROGRAMS and (found := self._wrapped(step)):
+        entry = entry_for(step.program)
+        if found := _wrapped_commands(step) or (entry.runs_packages and _package_commands(step)):
             return found
-        if interpreter := INTERPRETERS.get(step.program):
-            return self._interpreted(step, interpreter)
-        if step.argv and "/" in step.argv[0] and (text := self._outputs.contents(step.argv[0], step.cwd)):
-            first_line = text.partition("\n")[0]
-            language = next((i.language for name, i in INTERPRETERS.items() if name in first_line), "shell")
-            is_script = is_known(first_line) or step.argv[0].endswith(".sh")
-            return self._code(step, language, text, step.argv) if is_script else []
-        return []
+        if entry.interpreter:
+            return self._interpreted(step, entry.interpreter)
+        return self._script_written_earlier(step)
 
-    def _wrapped(self, step: Step) -> list[WrappedCommand]:
-        found = find_subcommand(step.program, step.arguments, WRAPPERS)
-        if not found:
-            return self._package_program(step) if step.program in ("yarn", "pnpm", "bun") else []
-        wrapper, arguments = WRAPPERS[found[0]], found[1]
-        valued = " ".join((wrapper.values, wrapper.chdir, wrapper.script, wrapper.env))
-        rest_from = None if wrapper.form in ("none", "each") else wrapper.skip
-        options = read_options(arguments, valued, operands_before_rest=rest_from)
-        if options.has(wrapper.inert):
+    def _script_written_earlier(self, step: Step) -> list[WrappedCommand]:
+        """What `./run.sh` starts, if an earlier step of the same command wrote that file."""
+        if not step.argv or "/" not in step.argv[0] or not (text := self._outputs.contents(step.argv[0], step.cwd)):
             return []
-        command = options.operands[wrapper.skip :] if wrapper.form != "none" else []
-        settings = options.values(wrapper.env)
-        if step.program in ("mise", "dotenv") and "--" in command:
-            command = command[command.index("--") + 1 :]
-        while wrapper.form == "argv" and command and (re.match(r"\w+=", command[0]) or command[0] == "-"):
-            settings.append(command.pop(0))
-        env = {name: value for name, equals, value in (s.partition("=") for s in settings) if equals}
-        base = WrappedCommand(chdir=options.value(wrapper.chdir), env=env, remote=wrapper.remote)
-        scripts = options.values(wrapper.script)
-        if wrapper.form == "each":
-            scripts += command
-        elif command and (wrapper.form == "joined" or (scripts and step.program == "env")):
-            scripts = [" ".join(scripts + [word for word in command if word not in ("Enter", "C-m")])]
-        elif command and not scripts:
-            return [base._replace(argv=command, same_shell=step.program in ("command", "builtin"))]
-        elif not scripts and step.stdin and step.program in ("ssh", "su", "sudo"):
-            scripts, step.code, base = [step.stdin], step.stdin, base._replace(keeps_stdin=False)
-        return [base._replace(script=script) for script in scripts]
-
-    def _package_program(self, step: Step) -> list[WrappedCommand]:
-        command = read_options(step.arguments, LEADING_VALUES.get(step.program, ""), operands_before_rest=0).operands
-        if command[:1] == ["workspace"]:
-            return [WrappedCommand((step.program, *command[2:]))]
-        command = command[command[:1] == ["run"] :]
-        return [WrappedCommand(command)] if command and command[0] in PACKAGE_PROGRAMS else []
+        first_line = text.partition("\n")[0]
+        named = (entry.interpreter for name, entry in catalogue().entries.items() if name in first_line)
+        language = next((interpreter.language for interpreter in named if interpreter), "shell")
+        is_script = is_known(first_line) or step.argv[0].endswith(".sh")
+        return self._code(step, language, text, step.argv) if is_script else []
 
     def _interpreted(self, step: Step, interpreter: Interpreter) -> list[WrappedCommand]:
         arguments, language = step.arguments, interpreter.language
         if language == "shell":
             arguments = tuple("-o" if a == "+o" else "-e" if re.fullmatch(r"\+\w+", a) else a for a in arguments)
-        options = read_options(arguments, f"{interpreter.code} {interpreter.values}", operands_before_rest=0)
+        options = leading_options(step.program, arguments)
         operands = options.operands
         if language == "python" and (module := options.value("-m")):
             after = next(i for i, word in enumerate(arguments) if word.endswith(module)) + 1
             step.script = module.replace(".", "/") + ".py"
             return [WrappedCommand((module, *arguments[after:]))]
-        if options.has(interpreter.inert):
+        if options.has(interpreter.nothing_with):
             return []
         if language == "shell" and options.has("-c --command"):
             return self._code(step, language, operands[0], operands[1:]) if operands else []
@@ -140,7 +110,7 @@ class Unwrapper:
         return [WrappedCommand(script=text, same_shell=True, keeps_stdin=False)] if text else []
 
     def _awk(self, step: Step) -> list[WrappedCommand]:
-        options = read_options(step.arguments, "-F -v -f -e -i --source --file", operands_before_rest=0)
+        options = leading_options("awk", step.arguments)
         step.script = options.value("-f --file") or ""
         code = options.values("-e --source") or ([] if step.script else options.operands[:1])
         return self._code(step, "awk", "\n".join(code), ())
@@ -168,7 +138,7 @@ class Unwrapper:
 
     def _xargs(self, step: Step) -> list[WrappedCommand]:
         arguments = [re.sub(r"^(-i|--replace)$", "-I{}", word) for word in step.arguments]
-        options = read_options(arguments, _XARGS_VALUES + " -i", operands_before_rest=0)
+        options = read_options(arguments, entry_for("xargs").value_options + " -i", operands_before_rest=0)
         command, items = options.operands or ["echo"], self._items(step, options.value("-a --arg-file"))
         if placeholder := options.value("-I -J -i --replace"):
             lines = [line.strip() for line in items.splitlines() if line.strip()]
@@ -179,7 +149,7 @@ class Unwrapper:
         return [WrappedCommand([*command, *(item.strip("'\"") for item in items.split())], keeps_stdin=False)]
 
     def _parallel(self, step: Step) -> list[WrappedCommand]:
-        options = read_options(step.arguments, _PARALLEL_VALUES, operands_before_rest=0)
+        options = leading_options("parallel", step.arguments)
         if options.has("--dry-run --dryrun"):
             return []
         words = options.operands
@@ -194,7 +164,7 @@ class Unwrapper:
         return [WrappedCommand(("parallel", item), script + ' "$1"' * (not count), keeps_stdin=False) for item in items]
 
     def _git(self, step: Step) -> list[WrappedCommand]:
-        options = read_options(step.arguments, LEADING_VALUES["git"], operands_before_rest=0)
+        options = leading_options("git", step.arguments)
         verb, *rest = options.operands or [""]
         folders = options.values("-C")
         chdir = os.path.join(*folders) if folders else None
@@ -203,7 +173,51 @@ class Unwrapper:
             if name.lower() == f"alias.{verb}":
                 script = expansion[1:] if expansion.startswith("!") else f"git {expansion}"
                 return [WrappedCommand(("git", *rest), script + ' "$@"', chdir)]
-        return self._wrapped(step) if verb in ("submodule", "bisect", "rebase") else []
+        return _wrapped_commands(step)
+
+
+def _wrapped_commands(step: Step) -> list[WrappedCommand]:
+    """What a step starts according to the `runs` table of its entry."""
+    _, entry, arguments = find_subcommand(step.program, step.arguments)
+    if not (wrapper := entry.runs):
+        return []
+    rest_from = None if wrapper.form in ("none", "each") else wrapper.skip
+    options = read_options(arguments, entry.value_options, operands_before_rest=rest_from, one_dash=entry.single_dash)
+    if options.has(wrapper.nothing_with):
+        return []
+    command, env = _command_and_environment(wrapper, options)
+    base = WrappedCommand(chdir=options.value(wrapper.chdir), env=env, remote=wrapper.remote)
+    scripts = options.values(wrapper.script)
+    if wrapper.form == "each":
+        scripts += command
+    elif command and (wrapper.form == "joined" or (scripts and step.program == "env")):
+        # `env -S` appends its operands to the script. Enter and C-m are the keys that end a line for `tmux send-keys`.
+        scripts = [" ".join(scripts + [word for word in command if word not in ("Enter", "C-m")])]
+    elif command and not scripts:
+        return [base._replace(argv=command, same_shell=wrapper.same_shell)]
+    elif not scripts and step.stdin and wrapper.script_on_stdin:
+        scripts, step.code, base = [step.stdin], step.stdin, base._replace(keeps_stdin=False)
+    return [base._replace(script=script) for script in scripts]
+
+
+def _command_and_environment(wrapper: Wrapper, options: Options) -> tuple[list[str], dict[str, str]]:
+    """The words of the wrapped command, and the variables that the wrapper sets for it."""
+    command = options.operands[wrapper.skip :] if wrapper.form != "none" else []
+    settings = options.values(wrapper.env)
+    if wrapper.after_separator and "--" in command:
+        command = command[command.index("--") + 1 :]
+    while wrapper.form == "argv" and command and (re.match(r"\w+=", command[0]) or command[0] == "-"):
+        settings.append(command.pop(0))
+    return command, {name: value for name, equals, value in (each.partition("=") for each in settings) if equals}
+
+
+def _package_commands(step: Step) -> list[WrappedCommand]:
+    """The installed program in `yarn NAME`. Only those marked `from_package` count, since `pnpm rm` is not `rm`."""
+    command = leading_options(step.program, step.arguments).operands
+    if command[:1] == ["workspace"]:
+        return [WrappedCommand((step.program, *command[2:]))]
+    command = command[command[:1] == ["run"] :]
+    return [WrappedCommand(command)] if command and entry_for(command[0]).from_package else []
 
 
 _SPECIAL: dict[str, Callable[[Unwrapper, Step], list[WrappedCommand]]] = {

@@ -1,21 +1,17 @@
-"""Which commands are worth a checkpoint."""
+"""Tells undo whether a command may lose the contents of files, and so needs a checkpoint."""
 
 import os
 from contextlib import suppress
 
 from mcp_augment.core.errors import ShellError
+from mcp_augment.programs.matching import find_subcommand
 from mcp_augment.shell.effects import CHANGES, Effect, effects_of
 from mcp_augment.shell.git_command import GitCommand
+from mcp_augment.shell.options import options_of
 from mcp_augment.shell.read_only import is_read_only
 from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.unknowns import is_known
 
-_OVERWRITING_GIT = frozenset(
-    "checkout restore clean rm mv apply am stash checkout-index read-tree filter-branch filter-repo".split()
-)
-_FORCING_FLAGS = "--hard --merge --keep --abort --skip -f --force --discard-changes"
-_FORCED_GIT = frozenset("reset switch merge rebase cherry-pick revert submodule worktree".split())
-_OVERWRITING = frozenset("patch unzip".split())
 _MAX_TARGETS = 50
 
 
@@ -31,7 +27,7 @@ def destroys(command: Steps) -> bool:
 
 
 def always_destroys(command: Steps) -> bool:
-    """Whether `destroys` holds for a command whichever files exist."""
+    """Whether `destroys` holds for a command no matter which files exist when it runs."""
     with suppress(ShellError):
         removes = any(effect.action in ("delete", "move") for effect in _changes(command))
         return bool(command.problem) or removes or any(map(_overwrites, command.all))
@@ -56,14 +52,16 @@ def _loses_bytes(effect: Effect) -> bool:
 
 
 def _overwrites(step: Step) -> bool:
+    """Whether a step may replace files that its arguments do not name, as `unzip` and `git reset --hard` do."""
     if step.program == "tar":
         first = "".join(step.arguments[:1])
         return "--extract" in step.arguments or "-x" in step.arguments or ("x" in first and not first.startswith("--"))
     if step.program != "git":
-        return step.program in _OVERWRITING
-    git = GitCommand(step)
-    if git.does_nothing or is_read_only(step) or (git.verb == "checkout" and git.options.has("-b")):
-        return git.verb == "checkout" and git.options.has("-f --force")
-    return git.verb in _OVERWRITING_GIT or (
-        git.verb in _FORCED_GIT and git.options.has(_FORCING_FLAGS, abbreviated=True)
-    )
+        entry = find_subcommand(step.program, step.arguments).entry
+        options = options_of(step.program, step.arguments)
+    else:
+        git = GitCommand(step)
+        if git.does_nothing or is_read_only(step) or (git.verb == "checkout" and git.options.has("-b")):
+            return git.verb == "checkout" and git.options.has("-f --force")
+        entry, options = git.entry, git.options
+    return entry.overwrites or options.has(entry.overwrites_with, abbreviated=True)

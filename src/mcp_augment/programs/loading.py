@@ -1,0 +1,126 @@
+"""Reads the TOML files of program entries, and checks every key and value against the records in `entries`."""
+
+import os
+import tomllib
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any, NamedTuple, get_args
+
+from mcp_augment.core.errors import ConfigError
+from mcp_augment.core.spelling import suggest
+from mcp_augment.programs.entries import Condition, FileUse, GuardedUse, Interpreter, Patterns, ProgramEntry, Wrapper
+
+_TABLES: dict[str, Any] = {"files": FileUse, "runs": Wrapper, "interpreter": Interpreter}
+_SUBCOMMAND_KEYS = ProgramEntry._fields[: ProgramEntry._fields.index("subcommands")]
+_TYPE_NAMES: dict[object, str] = {
+    str: "a string",
+    int: "a whole number",
+    bool: "true or false",
+    Patterns: "a list of strings",
+    Condition: "true, or a list of strings",
+}
+_NAMES_OPTIONS_WITH_VALUES = {
+    "files": ("reads", "writes", "sends", "creates", "generates"),
+    "runs": ("script", "chdir", "env"),
+    "interpreter": ("code",),
+}
+
+
+class Catalogue(NamedTuple):
+    entries: Mapping[str, ProgramEntry]
+    aliases: Mapping[str, str]
+    """The program that each alias stands for."""
+
+
+@cache
+def catalogue() -> Catalogue:
+    """The entries that ship with the package. They are read once in a process, when a command is first parsed."""
+    return load_catalogue(os.path.dirname(__file__))
+
+
+def load_catalogue(folder: str) -> Catalogue:
+    """Read every TOML file in a folder. Raises ConfigError, which names the file, the program and the key."""
+    entries: dict[str, ProgramEntry] = {}
+    aliases: dict[str, str] = {}
+    defined_at: dict[str, str] = {}
+    for file_name in sorted(name for name in os.listdir(folder) if name.endswith(".toml")):
+        for program, table in _read_toml(os.path.join(folder, file_name)).items():
+            where = f"{file_name}: {program}"
+            entry = _program(table, where)
+            entries |= dict.fromkeys((program, *entry.same_for.split()), entry)
+            aliases |= dict.fromkeys(entry.aliases.split(), program)
+            for name in (program, *entry.same_for.split(), *entry.aliases.split()):
+                if name in defined_at:
+                    raise ConfigError(f"{where}: '{name}' is already defined, in {defined_at[name]}")
+                defined_at[name] = where
+    for name, entry in entries.items():
+        if entry.short_for and (target := entry.short_for.split()[0]) not in entries:
+            raise ConfigError(f"{defined_at[name]}.short_for: unknown program '{target}'; {suggest(target, entries)}")
+    return Catalogue(entries, aliases)
+
+
+def _read_toml(path: str) -> dict[str, Any]:
+    with open(path, "rb") as file:
+        try:
+            return tomllib.load(file)
+        except tomllib.TOMLDecodeError as error:
+            raise ConfigError(f"{os.path.basename(path)}: {error}") from error
+
+
+def _program(table: object, where: str) -> ProgramEntry:
+    fields = _fields(ProgramEntry, table, where, ProgramEntry._fields)
+    by_path: dict[tuple[str, ...], dict[str, Any]] = {(): fields}
+    for paths, each in fields.pop("subcommands", {}).items():
+        subcommand = _fields(ProgramEntry, each, f'{where}.subcommands."{paths}"', _SUBCOMMAND_KEYS)
+        for path in paths.split(","):
+            if by_path.setdefault(tuple(path.split()), subcommand) is not subcommand:
+                raise ConfigError(f"{where}.subcommands: '{path.strip()}' is defined twice")
+    return _entry_at((), by_path, "")
+
+
+def _entry_at(path: tuple[str, ...], by_path: Mapping[tuple[str, ...], dict[str, Any]], inherited: str) -> ProgramEntry:
+    """Build the entry for a subcommand's path, with those below it. `inherited` is the global options from above."""
+    fields = by_path.get(path, {})
+    inherited = f"{inherited} {fields.get('global_options', '')}"
+    valued = [fields.get("value_options", ""), inherited]
+    for table, keys in _NAMES_OPTIONS_WITH_VALUES.items():
+        if table in fields:
+            valued += [getattr(fields[table], key) for key in keys]
+    words = {other[len(path)] for other in by_path if len(other) > len(path) and other[: len(path)] == path}
+    subcommands = {word: _entry_at((*path, word), by_path, inherited) for word in words}
+    return ProgramEntry(**{**fields, "value_options": " ".join(valued).strip(), "subcommands": subcommands})
+
+
+def _fields(record: Any, table: object, where: str, keys: Collection[str]) -> dict[str, Any]:
+    """The checked values of a table that may set these fields of a record."""
+    if not isinstance(table, dict):
+        raise ConfigError(f"{where}: expected a table")
+    for key in table:
+        if key not in keys:
+            raise ConfigError(f"{where}: unknown key '{key}'; {suggest(key, keys)}")
+    for key in record._fields[: -len(record._field_defaults)]:
+        if key not in table:
+            raise ConfigError(f"{where}: the key '{key}' is missing")
+    return {key: _value(key, record.__annotations__[key], value, f"{where}.{key}") for key, value in table.items()}
+
+
+def _value(key: str, kind: object, value: Any, where: str) -> object:
+    if type(value) is kind:
+        return value
+    if record := _TABLES.get(key):
+        return record(**_fields(record, value, where, record._fields))
+    if key == "subcommands":
+        if not isinstance(value, dict):
+            raise ConfigError(f"{where}: expected a table")
+        return value
+    if key == "guard":
+        if not isinstance(value, list):
+            raise ConfigError(f"{where}: expected a list of tables, each under [[PROGRAM.guard]]")
+        return tuple(GuardedUse(**_fields(GuardedUse, each, where, GuardedUse._fields)) for each in value)
+    if kind in (Patterns, Condition) and isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return tuple(value)
+    if (kind == Condition and isinstance(value, bool)) or (kind not in _TYPE_NAMES and value in get_args(kind)):
+        return value
+    if kind in _TYPE_NAMES:
+        raise ConfigError(f"{where}: expected {_TYPE_NAMES[kind]}")
+    raise ConfigError(f"{where}: unknown value '{value}'; {suggest(str(value), filter(None, get_args(kind)))}")
