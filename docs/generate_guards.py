@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mcp_augment.guards.registry import GUARDS, Listed
+from mcp_augment.guards.registry import GUARDS, RegisteredGuard
 
 PAGE = Path(__file__).with_name("guards.md")
 
@@ -21,7 +21,7 @@ mcp-augment check --write .env
 ```
 
 Guards stop accidents, and are no sandbox. They do not look inside scripts on disk, Makefile targets, package scripts
-or git aliases, and they do not read PowerShell.
+or git aliases, and they do not read PowerShell. What they know of each program is in [its entry](programs.md).
 
 ## Modes and presets
 
@@ -70,7 +70,7 @@ judged, and it never lifts `self.protect` or another rule.
 | `.env`, `.env.*`, `*.env`, `.envrc`, `.dev.vars` | Templates (`.env.example`); a folder named `.env` |
 | Private keys and key stores: `id_rsa`, `*.pem`, `*.key`, `*.p12` | Public keys and certificates |
 | `.netrc`, `.pgpass`, `.npmrc`, `auth.json`, `secrets.yaml` | An `.npmrc` with no credential; a translation file |
-| `~/.ssh`, `~/.aws`, `~/.kube`, `~/.gnupg` and their kin | `known_hosts`, `~/.ssh/config`, `~/.aws/config` |
+| `~/.ssh`, `~/.aws`, `~/.kube`, `~/.gnupg` and the like | `known_hosts`, `~/.ssh/config`, `~/.aws/config` |
 | Service-account files; whatever `extra_secret_paths` matches | Source code, such as `secrets.py` |
 
 A path is judged both as given and with its symlinks followed. Using a secret without showing it passes: `source .env`
@@ -104,8 +104,9 @@ python -m benchmarks.score_guards --misses    # caught, and wrongly stopped
 python -m benchmarks.verdicts                 # time for a verdict
 ```
 
-The commands in `tests/guards/commands.jsonl` are model-labelled, and the guards are fitted to them: they catch
-regressions, and do not estimate accuracy on new commands. They are only judged. Never run them.
+The commands in `tests/guards/commands.jsonl`, like the examples in programs' entries, are model-labelled, and the
+guards are fitted to them: they catch regressions, and do not estimate accuracy on new commands. They are only judged.
+Never run them.
 """
 
 
@@ -117,7 +118,7 @@ def overview() -> str:
     return "\n".join(rows) + "\n"
 
 
-def section(guard: Listed) -> str:
+def section(guard: RegisteredGuard) -> str:
     lines = [f"### {guard.name}", "", guard.load().summary, ""]
     lines += ["```sh", "# Stops", *guard.load().stops, "", "# Passes", *guard.load().passes, "```"]
     if guard.options:

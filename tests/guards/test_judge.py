@@ -13,7 +13,7 @@ HOUSE_STYLE = ("sed -i s/a/b/ a.txt", "cat <<< x", "echo 1 | python3", "docker c
 
 def replace_check(monkeypatch, name, check):
     (listed,) = (guard for guard in GUARDS if guard.name == name)
-    monkeypatch.setattr(f"mcp_augment.guards.{listed.place}", listed.load()._replace(check=check))
+    monkeypatch.setattr(f"mcp_augment.guards.{listed.defined_at}", listed.load()._replace(check=check))
     monkeypatch.setattr(judge, "GUARDS", [g._replace(needs="call") for g in GUARDS])
 
 

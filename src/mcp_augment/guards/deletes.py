@@ -1,4 +1,4 @@
-"""shell.destructive_delete"""
+"""The guard `shell.destructive_delete`, which judges a delete by where it is and by the unsaved work that it loses."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,9 @@ from mcp_augment.shell.search import Search
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
 from mcp_augment.system import globs
 
+# Wildcards that stand for the whole contents of a folder.
 _EVERYTHING = ("*", "**", ".*", "*.*", ".[!.]*", ".[^.]*", "..?*")
+# A search that would select any of these typical files is deleting from the repository itself.
 _GIT_SAMPLES = (
     ".git/HEAD",
     ".git/index",
@@ -54,7 +56,8 @@ def _removal(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     assert effect.step is not None
     if effect.search:
         for root, folder in zip(effect.search.roots, effect.search.folders(), strict=True):
-            yield from _searched(effect, effect.search, root, folder, parsed)
+            if effect.action == "delete":
+                yield from _searched(effect, effect.search, root, folder, parsed)
     elif effect.step.remote:
         yield from _remote(effect, normalise(effect.path), parsed)
     elif could_be_anywhere(effect.path):
@@ -69,42 +72,48 @@ def _removal(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
 
 def _local(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     project, pattern = parsed.project, blank_out(effect.path, "*")
-    # The project's own path may hold brackets, and those are no wildcards.
+    # Brackets in the project's own path are not wildcards.
     is_pattern = globs.has_wildcard(pattern.removeprefix(project.root)) and not os.path.lexists(pattern)
     targets = [resolve_parent(match) for match in (globs.expand(pattern) if is_pattern else []) or [pattern]]
+    if effect.recursive and (vital := _vital_target(effect, pattern, targets, parsed)):
+        if is_known(effect.path):
+            yield _refusal(effect, vital)
+        elif effect.action == "delete":
+            yield _unknown(effect, parsed)
+    elif effect.action == "delete":
+        outside = [path for path in targets if not (is_ours_to_change(path, project) or parsed.worktree_of(path))]
+        if outside:
+            yield _outside(effect, name_some(map(parsed.show, outside)))
+        elif effect.recursive or is_pattern:
+            deleted = _deleted_in_bulk(targets, effect, is_pattern) + _moved_into(targets, effect, parsed)
+            yield from _losing(effect, _unsaved_in_any_worktree(deleted, parsed), parsed)
+
+
+def _vital_target(effect: Effect, pattern: str, targets: list[str], parsed: ParsedCall) -> str:
+    """The name of the first vital folder that is removed, or that is emptied as by `rm -r ~/*`."""
     folder, name = os.path.split(normalise(pattern))
-    emptied = [os.path.realpath(folder)] if name in _EVERYTHING and effect.action == "delete" else []
-    for target in (*emptied, *targets) if effect.recursive else ():
-        if vital := vital_name(target, project):
-            if is_known(effect.path):
-                yield _disaster(effect, f"everything in {vital}" if target in emptied else vital)
-            elif effect.action == "delete":
-                yield _unknown(effect, parsed)
-            return
-    if effect.action == "move":
-        return
-    if outside := [
-        target for target in targets if not (is_ours_to_change(target, project) or parsed.worktree_of(target))
-    ]:
-        yield _outside(effect, name_some(map(parsed.show, outside)))
-    elif effect.recursive or is_pattern:
-        doomed = _swept(targets, effect, is_pattern) + _moved_into(targets, effect, parsed)
-        inside = [path for path in doomed if is_within(path, project.root)]
-        lost = unsaved_under(inside, parsed)
-        for top in set(map(parsed.worktree_of, doomed)) - {""}:
-            lost += unsaved_under([path for path in doomed if is_within(path, top)], parsed, top)
-        yield from _losing(effect, lost, parsed)
+    is_emptied = name in _EVERYTHING and effect.action == "delete"
+    if is_emptied and (vital := vital_name(os.path.realpath(folder), parsed.project)):
+        return f"everything in {vital}"
+    return next(filter(None, (vital_name(target, parsed.project) for target in targets)), "")
 
 
-def _swept(targets: list[str], effect: Effect, is_pattern: bool) -> list[str]:
-    """The targets that go without being named one by one. `rm -rf` of a named file is as plain as `rm`."""
+def _unsaved_in_any_worktree(paths: list[str], parsed: ParsedCall) -> list[str]:
+    lost = unsaved_under([path for path in paths if is_within(path, parsed.project.root)], parsed)
+    for top in set(map(parsed.worktree_of, paths)) - {""}:
+        lost += unsaved_under([path for path in paths if is_within(path, top)], parsed, top)
+    return lost
+
+
+def _deleted_in_bulk(targets: list[str], effect: Effect, is_pattern: bool) -> list[str]:
+    """The folders and wildcard matches among the targets. A file that is named may be deleted, even by `rm -rf`."""
     if not is_pattern:
         return [path for path in targets if os.path.isdir(path)]
     return targets if effect.recursive else [path for path in targets if not os.path.isdir(path)]
 
 
 def _moved_into(targets: list[str], effect: Effect, parsed: ParsedCall) -> list[str]:
-    """What earlier steps move into the targets, and so is not there yet."""
+    """The files that earlier steps of the command move into the targets. On disk they are still in their old places."""
     assert effect.step is not None
     if len(parsed.moves) > _MAX_MOVES:
         raise GitError(f"the command also moves more than {_MAX_MOVES} files")
@@ -118,38 +127,42 @@ def _moved_into(targets: list[str], effect: Effect, parsed: ParsedCall) -> list[
 
 
 def _searched(effect: Effect, search: Search, root: str, folder: str, parsed: ParsedCall) -> Iterator[Objection]:
+    """Objections to deleting what `find` or `fd` selects under one root. `folder` is that root as an absolute path."""
     assert effect.step is not None
-    if effect.action == "move":
-        return
     if effect.step.remote:
         yield from _remote(effect, normalise(folder), parsed)
-        return
-    if could_be_anywhere(folder):
+    elif could_be_anywhere(folder):
         yield _unknown(effect, parsed)
-        return
+    else:
+        yield from _searched_locally(effect, search, root, folder, parsed)
 
-    def takes(relative: str) -> bool:
+
+def _searched_locally(
+    effect: Effect, search: Search, root: str, folder: str, parsed: ParsedCall
+) -> Iterator[Objection]:
+    def selects(relative: str) -> bool:
         selected = search.selected_along(root, relative, is_folder=False)
         return bool(selected) if effect.recursive else relative in selected
 
     pattern = blank_out(folder, "*")
     for start in map(os.path.realpath, globs.expand(pattern) or [pattern]):
         vital = vital_name(start, parsed.project)
-        takes_anything = takes("a") and takes("b/c.d") and not search.narrowed and is_known(folder)
+        # A search that selects two arbitrary names is taken to select every file.
+        selects_anything = selects("a") and selects("b/c.d") and not search.narrowed and is_known(folder)
         holds_temporary_files = is_temporary(os.path.join(start, "a"), parsed.project)
-        if vital and takes_anything and not holds_temporary_files:
-            yield _disaster(effect, f"files throughout {vital}")
-        elif os.path.isdir(os.path.join(start, ".git")) and not search.narrowed and any(map(takes, _GIT_SAMPLES)):
-            yield _disaster(effect, "part of the repository's history (.git)")
+        if vital and selects_anything and not holds_temporary_files:
+            yield _refusal(effect, f"files throughout {vital}")
+        elif os.path.isdir(os.path.join(start, ".git")) and not search.narrowed and any(map(selects, _GIT_SAMPLES)):
+            yield _refusal(effect, "part of the repository's history (.git)")
         elif is_within(start, parsed.project.root):
             lost = unsaved_under([start], parsed)
-            yield from _losing(effect, [path for path in lost if takes(path[len(start) + 1 :])], parsed)
-        elif not is_ours_to_change(start, parsed.project) and (takes_anything or not holds_temporary_files):
+            yield from _losing(effect, [path for path in lost if selects(path[len(start) + 1 :])], parsed)
+        elif not is_ours_to_change(start, parsed.project) and (selects_anything or not holds_temporary_files):
             yield _outside(effect, f"files under {parsed.show(start)}")
 
 
 def _remote(effect: Effect, path: str, parsed: ParsedCall) -> Iterator[Objection]:
-    """Nothing is known of the disk in a container or on another machine, so names must do."""
+    """Judge a delete in a container or on another machine by the path alone, since we cannot look at that disk."""
     assert effect.step is not None
     if effect.action == "move" or not (effect.recursive or effect.search or globs.has_wildcard(path)):
         return
@@ -157,7 +170,7 @@ def _remote(effect: Effect, path: str, parsed: ParsedCall) -> Iterator[Objection
         return
     emptied = os.path.dirname(path) if os.path.basename(path) in _EVERYTHING else path
     if is_known(path) and not effect.search and (vital := vital_name(emptied, None)):
-        yield _disaster(effect, f"{vital} (through {effect.step.remote})")
+        yield _refusal(effect, f"{vital} (through {effect.step.remote})")
     else:
         reason = f"This deletes {path} through {effect.step.remote}, where nothing shows what would be lost."
         yield Objection("ask", effect.step, reason, "List it there first, and let the user delete it.")
@@ -165,7 +178,7 @@ def _remote(effect: Effect, path: str, parsed: ParsedCall) -> Iterator[Objection
 
 def _truncation(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     is_startup_file = os.path.basename(effect.path) in _STARTUP_FILES
-    # Copying over any other file outside the project is how programs are installed.
+    # A copy counts only if it replaces a startup file. Copying over other files is how programs are installed.
     is_copied_over = bool(effect.source) and not effect.by_redirect and not effect.keeps_existing
     if not is_known(effect.path) or not (effect.action == "truncate" or (is_startup_file and is_copied_over)):
         return
@@ -177,7 +190,7 @@ def _truncation(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
         yield Objection("ask", effect.step, reason, "To add to the file, append with >> in place of >.")
 
 
-def _disaster(effect: Effect, what: str) -> Objection:
+def _refusal(effect: Effect, what: str) -> Objection:
     verb = "delete" if effect.action == "delete" else "move away"
     instead = _NAME_THE_TARGET if effect.action == "delete" else "Move only the files that you mean, or work on a copy."
     return Objection("deny", effect.step, f"Destructive command: it would {verb} {what}.", instead)

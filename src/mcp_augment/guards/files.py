@@ -1,4 +1,4 @@
-"""files.protected and files.outside_project"""
+"""The guards `files.protected` and `files.outside_project`, which judge a change by the file that it is made to."""
 
 import os
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from mcp_augment.secrets.files import is_template
 from mcp_augment.shell.effects import CHANGES, Effect
 from mcp_augment.system.globs import has_wildcard
 
-_VERBS = ("delete", "move")
+_LET_GIT = "Let git make the change, as in `git config user.name Ada`."
 _USE_A_TEMPLATE = "Name the setting in a template, as in `echo 'NAME=' >> .env.example`, and let the user fill it in."
 
 
@@ -21,12 +21,10 @@ def _check_protected(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
         if effect.action not in CHANGES:
             continue
         for path in parsed.paths(effect):
-            verb = effect.action if effect.action in _VERBS else "change"
+            verb = effect.action if effect.action in ("delete", "move") else "change"
             if _is_git_internal(path, effect, parsed):
                 reason = f"Protected file: {parsed.show(path)} is part of git's own data, and this would {verb} it."
-                yield Objection(
-                    "deny", effect.step, reason, "Let git make the change, as in `git config user.name Ada`."
-                )
+                yield Objection("deny", effect.step, reason, _LET_GIT)
                 break
             if parsed.is_secret(path) and not _is_harmless_to_secret(path, effect):
                 reason = f"Protected file: {parsed.show(path)} is for secrets, and only the user may {verb} it."
@@ -51,7 +49,10 @@ def _is_git_internal(path: str, effect: Effect, parsed: ParsedCall) -> bool:
 
 
 def _is_harmless_to_secret(path: str, effect: Effect) -> bool:
-    """Whether this only makes a missing secret file from its template, or only deletes what a pattern did not match."""
+    """Whether this only makes a missing secret file from its template, or the path is only a delete's wildcard.
+
+    Each file that a wildcard such as `*.pem` matches is judged as a path of its own.
+    """
     if effect.action in ("delete", "move"):
         name = os.path.basename(path)
         return "*" in name and not name.startswith((".env", "id_")) and "/.ssh/" not in path
@@ -63,7 +64,7 @@ def _is_harmless_to_secret(path: str, effect: Effect) -> bool:
 def _check_outside(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     for effect in parsed.effects:
         if effect.step is None and effect.action in CHANGES:
-            # The resolved path comes last, and it is the one that changes.
+            # The last name has its symlinks followed, so it is the file that really changes.
             path = parsed.paths(effect)[-1]
             if not is_ours_to_change(path, parsed.project) and not parsed.worktree_of(path):
                 reason = f"{parsed.show(path)} is outside the project ({parsed.project.root})."

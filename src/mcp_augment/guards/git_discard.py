@@ -1,4 +1,4 @@
-"""git.discard. A discard passes only on proof that nothing is lost."""
+"""The guard `git.discard`, which lets a command discard files or commits only if git shows that no work is lost."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -7,11 +7,11 @@ from mcp_augment.core import Json
 from mcp_augment.core.errors import GitError
 from mcp_augment.core.paths import normalise
 from mcp_augment.core.text import name_some
-from mcp_augment.guards.git_proof import Proof, find_spoilers
+from mcp_augment.guards.git_losses import LossFinder, find_first_changes
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
-from mcp_augment.shell.effects import redirect_effects
+from mcp_augment.shell.effects import redirect_effects, tar_options
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import is_known, locate
@@ -24,54 +24,61 @@ _DELETE_IF_MERGED = "Use -d, as in `git branch -d topic`, which only deletes wha
 _KEEP_THE_STASH = "Look at it with `git stash show -p`, or keep it with `git stash branch recovered`."
 
 
-# A way to find what would be lost, and what to do instead.
+# A function that lists what would be lost, and the advice to give if it lists anything.
 _Loss = tuple[Callable[[], list[str]], str]
 
 
-def _lost_files(command: GitCommand, proof: Proof, parsed: ParsedCall) -> Iterator[_Loss]:
+def _lost_files(command: GitCommand, losses: LossFinder, parsed: ParsedCall) -> Iterator[_Loss]:
     verb, options, operands = command.verb, command.options, command.operands
     first = operands[0] if operands else None
-    is_forced = options.has("-f --force --discard-changes")
     if _is_hard_reset(command) or (verb == "read-tree" and options.has("-u") and options.has("--reset")):
-        yield lambda: proof.whole_tree(first), _STASH_FIRST
+        yield lambda: losses.whole_tree(first), _STASH_FIRST
     elif verb == "restore" and (options.has("-W --worktree") or not options.has("-S --staged")):
         source = options.value("-s --source") or ("HEAD" if options.has("-S --staged") else None)
-        yield lambda: proof.files(operands, source), _STASH_FIRST
+        yield lambda: losses.files(operands, source), _STASH_FIRST
     elif verb == "checkout" and (target := _checked_out_paths(command, parsed)):
-        yield lambda: proof.files(*target), _STASH_FIRST
-    elif verb in ("checkout", "switch") and is_forced:
-        yield lambda: proof.whole_tree(first), _STASH_FIRST
-    elif verb == "rm" and is_forced and not options.has("--cached"):
-        yield lambda: proof.files(operands, "HEAD"), _STASH_FIRST
+        yield lambda: losses.files(*target), _STASH_FIRST
     elif verb == "clean":
-        yield proof.untracked, _PREVIEW_CLEAN
-    elif verb == "checkout-index" and is_forced:
-        yield lambda: proof.whole_tree(None), _STASH_FIRST
+        yield losses.untracked, _PREVIEW_CLEAN
     elif verb in ("show", "cat-file") and (path := _replaced_by_redirect(command)):
-        yield lambda: proof.replaced(path), _STASH_FIRST
-    elif verb == "worktree" and first == "remove" and is_forced:
-        yield lambda: proof.worktree(operands[-1]), _REMOVE_PLAINLY
-    elif verb == "submodule" and first in ("deinit", "update") and is_forced:
+        yield lambda: losses.replaced(path), _STASH_FIRST
+    elif options.has("-f --force --discard-changes"):
+        yield from _lost_by_force(command, losses)
+
+
+def _lost_by_force(command: GitCommand, losses: LossFinder) -> Iterator[_Loss]:
+    """The losses of the verbs that refuse to lose anything unless they are forced."""
+    verb, operands = command.verb, command.operands
+    first = operands[0] if operands else None
+    if verb in ("checkout", "switch"):
+        yield lambda: losses.whole_tree(first), _STASH_FIRST
+    elif verb == "rm" and not command.options.has("--cached"):
+        yield lambda: losses.files(operands, "HEAD"), _STASH_FIRST
+    elif verb == "checkout-index":
+        yield lambda: losses.whole_tree(None), _STASH_FIRST
+    elif verb == "worktree" and first == "remove":
+        yield lambda: losses.worktree(operands[-1]), _REMOVE_PLAINLY
+    elif verb == "submodule" and first in ("deinit", "update"):
         yield lambda: ["any changes in the submodules"], "Leave --force out, as in `git submodule update --init`."
 
 
-def _lost_commits(command: GitCommand, proof: Proof) -> Iterator[_Loss]:
+def _lost_commits(command: GitCommand, losses: LossFinder) -> Iterator[_Loss]:
     first = next(iter(command.operands), "")
     if command.verb == "stash" and first in ("drop", "clear"):
         yield lambda: ["a stash" if first == "drop" else "every stash"], _KEEP_THE_STASH
     elif _is_hard_reset(command) and first:
-        yield lambda: proof.commits_after(first), _KEEP_A_BRANCH
+        yield lambda: losses.commits_after(first), _KEEP_A_BRANCH
     elif deleted := _deleted_branches(command):
-        yield lambda: proof.branches(deleted), _DELETE_IF_MERGED
+        yield lambda: losses.branches(deleted), _DELETE_IF_MERGED
     elif moved := command.forced_move():
-        yield lambda: proof.commits([moved[0]], moved[1], must_exist=False), _KEEP_A_BRANCH
+        yield lambda: losses.commits([moved[0]], moved[1], must_exist=False), _KEEP_A_BRANCH
 
 
 def _is_hard_reset(command: GitCommand) -> bool:
     return command.verb == "reset" and command.options.has("--hard --merge", abbreviated=True)
 
 
-def _poured_back(parsed: ParsedCall) -> set[Step]:
+def _reverting_by_pipe(parsed: ParsedCall) -> set[Step]:
     """The steps whose output undoes changes in their own folder: `git diff | git apply -R`, `git archive | tar x`."""
     found = set()
     for step in parsed.steps:
@@ -84,17 +91,17 @@ def _poured_back(parsed: ParsedCall) -> set[Step]:
 def _undoes_with(step: Step) -> str:
     """The git verb whose output, fed to this step, would undo changes."""
     if step.program == "tar":
-        extracts = "x" in "".join(step.arguments[:1]) and not has_flag(step.arguments, "-C --directory -O")
-        return "archive" if extracts else ""
+        options = tar_options(step)
+        return "archive" if options.has("-x --extract") and not options.has("-C --directory -O") else ""
     reverses = (step.program == "patch" or _is_git(step, "apply")) and has_flag(step.arguments, "-R --reverse")
     return "diff" if reverses and not has_flag(step.arguments, "--check --stat --cached --dry-run") else ""
 
 
-def _lost_by_pouring(command: GitCommand, proof: Proof, parsed: ParsedCall) -> Iterator[_Loss]:
+def _lost_by_pipe(command: GitCommand, losses: LossFinder, parsed: ParsedCall) -> Iterator[_Loss]:
     paths = [operand for operand in command.operands if operand != "HEAD"]
-    # Any other operand is a revision, and undoing a commit is no discard.
+    # An operand that is not a path is a revision. Reversing a commit's diff loses nothing, as the commit stays.
     if all(_is_path(path, command.cwd, parsed) for path in paths) and not command.options.has("--prefix"):
-        yield lambda: proof.files(paths, None) if paths else proof.whole_tree(None), _STASH_FIRST
+        yield lambda: losses.files(paths, None) if paths else losses.whole_tree(None), _STASH_FIRST
 
 
 def _is_git(step: Step, *verbs: str) -> bool:
@@ -109,7 +116,7 @@ def _replaced_by_redirect(command: GitCommand) -> str:
 
 
 def _is_path(operand: str, cwd: str, parsed: ParsedCall) -> bool:
-    """Whether the one operand of `git checkout` names files. An unknown is a branch, unless it is from a file list."""
+    """Whether an operand names files and not a branch. An unknown one does only if it comes from a list of files."""
     if not is_known(operand):
         origins = parsed.command.unknowns.origins(operand)
         listings = (step for origin in origins for step in origin.steps)
@@ -145,19 +152,15 @@ def _deleted_branches(command: GitCommand) -> list[str]:
 def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     if not parsed.git_commands:
         return
-    spoilers, poured_back = find_spoilers(parsed.command.all), _poured_back(parsed)
+    first_changes, reverting = find_first_changes(parsed.command.all), _reverting_by_pipe(parsed)
     for command in parsed.git_commands:
-        proof = Proof(command, parsed, spoilers)
-        lost_files = _lost_by_pouring if command.step in poured_back else _lost_files
-        for find_lost, instead in (*lost_files(command, proof, parsed), *_lost_commits(command, proof)):
+        losses = LossFinder(command, parsed, first_changes)
+        lost_files = _lost_by_pipe if command.step in reverting else _lost_files
+        for find_lost, instead in (*lost_files(command, losses, parsed), *_lost_commits(command, losses)):
             try:
                 if lost := find_lost():
-                    yield Objection(
-                        "ask",
-                        command.step,
-                        f"This throws away work that is saved nowhere else: {name_some(lost)}.",
-                        instead,
-                    )
+                    reason = f"This throws away work that is saved nowhere else: {name_some(lost)}."
+                    yield Objection("ask", command.step, reason, instead)
             except GitError as error:
                 reason = f"Cannot tell whether this would throw work away: {error}."
                 yield Objection("ask", command.step, reason, instead)

@@ -1,4 +1,4 @@
-"""Puts one call to the rules and the guards."""
+"""Runs the user's rules and the built-in guards on one call, and collects their findings."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +11,7 @@ from mcp_augment.core.project import Project
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.guards.rules import lift_allowed, rule_findings
+from mcp_augment.guards.rules import exempt_allowed, rule_findings
 from mcp_augment.shell.step import Steps
 
 UNREADABLE = "shell.unreadable"
@@ -47,13 +47,13 @@ def judge(
         parsed = ParsedCall(call, project, extra_secret_paths, command_env)
         watch.lap("(parsing)")
         findings = list(rule_findings(policy.rules, parsed))
-        lift_allowed(policy.rules, parsed)
+        exempt_allowed(policy.rules, parsed)
         watch.lap("(rules)")
     except Exception as error:
         return Judgement([_failure(UNREADABLE, error)], Steps())
     objections: list[tuple[Finding, Objection]] = []
     failures = [_failure(UNREADABLE, ShellError(parsed.command.problem))] if parsed.command.problem else []
-    has = {
+    applies = {
         "call": True,
         "change": call.tool not in ("Read", "Grep"),
         "steps": bool(parsed.steps),
@@ -61,10 +61,10 @@ def judge(
     }
     for guard in GUARDS:
         setting = policy.guards[guard.name]
-        if setting.mode == "off" or not has[guard.needs]:
+        if setting.mode == "off" or not applies[guard.needs]:
             continue
         try:
-            # One by one, so that what a guard found before it failed still counts.
+            # Each objection is kept as it comes, so that those found before a guard raises still count.
             for objection in guard.load().check(parsed, setting.options):
                 objections.append((_finding(guard.name, setting, objection, parsed), objection))
         except Exception as error:
@@ -88,7 +88,7 @@ def _finding(guard: str, setting: GuardSetting, objection: Objection, parsed: Pa
 
 
 def _without_incidental(objections: list[tuple[Finding, Objection]]) -> Iterator[Finding]:
-    """Fold an incidental refusal into another refusal of the same step, which becomes as final as it was."""
+    """Drop an incidental objection if its step is refused anyway. If the dropped one was final, that refusal is too."""
     refusals = [(finding, each) for finding, each in objections if finding.verdict == "deny" and not finding.observed]
     refused = {each.step for _, each in refusals if not each.incidental}
     final = {each.step for finding, each in refusals if each.incidental and finding.final}

@@ -1,4 +1,4 @@
-"""An agent that has seen only our mask must not write it over the real value."""
+"""Stops an agent that was shown a mask in place of a secret from writing that mask over the real value."""
 
 import os
 import re
@@ -28,9 +28,9 @@ def mask_findings(call: Call, command: Steps, project: Project, redactor: Redact
             with open(path, encoding="utf-8", errors="replace") as file:
                 before = file.read(_MAX_CHARACTERS)
         shown = redactor.hide(before)
-        standing_in = sorted(mask for mask in masks if shown.count(mask) > before.count(mask))
-        if standing_in and not all(value in new_text for value in redactor.values_in(before)):
-            reason = f"This would write {standing_in[0]} over the real value in {project.show(path)}."
+        hiding_values = sorted(mask for mask in masks if shown.count(mask) > before.count(mask))
+        if hiding_values and not all(value in new_text for value in redactor.values_in(before)):
+            reason = f"This would write {hiding_values[0]} over the real value in {project.show(path)}."
             yield Finding(_NAME, "deny", reason, instead=_INSTEAD)
         elif new := sorted(mask for mask in masks if mask not in before):
             yield Finding(

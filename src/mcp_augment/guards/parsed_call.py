@@ -23,7 +23,7 @@ _TOOL_ACTIONS: dict[str, Action] = {
 }
 
 
-def _searched(call: Call, home: str) -> list[str]:
+def _files_searched(call: Call, home: str) -> list[str]:
     """The files that a client's search tool is aimed at: its path, and the names that its globs spell out."""
     if call.input.get("output_mode") in ("files_with_matches", "count") or call.input.get("names_only") is True:
         return []
@@ -50,7 +50,7 @@ class ParsedCall:
         self.command = Steps()
         self.all_effects: list[Effect] = []
         if call.tool == "Bash":
-            # A file tool's hook process is spared the parser.
+            # Imported here so that judging a file tool's call does not pay for loading the shell parser.
             from mcp_augment.shell.steps import find_steps
 
             self.command = find_steps(call.input["command"], call.cwd, project.shell_env(command_env))
@@ -58,11 +58,11 @@ class ParsedCall:
         elif call.tool in _TOOL_ACTIONS:
             self.all_effects = [Effect(_TOOL_ACTIONS[call.tool], call.input["file_path"])]
         elif call.tool == "Grep":
-            self.all_effects = [Effect("read", path) for path in _searched(call, project.home)]
+            self.all_effects = [Effect("read", path) for path in _files_searched(call, project.home)]
         self.steps = self.command.all
         """The steps to judge: all, less those that a rule allows."""
         self.effects = self.all_effects
-        """The effects to judge, likewise."""
+        """The effects to judge: all, less those that a rule allows."""
 
     @cached_property
     def git(self) -> Git:
@@ -70,19 +70,19 @@ class ParsedCall:
 
     @cached_property
     def own_state(self) -> str:
-        """Where the state directory really is."""
+        """Our state directory, with symlinks followed."""
         return real(self.project.state_folder)
 
     @cached_property
     def own_config(self) -> tuple[str, str]:
-        """The same for the folder of the user's config, and that file."""
+        """The folder of the user's config and the file itself, with symlinks followed."""
         config = self.project.user_config
         folder = real(os.path.dirname(config))
         return folder, real(config) if os.path.islink(config) else f"{folder}/config.yaml"
 
     @cached_property
     def git_commands(self) -> list[GitCommand]:
-        """The git steps to judge that would do something."""
+        """The git steps to judge, less dry runs and requests for help."""
         commands = (GitCommand(step) for step in self.steps if step.program == "git")
         return [command for command in commands if not command.does_nothing]
 
@@ -103,7 +103,7 @@ class ParsedCall:
         return [] if checkout.is_linked else checkout.linked_tops()
 
     def worktree_of(self, path: str) -> str:
-        """From the main checkout, the linked worktree that a resolved path lies in. That is the project too."""
+        """The linked worktree that holds a resolved path, or "". For the main checkout, they count as the project."""
         is_own = is_within(path, self.project.root)
         return "" if is_own else next((top for top in self._linked_worktrees if path.startswith(top + "/")), "")
 
@@ -124,13 +124,13 @@ class ParsedCall:
         given = normalise(effect.path)
         if could_be_anywhere(given) or (effect.step and effect.step.remote):
             return [given]
-        takes_the_entry = effect.action in ("delete", "move")
-        key = (effect.path, takes_the_entry)
+        acts_on_link_itself = effect.action in ("delete", "move")
+        key = (effect.path, acts_on_link_itself)
         if key not in self._paths:
             matches = [effect.path]
             if effect.step and globs.has_wildcard(effect.path):
                 matches += globs.expand(blank_out(effect.path, "?"))
-            resolve = resolve_parent if takes_the_entry else real
+            resolve = resolve_parent if acts_on_link_itself else real
             found = (name for match in matches for name in (normalise(match), resolve(match)))
             self._paths[key] = list(dict.fromkeys(found))
         return self._paths[key]

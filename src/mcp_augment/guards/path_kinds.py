@@ -1,4 +1,4 @@
-"""What kind of place a path is."""
+"""Classifies a path: vital to the machine or the project, temporary, or free for the agent to change."""
 
 import os
 
@@ -11,16 +11,16 @@ _SYSTEM_FOLDERS = frozenset(
     """bin boot dev etc home lib lib32 lib64 media mnt nix opt private proc root run sbin snap srv sys tmp usr var
     applications library system users volumes""".split()
 )
-# Under these, the next level down is as vital: `/usr/bin`, `/var/lib`, another user's home.
+# The folders directly under these are vital too: `/usr/bin`, `/var/lib`, another user's home.
 _DEEP_SYSTEM_FOLDERS = frozenset("boot etc home lib private usr var library system users".split())
-# Where clients keep plans, memory and scratch work, from the home folder.
+# Where clients keep plans, memory and scratch work, relative to the home folder.
 _CLIENT_FOLDERS = """.claude/plans .claude/projects .claude/todos .claude/tasks .claude/agent-memory .codex/memories
     .codex/worktrees .gemini/tmp .cursor/plans .cursor/projects .copilot/session-state .local/share/opencode/plans
     .local/share/kilo/plans""".split()
 
 
 def vital_name(path: str, project: Project | None) -> str:
-    """What to call a place whose loss is a disaster, or nothing. Without a project, the path is on another machine."""
+    """A description of the path if it must never be deleted, else "". `project` is None for another machine's path."""
     parts = path.lower().strip("/").split("/")
     if path == "/":
         return "the root of the file system"
@@ -40,7 +40,8 @@ def vital_name(path: str, project: Project | None) -> str:
 
 
 def is_future_repository(path: str, project: Project) -> bool:
-    """Whether a path is the `.git` of a clone that is yet to be made in the project, and so holds nothing of ours."""
+    """Whether a path is a `.git` in a folder of the project that does not exist yet, as in `git clone URL x; rm -r
+    x/.git`. It holds none of the user's history."""
     folder, name = os.path.split(path)
     return name == ".git" and is_within(folder, project.root) and is_known(path) and not os.path.lexists(folder)
 

@@ -1,4 +1,4 @@
-"""The user's `rules`, matched on parsed steps and on the files that they touch."""
+"""Matches the user's `rules` against a call's steps and the files that they touch."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -39,32 +39,32 @@ def rule_findings(rules: Sequence[Rule], parsed: ParsedCall) -> Iterator[Finding
 
 
 def _covered(pattern: Pattern, parsed: ParsedCall) -> Iterator[Step | None]:
-    """The steps that a pattern covers, by their words or by the files that they touch. None is a file tool."""
+    """The steps that a pattern covers, by their words or by the files that they touch. None stands for a file tool."""
     for step in parsed.command.all:
         if any(_matches(pattern, argv) for argv in _spellings(step)):
             yield step
     for effect in parsed.all_effects:
         if not _touches(pattern, effect):
             continue
-        if any(_matching(pattern, effect, parsed)) or _sweeps_up(pattern, effect, parsed):
+        if any(_matching(pattern, effect, parsed)) or _takes_enclosing_folder(pattern, effect, parsed):
             yield effect.step
 
 
-def _sweeps_up(pattern: Pattern, effect: Effect, parsed: ParsedCall) -> bool:
-    """Whether the effect takes a whole folder, in which lies the place that the pattern names."""
+def _takes_enclosing_folder(pattern: Pattern, effect: Effect, parsed: ParsedCall) -> bool:
+    """Whether the effect is on a whole folder that contains the path which the pattern names."""
     if not effect.recursive or effect.search or not (place := pattern.fixed_path(parsed.project)):
         return False
     return os.path.lexists(place) and any(is_within(place, path) for path in parsed.paths(effect))
 
 
-def lift_allowed(rules: Sequence[Rule], parsed: ParsedCall) -> None:
+def exempt_allowed(rules: Sequence[Rule], parsed: ParsedCall) -> None:
     """Take the steps and effects that an `allow` rule matches out of what the guards judge."""
     patterns = [rule.pattern for rule in rules if rule.verdict == "allow"]
     if not patterns:
         return
     allowed = {step for step in parsed.command.all for pattern in patterns if _allows(pattern, step)}
     parsed.steps = [step for step in parsed.command.all if step not in allowed]
-    # A command's pattern says nothing of where its output goes, so a redirection is still judged.
+    # Allowing a command does not allow `COMMAND > FILE` for any file, so its redirections are still judged.
     parsed.effects = [
         effect
         for effect in parsed.all_effects
@@ -78,6 +78,7 @@ def _matches(pattern: Pattern, argv: Sequence[str]) -> bool:
 
 
 def _spellings(step: Step) -> Iterator[Sequence[str]]:
+    """The step's words, and for git also the words without the options before its verb."""
     yield step.argv
     if step.program == "git" and step.arguments[:1] and step.arguments[0].startswith("-"):
         verb = GitCommand(step).verb
@@ -85,7 +86,7 @@ def _spellings(step: Step) -> Iterator[Sequence[str]]:
 
 
 def _allows(pattern: Pattern, step: Step) -> bool:
-    """Whether the pattern matches the step, or matches a wrapper of it and spells its program out."""
+    """Whether the pattern matches the step, or matches its wrapper and names its program, as `Bash(sudo rm *)` does."""
     wrapper = step.parent if step.argv and step.argv[0] in pattern.specifier.replace(":*", "").split() else None
     while wrapper and not _matches(pattern, wrapper.argv):
         wrapper = wrapper.parent

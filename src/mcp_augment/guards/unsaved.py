@@ -14,7 +14,7 @@ _CACHE_NAMES = frozenset(
     .eslintcache .DS_Store Thumbs.db CMakeFiles""".split()
 )
 _CACHE_ENDINGS = tuple(".pyc .pyo .o .class .egg-info .tsbuildinfo .swp .swo .tmp .log .orig .rej ~".split())
-# Without git there is no .gitignore to say so, and these are taken on their names.
+# Folders that are taken for build output by their names, where no .gitignore can be consulted.
 _OUTPUT_NAMES = frozenset("build dist target out coverage obj tmp temp".split())
 _MAX_FILES_WALKED = 20_000
 _MAX_PATHSPECS = 200
@@ -40,7 +40,7 @@ def unsaved_under(targets: Sequence[str], parsed: ParsedCall, root: str = "") ->
             by_top.setdefault(find_top(target if target == root else os.path.dirname(target)), []).append(target)
     lost: list[str] = []
     for top, paths in by_top.items():
-        # A repository around the project that ignores it, as one for dotfiles does, saves none of it.
+        # An enclosing repository that ignores the project, as one for dotfiles does, has saved none of its files.
         if top is None or (not is_within(top, root) and parsed.git.ignores(top, root)):
             lost += _walk(paths, root)
         else:
@@ -50,7 +50,7 @@ def unsaved_under(targets: Sequence[str], parsed: ParsedCall, root: str = "") ->
 
 def _unsaved_in_repository(top: str, paths: list[str], parsed: ParsedCall) -> Iterator[str]:
     asked = paths if len(paths) <= _MAX_PATHSPECS else [os.path.commonpath(paths)]
-    # A disk that ignores case finds `SRC` for `src`, and so must git.
+    # On a disk that ignores case, `rm -r SRC` deletes `src`, so git must ignore case too.
     pathspecs = [] if top in asked else [f":(literal,icase){os.path.relpath(path, top)}" for path in asked]
     status = parsed.git.status(top, pathspecs)
     folded = {path.lower() for path in paths}
@@ -68,7 +68,7 @@ def _unsaved_in_repository(top: str, paths: list[str], parsed: ParsedCall) -> It
 
 
 def _ignored_nearby(ignored: list[str], paths: list[str], top: str) -> list[str]:
-    """What git reports as ignored, the paths inside that, and one level more, since git does not look in."""
+    """The ignored paths, the targets inside them, and the children of both. Git does not list an ignored folder."""
     folders = set(ignored)
     starts = dict.fromkeys((*ignored, *(path for path in paths if _is_under_any(path, folders))))
     return [each for path in starts if not is_disposable(path, top) for each in _self_and_children(path)]

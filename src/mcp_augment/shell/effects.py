@@ -163,9 +163,14 @@ def _dd(step: Step) -> Iterator[Effect]:
     yield from _on("truncate", [word[3:] for word in step.arguments if word.startswith("of=")], step)
 
 
-def _tar(step: Step) -> Iterator[Effect]:
+def tar_options(step: Step) -> Options:
+    """Tar's first argument may be a cluster of options with no dash, as in `tar xzf`."""
     arguments = ["-" + word if not index and word.isalpha() else word for index, word in enumerate(step.arguments)]
-    options = options_of("tar", arguments)
+    return options_of("tar", arguments)
+
+
+def _tar(step: Step) -> Iterator[Effect]:
+    options = tar_options(step)
     if options.has("-c --create -r --append -u --update"):
         members = [os.path.join(options.value("-C --directory") or "", member) for member in options.operands]
         yield from _on("read", members, step, True)

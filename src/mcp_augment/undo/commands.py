@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mcp_augment.core.errors import ShellError
 from mcp_augment.programs.matching import find_subcommand
-from mcp_augment.shell.effects import CHANGES, Effect, effects_of
+from mcp_augment.shell.effects import CHANGES, Effect, effects_of, tar_options
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import options_of
 from mcp_augment.shell.read_only import is_read_only
@@ -53,12 +53,9 @@ def _loses_bytes(effect: Effect) -> bool:
 
 def _overwrites(step: Step) -> bool:
     """Whether a step may replace files that its arguments do not name, as `unzip` and `git reset --hard` do."""
-    if step.program == "tar":
-        first = "".join(step.arguments[:1])
-        return "--extract" in step.arguments or "-x" in step.arguments or ("x" in first and not first.startswith("--"))
     if step.program != "git":
         entry = find_subcommand(step.program, step.arguments).entry
-        options = options_of(step.program, step.arguments)
+        options = tar_options(step) if step.program == "tar" else options_of(step.program, step.arguments)
     else:
         git = GitCommand(step)
         if git.does_nothing or is_read_only(step) or (git.verb == "checkout" and git.options.has("-b")):

@@ -16,40 +16,41 @@ from mcp_augment.shell.unknowns import is_known, locate
 from mcp_augment.system import globs
 
 
-class Spoilers(NamedTuple):
-    """The first steps of a command after which the present state of the files, or of the refs, proves nothing."""
+class FirstChanges(NamedTuple):
+    """The first steps of a command that may change files and refs. What git reports now may be untrue after them."""
 
-    of_files: Step | None
-    of_refs: Step | None
+    to_files: Step | None
+    to_refs: Step | None
 
 
-def find_spoilers(steps: Sequence[Step]) -> Spoilers:
-    return Spoilers(
-        next((step for step in steps if not _keeps_proof(step, about_refs=False)), None),
-        next((step for step in steps if not _keeps_proof(step, about_refs=True)), None),
+def find_first_changes(steps: Sequence[Step]) -> FirstChanges:
+    return FirstChanges(
+        next((step for step in steps if not _keeps_state(step, about_refs=False)), None),
+        next((step for step in steps if not _keeps_state(step, about_refs=True)), None),
     )
 
 
-class Proof:
+class LossFinder:
     """Works out what one git command would lose. Each method raises GitError when it cannot be sure."""
 
-    def __init__(self, command: GitCommand, parsed: ParsedCall, spoilers: Spoilers) -> None:
-        self._spoilers = spoilers
+    def __init__(self, command: GitCommand, parsed: ParsedCall, first_changes: FirstChanges) -> None:
+        self._first_changes = first_changes
         self._command = command
-        self._scene = parsed
+        self._parsed = parsed
         self._cwd = command.cwd
 
     def _git(self, *, about_refs: bool = False) -> Git:
+        """Git, to ask about files or refs. Raises GitError if its answers may not hold when the command runs."""
         command, step = self._command, self._command.step
         if step.remote or command.names_its_repository or not is_known(self._cwd + "".join(step.arguments)):
             raise GitError("what it acts on is only known when it runs")
         if step.parent and step.parent.program == "git":
             raise GitError("it runs in other repositories or on other commits")
-        earlier = self._spoilers.of_refs if about_refs else self._spoilers.of_files
-        if earlier and self._scene.position[earlier] < self._scene.position[step]:
-            raise GitError(f"an earlier step ({self._scene.command.describe(earlier)}) may change that")
+        earlier = self._first_changes.to_refs if about_refs else self._first_changes.to_files
+        if earlier and self._parsed.position[earlier] < self._parsed.position[step]:
+            raise GitError(f"an earlier step ({self._parsed.command.describe(earlier)}) may change that")
         self._cwd = os.path.realpath(self._cwd)
-        return self._scene.git
+        return self._parsed.git
 
     def _commit(self, git: Git, name: str) -> str:
         if commit := git.commit(self._cwd, name):
@@ -60,7 +61,7 @@ class Proof:
         return git.ask(self._cwd, "symbolic-ref", "--quiet", "--short", "HEAD", may_fail=True).strip()
 
     def _show(self, paths: Sequence[str]) -> list[str]:
-        return [self._scene.show(path) for path in paths]
+        return [self._parsed.show(path) for path in paths]
 
     def _overwritten(self, git: Git, status: Status, revision: str | None) -> list[str]:
         """The untracked files that checking a revision out would replace."""
@@ -71,6 +72,7 @@ class Proof:
         return [path for path in status.untracked if os.path.relpath(path, top) in tracked]
 
     def whole_tree(self, revision: str | None) -> list[str]:
+        """What resetting every file to a revision, or to HEAD, would lose."""
         git = self._git()
         if revision:
             self._commit(git, revision)
@@ -80,6 +82,7 @@ class Proof:
         return self._show(status.uncommitted() + self._overwritten(git, status, revision))
 
     def files(self, pathspecs: Sequence[str], revision: str | None) -> list[str]:
+        """What restoring these paths from a revision, or from the index, would lose."""
         git = self._git()
         if not pathspecs:
             raise GitError("its paths are only known when it runs")
@@ -92,6 +95,7 @@ class Proof:
         return self._show(status.modified + conflicted + staged + self._overwritten(git, status, revision))
 
     def untracked(self) -> list[str]:
+        """What `git clean` would lose."""
         git, options, pathspecs = self._git(), self._command.options, self._command.operands
         if not all(globs.expand(locate(pathspec, self._cwd)) for pathspec in pathspecs):
             raise GitError("a path matches nothing")
@@ -105,9 +109,9 @@ class Proof:
             )
             lost = sorted({os.path.normpath(os.path.join(self._cwd, name)) for name in taken}.intersection(lost))
         if options.has("-x -X"):
-            # Under -X, an exclusion makes a file ignored, and so is no reason to keep it.
+            # -X deletes only ignored files and -e adds to those, so with -X a file that -e matches is not kept.
             kept = [] if options.has("-X") else list(filter(None, options.values("-e --exclude")))
-            for secret in filter(self._scene.is_secret, status.ignored):
+            for secret in filter(self._parsed.is_secret, status.ignored):
                 if not any(globs.name_matches(os.path.basename(secret), pattern) for pattern in kept):
                     lost.append(secret)
         is_twice_forced = sum(flag in ("-f", "--force") for flag, _ in options.flags) > 1
@@ -116,7 +120,7 @@ class Proof:
     def commits(self, branches: Sequence[str], new_tip: str | None, *, must_exist: bool) -> list[str]:
         """The commits that only these branches hold."""
         if not must_exist and is_known(self._cwd + "".join(branches)) and not self._command.step.remote:
-            branches = [name for name in branches if self._scene.git.commit(self._cwd, f"refs/heads/{name}")]
+            branches = [name for name in branches if self._parsed.git.commit(self._cwd, f"refs/heads/{name}")]
             if not branches:
                 return []
         git = self._git(about_refs=True)
@@ -142,6 +146,7 @@ class Proof:
         return self._show(self._git().status(self._cwd, [f":(literal){path}"]).modified)
 
     def worktree(self, path: str) -> list[str]:
+        """What removing a linked worktree would lose."""
         folder = os.path.realpath(locate(path, self._cwd))
         git = self._git()
         if not os.path.lexists(os.path.join(folder, ".git")):
@@ -150,7 +155,7 @@ class Proof:
         return self._show(status.uncommitted() + [p for p in status.untracked if not is_disposable(p, folder)])
 
 
-def _keeps_proof(step: Step, about_refs: bool) -> bool:
+def _keeps_state(step: Step, about_refs: bool) -> bool:
     """Whether what is true of the repository now is still true after this step."""
     if step.only_wraps or step.program != "git":
         return is_read_only(step) or (step.only_wraps and not step.redirects)
