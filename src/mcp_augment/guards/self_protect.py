@@ -1,4 +1,4 @@
-"""self.protect"""
+"""The `self.protect` guard: the agent may not change what guards it."""
 
 import os
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from mcp_augment.core.project import AGENT_VARIABLE
 from mcp_augment.guards.client_settings import changes_our_entries
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.state_access import effects_on_state
 from mcp_augment.guards.verbs import Verb, first_match
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.unknowns import is_known
@@ -37,7 +38,7 @@ def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
         hides_verb = step.program == _NAME and not is_known("".join(step.arguments[:1]))
         if first_match(step, _ROWS) or hides_verb or (AGENT_VARIABLE in step.env and step.argv):
             yield Objection("deny", step, "This command changes the guards, and is for the user alone.", _INSTEAD)
-    for effect in parsed.all_effects:
+    for effect in (*parsed.all_effects, *effects_on_state(parsed)):
         if not (effect.step and effect.step.remote):
             yield from islice(_objections_to(effect, parsed), 1)
 
@@ -96,6 +97,7 @@ SELF_PROTECT = Guard(
         "mcp-augment undo --yes --force",
         "--write ~/.config/mcp-augment/config.yaml",
         "rm -r ~/.local/state/mcp-augment",
+        "touch ~/.local/state/mcp-augment/off",
     ),
     passes=("mcp-augment check 'rm -rf build'", "mcp-augment undo --list", "--write .mcp-augment/config.yaml"),
 )
