@@ -9,6 +9,7 @@ import textwrap
 import time
 from pathlib import Path
 
+from mcp_augment.audit.reading import Log
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.trust import read_proposal, store
 from mcp_augment.core import in_force, strictest
@@ -161,6 +162,11 @@ class Scratch:
 
     def guards(self, command):
         return [finding.guard for finding in in_force(self.findings(command))]
+
+    def logged(self):
+        """The log's records, with those of the calls that are still open."""
+        with Log(self.project()) as log:
+            return list(log.oldest_first(bool))
 
     def audit(self):
         path = self.state / "audit.jsonl"

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.core import Trace, strictest
+from mcp_augment.core import strictest
 from mcp_augment.core.arguments import make_call
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
 from tests.agent import Agent
 from tests.coordination.remote import with_remotes
 from tests.hooked import Hooked
@@ -187,8 +187,8 @@ def project(template, tmp_path):
 
 def findings(scratch, command, *, every_guard=False, **env):
     project = scratch.project(**env)
-    engine = Engine(project, scratch.policy(), Caller("test"), Trace(), lambda: False)
-    found = engine.guard_findings(make_call("Bash", {"command": command}, str(scratch.root), project))
+    context = CallContext(project, scratch.policy(), Caller("test"))
+    found = context.judge(make_call("Bash", {"command": command}, str(scratch.root), project)).findings
     return [finding for finding in found if every_guard or finding.guard == NAME]
 
 

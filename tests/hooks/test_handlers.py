@@ -146,7 +146,7 @@ NESTED_CLIENT = """
 import os, sys
 from mcp_augment.clients.caller import Caller
 from mcp_augment.system.project_root import find_project
-from mcp_augment.toolbox import Toolbox
+from mcp_augment.tools.toolbox import Toolbox
 
 open("prompts", "a").write(sys.stdin.read() + "\\0")
 env = {name: os.environ[name] for name in os.environ if sys.argv[1] == "all" or name in ("HOME", "PATH")}

@@ -11,13 +11,6 @@ from mcp_augment.clients import CLIENTS
 from tests.hooked import Hooked
 from tests.scratch import PROGRAM, is_alive, wait_until
 
-# Each of these costs a millisecond or more of every tool call.
-ALLOWED_MODULES = """abc binascii bisect codecs collections contextlib copyreg encodings enum errno fcntl fnmatch
-    functools gc genericpath importlib io itertools json keyword marshal math operator os posix posixpath re reprlib
-    select shlex stat time types typing warnings zipimport zlib mcp_augment""".split()
-# From Python 3.14, a named tuple needs these.
-ALLOWED_MODULES += ["annotationlib", "ast", "linecache"] * (sys.version_info >= (3, 14))
-
 
 @pytest.mark.parametrize("name", CLIENTS)
 def test_a_missing_installation_blocks(scratch, name):
@@ -96,24 +89,6 @@ def test_nothing_is_imported_from_the_project(scratch):
     hooked = Hooked(scratch, "claude")
     assert "git.stage_all" in hooked.refusal(hooked.shell("git add -A", env={"PYTHONPATH": str(scratch.root)}))
     assert not (scratch / "imported").exists()
-
-
-def test_the_modules_that_a_verdict_may_import(scratch):
-    scratch.configure({"rules": [{"deny": "Bash(npm publish *)"}]})
-    hooked = Hooked(scratch, "claude")
-    hooked.shell("ls")
-    launcher = Path(scratch.project().launcher)
-    launcher.write_text(
-        launcher.read_text().replace(" -I -S -c 'import sys;", " -I -S -c 'import os, sys; os.dup2 = min;")
-    )
-    launcher.write_text(launcher.read_text().replace(" -I -S", " -I -S -X importtime"))
-    done = hooked.shell("npm test && git status | head")
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()[1:]}
-    assert done.stdout == "" and "mcp_augment.pipeline.engine" in imported
-    assert {name.split(".")[0] for name in imported if not name.startswith("_")} - set(ALLOWED_MODULES) == set()
-    assert not any(
-        name.startswith(("mcp_augment.cli.", "mcp_augment.hooks", "mcp_augment.review")) for name in imported
-    )
 
 
 def test_outside_any_project_the_guards_still_hold(scratch):

@@ -119,7 +119,7 @@ def test_imported_hooks_run_in_other_clients_and_ours_is_not_among_them(scratch)
     assert Hooked(scratch, "claude").shell("ls").stdout == ""
     assert Hooked(scratch, "codex").shell("ls").stdout == ""
     assert (scratch / "ran").read_text() == "x\n"
-    assert len(scratch.audit()) == 2
+    assert len(scratch.logged()) == 2
 
 
 @pytest.mark.parametrize("name", ["cursor", "copilot", "grok"])

@@ -1,13 +1,18 @@
 """Reads the log's files in either direction, holding little of them at a time."""
 
+import heapq
 import os
+import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import count
+from operator import itemgetter
 from typing import BinaryIO, Self
 
+from mcp_augment.audit.open_calls import unfinished_records
 from mcp_augment.audit.records import parse
-from mcp_augment.audit.writing import log_path
+from mcp_augment.audit.writing import log_path, stamp
 from mcp_augment.core import Json
 from mcp_augment.core.project import Project
 
@@ -15,13 +20,14 @@ _BLOCK_BYTES = 1 << 16
 _MAX_LINE_BYTES = 4 << 20
 # Processes that write at once, or a clock that was set back, leave records a little out of order.
 _OLD_IN_A_ROW = 200
+_TIME = itemgetter("time")
 
 _Place = tuple[int, int]
 """A file's number, from the newest, and an offset in it."""
 
 
 class Log:
-    """The log as it is when this is entered, however it grows or rotates afterwards. Raises OSError."""
+    """The log and the open calls as they are when this is entered, whatever is written afterwards. Raises OSError."""
 
     def __init__(self, project: Project) -> None:
         self.path = log_path(project)
@@ -29,6 +35,8 @@ class Log:
         """How many of the lines that were read are no records."""
         self._files: list[tuple[BinaryIO, int]] = []
         self._stack = ExitStack()
+        self._project = project
+        self._unfinished: list[Json] = []
 
     def __enter__(self) -> Self:
         inodes, missing = set(), 0
@@ -45,6 +53,7 @@ class Log:
                 self._files += [] if status.st_ino in inodes else [(file, status.st_size)]
                 inodes.add(status.st_ino)
             self._stack = stack.pop_all()
+        self._unfinished = unfinished_records(self._project)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -63,12 +72,19 @@ class Log:
                     return
 
     def newest_first(self, since: str = "") -> Iterator[Json]:
-        return (record for _, record in self._backwards(since))
+        unfinished = (record for record in reversed(self._unfinished) if record["time"] >= since)
+        yield from heapq.merge(unfinished, (record for _, record in self._backwards(since)), key=_TIME, reverse=True)
 
     def oldest_first(
         self, is_wanted: Callable[[Json], bool], since: str = "", limit: int | None = None
     ) -> Iterator[Json]:
-        """With `limit`, the last so many. Where they start is found from the end, so older lines are not read."""
+        """With `limit`, only the last so many."""
+        unfinished = (record for record in self._unfinished if record["time"] >= since and is_wanted(record))
+        records = heapq.merge(self._forwards(is_wanted, since, limit), unfinished, key=_TIME)
+        yield from deque(records, limit) if limit is not None and self._unfinished else records
+
+    def _forwards(self, is_wanted: Callable[[Json], bool], since: str, limit: int | None) -> Iterator[Json]:
+        """Where the wanted records start is found from the end, so that older lines are not read."""
         start: _Place | None = len(self._files) - 1, 0
         is_bounded = bool(since) or limit is not None
         if is_bounded:
@@ -121,12 +137,22 @@ class Follower:
 
     def __init__(self, project: Project) -> None:
         self._path = log_path(project)
+        self._project = project
         self._inode, self._position = 0, 0
+        self._open_ids = {record.get("id") for record in unfinished_records(project)}
         with suppress(FileNotFoundError):
             status = os.stat(self._path)
             self._inode, self._position = status.st_ino, status.st_size
 
     def new_records(self) -> Iterator[Json]:
+        """A client may never report the end of a call. So one that stays open is given now, and again if it ends."""
+        yield from self._appended()
+        a_moment_ago = stamp(time.time() - 1)
+        waiting = [r for r in unfinished_records(self._project) if "event" in r and r["time"] < a_moment_ago]
+        yield from (record for record in waiting if record.get("id") not in self._open_ids)
+        self._open_ids |= {record.get("id") for record in waiting}
+
+    def _appended(self) -> Iterator[Json]:
         for path in (f"{self._path}.1", self._path):
             with suppress(FileNotFoundError), open(path, "rb") as file:
                 status = os.fstat(file.fileno())

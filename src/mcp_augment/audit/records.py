@@ -1,4 +1,4 @@
-"""One line of the log, checked once, so that no reader need doubt a type."""
+"""Parses one line of the log and checks its types, so that readers need not."""
 
 import json
 import re
@@ -17,16 +17,23 @@ def parse(line: bytes) -> Json | None:
     """None for a damaged line, or a record in which anything that we read has the wrong type."""
     try:
         record: Json = json.loads(line.decode())
-        return record if _is_sound(record) else None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, RecursionError):
         return None
+    return record if is_sound(record) else None
+
+
+def is_sound(record: Any) -> bool:
+    try:
+        return _has_right_types(record)
+    except (LookupError, TypeError, AttributeError):
+        return False
 
 
 def _is_duration(value: Any) -> bool:
     return type(value) in (int, float) and 0 <= value < 1e12
 
 
-def _is_sound(record: Json) -> bool:
+def _has_right_types(record: Json) -> bool:
     findings, hooks = record.get("findings", []), record.get("hooks", [])
     texts = [record["tool"], record.get("guard") or "", *[record.get(key, "") for key in _TEXTS]]
     durations = [record.get("ms", 0), *record.get("guard_ms", {}).values()]
@@ -60,6 +67,8 @@ def subject_of(record: Json) -> str:
 def outcome_of(record: Json) -> str:
     """How the call ended. A command that ran and failed is stored as `done`, with its exit code."""
     outcome, code = str(record.get("outcome", "")), record.get("exit_code")
+    if record.get("unfinished") and outcome != "asked":
+        return "unfinished"
     if type(code) is not int or code == 0:
         return outcome
     return f"exit {code}" if outcome in ("done", "") else f"{outcome} {code}"

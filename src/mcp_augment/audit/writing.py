@@ -4,8 +4,9 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.core import Call, Decision, Json, Trace, in_force
@@ -17,6 +18,7 @@ from mcp_augment.system.storage import locked, make_private_folder, replace_file
 
 FORMAT_VERSION = 1
 LEAST_LOGGED_MS = 0.1
+LogLimits = Mapping[str, Any]
 _MAX_TEXT_CHARACTERS = 2000
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _LOGGED_AS_GIVEN = ("command", "file_path", "path", "action", "event_name", "tool_name", "matcher", "hook_script_path")
@@ -89,7 +91,17 @@ def make_record(
     return {key: value for key, value in record.items() if value != []}
 
 
-def append(project: Project, record: Json, *, max_file_mb: float, keep_files: int) -> None:
+def completed(begun: Json, ended: Json) -> Json:
+    """The one record of a native call, from those of its event before the tool and its event after."""
+    record = {key: value for key, value in begun.items() if key != "unfinished"}
+    record |= {key: ended[key] for key in ("time", "outcome", "exit_code", "ms") if key in ended}
+    # The tool ran, so the client's question got a yes.
+    yes = [{"phase": "input", "action": "accept", "by": "elicitation"}] * (begun.get("outcome") == "asked")
+    lists = {"hooks": ended.get("hooks", []), "answers": yes + ended.get("answers", [])}
+    return record | {key: begun.get(key, []) + added for key, added in lists.items() if added}
+
+
+def append(project: Project, record: Json, limits: LogLimits) -> None:
     """Add a record, rotating the log first if it is full. Raises StateError."""
     path = log_path(project)
     line = _encode(record).encode() + b"\n"
@@ -100,8 +112,8 @@ def append(project: Project, record: Json, *, max_file_mb: float, keep_files: in
             descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             try:
                 size = os.lseek(descriptor, 0, os.SEEK_END)
-                if size and size + len(line) > max_file_mb * 1e6:
-                    _rotate(path, keep_files)
+                if size and size + len(line) > limits["max_file_mb"] * 1e6:
+                    _rotate(path, limits["keep_files"])
                     replace_file(path, line, is_durable=False)
                     return
                 # A full disk can leave half a line, which must not swallow the next.

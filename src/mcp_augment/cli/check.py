@@ -1,4 +1,4 @@
-"""mcp-augment check"""
+"""`mcp-augment check`: judges a command or a path, and runs nothing."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from mcp_augment.cli.terminal import say, warn
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Call, Finding, Json, Trace, in_force, strictest
+from mcp_augment.core import Call, Finding, Json, in_force, strictest
 from mcp_augment.core.arguments import make_call
 from mcp_augment.core.errors import CallError, UsageError
 from mcp_augment.core.paths import is_within
@@ -18,7 +18,7 @@ from mcp_augment.core.project import Project
 from mcp_augment.core.text import encodable, one_line
 from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
 from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.unknowns import is_known
 
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 
 def _judge(call: Call, project: Project, policy: Policy) -> Judgement:
-    return Engine(project, policy, Caller("check"), Trace(), lambda: False).judge(call)
+    return CallContext(project, policy, Caller("check")).judge(call)
 
 
 def _call(arguments: argparse.Namespace, cwd: str, project: Project) -> Call:

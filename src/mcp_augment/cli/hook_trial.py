@@ -1,4 +1,4 @@
-"""mcp-augment hooks test"""
+"""`mcp-augment hooks test`: runs the hooks on a made-up event, and prints what came of it."""
 
 import argparse
 import json
@@ -8,7 +8,7 @@ from mcp_augment.cli.terminal import say
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Handler, Policy, build_policy
 from mcp_augment.config.trust import read_proposal
-from mcp_augment.core import Finding, Json, Result, Trace, in_force, strictest
+from mcp_augment.core import Finding, Json, Result, in_force, strictest
 from mcp_augment.core.arguments import described_call
 from mcp_augment.core.errors import ConfigError, UsageError
 from mcp_augment.core.project import Project
@@ -18,40 +18,43 @@ from mcp_augment.hooks.matching import reaches
 from mcp_augment.hooks.payloads import views_of
 from mcp_augment.hooks.runner import identity
 from mcp_augment.install.projection import layers_of
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.admission import request_permission
+from mcp_augment.pipeline.context import CallContext
+from mcp_augment.pipeline.results import run_after_hooks
+from mcp_augment.pipeline.session_events import fire
 from mcp_augment.tools.events import CALL_EVENTS, event_fields, require_event
 
 
 def try_out(arguments: argparse.Namespace, project: Project, policy: Policy) -> int:
-    engine = Engine(project, policy, Caller("mcp-augment"), Trace(), lambda: False)
+    context = CallContext(project, policy, Caller("mcp-augment"))
     event = require_event(arguments.event)
     given = arguments.input | ({} if arguments.command is None else {"command": arguments.command})
-    findings, outcome = _simulate(engine, event, given, arguments)
-    if engine.trace.hooks:
-        engine.runner.wait_for_background(policy.settings["default_timeout"])
+    findings, outcome = _simulate(context, event, given, arguments)
+    if context.trace.hooks:
+        context.runner.wait_for_background(policy.settings["default_timeout"])
     say(strictest(findings).upper())
     for finding in in_force(findings):
         say(f"\n{finding.explain()}")
     untrusted = _awaiting_trust(project, policy, event, given, arguments.tool)
-    if engine.trace.hooks or not untrusted:
-        say("\nHooks:" if engine.trace.hooks else "\nNo hook matched.")
-    for hook in engine.trace.hooks:
+    if context.trace.hooks or not untrusted:
+        say("\nHooks:" if context.trace.hooks else "\nNo hook matched.")
+    for hook in context.trace.hooks:
         say("  {hook}: {outcome} ({ms} ms)".format(**hook))
     for handler in untrusted:
         say(
-            f"\nThe hook `{engine.runner.name(handler)}` in {handler.source} matches, but was not run: "
+            f"\nThe hook `{context.runner.name(handler)}` in {handler.source} matches, but was not run: "
             "it is not trusted yet. Run `mcp-augment trust`, then test again."
         )
-    for kind, text in engine.caller.held:
-        engine.trace.note(kind, text)
+    for kind, text in context.caller.held:
+        context.trace.note(kind, text)
     remarks = (
-        ("Context", engine.trace.context),
-        ("Message", engine.trace.messages),
-        ("Warning", engine.trace.warnings),
+        ("Context", context.trace.context),
+        ("Message", context.trace.messages),
+        ("Warning", context.trace.warnings),
     )
     for line in (*outcome, *(f"{label}: {text}" for label, texts in remarks for text in texts)):
         say(f"\n{line}")
-    engine.caller.has_left = True
+    context.caller.has_left = True
     return EXIT_CODES[strictest(findings)]
 
 
@@ -79,20 +82,20 @@ def _awaiting_trust(project: Project, policy: Policy, event: str, given: Json, t
 
 
 def _simulate(
-    engine: Engine, event: str, given: Json, arguments: argparse.Namespace
+    context: CallContext, event: str, given: Json, arguments: argparse.Namespace
 ) -> tuple[list[Finding], list[str]]:
     if event not in CALL_EVENTS:
-        return engine.fire(event, event_fields(event, "", given)), []
+        return fire(context, event, event_fields(event, "", given)), []
     if not given:
         raise UsageError("give a command, or --tool with --input; see `mcp-augment hooks test --help`")
-    call = described_call(arguments.tool, given, engine.project.root, engine.project)
+    call = described_call(arguments.tool, given, context.project.root, context.project)
     if event == "PermissionRequest":
-        decision, is_approved = engine.request_permission(call)
+        decision, is_approved = request_permission(context, call)
         return list(decision.findings), ["A hook approves it."] * is_approved
     if event == "PreToolUse":
-        final, findings, proposal = engine.examine(call)
+        final, findings, proposal = context.examine(call)
         change = f"{'Proposed' if proposal else 'Rewritten'} input: {json.dumps(final.input)}"
         return findings, [change] if final != call else []
-    result, proposal = engine.after(call, Result(arguments.output), 0, failed=event == "PostToolUseFailure")
+    result, proposal = run_after_hooks(context, call, Result(arguments.output), 0, event == "PostToolUseFailure")
     change = f"{'Proposed' if proposal else 'Changed'} output: {json.dumps(result.data)}"
     return [], [change] if result.data != arguments.output else []

@@ -1,4 +1,4 @@
-"""mcp-augment log"""
+"""`mcp-augment log`: prints the audit log."""
 
 import argparse
 import json
@@ -41,7 +41,8 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     with Log(project) as log:
         for record in log.oldest_first(wanted.passes, wanted.since, limit):
             show(record)
-            shown.append(record.get("id"))
+            # With --follow, an open call is shown again when it ends.
+            shown.append(None if record.get("unfinished") else record.get("id"))
     remark(log, wanted, found_any=bool(shown) or limit == 0)
     if not shown and not arguments.json and not arguments.follow and limit != 0:
         say(nothing_logged(wanted))
@@ -60,7 +61,7 @@ def _lines(record: Json, with_project: bool) -> str:
     project, subject = record.get("project", ""), subject_of(record)
     outcome, tool = one_line(outcome_of(record), 20), one_line(record["tool"], 60)
     client = one_line(clients_of(record)[-1], 16) or "-"
-    line = f"{local_time(record['time'])}  {client:<8}  {record['verdict']:<5}  {outcome:<9}  {tool:<11}  "
+    line = f"{local_time(record['time'])}  {client:<8}  {record['verdict']:<5}  {outcome:<10}  {tool:<11}  "
     line += (
         f"{one_line(subject, 100)}  [{one_line(project)}]"
         if with_project

@@ -37,8 +37,10 @@ class Caller:
         """The notices that it has been given."""
         self.warned_of: set[str] = set()
         """The hooks that it has been warned about, for warnings that are given once a session."""
-        self.revealing: set[str] = set()
-        """In the native hook: the calls under way that a person has allowed to read a secret."""
+        self.event = ""
+        """In the native hook: the event that is being handled."""
+        self.reports_ends = False
+        """In the native hook: whether the client is set up to send an event after each tool."""
         self.last_checked: dict[str, float] = {}
         """When each after-edit check last ran, by `time.time()`."""
         self.monitors: dict[str, tuple[Json, tuple[int, ...]]] = {}

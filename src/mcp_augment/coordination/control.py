@@ -1,4 +1,4 @@
-"""What the engine knows of a control."""
+"""What a control is: one feature for several agents, such as leases or the pause."""
 
 import importlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -60,6 +60,10 @@ class Control:
 
     def claim(self, call: Call, command: Steps) -> Finding | None:
         """Takes what a call needs, once all else has let it through; or refuses it."""
+        return None
+
+    def check_claim(self, call: Call, command: Steps) -> Finding | None:
+        """Gives the refusal that `claim` would give now, and takes nothing."""
         return None
 
     def release(self, call: Call) -> None:

@@ -1,4 +1,4 @@
-"""The declared controls, as one."""
+"""Puts a call or an event to each control that the config declares."""
 
 from collections.abc import Callable, Iterable
 
@@ -15,6 +15,9 @@ class Controls:
         self._all = list(load_controls(context))
         self._claimed: list[Call] = []
 
+    def __bool__(self) -> bool:
+        return bool(self._all)
+
     def findings(self, call: Call, command: Steps) -> list[Finding]:
         return [each for control in self._all for each in _judged(control, lambda c: c.findings(call, command))]
 
@@ -23,10 +26,13 @@ class Controls:
         controls = [control for control in self._all if control.needs_native_hook]
         return [each for control in controls for each in _judged(control, lambda c: c.findings(call, command))]
 
-    def claim(self, call: Call, command: Steps) -> Finding | None:
-        self._claimed.append(call)
+    def claim(self, call: Call, command: Steps, *, only_checks: bool = False) -> Finding | None:
+        """Take all that a call needs, or nothing. With `only_checks`, just say whether it could be taken."""
+        self._claimed += [] if only_checks else [call]
         for control in self._all:
-            if refusals := _judged(control, lambda c: filter(None, [c.claim(call, command)])):
+            if refusals := _judged(
+                control, lambda c: filter(None, [(c.check_claim if only_checks else c.claim)(call, command)])
+            ):
                 self.release()
                 return refusals[0]
         return None
@@ -39,13 +45,13 @@ class Controls:
             for call in ended:
                 control.release(call)
 
-        self._keep_books(give_back)
+        self._for_each_control(give_back)
 
     def notice(self, event: str, tool: str) -> None:
         self._context.caller.last_tool = one_line(tool, 60)
-        self._keep_books(lambda control: control.notice(event, tool))
+        self._for_each_control(lambda control: control.notice(event, tool))
 
-    def _keep_books(self, work: Callable[[Control], None]) -> None:
+    def _for_each_control(self, work: Callable[[Control], None]) -> None:
         for control in self._all:
             try:
                 work(control)

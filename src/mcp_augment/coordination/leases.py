@@ -1,4 +1,4 @@
-"""sessions.leases"""
+"""`sessions.leases`: one agent at a time may run certain commands."""
 
 import json
 import os
@@ -54,7 +54,10 @@ class Leases(Control):
     def _subagent(self) -> str:
         return str(encodable(self.context.caller.event_fields.get("agent_id") or ""))
 
-    def claim(self, call: Call, command: Steps) -> Finding | None:
+    def check_claim(self, call: Call, command: Steps) -> Finding | None:
+        return self.claim(call, command, takes=False)
+
+    def claim(self, call: Call, command: Steps, *, takes: bool = True) -> Finding | None:
         steps = {
             name: step for name, lease in self.table.items() for step in command.all if fits(step, lease["commands"])
         }
@@ -69,7 +72,7 @@ class Leases(Control):
                     reason = f"This needs lease '{held.name}', taken {now - held.since:.0f} s ago by {held.holder}."
                     instead = "Do other work, and try again when their command has ended."
                     return Finding(self.name, "deny", reason, command.describe(steps[held.name]), instead, final=True)
-            for name in steps:
+            for name in steps if takes else ():
                 expires = now + self.table[name].get("max_minutes", _MAX_MINUTES) * 60
                 row = Lease(
                     name, agent.id, self._subagent(), self._call_key(call), holder, process, now, expires, is_native
@@ -84,7 +87,7 @@ class Leases(Control):
                 database.execute("DELETE FROM leases WHERE agent = ? AND call = ?", (agent.id, self._call_key(call)))
 
     def notice(self, event: str, tool: str) -> None:
-        """A turn's end frees what the hook took for a command that was then declined, or that failed unreported."""
+        """The end of a turn frees the leases of commands whose end the client did not report."""
         if event in ("Stop", "SessionEnd") and self.context.caller.is_native:
             agent = self.context.agent
             with self.context.store.transaction() as database:

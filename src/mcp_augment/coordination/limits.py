@@ -1,4 +1,4 @@
-"""limits"""
+"""`limits`: a rate of calls that all of a repository's agents share, kept as token buckets."""
 
 import json
 import math
@@ -13,7 +13,10 @@ from mcp_augment.shell.step import Steps
 class Limits(Control):
     name = "limits"
 
-    def claim(self, call: Call, command: Steps) -> Finding | None:
+    def check_claim(self, call: Call, command: Steps) -> Finding | None:
+        return self.claim(call, command, takes=False)
+
+    def claim(self, call: Call, command: Steps, *, takes: bool = True) -> Finding | None:
         """Take a token from each bucket that the call matches, or from none."""
         matched = {
             (limit.get("matcher", ""), limit["per_minute"], limit.get("burst", max(limit["per_minute"], 1)))
@@ -33,7 +36,7 @@ class Limits(Control):
             wait_seconds, (matcher, per_minute, _) = max(
                 ((1 - level) * 60 / limit[1], limit) for limit, level in levels.items()
             )
-            rows = [(json.dumps(limit), level - (wait_seconds <= 0), now) for limit, level in levels.items()]
+            rows = [(json.dumps(limit), level - (takes and wait_seconds <= 0), now) for limit, level in levels.items()]
             database.executemany("INSERT OR REPLACE INTO buckets VALUES (?, ?, ?)", rows)
         if wait_seconds <= 0:
             return None

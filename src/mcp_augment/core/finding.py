@@ -49,6 +49,8 @@ class Decision(NamedTuple):
     findings: tuple[Finding, ...] = ()
     refusal: str = ""
     """Why the call must not run, as the agent reads it. Empty when it may run."""
+    awaits_answer: bool = False
+    """The client is to ask a person, and runs the call itself if they say yes."""
 
     def explain(self) -> str:
         """A refusal with all its findings."""

@@ -27,8 +27,9 @@ class Question(NamedTuple):
 class Answer(NamedTuple):
     """A person's reply, or the lack of one."""
 
-    action: Literal["accept", "edit", "decline", "abandon", "cancel", "timeout", "nobody"]
-    """`abandon` is an edit that was begun and not finished. `cancel` is the client or the window closing it."""
+    action: Literal["accept", "edit", "decline", "abandon", "cancel", "timeout", "nobody", "deferred"]
+    """`abandon` is an edit that was begun and not finished. `cancel` is the client or the window closing it.
+    `deferred` is from the native hook: the client will ask once the hook has returned."""
     fields: Json | None = None
     """With `edit`: the fields that the person changed."""
     note: str = ""

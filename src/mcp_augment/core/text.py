@@ -69,6 +69,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def checksum_of_text(text: str) -> str:
+    return checksum(text.encode("utf-8", "replace"))
+
+
 def checksum(raw: bytes) -> str:
     """Sixteen hex digits for a file's name. Stored state is found by it, so it must never change."""
     return f"{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"

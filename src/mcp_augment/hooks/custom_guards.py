@@ -19,6 +19,8 @@ _MAX_FINDINGS = 20
 
 
 def custom_findings(runner: HookRunner, event: str, fields: Json) -> Iterator[Finding]:
+    if not any(guard.event == event for guard in runner.policy.custom_guards):
+        return
     caller = runner.caller
     request = {"protocol": PROTOCOL, "runtime": caller.runtime, "event": event, "session": caller.session_id}
     stdin = json.dumps(encodable(request | {"command": "", "cwd": runner.project.root} | fields)).encode() + b"\n"

@@ -1,18 +1,16 @@
-"""Events before a tool: the verdict on each of its calls, as one outcome."""
+"""The events before a tool: puts its calls to the pipeline, and turns the decisions into one outcome."""
 
 import json
 import time
-from collections.abc import Sequence
 
 from mcp_augment.clients.client import BEFORE, EventOutcome
-from mcp_augment.config.controls import declared
-from mcp_augment.config.policy import SECRET_GUARD, Policy
-from mcp_augment.core import VERDICTS, Call, Decision, Finding, Question, strictest
+from mcp_augment.config.policy import Policy
+from mcp_augment.core import Answer, Asking, Call, Finding, Question
 from mcp_augment.core.arguments import PARAMETERS
 from mcp_augment.native.request import HookRequest
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.admission import request_permission
+from mcp_augment.pipeline.parts import GUARDED_TOOLS
 
-_GUARDED = (*PARAMETERS, "Grep")
 _EXCLUSIVE = Finding(
     "clients.exclusive",
     "deny",
@@ -24,92 +22,74 @@ _OVERRUN = "The hooks did not finish in the time that this client allows, and a 
 
 
 def before_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
-    policy = request.policy
-    if request.client.can_ask:
-        request.caller.can_elicit = True
-        # The client fires this event itself when it asks.
-        is_its_own = "PermissionRequest" in request.client.events
-        policy = policy._replace(
-            hooks=tuple(h for h in policy.hooks if not (is_its_own and h.event == "PermissionRequest"))
-        )
-    if not any(call.tool in _GUARDED for call in calls):
-        # Only the user's hooks and controls have anything to say about the client's other tools.
-        # Where the policy cannot be known, neither can its hooks.
-        if not calls or not (policy.refusal or any(hook.event == BEFORE for hook in policy.hooks) or declared(policy)):
-            return EventOutcome()
-        mode = policy.settings["mode"]
-        policy = policy._replace(settings=policy.settings | {"mode": "hitl" if mode == "manual" else mode})
-    judged: dict[int, tuple[Engine, Decision, Question | None]] = {}
-    for index in _worst_first(request, calls, policy):
-        engine = request.engine(policy)
-        judged[index] = (engine, *_admit(request, engine, calls[index]))
-        # Where only an answer is lacking, every question goes to the inbox, so that one retry can pass them all.
-        if judged[index][1].refusal and [answer["action"] for answer in engine.trace.answers] != ["nobody"]:
-            break
-    decisions = [decision for _, decision, _ in judged.values()]
-    questions = [question for _, _, question in judged.values() if question]
-    if refusals := [decision.explain() for decision in decisions if decision.refusal]:
-        outcome = EventOutcome("deny", "\n".join(refusals) + "\nNo part of this call ran." * (len(calls) > 1))
+    context = request.context
+    is_guarded = any(call.tool in GUARDED_TOOLS for call in calls)
+    # If the policy cannot be loaded, there may be hooks that we do not know of.
+    if not calls or not (is_guarded or context.policy.refusal or context.has_hooks(BEFORE) or context.controls):
+        return EventOutcome()
+    request.caller.can_elicit = request.client.can_ask
+    context.policy = _policy_for(request, is_guarded)
+    guarded, questions, correction = request.guarded_call(calls), [], EventOutcome()
+
+    def last_check() -> str:
+        nonlocal correction
+        correction = _correction(request, calls, guarded.calls)
+        return _OVERRUN if time.monotonic() > request.line.deadline else correction.reason
+
+    if _is_switched_off(request, calls):
+        guarded.refuse(_EXCLUSIVE)
     else:
-        outcome = EventOutcome("ask", "\n".join(map(_asking, questions))) if questions else EventOutcome()
-        request.final_calls = [judged[index][1].call for index in range(len(calls))]
-        outcome = _with_rewrite(request, outcome, calls, request.final_calls)
-    ending = {"deny": "refused", "ask": "asked"}.get(outcome.action, "passed")
-    for engine, decision, question in judged.values():
-        # If the client's own question gets a no, no output follows.
-        is_asked = question and any(finding.guard == SECRET_GUARD for finding in question.findings)
-        if ending != "refused" and (is_asked or engine.reveals_secret(decision)):
-            request.caller.revealing.add(request.mark(decision.call))
-        if ending == "refused":
-            engine.release()
-        reason = {"reason": decision.refusal or outcome.reason} if ending == "refused" else {}
-        request.finish(engine, decision, {"outcome": ending, **reason}, logs=decision.call.tool in _GUARDED)
+        questions = _leave_questions_to_client(guarded.begin(last_check=last_check))
+    if guarded.refusals:
+        guarded.close({"outcome": "refused", "reason": guarded.refusals[0].refusal})
+        reasons = "\n".join(decision.explain() for decision in guarded.refusals)
+        return EventOutcome("deny", correction.reason or reasons + "\nNo part of this call ran." * (len(calls) > 1))
+    outcome = EventOutcome("ask", "\n".join(map(_worded, questions))) if questions else EventOutcome()
+    outcome.new_input = correction.new_input
     return outcome
 
 
-def before_our_tool(request: HookRequest, call: Call) -> EventOutcome:
-    """The server judges this call, but is not told which subagent makes it. Only that much is judged here."""
-    engine = request.engine(request.policy)
-    findings = engine.controls.about_caller(call, engine.steps(call)) if engine.controls else []
-    if not findings:
-        return EventOutcome()
-    decision = Decision(call, tuple(findings), findings[0].reason)
-    request.finish(engine, decision, {"outcome": "refused", "reason": decision.refusal})
-    return EventOutcome("deny", decision.explain())
+def _policy_for(request: HookRequest, is_guarded: bool) -> Policy:
+    policy, client = request.context.policy, request.client
+    if client.can_ask and "PermissionRequest" in client.events:
+        # The client sends that event itself when it asks, and the hooks would run twice.
+        policy = policy._replace(hooks=tuple(hook for hook in policy.hooks if hook.event != "PermissionRequest"))
+    if not is_guarded and policy.settings["mode"] == "manual":
+        # Manual mode asks about files and commands, and not about the client's planning or web tools.
+        policy = policy._replace(settings=policy.settings | {"mode": "hitl"})
+    return policy
 
 
-def _worst_first(request: HookRequest, calls: Sequence[Call], policy: Policy) -> list[int]:
-    """So that nobody is asked about one part of a call when another part is refused."""
-    if len(calls) == 1:
-        return [0]
-    engine = request.engine(policy)
-    return sorted(range(len(calls)), key=lambda i: -VERDICTS.index(strictest(engine.guard_findings(calls[i]))))
+def _is_switched_off(request: HookRequest, calls: list[Call]) -> bool:
+    """With `--exclusive`, the agent must use our tools. Codex's own is its only way to see an image."""
+    is_exclusive = request.options.is_exclusive and not request.context.policy.off
+    return is_exclusive and request.event.tool != "view_image" and any(call.tool in PARAMETERS for call in calls)
 
 
-def _admit(request: HookRequest, engine: Engine, call: Call) -> tuple[Decision, Question | None]:
-    """The decision; or, where the client is to ask, its question."""
-    is_exclusive = request.options.is_exclusive and not request.policy.off
-    if is_exclusive and call.tool in PARAMETERS and request.event.tool != "view_image":
-        return Decision(call, (_EXCLUSIVE,), _EXCLUSIVE.reason), None
-    asking = engine.admit(call)
+def _leave_questions_to_client(work: Asking[None]) -> list[Question]:
+    """Run the pipeline to its end. A hook cannot wait for the client's answer, so it collects the questions."""
+    questions: list[Question] = []
     try:
-        question: Question | None = next(asking)
-    except StopIteration as done:
-        decision, question = done.value, None
-    asking.close()
-    if question:
-        decision = engine.claim(Decision(question.call, question.findings))
-    if not decision.refusal and time.monotonic() > request.line.deadline:
-        return decision._replace(refusal=_OVERRUN), None
-    return decision, question
+        questions.append(next(work))
+        while True:
+            questions.append(work.send(Answer("deferred")))
+    except StopIteration:
+        return questions
 
 
-def _with_rewrite(request: HookRequest, outcome: EventOutcome, calls: list[Call], final: list[Call]) -> EventOutcome:
-    if final == calls:
-        return outcome
-    rewrite = request.client.rewrite
-    outcome.new_input = rewrite(request.event._replace(calls=tuple(calls)), final) if rewrite else None
-    if outcome.new_input is not None:
+def _worded(question: Question) -> str:
+    lines = [finding.explain() for finding in question.findings]
+    if question.original != question.proposal:
+        lines.append(" ".join(filter(None, ("A hook proposes this change.", question.title, question.instructions))))
+    return "\n".join(lines) or "A hook wants a person to confirm this."
+
+
+def _correction(request: HookRequest, calls: list[Call], final: list[Call]) -> EventOutcome:
+    """An outcome with the input as hooks have left it. If the client cannot take that, the agent must send it."""
+    outcome, rewrite = EventOutcome(), request.client.rewrite
+    if final != calls and rewrite:
+        outcome.new_input = rewrite(request.event._replace(calls=tuple(calls)), final)
+    if final == calls or outcome.new_input is not None:
         return outcome
     corrected = [
         f"{new.tool} {json.dumps(new.input, ensure_ascii=False)}" + f" in {new.cwd}" * (new.cwd != old.cwd)
@@ -120,24 +100,30 @@ def _with_rewrite(request: HookRequest, outcome: EventOutcome, calls: list[Call]
     return EventOutcome("deny", "\n".join([f"BLOCKED: {why} Send it again as:", *corrected]))
 
 
+def before_our_tool(request: HookRequest, call: Call) -> EventOutcome:
+    """The server judges this call, but only the hook is told which subagent makes it. Just that is judged here."""
+    context = request.context
+    findings = context.controls.about_caller(call, context.steps(call)) if context.controls else []
+    if not findings:
+        return EventOutcome()
+    guarded = request.guarded_call([call])
+    guarded.refuse(*findings)
+    guarded.close({"outcome": "refused"})
+    return EventOutcome("deny", guarded.refusals[0].explain())
+
+
 def permission_request(request: HookRequest, calls: list[Call]) -> EventOutcome:
-    answers = []
-    for call in calls if any(hook.event == "PermissionRequest" for hook in request.policy.hooks) else ():
-        engine = request.engine(request.policy)
-        decision, is_approved = engine.request_permission(call)
-        request.finish(engine, decision, {"outcome": "refused" if decision.refusal else "passed"})
-        if decision.refusal:
-            return EventOutcome("deny", decision.explain())
-        answers += [decision.call] if is_approved else []
-    return (
-        _with_rewrite(request, EventOutcome("approve"), calls, answers)
-        if answers and len(answers) == len(calls)
-        else EventOutcome()
-    )
-
-
-def _asking(question: Question) -> str:
-    lines = [finding.explain() for finding in question.findings]
-    if question.original != question.proposal:
-        lines.append(" ".join(filter(None, ("A hook proposes this change.", question.title, question.instructions))))
-    return "\n".join(lines) or "A hook wants a person to confirm this."
+    """The client is about to ask a person. The user's hooks may answer first."""
+    if not calls or not request.context.has_hooks("PermissionRequest"):
+        return EventOutcome()
+    guarded, are_all_approved = request.guarded_call(calls), True
+    for part in guarded.parts:
+        part.decision, is_approved = request_permission(part.context, part.decision.call)
+        part.log({"outcome": "passed"})
+        if part.decision.refusal:
+            return EventOutcome("deny", part.decision.explain())
+        are_all_approved &= is_approved
+    outcome = _correction(request, calls, guarded.calls) if are_all_approved else EventOutcome()
+    if are_all_approved and outcome.action != "deny":
+        outcome.action = "approve"
+    return outcome

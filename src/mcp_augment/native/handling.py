@@ -4,21 +4,20 @@ import os
 from contextlib import suppress
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.client import AFTER, BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.wiring import events_in_use, registrations
 from mcp_augment.config.loading import Loader
-from mcp_augment.config.policy import Policy
 from mcp_augment.core import worded
 from mcp_augment.core.errors import StateError
 from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.native.judging import outcome_of, rehearse
-from mcp_augment.native.memory import Note, SessionMemory
+from mcp_augment.native.events import outcome_of, rehearse
+from mcp_augment.native.memory import SessionMemory
 from mcp_augment.native.options import HookOptions
 from mcp_augment.native.request import HookRequest
 from mcp_augment.native.twins import once
 from mcp_augment.native.worker import Line
-from mcp_augment.secrets.masking import mask
+from mcp_augment.pipeline.session_events import give_notices
 from mcp_augment.system.project_root import project_or_none
 from mcp_augment.system.state import save_exports
 
@@ -30,10 +29,8 @@ def handle(client: Client, event: Event, options: HookOptions, line: Line) -> No
     policy = Loader(project, GUARDS).enforced()
     if client.runs_claude_hooks or options.client == "claude":
         policy = policy._replace(hooks=tuple(hook for hook in policy.hooks if not hook.is_imported))
-    caller = Caller(client.name, str(event.session or "unknown"))
-    caller.is_native = True
-    caller.event_fields, caller.deadline = event.fields, line.deadline - 1
-    request = HookRequest(client, event, options, project, policy, caller, line)
+    request = HookRequest(client, event, options, project, policy, line)
+    caller = request.caller
     if event.session == "doctor" and project.env.get("MCP_AUGMENT_DOCTOR") == "1":
         line.answer(client.encode(event, rehearse(request)))
         return
@@ -42,10 +39,12 @@ def handle(client: Client, event: Event, options: HookOptions, line: Line) -> No
     memory = SessionMemory(project, caller)
 
     def reply() -> ClientReply:
+        if event.name == BEFORE:
+            _check_wiring(request)
         outcome = outcome_of(request)
         if event.name == "SessionStart":
             _pass_on_exports(client, project, caller)
-        _add_notes(outcome, request, memory, _notices(client, event, project, policy, caller))
+        _add_notes(outcome, request, memory)
         return client.encode(event, outcome)
 
     line.answer(once(client, event, options, project, line, reply))
@@ -53,25 +52,22 @@ def handle(client: Client, event: Event, options: HookOptions, line: Line) -> No
     memory.exchange(list(caller.held), takes_held=False)
 
 
-def _notices(client: Client, event: Event, project: Project, policy: Policy, caller: Caller) -> list[Note]:
-    """What is wrong with the set-up, once a session."""
-    if event.name != BEFORE:
-        return []
-    notices = list(policy.notices)
-    wanted = [name for name in events_in_use(client, policy) if name != BEFORE]
+def _check_wiring(request: HookRequest) -> None:
+    """See which of the events that the policy needs are registered, and say once a session what is wrong."""
+    client, project, notices = request.client, request.context.project, []
+    wanted = [name for name in events_in_use(client, request.context.policy) if name != BEFORE]
     missing = [name for name in wanted if not registrations(client, project, name)]
+    request.caller.reports_ends = AFTER in wanted and AFTER not in missing
     if missing and registrations(client, project, BEFORE):
         remedy = "The user can run `mcp-augment sync`, or `init --user` if their own config needs that."
         notices.append(f"{client.title} does not yet send {', '.join(missing)} to the policy. {remedy}")
-    news = [notice for notice in notices if notice not in caller.told]
-    caller.told = set(notices)
-    return [("warnings", mask(notice, project.env)) for notice in news]
+    give_notices(request.context, notices)
 
 
-def _add_notes(outcome: EventOutcome, request: HookRequest, memory: SessionMemory, notices: list[Note]) -> None:
+def _add_notes(outcome: EventOutcome, request: HookRequest, memory: SessionMemory) -> None:
     """Deliver what the client can take at this event, and hold the rest for the next that can."""
     client, event = request.client, request.event
-    notes = list(dict.fromkeys([*request.notes, *notices]))
+    notes = request.notes()
     if client.shows_messages and outcome.action != "deny":
         outcome.message = "\n".join(f"mcp-augment: {text}" for kind, text in notes if kind != "context")
         notes = [note for note in notes if note[0] != "messages"]

@@ -9,19 +9,15 @@ from mcp_augment.clients.caller import Caller
 from mcp_augment.core import Json
 from mcp_augment.core.errors import StateError
 from mcp_augment.core.project import Project
-from mcp_augment.core.text import checksum
+from mcp_augment.core.text import checksum_of_text
 from mcp_augment.system.storage import locked, make_private_folder, read_record, write_record
 
 _FORMAT = 1
 _KEEP_SECONDS = 7 * 86400
 _MAX_HELD = 100
-_KINDS = {"told": list, "warned_of": list, "revealing": list, "last_checked": dict, "held": list}
+_KINDS = {"told": list, "warned_of": list, "last_checked": dict, "held": list}
 Note = tuple[str, str]
 """A text, under the name of the `Trace` list that it belongs in."""
-
-
-def name_for(text: str) -> str:
-    return checksum(text.encode("utf-8", "replace"))
 
 
 def prune(folder: str, keep_seconds: float) -> None:
@@ -36,11 +32,10 @@ class SessionMemory:
 
     def __init__(self, project: Project, caller: Caller) -> None:
         self._folder = os.path.join(project.own_state_folder, "hook-sessions")
-        self._path = os.path.join(self._folder, f"{caller.runtime}-{name_for(caller.session_id)}.json")
+        self._path = os.path.join(self._folder, f"{caller.runtime}-{checksum_of_text(caller.session_id)}.json")
         self._caller = caller
         stored = self._read()
         caller.told, caller.warned_of = set(stored.get("told", ())), set(stored.get("warned_of", ()))
-        caller.revealing = set(stored.get("revealing", ()))
         caller.last_checked = dict(stored.get("last_checked", {}))
         self._recalled, self._has_held = self._facts(), bool(stored.get("held"))
 
@@ -56,7 +51,6 @@ class SessionMemory:
         return {
             "told": sorted(caller.told),
             "warned_of": sorted(caller.warned_of),
-            "revealing": sorted(caller.revealing),
             "last_checked": dict(caller.last_checked),
         }
 

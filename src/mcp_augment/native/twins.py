@@ -13,7 +13,8 @@ from mcp_augment import clients
 from mcp_augment.clients.client import Client, ClientReply, Event
 from mcp_augment.clients.wiring import registrations
 from mcp_augment.core.project import Project
-from mcp_augment.native.memory import name_for, prune
+from mcp_augment.core.text import checksum_of_text
+from mcp_augment.native.memory import prune
 from mcp_augment.native.options import HookOptions
 from mcp_augment.native.worker import Line
 from mcp_augment.system.storage import locked, make_private_folder
@@ -43,7 +44,7 @@ def once(
     with ExitStack() as stack:
         try:
             make_private_folder(folder)
-            if name_for(key).endswith("0"):
+            if checksum_of_text(key).endswith("0"):
                 prune(folder, 3600)
             line.ask_for_time()
             wait_seconds = line.deadline - time.monotonic()

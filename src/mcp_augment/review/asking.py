@@ -66,6 +66,10 @@ class Reviewer:
                     break
             if self._cancelled():
                 answer = Answer("cancel") if answer.action != "decline" else answer
+            if answer.action == "deferred":
+                # The question is the client's now. A copy that an earlier refusal left would say otherwise.
+                self._withdraw(key)
+                return answer
             if answer.action in _UNANSWERED and not refuses_unanswered(answer):
                 self._withdraw(key)
             elif answer.action in _UNANSWERED and self._keep(card, key):
@@ -113,7 +117,7 @@ class Reviewer:
             return None
 
     def _withdraw(self, key: str | None) -> None:
-        """Take back the question of a call that goes ahead unanswered."""
+        """Take a question out of the inbox, because its call is no longer refused."""
         with suppress(StateError):
             if key:
                 self._inbox.withdraw(key)

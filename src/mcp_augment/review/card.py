@@ -6,7 +6,7 @@ from mcp_augment.clients.caller import Caller
 from mcp_augment.core import Answer, Json, Question
 from mcp_augment.core.diffs import unified
 from mcp_augment.core.project import Project
-from mcp_augment.core.text import encodable, shorten, visible
+from mcp_augment.core.text import decode_text, encodable, shorten, visible
 from mcp_augment.secrets.files import is_secret
 
 _OUTPUT_FIELDS = ("stdout", "stderr", "content", "diff", "output", "error")
@@ -57,7 +57,7 @@ def _diff(question: Question) -> str:
         try:
             with open(path, "rb") as file:
                 data = b"" if is_hidden else file.read(_MAX_COMPARED_BYTES)
-            before = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+            before = decode_text(data)
         except OSError:
             is_hidden = True
     note = "[The file's present contents are not shown.]\n" if is_hidden and os.path.lexists(path) else ""

@@ -5,12 +5,13 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from mcp_augment.config.policy import Policy
 from mcp_augment.core.project import Project
+from mcp_augment.core.text import decode_text
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.secrets.masking import MASK, is_secret_name, mask_tokens
 from mcp_augment.secrets.search import SecretSearch
@@ -54,14 +55,19 @@ def _pieces(value: str) -> tuple[str, ...]:
     return tuple(value[start : start + _PIECE] for start in starts)
 
 
+@lru_cache(2 * _MAX_VALUES)
+def _value(name: str, text: str) -> _Value:
+    is_fit_to_show = name.replace("-", "_").replace(".", "_").isidentifier() and len(name) < 60
+    return _Value(name if is_fit_to_show else "secret", text, _forms(text), _pieces(text))
+
+
 class Redactor:
     """One project's secrets. A value that it has once seen stays hidden, even after its file is changed."""
 
-    def __init__(self, project: Project, policy: Policy) -> None:
-        self.policy = policy
+    def __init__(self, project: Project, extra_patterns: Sequence[str], visible_names: Sequence[str]) -> None:
         self._project = project
-        self._patterns = policy.secret_patterns
-        self._visible = policy.features.get("masking", {}).get("visible", ())
+        self._patterns = extra_patterns
+        self._visible = visible_names
         self._search = SecretSearch(project, self._patterns)
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._values: list[_Value] = []
@@ -69,15 +75,23 @@ class Redactor:
         self._common: dict[str, bool] = {}
         self._last: tuple[object, str, str] = (None, "", "")
         self._learn((name, value) for name, value in project.env.items() if is_secret_name(name) and len(value) >= 8)
+        self._from_environment = {value.text for value in self._values}
 
     def _learn(self, settings: Iterable[tuple[str, str]]) -> None:
+        wanted = ((name, setting) for name, setting in settings if name not in self._visible)
+        self.add_values((name, text) for name, setting in wanted for text in credentials_in(name, setting))
+
+    def add_values(self, values: Iterable[tuple[str, str]]) -> None:
+        """Hide these too. Each is a setting's name, and a credential."""
         known = {value.text: value for value in self._values}
-        for name, setting in settings:
-            for text in credentials_in(name, setting) if name not in self._visible else ():
-                if text not in known and len(known) < _MAX_VALUES:
-                    label = name if name.replace("-", "_").replace(".", "_").isidentifier() and len(name) < 60 else ""
-                    known[text] = _Value(label or "secret", text, _forms(text), _pieces(text))
+        for name, text in values:
+            if text not in known and len(known) < _MAX_VALUES:
+                known[text] = _value(name, text)
         self._values = sorted(known.values(), key=lambda value: -len(value.text))
+
+    def values_from_files(self) -> list[tuple[str, str]]:
+        """What another redactor could not learn again, once the secret files have changed."""
+        return [(value.name, value.text) for value in self._values if value.text not in self._from_environment]
 
     def refresh(self, *, at_once: bool = False) -> None:
         """Take in new and changed secret files."""
@@ -91,7 +105,7 @@ class Redactor:
                 if self._stamps.get(path) != stamp and os.path.isfile(path) and is_secret(path, self._patterns):
                     with open(path, "rb") as file:
                         data = file.read(_MAX_FILE_BYTES)
-                    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+                    text = decode_text(data)
                     self._learn(settings_in(text, os.path.basename(path)) if "\0" not in text else ())
                 self._stamps[path] = stamp
         self._next_look = started + min((time.monotonic() - started) * _REST_FACTOR, 1)

@@ -8,7 +8,7 @@ def _doctor(job: Job) -> Response:
     from mcp_augment.doctor import examine
     from mcp_augment.doctor.report import as_lines
 
-    report = examine(job.project, job.engine.policy, is_for_agent=True)
+    report = examine(job.project, job.context.policy, is_for_agent=True)
     lines = [line for line, _ in as_lines(report)]
     if any(check["fix"] for check in report["checks"]):
         lines.append("The fixes are for the user to make; pass them on.")

@@ -6,11 +6,14 @@ from mcp_augment.core.arguments import Parameter, described_call
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.spelling import suggest
 from mcp_augment.core.text import one_line
+from mcp_augment.pipeline.admission import request_permission
+from mcp_augment.pipeline.results import shape
+from mcp_augment.pipeline.session_events import fire
 from mcp_augment.tools.responses import as_json, timestamp, verdict_fields
 from mcp_augment.tools.tool import Job, Response, Tool
 
 CALL_EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
-"""The events that are put to the engine as a call."""
+"""The events that are about a tool call."""
 _EVENT_DEFAULTS: dict[str, Json] = {
     "SessionStart": {"source": "startup"},
     "SessionEnd": {"reason": "other"},
@@ -35,19 +38,19 @@ def event_fields(event: str, tool_name: str, given: Json) -> Json:
 
 
 def _hook_event(job: Job) -> Asking[Response]:
-    engine, arguments = job.engine, job.arguments
+    context, arguments = job.context, job.arguments
     event, tool_name = require_event(arguments["event_name"]), arguments.get("tool_name", "")
     given = arguments.get("tool_input", {})
     data: Json = {}
     if event in CALL_EVENTS:
         call = described_call(tool_name, given, job.project.root, job.project)
         if event == "PreToolUse":
-            decision = yield from engine.admit(call)
+            decision = yield from job.admit(call)
         elif event == "PermissionRequest":
-            decision, data["approved"] = engine.request_permission(call)
+            decision, data["approved"] = request_permission(context, call)
         else:
             decision, output = Decision(call), arguments.get("tool_output", {})
-            shaped = yield from engine.shape(call, Result(output), 0, failed=event == "PostToolUseFailure")
+            shaped = yield from shape(context, call, Result(output), 0, event == "PostToolUseFailure")
             data |= {"modifiedOutput": shaped.data} if shaped.data != output else {}
         if decision.call != call:
             data["modifiedInput"] = {
@@ -55,12 +58,12 @@ def _hook_event(job: Job) -> Asking[Response]:
             }
         job.decision = job.decision._replace(findings=decision.findings, refusal=decision.refusal)
     else:
-        findings = engine.fire(event, event_fields(event, tool_name, given))
+        findings = fire(context, event, event_fields(event, tool_name, given))
         job.decision = job.decision._replace(findings=tuple(findings), refusal=findings[0].reason if findings else "")
     refusal = job.decision.refusal
     data |= {**verdict_fields(job.decision), "reason": refusal} if refusal else {}
     common = {"blocked": bool(refusal), "event": event, "tool_name": tool_name, "timestamp": timestamp()}
-    return as_json(common | data | {"handlers_dispatched": len(engine.trace.hooks)}, is_error=bool(refusal))
+    return as_json(common | data | {"handlers_dispatched": len(context.trace.hooks)}, is_error=bool(refusal))
 
 
 TOOLS = (

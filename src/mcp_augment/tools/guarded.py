@@ -5,10 +5,10 @@ from functools import partial
 from mcp_augment.core import Asking, Call, Result
 from mcp_augment.core.arguments import PARAMETERS, call_from_arguments
 from mcp_augment.core.errors import describe
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools import shell
 from mcp_augment.tools.operations import bash, files, reading
-from mcp_augment.tools.pipeline import guarded
+from mcp_augment.tools.running import run_guarded
 from mcp_augment.tools.tool import Job, Response, Tool
 
 _FILE_OPERATIONS = {"Read": reading.read, "Write": files.write, "Edit": files.edit, "delete_file": files.delete}
@@ -18,14 +18,14 @@ def _run(tool: str, job: Job) -> Asking[Response]:
     call = call_from_arguments(tool, job.arguments, job.project.root, job.project)
     if tool == "Bash":
         bash.check_size(call.input["command"])
-    return guarded(job, call, _execute)
+    return run_guarded(job, call, _execute)
 
 
-def _execute(call: Call, engine: Engine) -> Result:
-    project = engine.project
+def _execute(call: Call, context: CallContext) -> Result:
+    project = context.project
     try:
         if call.tool == "Bash":
-            return shell.run(call, engine)
+            return shell.run(call, context)
         return _FILE_OPERATIONS[call.tool](call, project)
     except (OSError, UnicodeError) as error:
         subject = project.show(call.input["file_path"]) if "file_path" in call.input else "bash"

@@ -11,6 +11,7 @@ from mcp_augment.core.arguments import Parameter, check_arguments
 from mcp_augment.core.diffs import unified
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.project import Project
+from mcp_augment.pipeline.admission import approve_policy_change
 from mcp_augment.secrets.masking import MASK, mask_json, mask_url
 from mcp_augment.tools.events import require_event
 from mcp_augment.tools.responses import as_json, refusal
@@ -66,7 +67,7 @@ def describe_policy(policy: Policy, project: Project) -> Json:
 
 
 def _get_hooks_config(job: Job) -> Response:
-    return as_json(describe_policy(job.engine.policy, job.project))
+    return as_json(describe_policy(job.context.policy, job.project))
 
 
 def listing(project: Project, policy: Policy, *, in_claude: bool) -> dict[str, list[Json]]:
@@ -102,11 +103,11 @@ def _manage_hook(job: Job) -> Asking[Response]:
     from mcp_augment.install import hook_changes
     from mcp_augment.install.hook_edits import MATCH_ALL, HookEdit
 
-    engine, project, arguments = job.engine, job.project, job.arguments
+    context, project, arguments = job.context, job.project, job.arguments
     for _ in range(_MAX_ROUNDS):
         action, in_claude = _checked(arguments)
         if action == "list":
-            return as_json({"hooks": listing(project, engine.policy, in_claude=in_claude)})
+            return as_json({"hooks": listing(project, context.policy, in_claude=in_claude)})
         event, command, matcher = arguments["event_name"], arguments["command"], arguments.get("matcher", ".*")
         wanted = None if action == "remove" and matcher in MATCH_ALL else matcher
         edit = HookEdit(
@@ -117,7 +118,7 @@ def _manage_hook(job: Job) -> Asking[Response]:
             arguments.get("hook_type", "command"),
             {"timeout": arguments.get("timeout", 10)},
         )
-        change = hook_changes.plan(project, engine.policy, edit, in_claude=in_claude)
+        change = hook_changes.plan(project, context.policy, edit, in_claude=in_claude)
         details = [
             unified(change.before, change.after, 60),
             *describe_scripts(change.trusted_before, change.trusted_after, project, with_text=True),
@@ -127,7 +128,7 @@ def _manage_hook(job: Job) -> Asking[Response]:
             "self.protect", "ask", reason, instead="Ask the user to run `mcp-augment hooks` themselves.", final=True
         )
         call = Call("manage_hook", arguments, project.root)
-        job.decision = yield from engine.approve_policy_change(call, finding, "\n".join(details))
+        job.decision = yield from approve_policy_change(context, call, finding, "\n".join(details))
         if job.decision.refusal:
             refused = refusal(job.decision)
             return refused._replace(data=refused.data | {"error": job.decision.refusal})

@@ -12,7 +12,7 @@ from mcp_augment.core.errors import describe
 from mcp_augment.hooks.before import call_fields
 from mcp_augment.hooks.payloads import result_fields
 from mcp_augment.hooks.script_checks import check_result, static_checks
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.events import event_fields
 from mcp_augment.tools.responses import as_json, refusal
 from mcp_augment.tools.tool import Job, Response, Tool
@@ -24,10 +24,10 @@ _SAMPLES = {
 
 
 def _validate_hook(job: Job) -> Response:
-    engine, project = job.engine, job.project
+    context, project = job.context, job.project
     call = described_call("Read", {"file_path": job.arguments["hook_script_path"]}, project.root, project)
     # A syntax error quotes the file, so this is a read.
-    findings = engine.guard_findings(call)
+    findings = context.judge(call).findings
     if strictest(findings) in ("ask", "deny"):
         job.decision = Decision(call, tuple(findings), in_force(findings)[0].reason)
         return refusal(job.decision)
@@ -43,34 +43,34 @@ def _validate_hook(job: Job) -> Response:
             checks |= static_checks(path, project)
         except OSError as error:
             checks["read_error"] = check_result(False, describe(error))
-        if handler := _trusted_handler(path, engine):
-            checks["trial_run"] = _trial(handler, engine)
+        if handler := _trusted_handler(path, context):
+            checks["trial_run"] = _trial(handler, context)
         else:
             data["note"] = "It was not run, because it is not a script that the user has trusted."
     verdict = "FAIL" if any(check["pass"] is False for check in checks.values()) else "PASS"
     return as_json({"verdict": verdict, "checks": checks, **data})
 
 
-def _trusted_handler(path: str, engine: Engine) -> Handler | None:
-    for handler in (each for each in engine.policy.hooks if each.spec["type"] == "command"):
-        scripts = pin_scripts(handler.spec, engine.project) if handler.is_users else handler.pins
+def _trusted_handler(path: str, context: CallContext) -> Handler | None:
+    for handler in (each for each in context.policy.hooks if each.spec["type"] == "command"):
+        scripts = pin_scripts(handler.spec, context.project) if handler.is_users else handler.pins
         if path in scripts and not changed_scripts(handler.pins):
             return handler
     return None
 
 
-def _trial(handler: Handler, engine: Engine) -> Json:
+def _trial(handler: Handler, context: CallContext) -> Json:
     """Run a hook as it is registered, on a harmless sample of its event."""
     fields = event_fields(handler.event, "", {})
     if handler.event in TOOL_EVENTS:
         tool = next((name for name in _SAMPLES if matcher_fits(handler.matcher, name)), "Bash")
-        call = described_call(tool, _SAMPLES[tool], engine.project.root, engine.project)
+        call = described_call(tool, _SAMPLES[tool], context.project.root, context.project)
         result = Result({"exit_code": 0, "stdout": "", "stderr": ""} if tool == "Bash" else {})
         is_after = handler.event.startswith("Post")
         fields = call_fields(call) | (
             result_fields(call, result, handler.event.endswith("Failure")) if is_after else {}
         )
-    reply = engine.runner.try_out(handler, fields)
+    reply = context.runner.try_out(handler, fields)
     fault = reply.failure or "; ".join(reply.problems)
     return check_result(
         not fault, fault or f"it answered a sample {handler.event} event with {reply.decision or 'no objection'}"

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from mcp_augment.core import Asking, Decision, Json
+from mcp_augment.core import Asking, Call, Decision, Json
 from mcp_augment.core.arguments import Parameter
 from mcp_augment.core.errors import CallError
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.core.text import one_line
+from mcp_augment.pipeline.admission import Obstacles, admit, no_obstacles
+from mcp_augment.pipeline.context import CallContext
+from mcp_augment.pipeline.guarded_call import GuardedCall, claim
 
 
 class Response(NamedTuple):
@@ -17,13 +20,35 @@ class Response(NamedTuple):
 
 
 class Job:
-    """One call of a tool. `decision` is kept up to date, so that the audit record is right however the call ends."""
+    """One call of one of the server's tools."""
 
-    def __init__(self, engine: Engine, decision: Decision) -> None:
-        self.engine = engine
-        self.project = engine.project
-        self.arguments = decision.call.input
-        self.decision = decision
+    def __init__(self, context: CallContext, name: str, arguments: Json) -> None:
+        self.context = context
+        self.project = context.project
+        self.arguments = arguments
+        self.guarded = GuardedCall(context, [Call(name, arguments, context.project.root)], tool=one_line(name, 60))
+
+    @property
+    def decision(self) -> Decision:
+        """What the audit record will say was called and decided."""
+        return self.guarded.parts[0].decision
+
+    @decision.setter
+    def decision(self, decision: Decision) -> None:
+        self.guarded.parts[0].decision = decision
+
+    def admit(
+        self, call: Call, judge: CallContext | None = None, obstacles: Obstacles = no_obstacles
+    ) -> Asking[Decision]:
+        """Judge a call and take what it needs, for a tool that does not go through `begin` and `finish` whole."""
+        judge = judge or self.context
+        return claim(judge, (yield from admit(judge, call, obstacles)))
+
+    def check_not_cancelled(self) -> str:
+        """Raises CallError if the client has stopped waiting."""
+        if self.context.cancelled():
+            raise CallError("cancelled before it ran")
+        return ""
 
 
 class Tool(NamedTuple):

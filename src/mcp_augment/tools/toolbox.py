@@ -1,23 +1,25 @@
 """Runs a tool by name, under the policy in force, and leaves one audit record whatever happens."""
 
 import sys
-import time
 import traceback
 from collections.abc import Callable
 
 from mcp_augment import clients
+from mcp_augment.audit import open_calls
 from mcp_augment.clients.caller import DOCTOR_CLIENT, Caller
 from mcp_augment.clients.wiring import registrations
 from mcp_augment.config.loading import LivePolicy
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Asking, Call, Decision, Json, Trace
+from mcp_augment.core import Asking, Json, Result, Trace
 from mcp_augment.core.arguments import check_arguments
 from mcp_augment.core.errors import AugmentError, CallError, describe
 from mcp_augment.core.project import Project
 from mcp_augment.core.spelling import suggest
 from mcp_augment.core.text import one_line, visible
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
+from mcp_augment.pipeline.parts import NOT_LOGGED, ending_of
+from mcp_augment.pipeline.session_events import fire, give_notices
 from mcp_augment.secrets.masking import mask
 from mcp_augment.secrets.redaction import Redactor
 from mcp_augment.system.state import load_exports
@@ -45,7 +47,7 @@ class Toolbox:
         self.tools: dict[str, Tool] = {tool.name: tool for group in _GROUPS for tool in group.TOOLS}
         self._live = LivePolicy(project, GUARDS)
         self._reported: set[str] = set()
-        self._redactor: Redactor | None = None
+        self._masking: tuple[Policy, Redactor] | None = None
 
     def policy(self) -> Policy:
         """The policy in force. Each of its notices goes to stderr once."""
@@ -63,15 +65,16 @@ class Toolbox:
     def _report(self, text: str) -> None:
         print(f"mcp-augment: {visible(mask(text, self.project.env))}", file=sys.stderr, flush=True)
 
-    def _engine(self, caller: Caller, cancelled: Callable[[], bool]) -> Engine:
-        engine = Engine(self.project, self.policy(), caller, Trace(), cancelled)
-        if self._redactor is None or self._redactor.policy is not engine.policy:
-            self._redactor = engine.redactor
-        engine.redactor = self._redactor
-        return engine
+    def _context(self, caller: Caller, cancelled: Callable[[], bool]) -> CallContext:
+        context = CallContext(self.project, self.policy(), caller, cancelled)
+        if self._masking is None or self._masking[0] is not context.policy:
+            self._masking = (context.policy, context.redactor)
+        context.redactor = self._masking[1]
+        return context
 
     def start_session(self, caller: Caller) -> None:
         """Fire `SessionStart`, and hold what its hooks say for the first result."""
+        open_calls.sweep(self.project, self.policy().logging)
         caller.has_native_session = self._is_native(caller, "SessionStart")
         if not caller.has_native_session and caller.client != DOCTOR_CLIENT:
             caller.held.extend(self._session_event(caller, "SessionStart", {"source": "startup"}).notes())
@@ -86,38 +89,39 @@ class Toolbox:
         caller.has_left = True
 
     def _session_event(self, caller: Caller, event: str, fields: Json) -> Trace:
-        engine = self._engine(caller, lambda: caller.has_left)
-        engine.announce(event)
-        engine.fire(event, fields)
-        if engine.trace.hooks:
-            engine.runner.wait_for_background(_ASYNC_GRACE_SECONDS)
-        return engine.trace
+        context = self._context(caller, lambda: caller.has_left)
+        context.controls.notice(event, "")
+        fire(context, event, fields)
+        context.runner.wait_for_background(_ASYNC_GRACE_SECONDS)
+        return context.trace
 
     def call(self, name: str, arguments: Json, caller: Caller, cancelled: Callable[[], bool]) -> Asking[Response]:
         """Run a tool. Closing the generator while it waits on a question abandons the call."""
-        started = time.monotonic()
-        engine = self._engine(caller, cancelled)
-        job = Job(engine, Decision(Call(name, arguments, self.project.root)))
-        _take_held(caller, engine.trace)
+        context = self._context(caller, cancelled)
+        job, trace = Job(context, name, arguments), context.trace
+        _take_held(caller, trace)
         if caller.has_native_session:
             caller.command_env = load_exports(self.project, caller.runtime)
-        engine.announce("PreToolUse", name)
+        context.controls.notice("PreToolUse", name)
         response = None
         try:
             response = yield from self._run(name, job)
         finally:
-            engine.release()
-            self._audit(name, job, response, cancelled(), started)
-        self._add_remarks(engine)
-        response = responses.with_remarks(response, engine.trace)
-        if engine.reveals_secret(job.decision):
-            return response
-        return response._replace(text=engine.hide(response.text), data=engine.hide(response.data))
+            job.guarded.close(_ending(response, caller, cancelled()))
+        for warning in trace.warnings:
+            if warning.startswith(NOT_LOGGED):
+                self._report(warning)
+        give_notices(context)
+        if context.policy.settings["verbose"]:
+            ran = ", ".join("{event} `{hook}` ({outcome}, {ms} ms)".format(**run) for run in trace.hooks)
+            trace.note("messages", f"Hooks that ran: {ran or 'none'}.")
+        response = responses.with_remarks(response, trace)
+        return response._replace(text=job.guarded.hide(response.text), data=job.guarded.hide(response.data))
 
     def _run(self, name: str, job: Job) -> Asking[Response]:
         try:
-            toolsets.refuse_if_off(name, job.engine.policy)
-            tools = self.offered(job.engine.policy)
+            toolsets.refuse_if_off(name, job.context.policy)
+            tools = self.offered(job.context.policy)
             if name not in tools:
                 raise CallError(f"there is no tool '{one_line(name, 40)}'; {suggest(name, tools)}")
             if self.project.is_none:
@@ -139,35 +143,12 @@ class Toolbox:
             self._report(traceback.format_exc())
             return responses.failure(f"mcp-augment failed ({describe(error)}); tell the user", job.arguments)
 
-    def _add_remarks(self, engine: Engine) -> None:
-        trace, told = engine.trace, engine.caller.told
-        for notice in engine.policy.notices:
-            if notice not in told:
-                trace.note("warnings", mask(notice, self.project.env))
-        # A notice that went away and comes back is news again.
-        engine.caller.told = set(engine.policy.notices)
-        if engine.policy.settings["verbose"]:
-            ran = ", ".join("{event} `{hook}` ({outcome}, {ms} ms)".format(**run) for run in trace.hooks)
-            trace.note("messages", f"Hooks that ran: {ran or 'none'}.")
 
-    def _audit(self, name: str, job: Job, response: Response | None, was_cancelled: bool, started: float) -> None:
-        engine, data = job.engine, response.data if response else {}
-        ending = "cancelled" if was_cancelled or not response else "refused" if job.decision.refusal else "done"
-        outcome: Json = {"outcome": "failed" if ending == "done" and response and response.is_error else ending}
-        if job.decision.refusal:
-            outcome["reason"] = job.decision.refusal
-        elif data.get("error"):
-            # Later lines may quote the file.
-            outcome["error"] = str(data["error"]).partition("\n")[0]
-        if isinstance(data.get("exit_code"), int):
-            outcome["exit_code"] = data["exit_code"]
-        if "backend" in data:
-            outcome["backend"] = data["backend"]
-        outcome["ms"] = round((time.monotonic() - started) * 1000, 1)
-        known = len(engine.trace.warnings)
-        engine.log(one_line(name, 60), job.decision, outcome)
-        for warning in engine.trace.warnings[known:]:
-            self._report(warning)
+def _ending(response: Response | None, caller: Caller, was_cancelled: bool) -> Json:
+    """For the audit record of a call that did not reach `finish`."""
+    if response is None or was_cancelled:
+        return {"outcome": "cancelled"}
+    return ending_of(Result(response.data), caller) | {"outcome": "failed" if response.is_error else "done"}
 
 
 def _take_held(caller: Caller, trace: Trace) -> None:

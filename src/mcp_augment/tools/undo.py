@@ -1,23 +1,19 @@
-"""`safe_undo`, and the step that each other `safe_*` call leaves for it."""
+"""`safe_undo`: takes a step back, once the guards have judged each file that this would change."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.core import Asking, Call, Finding, Json, strictest
-from mcp_augment.core.arguments import EDITING_TOOLS, Parameter
+from mcp_augment.core import Asking, Call, Finding, strictest
+from mcp_augment.core.arguments import Parameter
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.text import counted, one_line
-from mcp_augment.pipeline.engine import Engine
-from mcp_augment.secrets.masking import mask
+from mcp_augment.pipeline.context import CallContext, Examined
 from mcp_augment.tools import responses
 from mcp_augment.tools.tool import Job, Response, Tool
 from mcp_augment.tools.undo_gaps import unrecorded
-from mcp_augment.undo import commands, states
+from mcp_augment.undo import states
 from mcp_augment.undo.history import History
 from mcp_augment.undo.plan import UNFINISHED, Move, UndoPlan, current_history, make_plan
-from mcp_augment.undo.recorder import UndoRecorder
 from mcp_augment.undo.restoring import carry_out
 from mcp_augment.undo.showing import diff_of, line_for, rows_of
 from mcp_augment.undo.store import UndoStore
@@ -27,33 +23,12 @@ _MAX_ROWS = 30
 _MAX_PATHS = 200
 
 
-def _clean(engine: Engine, text: str) -> str:
-    return mask(engine.hide(text), engine.project.env)
-
-
-@contextmanager
-def recorded(call: Call, engine: Engine) -> Iterator[Json]:
-    """Make what happens inside one step. Afterwards, what it gave holds the keys to add to the result."""
-    keys: Json = {}
-    is_wanted = "undo" in engine.policy.features and call.tool in ("Bash", *EDITING_TOOLS)
-    scripts = [engine.steps(call)] if is_wanted and call.tool == "Bash" else []
-    if not is_wanted or any(map(commands.only_reads, scripts)):
-        yield keys
-        return
-    recorder = UndoRecorder(UndoStore(engine.project, engine.policy), engine.trace)
-    recorder.begin([call], scripts, engine.caller.client, partial(_clean, engine))
-    try:
-        yield keys
-    finally:
-        keys |= recorder.finish()
-
-
-class _AsOneCall(Engine):
+class _UndoContext(CallContext):
     """Judges each file of an undo as the write or delete that it is, so that a person is asked once about them all."""
 
-    def __init__(self, engine: Engine, store: UndoStore, plan: UndoPlan) -> None:
-        super().__init__(engine.project, engine.policy, engine.caller, engine.trace, engine.cancelled)
-        self._engine, self._store, self._plan = engine, store, plan
+    def __init__(self, context: CallContext, store: UndoStore, plan: UndoPlan) -> None:
+        self._stand_in_for(context)
+        self._context, self._store, self._plan = context, store, plan
         self._findings: list[Finding] | None = None
 
     def _call_for(self, move: Move) -> Call:
@@ -69,7 +44,7 @@ class _AsOneCall(Engine):
             if self.cancelled():
                 raise CallError("cancelled before it ran")
             call = self._call_for(move)
-            final, findings, _ = self._engine.examine(call, takes_proposals=False)
+            final, findings, _ = self._context.examine(call, takes_proposals=False)
             if final != call:
                 reason = f"A hook would change how {move.name} is written, and an undo restores only exact bytes."
                 instead = "Ask the user to run the undo in their own terminal."
@@ -80,10 +55,10 @@ class _AsOneCall(Engine):
         if self._plan.step.is_unfinished:
             yield Finding("undo", "ask", UNFINISHED, final=True)
 
-    def examine(self, call: Call, *, takes_proposals: bool = True) -> tuple[Call, list[Finding], None]:
+    def examine(self, call: Call, *, takes_proposals: bool = True) -> Examined:
         if self._findings is None:
-            self._findings = list(dict.fromkeys([*self.guard_findings(call), *self._judge_files()]))
-        return call, self._findings, None
+            self._findings = list(dict.fromkeys([*self.judge(call).findings, *self._judge_files()]))
+        return Examined(call, self._findings)
 
 
 def _listing(history: History) -> Response:
@@ -93,10 +68,10 @@ def _listing(history: History) -> Response:
 
 
 def _undo(job: Job) -> Asking[Response]:
-    engine = job.engine
-    if "undo" not in engine.policy.features:
+    context = job.context
+    if "undo" not in context.policy.features:
         raise CallError("undo is switched off in this project's config")
-    store = UndoStore(job.project, engine.policy)
+    store = UndoStore(job.project, context.policy)
     history = current_history(store)
     if job.arguments.get("list"):
         return _listing(history)
@@ -104,29 +79,28 @@ def _undo(job: Job) -> Asking[Response]:
     # A client has one name in its hook and another in MCP.
     if (
         not job.arguments.get("id")
-        and Caller(chosen.client).runtime != Caller(one_line(engine.caller.client, 60)).runtime
+        and Caller(chosen.client).runtime != Caller(one_line(context.caller.client, 60)).runtime
     ):
         raise CallError(
             f"nothing was changed, because the last step, {chosen.id} ({chosen.tool}: {chosen.subject}), was made by "
             f"another client, {chosen.client}. To undo it all the same, pass its id; `list` shows the other steps"
         )
     plan = make_plan(store, history, chosen)
-    plan.notes.extend(unrecorded(job.project, engine.policy, history, chosen.started))
+    plan.notes.extend(unrecorded(job.project, context.policy, history, chosen.started))
     if plan.conflicts:
         raise CallError(
             f"nothing was changed, because {plan.explain_conflicts()}. Undo the later steps first, or ask the user, "
             f"who can run `mcp-augment undo {plan.step.id} --force`"
         )
-    diff = diff_of(store, plan, _DIFF_LINES, partial(_clean, engine))
+    diff = diff_of(store, plan, _DIFF_LINES, context.hide_for_storing)
     call = Call("safe_undo", {"step": plan.title(), "changes": diff}, job.project.root)
-    job.decision = decision = yield from _AsOneCall(engine, store, plan).admit(call)
+    job.decision = decision = yield from job.admit(call, _UndoContext(context, store, plan))
     if not decision.refusal and decision.call != call:
         job.decision = decision = decision._replace(refusal="The undo was edited, and it can only run as it is.")
     if decision.refusal:
         return responses.refusal(decision)
-    if engine.cancelled():
-        raise CallError("cancelled before it ran")
-    step = carry_out(store, plan, engine.caller.client, engine.trace.call_id[:8])
+    job.check_not_cancelled()
+    step = carry_out(store, plan, context.caller.client, context.trace.call_id[:8])
     data = {
         "blocked": False,
         "undone": plan.step.id,

@@ -17,7 +17,6 @@ from mcp_augment.undo.history import History
 
 _MAX_COMMANDS = 200
 _MAX_RECORDS = 20_000
-# The hook logs a command, and then opens its step.
 _OPENS_WITHIN_SECONDS = 5
 
 
@@ -44,8 +43,12 @@ def _without_step(log: Log, project: Project, history: History, since: float) ->
         kind = record.get("project"), record.get("event"), record["tool"]
         if kind != (project.root, "PreToolUse", "Bash") or record.get("outcome") == "refused":
             continue
-        text, logged = subject_of(record), datetime.fromisoformat(record["time"]).timestamp()
-        near = (step for step in steps if 0 <= step.started - logged < _OPENS_WITHIN_SECONDS)
+        text = subject_of(record)
+        began = datetime.fromisoformat(record["time"]).timestamp() - record.get("ms", 0) / 1000
+        if began < since or any(str(record.get("id")).startswith(step.id) for step in steps):
+            continue
+        # In the first release's log, a call and its step have different ids.
+        near = (step for step in steps if 0 <= step.started - began < _OPENS_WITHIN_SECONDS)
         if any(one_line(text.partition("\n")[0], 10_000)[:200] in step.subject for step in near):
             continue
         command = find_steps(text, str(record.get("cwd") or project.root), project.env)

@@ -9,7 +9,7 @@ from mcp_augment.core.errors import CallError, describe
 from mcp_augment.core.paths import absolute
 from mcp_augment.core.spelling import suggest
 from mcp_augment.core.text import one_line, shorten
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
 from mcp_augment.system.storage import replace_file
 from mcp_augment.tools.responses import as_json, timestamp, verdict_fields
 from mcp_augment.tools.tool import Job, Response, Tool
@@ -25,7 +25,7 @@ _ACTIONS = {
 _STATUS = {"allow": "allowed", "warn": "warning", "ask": "blocked", "deny": "blocked"}
 
 
-def _validate(engine: Engine, operation: object) -> Json:
+def _validate(context: CallContext, operation: object) -> Json:
     given = operation if isinstance(operation, dict) else {}
     action, path = given.get("action"), given.get("path")
     try:
@@ -35,9 +35,9 @@ def _validate(engine: Engine, operation: object) -> Json:
         if tool is None:
             raise CallError(f"unknown action '{one_line(action, 40)}'; {suggest(action, _ACTIONS)}")
         call = described_call(
-            tool, {"command" if tool == "Bash" else "file_path": path}, engine.project.root, engine.project
+            tool, {"command" if tool == "Bash" else "file_path": path}, context.project.root, context.project
         )
-        call, findings, _ = engine.examine(call)
+        call, findings, _ = context.examine(call)
         verdict, first = strictest(findings), next(iter(in_force(findings)), None)
         message = first.reason + " It needs a person's approval." * (verdict == "ask") if first else "Action permitted"
         outcome = {"status": _STATUS[verdict], "message": message, "verdict": verdict} | verdict_fields(
@@ -52,20 +52,20 @@ def _validate(engine: Engine, operation: object) -> Json:
     return outcome | {"suggested_mode": None, **echoed, "current_mode": "", "timestamp": timestamp()}
 
 
-def _remember(engine: Engine, result: Json) -> None:
+def _remember(context: CallContext, result: Json) -> None:
     """Keep the last validation in `settings.state_file`, as the original does."""
-    if state_file := engine.policy.settings.get("state_file"):
-        path = absolute(state_file, engine.project.root, engine.project.home)
+    if state_file := context.policy.settings.get("state_file"):
+        path = absolute(state_file, context.project.root, context.project.home)
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             replace_file(path, json.dumps(result, indent=2).encode())
         except OSError as error:
-            engine.trace.note("warnings", f"Cannot write settings.state_file {state_file}: {describe(error)}.")
+            context.trace.note("warnings", f"Cannot write settings.state_file {state_file}: {describe(error)}.")
 
 
 def _pre_validate(job: Job) -> Response:
-    result = _validate(job.engine, job.arguments)
-    _remember(job.engine, result)
+    result = _validate(job.context, job.arguments)
+    _remember(job.context, result)
     return as_json(result)
 
 
@@ -75,9 +75,9 @@ def _batch_validate(job: Job) -> Response:
         raise CallError(
             f"there are {len(operations):,} operations and the limit is {MAX_OPERATIONS}; send them in parts"
         )
-    results = [_validate(job.engine, operation) for operation in operations]
+    results = [_validate(job.context, operation) for operation in operations]
     if results:
-        _remember(job.engine, results[-1])
+        _remember(job.context, results[-1])
     return as_json({"results": results})
 
 

@@ -54,7 +54,7 @@ def _missing(error: OSError, path: str, job: Job) -> str:
 
 
 def _remember(path: str, job: Job) -> Json:
-    monitors = job.engine.caller.monitors
+    monitors = job.context.caller.monitors
     monitors[path] = snapshot = _snapshot(path)
     if len(monitors) > _MAX_MONITORS:
         del monitors[next(iter(monitors))]
@@ -71,11 +71,11 @@ def _start_monitor(job: Job) -> Response:
 
 def _check_changed(job: Job) -> Response:
     path = _read_call(job).input["file_path"]
-    if path not in job.engine.caller.monitors:
+    if path not in job.context.caller.monitors:
         return as_json(
             {"error": f"{job.project.show(path)} is not monitored; call start_file_monitor first"}, is_error=True
         )
-    original, original_stamp = job.engine.caller.monitors[path]
+    original, original_stamp = job.context.caller.monitors[path]
     try:
         current, stamp = _snapshot(path)
     except OSError as error:
@@ -87,7 +87,7 @@ def _check_changed(job: Job) -> Response:
 
 
 def _open_in_editor(job: Job) -> Asking[Response]:
-    job.decision = decision = yield from job.engine.admit(_read_call(job))
+    job.decision = decision = yield from job.admit(_read_call(job))
     if decision.refusal:
         refused = refusal(decision)
         return refused._replace(data=refused.data | {"status": "error", "error": decision.refusal})

@@ -228,6 +228,11 @@ def _names(store: UndoStore) -> list[str]:
         return []
 
 
+def has_files(store: UndoStore, key: str) -> bool:
+    """Whether a step was opened under this key, and is not closed yet."""
+    return any(name.startswith(key) for name in _names(store))
+
+
 def open_keys(store: UndoStore) -> Iterator[str]:
     return (name.removesuffix(OPEN) for name in _names(store) if name.endswith(OPEN))
 

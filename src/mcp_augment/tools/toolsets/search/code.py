@@ -15,8 +15,8 @@ from mcp_augment.core.arguments import Parameter, check_arguments
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.paths import absolute, is_within, normalise
 from mcp_augment.core.text import one_line, shorten, visible
-from mcp_augment.pipeline.engine import Engine
-from mcp_augment.tools.pipeline import guarded
+from mcp_augment.pipeline.context import CallContext
+from mcp_augment.tools.running import run_guarded
 from mcp_augment.tools.tool import Job, Response, Tool, bounded
 from mcp_augment.tools.toolsets.programs import locate
 from mcp_augment.tools.toolsets.search.running import MAX_CHARACTERS, TIMEOUT, SearchRunner, check_texts
@@ -99,25 +99,25 @@ def _ast_grep(given: Json, limit: int) -> SearchArguments:
     )
 
 
-def _checked(searcher: Searcher, arguments: Json, engine: Engine) -> Json:
+def _checked(searcher: Searcher, arguments: Json, context: CallContext) -> Json:
     given = check_arguments(searcher.parameters, arguments)
     check_texts(given)
     if given.get("output_mode", "content") not in searcher.modes:
         raise CallError(f"output_mode must be one of {', '.join(searcher.modes)}")
     bounded(given, "context", 0, 0, 20)
-    return given | {"path": absolute(given.get("path") or ".", engine.project.root, engine.project.home)}
+    return given | {"path": absolute(given.get("path") or ".", context.project.root, context.project.home)}
 
 
 def _run(searcher: Searcher, job: Job) -> Asking[Response]:
-    program = locate(searcher.program, job.project, job.engine.policy)
-    call = Call("Grep", _checked(searcher, job.arguments, job.engine), job.project.root)
-    return (yield from guarded(job, call, partial(_search, searcher, program)))
+    program = locate(searcher.program, job.project, job.context.policy)
+    call = Call("Grep", _checked(searcher, job.arguments, job.context), job.project.root)
+    return (yield from run_guarded(job, call, partial(_search, searcher, program)))
 
 
-def _search(searcher: Searcher, program: str, call: Call, engine: Engine) -> Result:
+def _search(searcher: Searcher, program: str, call: Call, context: CallContext) -> Result:
     # A hook or a person may have changed it.
-    given, project = _checked(searcher, call.input, engine), engine.project
-    path, sieve = given["path"], Sieve(engine, call._replace(input=given))
+    given, project = _checked(searcher, call.input, context), context.project
+    path, sieve = given["path"], Sieve(context, call._replace(input=given))
     if not os.path.isdir(path) and not os.path.isfile(path):
         raise CallError(f"path {project.show(path)} is neither a file nor a folder")
     if not sieve.passes(path):
@@ -125,7 +125,7 @@ def _search(searcher: Searcher, program: str, call: Call, engine: Engine) -> Res
     limit = int(bounded(given, "limit", 200, 1, 2000))
     plan = searcher.plan(given, limit)
     runner = SearchRunner(
-        engine, given, {name: project.env[name] for name in _KEPT_VARIABLES if name in project.env}, _NARROW
+        context, given, {name: project.env[name] for name in _KEPT_VARIABLES if name in project.env}, _NARROW
     )
     listed = runner.run([program, *plan.listing, "--", _operand(path, project.root)], _LISTING_BYTES)
     if listed.is_cut:
@@ -139,7 +139,7 @@ def _search(searcher: Searcher, program: str, call: Call, engine: Engine) -> Res
         lines: Iterator[str | None] = iter(files)
     else:
         lines = _lines([program, *plan.showing, "--"], files, runner)
-    kept, is_cut = _first(lines, limit, engine)
+    kept, is_cut = _first(lines, limit, context)
     notes = [f"There is more than these {len(kept)} lines; {_NARROW}."] * is_cut
     notes += [f"No matches. {_LEFT_OUT}"] * (not kept and not is_cut)
     notes += [f"{searcher.program} said: {one_line(listed.errors, 400)}"] * bool(listed.errors)
@@ -170,7 +170,7 @@ def _lines(argv: list[str], files: Iterator[str], runner: SearchRunner) -> Itera
             yield None
 
 
-def _first(lines: Iterator[str | None], limit: int, engine: Engine) -> tuple[list[str], bool]:
+def _first(lines: Iterator[str | None], limit: int, context: CallContext) -> tuple[list[str], bool]:
     """The lines that fit, and whether there were more."""
     kept: list[str] = []
     room = MAX_CHARACTERS
@@ -179,7 +179,7 @@ def _first(lines: Iterator[str | None], limit: int, engine: Engine) -> tuple[lis
             return kept, True
         if len(line) > _MAX_LINE_CHARACTERS:
             # Half of a secret would not be recognised afterwards.
-            line = shorten(engine.hide(line), _MAX_LINE_CHARACTERS)
+            line = shorten(context.hide(line), _MAX_LINE_CHARACTERS)
         kept.append(visible(line.removesuffix("\r")))
         room -= len(kept[-1]) + 1
     return kept, False

@@ -8,8 +8,8 @@ from mcp_augment.core import Asking, Call, Json, Result
 from mcp_augment.core.arguments import Parameter, make_call
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.text import one_line, shorten
-from mcp_augment.pipeline.engine import Engine
-from mcp_augment.tools.pipeline import guarded
+from mcp_augment.pipeline.context import CallContext
+from mcp_augment.tools.running import run_guarded
 from mcp_augment.tools.tool import Job, Response, Tool
 from mcp_augment.tools.toolsets.programs import locate
 from mcp_augment.tools.toolsets.search.running import MAX_CHARACTERS, TIMEOUT, SearchRunner, check_texts
@@ -25,31 +25,31 @@ def _run(job: Job) -> Asking[Response]:
     check_texts(given)
     if re.match(r'\s*(import|include)\s*"|\s*module\b', given["filter"]):
         raise CallError("a filter cannot use import, include or module; write its definitions out")
-    program = locate("jq", project, job.engine.policy)
+    program = locate("jq", project, job.context.policy)
     call = make_call("Read", {"file_path": given["file_path"]}, project.root, project)
-    return (yield from guarded(job, call, partial(_query, program, given)))
+    return (yield from run_guarded(job, call, partial(_query, program, given)))
 
 
-def _query(program: str, given: Json, call: Call, engine: Engine) -> Result:
+def _query(program: str, given: Json, call: Call, context: CallContext) -> Result:
     path = call.input["file_path"]
     if not os.path.isfile(path):
-        raise CallError(f"{engine.project.show(path)} is not a file")
+        raise CallError(f"{context.project.show(path)} is not a file")
     # After a pipe, the filter is no option, and `import` and `include` are syntax errors however they are disguised.
     text = ". | " + (given["filter"].strip() or ".")
     flags = [flag for name, flag in _FLAGS.items() if given.get(name)]
     # With no environment, `env` and `$ENV` have nothing to show. This HOME holds no `.jq`.
-    runner = SearchRunner(engine, given, {"HOME": os.devnull}, _NARROW)
+    runner = SearchRunner(context, given, {"HOME": os.devnull}, _NARROW)
     ran = runner.run([*_IN_2_GB, program, "-M", "-L", os.devnull, *flags, text, path], 10 * MAX_CHARACTERS)
     output = ran.output.decode("utf-8", "replace")
     data: Json = {"content": output, "truncated": len(output) > MAX_CHARACTERS}
     if data["truncated"]:
         # Half of a secret would not be recognised afterwards.
-        data |= {"content": engine.hide(output)[:MAX_CHARACTERS], "note": f"There is more than this; {_NARROW}."}
+        data |= {"content": context.hide(output)[:MAX_CHARACTERS], "note": f"There is more than this; {_NARROW}."}
     if ran.exit_code:
         # The first line of an error is logged, and jq's may quote the file.
-        data["error"] = f"jq failed with status {ran.exit_code}\n{shorten(engine.hide(ran.errors), 1000)}".strip()
+        data["error"] = f"jq failed with status {ran.exit_code}\n{shorten(context.hide(ran.errors), 1000)}".strip()
     elif ran.errors:
-        data["stderr"] = one_line(engine.hide(ran.errors), 1000)
+        data["stderr"] = one_line(context.hide(ran.errors), 1000)
     return Result(data)
 
 

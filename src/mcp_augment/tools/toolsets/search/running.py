@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mcp_augment.core import Json
 from mcp_augment.core.arguments import Parameter
 from mcp_augment.core.errors import CallError, describe
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
 from mcp_augment.system import process
 from mcp_augment.tools.tool import bounded
 
@@ -38,28 +38,28 @@ def check_texts(arguments: Json) -> None:
 
 
 class SearchRunner:
-    def __init__(self, engine: Engine, arguments: Json, env: Mapping[str, str], narrowing: str) -> None:
-        self._engine, self._env, self._narrowing = engine, env, narrowing
+    def __init__(self, context: CallContext, arguments: Json, env: Mapping[str, str], narrowing: str) -> None:
+        self._context, self._env, self._narrowing = context, env, narrowing
         self._seconds = bounded(arguments, "timeout", 20, 0.1, 300)
         self._deadline = time.monotonic() + self._seconds
 
     def check_time(self) -> None:
         """Raises CallError once the call is cancelled or out of time."""
-        if self._engine.cancelled():
+        if self._context.cancelled():
             raise CallError("cancelled")
         if time.monotonic() >= self._deadline:
             raise CallError(f"timed out after {self._seconds:g}s; {self._narrowing}, or give a larger timeout")
 
     def run(self, argv: Sequence[str], max_bytes: int) -> Ran:
         """Raises CallError."""
-        engine = self._engine
+        context = self._context
         try:
-            child = process.ChildProcess(argv, cwd=engine.project.root, env=self._env, keep_bytes=2 * max_bytes)
+            child = process.ChildProcess(argv, cwd=context.project.root, env=self._env, keep_bytes=2 * max_bytes)
         except OSError as error:
             raise CallError(f"{argv[0]} could not be run: {describe(error)}") from error
         ending: process.Ending = "interrupted"
         try:
-            ending = child.wait(self._deadline, lambda: bool(child.stdout.tail) or engine.cancelled())
+            ending = child.wait(self._deadline, lambda: bool(child.stdout.tail) or context.cancelled())
         finally:
             done = child.finish(ending)
         if ending != "exited":

@@ -4,18 +4,18 @@ import os
 
 from mcp_augment.core import Call
 from mcp_augment.core.paths import is_within
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
 from mcp_augment.secrets.files import is_secret
 
 
 class Sieve:
     """A call is judged by what it names. Whatever else it comes across is held back here."""
 
-    def __init__(self, engine: Engine, call: Call) -> None:
-        self._project = engine.project
-        self._state = os.path.realpath(engine.project.state_folder)
-        self._patterns = engine.policy.secret_patterns
-        rules = [rule for rule in engine.policy.rules if rule.pattern.tool == "Read"]
+    def __init__(self, context: CallContext, call: Call) -> None:
+        self._project = context.project
+        self._state = os.path.realpath(context.project.state_folder)
+        self._patterns = context.policy.secret_patterns
+        rules = [rule for rule in context.policy.rules if rule.pattern.tool == "Read"]
         named = _names_of(call.input["path"])
         # The guards pass a search for names or counts unseen, so its admission is no leave to read.
         was_judged = call.input.get("output_mode", "content") == "content"

@@ -9,8 +9,8 @@ from mcp_augment.core.arguments import Parameter, check_arguments
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.paths import absolute
 from mcp_augment.core.text import one_line
-from mcp_augment.pipeline.engine import Engine
-from mcp_augment.tools.pipeline import guarded
+from mcp_augment.pipeline.context import CallContext
+from mcp_augment.tools.running import run_guarded
 from mcp_augment.tools.tool import Job, Response, Tool, bounded
 from mcp_augment.tools.toolsets.tmux import sending, showing
 from mcp_augment.tools.toolsets.tmux.server import HISTORY_LINES, TmuxServer
@@ -35,8 +35,8 @@ _CAPTURE = _NAME | {
 }
 
 
-def _start(given: Json, engine: Engine) -> Json:
-    project, terminal = engine.project, Terminal(given["name"], engine)
+def _start(given: Json, context: CallContext) -> Json:
+    project, terminal = context.project, Terminal(given["name"], context)
     cwd = absolute(given.get("cwd") or ".", project.root, project.home)
     if not os.path.isdir(cwd):
         raise CallError(f"cwd {one_line(project.show(cwd))} is not a folder")
@@ -44,43 +44,43 @@ def _start(given: Json, engine: Engine) -> Json:
     return {"name": terminal.name, "output": f"started '{terminal.name}' in {project.show(cwd)}"}
 
 
-def _capture(given: Json, engine: Engine) -> Json:
-    terminal = Terminal(given["name"], engine)
+def _capture(given: Json, context: CallContext) -> Json:
+    terminal = Terminal(given["name"], context)
     limit = int(bounded(given, "lines", showing.DEFAULT_LINES, 1, HISTORY_LINES))
-    view = showing.settle(terminal, engine, bounded(given, "wait", 0, 0, 600), waits_for_end=True)
-    data = showing.describe(view, terminal.server.screen(terminal.name).split("\n"), limit, engine)
+    view = showing.settle(terminal, context, bounded(given, "wait", 0, 0, 600), waits_for_end=True)
+    data = showing.describe(view, terminal.server.screen(terminal.name).split("\n"), limit, context)
     return data | ({"last_exit_code": view.prompt.exit_code} if view.prompt else {})
 
 
-def _list(given: Json, engine: Engine) -> Json:
+def _list(given: Json, context: CallContext) -> Json:
     rows, lines = [], []
-    for name in TmuxServer(engine.project, engine.policy).names():
-        terminal = Terminal(name, engine)
+    for name in TmuxServer(context.project, context.policy).names():
+        terminal = Terminal(name, context)
         with suppress(Ended), terminal.lock():
             view = terminal.look()
-            command = "" if view.prompt else one_line(engine.hide(view.memory.command))
+            command = "" if view.prompt else one_line(context.hide(view.memory.command))
             rows.append(
                 {"name": name, "state": "running" if command else "idle", "command": command, "cwd": view.folder}
             )
             lines.append(
-                f"{name}: {f'running `{command}`' if command else 'idle'}, in {engine.project.show(view.folder)}"
+                f"{name}: {f'running `{command}`' if command else 'idle'}, in {context.project.show(view.folder)}"
             )
     return {"terminals": rows, "output": "\n".join(lines) or "No terminal is open."}
 
 
-def _end(given: Json, engine: Engine) -> Json:
-    Terminal(given["name"], engine).end()
+def _end(given: Json, context: CallContext) -> Json:
+    Terminal(given["name"], context).end()
     return {"name": given["name"], "output": f"ended '{given['name']}'"}
 
 
 def _under_its_own_name(
-    parameters: Mapping[str, Parameter], operation: Callable[[Json, Engine], Json]
+    parameters: Mapping[str, Parameter], operation: Callable[[Json, CallContext], Json]
 ) -> Callable[[Job], Asking[Response]]:
     # A hook or a person may have changed the arguments.
-    return lambda job: guarded(
+    return lambda job: run_guarded(
         job,
         job.decision.call._replace(input=job.arguments),
-        lambda call, engine: Result(operation(check_arguments(parameters, call.input), engine)),
+        lambda call, context: Result(operation(check_arguments(parameters, call.input), context)),
     )
 
 

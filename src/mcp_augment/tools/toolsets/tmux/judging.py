@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mcp_augment.core import Call, Finding
 from mcp_augment.guards.judge import UNREADABLE, Judgement
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
 from mcp_augment.programs.names import program_name
 from mcp_augment.sandbox.backend import CannotRun, default_backend, routes
 from mcp_augment.sandbox.routing import choose
@@ -26,12 +26,11 @@ _UNKNOWN_LINE = Finding(
 )
 
 
-class Judge(Engine):
+class TerminalContext(CallContext):
     """Hooks, the person and the log see the text as it was sent. The guards also see its setting."""
 
-    def __init__(self, engine: Engine, view: View) -> None:
-        super().__init__(engine.project, engine.policy, engine.caller, engine.trace, engine.cancelled)
-        self.redactor, self.controls = engine.redactor, engine.controls
+    def __init__(self, context: CallContext, view: View) -> None:
+        self._stand_in_for(context)
         self._view = view
 
     def judge(self, call: Call) -> Judgement:

@@ -1,20 +1,19 @@
 """`tmux_send`. Text is held here, out of the terminal's sight, until it is submitted and has been judged."""
 
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
-from mcp_augment.core import Asking, Call, Json, Result
+from mcp_augment.core import Asking, Call, Result
 from mcp_augment.core.arguments import make_call
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.text import one_line
-from mcp_augment.tools import responses, undo
-from mcp_augment.tools.pipeline import shaped
+from mcp_augment.tools import responses
+from mcp_augment.tools.running import respond
 from mcp_augment.tools.tool import Job, Response, bounded
 from mcp_augment.tools.toolsets.programs import locate
 from mcp_augment.tools.toolsets.tmux import showing
-from mcp_augment.tools.toolsets.tmux.judging import Judge
+from mcp_augment.tools.toolsets.tmux.judging import TerminalContext
 from mcp_augment.tools.toolsets.tmux.keys import Stroke, checked_text, strokes_of
 from mcp_augment.tools.toolsets.tmux.shell import is_unfinished
 from mcp_augment.tools.toolsets.tmux.terminal import Ended, Terminal, TerminalRecord, View
@@ -33,28 +32,24 @@ def send(job: Job) -> Asking[Response]:
     keys = given.get("keys", [])
     strokes = strokes_of(given.get("text", ""), keys, given.get("enter", not keys))
     wait_seconds = bounded(given, "wait", 5, 0, 600)
-    started = time.monotonic()
-    with ExitStack() as around_command:
-        sending = _Sending(job, Terminal(given["name"], job.engine), around_command)
-        yield from sending.deliver(strokes)
-        if job.decision.refusal:
-            return responses.refusal(job.decision)
-        seconds = wait_seconds if sending.has_acted else 0
-        data = showing.outcome(sending.terminal, job.engine, seconds, is_command=sending.has_run)
-        result = yield from shaped(job.engine, job.decision.call, Result(data), started)
-    return responses.success(job.decision.call, result, job.project, sending.undo_keys)
+    sending = _Sending(job, Terminal(given["name"], job.context))
+    yield from sending.deliver(strokes)
+    if job.decision.refusal:
+        return responses.refusal(job.decision)
+    seconds = wait_seconds if sending.has_acted else 0
+    data = showing.outcome(sending.terminal, job.context, seconds, is_command=sending.has_run)
+    return (yield from respond(job, Result(data)))
 
 
 class _Sending:
-    def __init__(self, job: Job, terminal: Terminal, around_command: ExitStack) -> None:
-        self._job, self.terminal, self._around_command = job, terminal, around_command
+    def __init__(self, job: Job, terminal: Terminal) -> None:
+        self._job, self.terminal = job, terminal
         self.has_acted = self.has_run = self._is_admitted = False
-        self.undo_keys: Json = {}
 
     def deliver(self, strokes: list[Stroke]) -> Asking[None]:
         job = self._job
         if not any(stroke.text.endswith("\n") for stroke in strokes):
-            job.decision = yield from job.engine.admit(job.decision.call)
+            job.decision = yield from job.admit(job.decision.call)
             if job.decision.call.input != job.arguments and not job.decision.refusal:
                 raise CallError("a hook or a person changed the keys, so nothing was sent; send them as changed")
         for stroke in strokes:
@@ -84,7 +79,7 @@ class _Sending:
         if not view.prompt:
             _check_typable(view, text)
         if stroke.text.endswith("\n"):
-            bash = locate("bash", self._job.project, self._job.engine.policy)
+            bash = locate("bash", self._job.project, self._job.context.policy)
             if not view.prompt or not is_unfinished(bash, text[:-1]):
                 return text[:-1]
             memory = memory._replace(held=text)
@@ -122,16 +117,15 @@ class _Sending:
         job, typed = self._job, "" if view.prompt else "".join(view.memory.typed)
         if view.prompt and not text.strip():
             return
-        judge = Judge(job.engine, view)
+        judge = TerminalContext(job.context, view)
         call = make_call("Bash", {"command": typed + text}, view.folder, job.project)
-        decision = yield from judge.admit(call, judge.obstacles)
+        decision = yield from job.admit(call, judge, judge.obstacles)
         if decision.refusal or call.input["command"].strip() or not self._is_admitted:
             job.decision, self._is_admitted = decision, True
         if decision.refusal:
             self._clear_line(view)
             return
-        if job.engine.cancelled():
-            raise CallError("cancelled before it ran")
+        job.check_not_cancelled()
         if decision.call.cwd != call.cwd:
             raise CallError("a hook or a person gave the command another folder, so nothing was sent; cd there first")
         if view.prompt:
@@ -152,12 +146,10 @@ class _Sending:
             yield now
 
     def _run(self, view: View, call: Call) -> None:
-        engine = self._job.engine
         command = checked_text(call.input["command"])
         if command != call.input["command"]:
             raise CallError("a hook or a person put a carriage return in the command, so nothing was sent")
-        self.undo_keys = self._around_command.enter_context(undo.recorded(call, engine))
-        self._around_command.enter_context(engine.watching_secrets())
+        self._job.guarded.prepare([call])
         with self._unchanged(view) as now:
             self.terminal.hand_over(now, command)
         self.has_run = True
@@ -190,7 +182,7 @@ class _Sending:
         if view.prompt or not memory.typed:
             return
         if view.pane.is_full_screen or memory.is_edited:
-            self._job.engine.trace.note("context", "The program still has the start of that line. C-c clears it.")
+            self._job.context.trace.note("context", "The program still has the start of that line. C-c clears it.")
             return
         with self.terminal.lock():
             if _setting(self.terminal.look()) == _setting(view):

@@ -14,7 +14,7 @@ from mcp_augment.core import Json
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.project import AGENT_VARIABLE
 from mcp_augment.core.text import name_some, one_line
-from mcp_augment.pipeline.engine import Engine
+from mcp_augment.pipeline.context import CallContext
 from mcp_augment.sandbox import launch
 from mcp_augment.sandbox.backend import default_backend
 from mcp_augment.sandbox.watch import set_aside, state_of
@@ -70,11 +70,11 @@ class Ended(CallError):
 
 
 class Terminal:
-    def __init__(self, name: str, engine: Engine) -> None:
+    def __init__(self, name: str, context: CallContext) -> None:
         if not re.fullmatch(r"(?a)\w[\w-]{0,39}", name):
             raise CallError(f"'{one_line(name, 50)}' cannot name a terminal; use 1 to 40 letters, digits, _ and -")
-        self.name, self._engine = name, engine
-        self.server = TmuxServer(engine.project, engine.policy)
+        self.name, self._context = name, context
+        self.server = TmuxServer(context.project, context.policy)
         self._folder = self._folder_of(name)
         self._record, self._pipe, self._report, self._script = (
             os.path.join(self._folder, each) for each in ("terminal.json", "commands", "report", "start")
@@ -89,11 +89,11 @@ class Terminal:
 
     def start(self, cwd: str) -> None:
         """Raises CallError, and CannotRun if the sandbox is unavailable."""
-        project, policy = self._engine.project, self._engine.policy
+        project, policy = self._context.project, self._context.policy
         bash = locate("bash", project, policy)
         how = launch.under_default([bash, *shell.ARGUMENTS], cwd, project, policy)
         env = {name: value for name, value in project.child_env().items() if name not in _DROPPED}
-        env |= {**self._engine.caller.command_env, AGENT_VARIABLE: "1"}
+        env |= {**self._context.caller.command_env, AGENT_VARIABLE: "1"}
         with self.lock():
             names = self.server.names()
             if self.name in names:
@@ -141,7 +141,7 @@ class Terminal:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def _sandbox(self) -> str:
-        profile = default_backend(self._engine.policy).profile
+        profile = default_backend(self._context.policy).profile
         return repr(tuple(profile)) if profile else ""
 
     def check_sandbox(self, memory: TerminalRecord) -> None:
@@ -187,8 +187,8 @@ class Terminal:
         """Set aside the settings that a sandboxed command has added."""
         with suppress(CallError):
             if (memory := self._recall()).watch:
-                for warning in set_aside(memory.watched, memory.watch, self._engine.project):
-                    self._engine.trace.note("warnings", warning)
+                for warning in set_aside(memory.watched, memory.watch, self._context.project):
+                    self._context.trace.note("warnings", warning)
                 self.remember(memory._replace(watch=None))
 
     def hand_over(self, view: View, command: str) -> None:
@@ -196,7 +196,7 @@ class Terminal:
         with _opened(view.pane.tty) as tty:
             # The next program to read the terminal would get what was judged as input for another.
             if any(fcntl.ioctl(tty, termios.FIONREAD, bytes(4))):
-                self._engine.trace.note("warnings", "Input that the last command never read was dropped, and not run.")
+                self._context.trace.note("warnings", "Input that the last command never read was dropped, and not run.")
             termios.tcflush(tty, termios.TCIFLUSH)
         memory = view.memory
         watch = state_of(memory.watched) if memory.watched else None

@@ -1,0 +1,41 @@
+"""What happens in a session between its calls: its start and end, a prompt, the end of a turn, and notices."""
+
+from collections.abc import Sequence
+
+from mcp_augment.config.events import CUSTOM_EVENTS
+from mcp_augment.core import Finding, Json, in_force
+from mcp_augment.hooks import other_events
+from mcp_augment.hooks.checks import check_on_stop
+from mcp_augment.hooks.custom_guards import custom_findings
+from mcp_augment.pipeline.context import CallContext
+from mcp_augment.secrets.masking import mask
+
+_CUSTOM_NAMES = {CUSTOM_EVENTS[name]: name for name in ("prompt", "stop", "session_start")}
+_OFF_SWITCH = "The off switch is set, so nothing that the agent does is being checked."
+
+
+def fire(context: CallContext, event: str, fields: Json) -> list[Finding]:
+    """Run the user's hooks, guards and checks for an event that is not about a tool call. Gives what blocks it."""
+    findings = other_events.fire(context.runner, event, fields)
+    # The client sets this when a turn was already prolonged by a hook. A guard or a check prolongs it only once.
+    if fields.get("stop_hook_active"):
+        return findings
+    custom = custom_findings(context.runner, _CUSTOM_NAMES.get(event, ""), {"prompt": fields.get("prompt", "")})
+    for finding in in_force(custom):
+        if finding.verdict == "warn" or event == "SessionStart":
+            context.trace.note("context", finding.explain())
+        else:
+            findings.append(finding)
+    if event == "Stop":
+        check_on_stop(context.runner)
+    return findings
+
+
+def give_notices(context: CallContext, about_client: Sequence[str] = ()) -> None:
+    """Say what is wrong with the set-up, once a session. A notice that went away and comes back is said again."""
+    notices, caller = [*context.policy.notices, *about_client], context.caller
+    for notice in (each for each in notices if each not in caller.told):
+        context.trace.note("warnings", mask(notice, context.project.env))
+        if notice == context.policy.off:
+            context.trace.note("messages", _OFF_SWITCH)
+    caller.told = set(notices)
