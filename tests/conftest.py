@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from mcp_augment.system import resident_control
 from tests.agent import Agent
 from tests.scratch import REPOSITORY, Scratch
 
@@ -10,6 +11,14 @@ from tests.scratch import REPOSITORY, Scratch
 @pytest.fixture
 def scratch(tmp_path):
     return Scratch(tmp_path)
+
+
+@pytest.fixture
+def with_resident(scratch):
+    """The scratch project's hooks use a resident process, as they do by default. It is stopped afterwards."""
+    del scratch.env["MCP_AUGMENT_RESIDENT"]
+    yield
+    resident_control.stop_all(scratch.env)
 
 
 @pytest.fixture

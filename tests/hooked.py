@@ -54,9 +54,16 @@ class Hooked:
     def shell_event(self, command):
         return self.client.shell_event(command, str(self.scratch.root))
 
-    def shell(self, command, **options):
+    def shell(self, command, /, **options):
         """Have a command judged. Nothing runs it."""
         return self.send(self.shell_event(command), **options)
+
+    def start_resident(self):
+        """Have a hook start one, and give its process id."""
+        self.send({"hook_event_name": "Unknown"}, "Stop", command=Hooked(self.scratch, "claude").command("Stop"))
+        pid = self.scratch.resident()
+        assert pid, "no resident started"
+        return pid
 
     def refusal(self, done):
         """The reason for which this client would stop the call, by its measured or documented contract; else None."""

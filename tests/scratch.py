@@ -16,6 +16,7 @@ from mcp_augment.core import in_force, strictest
 from mcp_augment.core.arguments import make_call
 from mcp_augment.guards.judge import judge
 from mcp_augment.guards.registry import GUARDS
+from mcp_augment.system import resident_control
 from mcp_augment.system.project_root import find_project
 
 PROGRAM = [sys.executable, "-P", "-m", "mcp_augment"]
@@ -59,6 +60,8 @@ class Scratch:
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
+            # The `with_resident` fixture takes this out, and stops the process afterwards.
+            "MCP_AUGMENT_RESIDENT": "0",
         }
 
     def __truediv__(self, name):
@@ -162,6 +165,11 @@ class Scratch:
 
     def guards(self, command):
         return [finding.guard for finding in in_force(self.findings(command))]
+
+    def resident(self):
+        """The id of the resident process, or None."""
+        running = resident_control.status(resident_control.resident_stem(self.env))
+        return running and running.pid
 
     def logged(self):
         """The log's records, with those of the calls that are still open."""

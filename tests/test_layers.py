@@ -14,7 +14,7 @@ LAYERS = {
     "judges": "guards hooks review undo sandbox coordination",
     "pipeline": "pipeline",
     "jobs": "tools install doctor",
-    "doors": "native server cli web __main__",
+    "doors": "native resident server cli web __main__",
 }
 LAYER_OF = {room: layer for layer, rooms in LAYERS.items() for room in rooms.split()}
 HEIGHT = {room: list(LAYERS).index(layer) for room, layer in LAYER_OF.items()}

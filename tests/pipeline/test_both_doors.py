@@ -125,7 +125,7 @@ SCENARIOS = {
 }
 
 
-@pytest.fixture(params=[ServerDoor, NativeDoor], ids=["server", "native"])
+@pytest.fixture(params=["server", "native", "native through the resident"])
 def open_door(request, scratch):
     doors = []
 
@@ -133,7 +133,10 @@ def open_door(request, scratch):
         for name, text in FILES.items():
             scratch.write(name, text)
         scratch.configure(config or {})
-        doors.append(request.param(scratch))
+        doors.append(ServerDoor(scratch) if request.param == "server" else NativeDoor(scratch))
+        if "resident" in request.param:
+            request.getfixturevalue("with_resident")
+            doors[-1].hooked.start_resident()
         return doors[-1]
 
     yield open_door

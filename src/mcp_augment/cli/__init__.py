@@ -29,12 +29,13 @@ VERBS = {
     "sessions": "see, pause and speak to the agents in a repository; the emergency off switch",
     "hooks": "list, add, remove or try out hooks",
     "service": "start, stop or look at the background HTTP server",
+    "resident": "show or stop the background process that keeps hooks quick",
     "demo": "see the guards at work in a scratch project",
     "hook": "the native hook; clients run this",
     "front": "answer a hook event on stdin; the bundled hooks call this",
 }
 # These verbs need no project, so they work from any folder.
-_PROJECTLESS = ("demo", "review")
+_PROJECTLESS = ("demo", "review", "resident")
 # These use the project if there is one, as does any verb with --user or --anywhere.
 _ANYWHERE = ("doctor", "hook")
 

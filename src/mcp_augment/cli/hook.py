@@ -1,11 +1,11 @@
-"""mcp-augment hook. Clients reach `native` without passing through here; this gives the verb its help."""
+"""`mcp-augment hook`. Clients reach the relay without passing through here; this gives the verb its help."""
 
 import argparse
 import sys
 
 from mcp_augment import native
 from mcp_augment.core.project import Project
-from mcp_augment.native.options import FLAGS, VALUES
+from mcp_augment.resident.options import FLAGS, VALUES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

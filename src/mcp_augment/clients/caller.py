@@ -1,6 +1,7 @@
 """Holds what we know and remember about one session of a client."""
 
 import os
+import uuid
 from collections import deque
 
 from mcp_augment.clients import CLIENTS, load
@@ -17,11 +18,13 @@ class Caller:
         self.runtime = next((name for name in CLIENTS if name in client.lower()), client)
         """Our name for it."""
         self.is_recognised = self.runtime in CLIENTS
-        self.session_id = session_id or _new_uuid()
+        self.session_id = session_id or str(uuid.uuid4())
         self.can_elicit = False
         """Whether the client can put a question to a person."""
         self.is_over_http = False
         self.is_native = False
+        self.parent_pid = os.getppid()
+        """Of the process that the client started: the server, or the relay."""
         self.last_tool = ""
         self.event_fields: Json = {}
         """What the client told its native hook, such as `transcript_path`, for the user's hooks."""
@@ -52,9 +55,3 @@ class Caller:
     def runs_imported_hooks(self) -> bool:
         """Whether this MCP client runs the hooks in Claude Code's settings by itself."""
         return self.is_recognised and load(self.runtime).mcp_name == self.client
-
-
-def _new_uuid() -> str:
-    # `uuid` is slow to import.
-    digits = os.urandom(16).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"

@@ -6,9 +6,9 @@ import time
 from typing import NamedTuple
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.coordination import processes
 from mcp_augment.coordination.store import SharedStore
 from mcp_augment.core.text import encodable, one_line
+from mcp_augment.system import process_identity
 
 _FORGET_SECONDS = 7 * 86400
 
@@ -25,7 +25,7 @@ class Agent(NamedTuple):
 
     def state(self, stale_seconds: float) -> str:
         """`live`, `stale` after a long silence, or `dead`."""
-        if processes.is_alive(self.process) is False:
+        if process_identity.is_alive(self.process) is False:
             return "dead"
         return "stale" if time.time() - self.seen > stale_seconds else "live"
 
@@ -41,9 +41,8 @@ def all_agents(database: sqlite3.Connection) -> list[Agent]:
 def check_in(store: SharedStore, caller: Caller) -> Agent:
     """Record that a caller is alive. A stdio server and the native hook of one client are one agent."""
     now, client = time.time(), encodable(one_line(caller.runtime, 60))
-    # The hook's worker is a child of the process that the client started.
-    started_by = "" if caller.is_over_http else processes.client_of(os.getppid() if caller.is_native else os.getpid())
-    process = started_by if caller.is_native else processes.identify(os.getpid())
+    started_by = "" if caller.is_over_http else process_identity.client_of(caller.parent_pid)
+    process = started_by if caller.is_native else process_identity.identify(os.getpid())
     with store.transaction() as database:
         query = "SELECT id FROM agents WHERE is_native AND client = ? AND process = ? ORDER BY seen DESC"
         hooked = None if caller.is_native else database.execute(query, (client, started_by)).fetchone()

@@ -6,11 +6,11 @@ import sqlite3
 import time
 from typing import NamedTuple
 
-from mcp_augment.coordination import processes
 from mcp_augment.coordination.control import Control, fits
 from mcp_augment.core import Call, Finding
 from mcp_augment.core.text import encodable
 from mcp_augment.shell.step import Steps
+from mcp_augment.system import process_identity
 
 _MAX_MINUTES = 30
 
@@ -32,7 +32,7 @@ def held_leases(database: sqlite3.Connection) -> list[Lease]:
     held = []
     for row_id, *row in database.execute("SELECT rowid, * FROM leases").fetchall():
         lease = Lease(*row)
-        is_alive = processes.is_alive(lease.process)
+        is_alive = process_identity.is_alive(lease.process)
         # A live server always gives a lease back. A client may never tell its hook that the command has ended.
         is_sure = is_alive and not lease.is_native
         if is_alive is False or (not is_sure and time.time() > lease.expires):
@@ -64,7 +64,7 @@ class Leases(Control):
         if not steps:
             return None
         agent, is_native, now = self.context.agent, self.context.caller.is_native, time.time()
-        process = agent.process if is_native else processes.identify(os.getpid())
+        process = agent.process if is_native else process_identity.identify(os.getpid())
         holder = f"{agent.label} in {agent.checkout}"
         with self.context.store.transaction() as database:
             for held in held_leases(database):

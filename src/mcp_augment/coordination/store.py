@@ -12,7 +12,7 @@ from mcp_augment.system.database import transaction
 
 FORMAT_VERSION = 1
 _STALE_MINUTES = 30
-# A process is named by `processes.identify`. Times are seconds since the epoch.
+# A process is named by `process_identity.identify`. Times are seconds since the epoch.
 _SCHEMA = (
     """CREATE TABLE agents (
         id TEXT PRIMARY KEY, client TEXT NOT NULL, checkout TEXT NOT NULL, process TEXT NOT NULL,

@@ -42,7 +42,7 @@ def run_command(
     env_file = ""
     try:
         if handler.event in _ENV_FILE_EVENTS:
-            descriptor, env_file = tempfile.mkstemp(prefix="mcp-augment-env-")
+            descriptor, env_file = tempfile.mkstemp(prefix="mcp-augment-env-", dir=project.env.get("TMPDIR") or None)
             os.close(descriptor)
             env["CLAUDE_ENV_FILE"] = env_file
         child = process.ChildProcess(argv, cwd=project.root, env=env, stdin=stdin, keep_bytes=MAX_REPLY_BYTES)

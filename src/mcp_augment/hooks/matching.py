@@ -34,7 +34,7 @@ def reaches(handler: Handler, fields: Json, project: Project) -> bool:
 
 def client_runs_it(handler: Handler, fields: Json, caller: Caller) -> bool:
     """Claude Code fires its own session events, and tool events under the MCP name, which `Bash` does not match."""
-    if not handler.is_imported or caller.client != "claude-code":
+    if not handler.is_imported or not caller.runs_imported_hooks:
         return False
     if handler.event not in TOOL_EVENTS:
         return True

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Handler, Policy
 from mcp_augment.config.scripts import with_project_root
 from mcp_augment.core import Json
@@ -33,14 +34,14 @@ _READ_SCHEMA = {"type": "object", "properties": {"file_path": {"type": "string"}
 
 
 def run_model_hook(
-    handler: Handler, stdin: bytes, project: Project, policy: Policy, cancelled: Callable[[], bool]
+    handler: Handler, stdin: bytes, project: Project, policy: Policy, caller: Caller, cancelled: Callable[[], bool]
 ) -> HookReply:
     model = policy.settings.get("model")
     if handler.event == "PermissionRequest":
         return HookReply()
     if not model:
         return HookReply("needs a model; the user can name one under settings.model")
-    if _is_inside_a_model_hook(project):
+    if _is_inside_a_model_hook(project, caller):
         reply = HookReply()
         reply.problems.append("it was skipped, because this call comes from the model of another such hook")
         return reply
@@ -73,9 +74,12 @@ def _marker(project: Project, session: int) -> str:
     return os.path.join(project.state_folder, "model-hooks", str(session))
 
 
-def _is_inside_a_model_hook(project: Project) -> bool:
+def _is_inside_a_model_hook(project: Project, caller: Caller) -> bool:
     """Codex 0.177 hands its servers almost no variables, so the process session is checked as well."""
-    with suppress(OSError, ValueError), open(_marker(project, os.getsid(0)), encoding="ascii") as file:
+    with (
+        suppress(OSError, ValueError),
+        open(_marker(project, os.getsid(caller.parent_pid if caller.is_native else 0)), encoding="ascii") as file,
+    ):
         if time.time() < float(file.read()):
             return True
     return bool(project.env.get(INSIDE_VARIABLE))
@@ -142,7 +146,9 @@ class _Conversation:
             if self._is_anthropic
             else self._base + route
         )
-        return json.loads(post(url, json.dumps({"model": self._name, **body}).encode(), headers, self._deadline))
+        return json.loads(
+            post(url, json.dumps({"model": self._name, **body}).encode(), headers, self._deadline, self._project.env)
+        )
 
     def _anthropic_turn(self, messages: list[Json]) -> str | None:
         tools = {"tools": [_READ_TOOL | {"input_schema": _READ_SCHEMA}]} if self._has_tools else {}

@@ -18,7 +18,9 @@ from mcp_augment.core.project import Project
 from mcp_augment.core.text import encodable, name_some, one_line, shorten
 from mcp_augment.hooks.command import run_command
 from mcp_augment.hooks.matching import client_runs_it, reaches
+from mcp_augment.hooks.model_hooks import run_model_hook
 from mcp_augment.hooks.reply import HookReply
+from mcp_augment.hooks.web import run_http
 from mcp_augment.secrets.masking import mask
 from mcp_augment.system.state import empty_transcript
 
@@ -174,12 +176,8 @@ class HookRunner:
             if handler.spec["type"] == "command":
                 return run_command(handler, stdin, self.project, self.caller, cancelled)
             if handler.spec["type"] == "http":
-                from mcp_augment.hooks.web import run_http
-
                 return run_http(handler, stdin, self.project)
-            from mcp_augment.hooks.model_hooks import run_model_hook
-
-            return run_model_hook(handler, stdin, self.project, self.policy, cancelled)
+            return run_model_hook(handler, stdin, self.project, self.policy, self.caller, cancelled)
         except Exception as error:
             reply = HookReply(f"could not be run ({describe(error)})")
             reply.must_block = True

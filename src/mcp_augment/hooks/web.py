@@ -1,12 +1,13 @@
 """`type: http` hooks, and the POST that model hooks share."""
 
 import re
+import ssl
 import time
 import urllib.error
 import urllib.request
 from collections.abc import Mapping
 from http.client import HTTPException
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from mcp_augment.config.policy import Handler
 from mcp_augment.core.errors import AugmentError
@@ -20,13 +21,12 @@ class PostError(AugmentError):
     """A request that got no good answer."""
 
 
-def post(url: str, body: bytes, headers: Mapping[str, str], deadline: float) -> str:
+def post(url: str, body: bytes, headers: Mapping[str, str], deadline: float, env: Mapping[str, str]) -> str:
     """The body of a 2xx answer. Redirects are not followed, since the headers may hold a key. Raises PostError."""
     opener = urllib.request.OpenerDirector()
     chunks: list[bytes] = []
     try:
-        proxies: dict[str, str] | None = {} if urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1") else None
-        for part in (urllib.request.ProxyHandler(proxies), urllib.request.HTTPHandler(), urllib.request.HTTPSHandler()):
+        for part in _handlers(urlsplit(url), env):
             opener.add_handler(part)
         request = urllib.request.Request(url, body, {"Content-Type": "application/json", **headers})
         with opener.open(request, timeout=max(deadline - time.monotonic(), 0.001)) as response:
@@ -49,6 +49,18 @@ def post(url: str, body: bytes, headers: Mapping[str, str], deadline: float) -> 
     return b"".join(chunks).decode("utf-8", "replace")
 
 
+def _handlers(url: SplitResult, env: Mapping[str, str]) -> list[urllib.request.BaseHandler]:
+    """The proxy and the certificates are those that the client's environment names, and not this process's."""
+    proxies = {name: env.get(f"{name}_proxy") or env.get(f"{name.upper()}_PROXY") for name in (url.scheme, "no")}
+    exempt = {"no": f"localhost,127.0.0.1,::1,{proxies['no'] or ''}" if proxies["no"] != "*" else "*"}
+    is_direct = urllib.request.proxy_bypass_environment(url.hostname or "", exempt)  # type: ignore[attr-defined]
+    proxy = urllib.request.ProxyHandler({} if is_direct or not (via := proxies[url.scheme]) else {url.scheme: via})
+    if url.scheme != "https":
+        return [proxy, urllib.request.HTTPHandler()]
+    trusted = ssl.create_default_context(cafile=env.get("SSL_CERT_FILE"), capath=env.get("SSL_CERT_DIR"))
+    return [proxy, urllib.request.HTTPHandler(), urllib.request.HTTPSHandler(context=trusted)]
+
+
 def run_http(handler: Handler, stdin: bytes, project: Project) -> HookReply:
     spec = handler.spec
     env = {**project.env, **spec.get("env", {})}
@@ -58,7 +70,7 @@ def run_http(handler: Handler, stdin: bytes, project: Project) -> HookReply:
         for name, value in spec.get("headers", {}).items()
     }
     try:
-        body = post(spec["url"], stdin.rstrip(b"\n"), headers, time.monotonic() + spec["timeout"]).strip()
+        body = post(spec["url"], stdin.rstrip(b"\n"), headers, time.monotonic() + spec["timeout"], project.env).strip()
     except PostError as error:
         return HookReply(str(error))
     if body and not body.startswith("{"):

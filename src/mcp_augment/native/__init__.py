@@ -1,82 +1,135 @@
-"""`mcp-augment hook`: one process for each event of a client. What it imports decides its speed."""
+"""`mcp-augment hook`, the relay: hands a client's event to the resident process, and prints its reply.
 
-import gc
-import json
+The agent waits for this twice a call, so it imports next to nothing. If the resident gives no whole reply, for any
+reason, the event is judged in this process by the same code.
+"""
+
+import _socket
 import os
+import select
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
+import time
 
-from mcp_augment import clients
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, ClientReply, Event, EventOutcome
-from mcp_augment.core import Result
-from mcp_augment.core.errors import AugmentError, UsageError, describe
-from mcp_augment.native.options import HookOptions, read_options
-from mcp_augment.native.worker import Line, read_stdin, supervise
+from mcp_augment.system import resident_address as address
 
-_REPAIR = "The user can find the cause with `mcp-augment doctor`."
-# What the client must have left, to read our answer before it gives up on us.
-_MARGIN_SECONDS = 5
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import NoReturn
+
+_INPUT_SECONDS = 20
+_SIGKILL = 9
 
 
-def main(argv: Sequence[str]) -> NoReturn:
-    # The process is over in a moment, and collections during its imports would add a twentieth.
-    gc.disable()
-    try:
-        reply = _answer(read_options(argv))
-    except UsageError as error:
-        # Most clients take any other status for a yes.
-        reply = ClientReply(stderr=f"mcp-augment: {error}\n", exit_code=2)
-    for stream, text in ((sys.stdout, reply.stdout), (sys.stderr, reply.stderr)):
-        stream.buffer.write(text.encode("utf-8", "replace"))
+def main(argv: "Sequence[str]") -> "NoReturn":
+    """Every launcher that was ever installed calls this."""
+    started, timeout_seconds = time.monotonic(), _client_timeout(argv)
+    event = _read_input(min(_INPUT_SECONDS, timeout_seconds / 2))
+    uses_resident, received = os.environ.get(address.SWITCH_VARIABLE) != "0", b""
+    if uses_resident and event is not None:
+        received = _ask_resident(argv, event, min(address.SILENCE_SECONDS, timeout_seconds / 4))
+    signals, _, reply = received.partition(address.REPLY)
+    sizes, _, streams = reply.partition(b"\n")
+    exit_code, _, stdout_bytes = sizes.partition(b" ")
+    if streams.endswith(address.END) and exit_code.isdigit() and stdout_bytes.isdigit():
+        _print_and_exit(streams[: int(stdout_bytes)], streams[int(stdout_bytes) : -1], int(exit_code))
+    if sys.flags.no_site:
+        # The launcher skips `site` to start quickly, and our dependencies may be where only that finds them.
+        import site
+
+        site.main()
+    from mcp_augment.resident.alone import judge_alone
+
+    hooks_ran = address.HOOKS_MAY_RUN in signals or address.HOOKS_RAN_VARIABLE in os.environ
+    starts_resident = uses_resident and address.TURNED_AWAY not in signals
+    _print_and_exit(*judge_alone(argv, event, _folder(), started, hooks_ran=hooks_ran, starts_resident=starts_resident))
+
+
+def _print_and_exit(stdout: bytes, stderr: bytes, exit_code: int) -> "NoReturn":
+    for stream, data in ((sys.stdout, stdout), (sys.stderr, stderr)):
+        stream.buffer.write(data)
         stream.flush()
-    os._exit(reply.exit_code)
+    os._exit(exit_code)
 
 
-def _answer(options: HookOptions) -> ClientReply:
-    client, event = clients.load(options.client), Event(options.event)
+def _client_timeout(argv: "Sequence[str]") -> float:
+    """Only for the relay's own waits. Whoever judges the event checks the options."""
+    words = [part for word in argv for part in word.split("=")]
     try:
-        payload = json.loads(read_stdin(_limit_seconds(client, options)).decode("utf-8", "replace").lstrip("\ufeff"))
-        if not isinstance(payload, dict):
-            raise TypeError("it is not a JSON object")
-        client, event = clients.sender(options.client, payload), event._replace(payload=payload)
-        event = clients.read_event(client, payload, options.event, os.environ, os.getcwd())
-    except Exception as error:
-        why = f"it has no {error}" if isinstance(error, KeyError) else describe(error)
-        return _failure(client, event, f"could not read this event from {client.title}: {why}")
-    if event.name == NOTHING and options.guards_a_tool:
-        # A client that renames this event must not switch the guards off by that.
-        return _failure(client, Event(BEFORE, payload=payload), f"does not know this event from {client.title}")
-    if event.name == NOTHING or (event.is_ours and not event.calls):
-        return client.encode(event, EventOutcome())
+        return max(float(words[words.index("--timeout") + 1]), 0) or float("inf")
+    except (ValueError, IndexError):
+        return float("inf")
 
-    def work(line: Line) -> None:
-        from mcp_augment.native.handling import handle
 
-        handle(client, event, options, line)
-
+def _folder() -> str:
     try:
-        return supervise(work, _limit_seconds(client, options))
-    except (AugmentError, OSError) as error:
-        return _failure(client, event, str(error))
+        return os.getcwd()
+    except OSError:
+        # The agent has deleted the folder that it was working in.
+        return os.environ.get("PWD", "")
 
 
-def _limit_seconds(client: Client, options: HookOptions) -> float:
-    timeout_seconds = options.timeout_seconds or client.timeout_seconds
-    return timeout_seconds - min(_MARGIN_SECONDS, timeout_seconds / 5)
+def _read_input(seconds: float) -> bytes | None:
+    """None if it cannot be read, or does not end."""
+    deadline, data = time.monotonic() + seconds, bytearray()
+    try:
+        while (
+            len(data) < address.MAX_EVENT_BYTES and select.select([0], [], [], max(deadline - time.monotonic(), 0))[0]
+        ):
+            if not (chunk := os.read(0, 1 << 16)):
+                return bytes(data)
+            data += chunk
+    except OSError:
+        pass
+    return None
 
 
-def _failure(client: Client, event: Event, what: str) -> ClientReply:
-    """An event that could not be handled stops its call, or withholds its output."""
-    text = f"mcp-augment {what.rstrip('.')}. {_REPAIR}"
-    if event.name == BEFORE:
-        return client.encode(
-            event, EventOutcome("deny", f"BLOCKED: This call was not checked, so it does not run. {text}")
-        )
-    outcome = EventOutcome()
-    outcome.message = text
-    if event.name == AFTER and event.results and client.replaces_output:
-        outcome.new_output = Result({"withheld": text})
-    elif event.name in client.context_events and event.name != "Stop":
-        outcome.context = text
-    return client.encode(event, outcome)._replace(stderr=text + "\n")
+def _ask_resident(argv: "Sequence[str]", event: bytes, silence_seconds: float) -> bytes:
+    """All that the resident sent before it finished, died or fell silent."""
+    stem, received, pid = f"{address.resident_folder(os.environ)}/{address.resident_name()}", bytearray(), 0
+    connection = None
+    try:
+        connection = _socket.socket(_socket.AF_UNIX)
+        connection.settimeout(silence_seconds)
+        address.connect(connection, stem + ".sock")
+        uid, pid = address.peer_of(connection)
+        # The environment holds secrets, and the reply decides what runs.
+        if uid != os.geteuid() or not _is_the_resident(pid, stem):
+            return address.TURNED_AWAY
+        try:
+            connection.sendall(_request(argv, event))
+        except BrokenPipeError:
+            # The resident turns a relay away without reading its request, and has still said so.
+            received += connection.recv(1)
+        while not received.endswith(address.END) and (chunk := connection.recv(1 << 16)):
+            received += chunk
+    except TimeoutError:
+        _end_silent_resident(pid)
+    except OSError:
+        pass
+    finally:
+        if connection:
+            connection.close()
+    return bytes(received)
+
+
+def _is_the_resident(pid: int, stem: str) -> bool:
+    """A resident writes its process id into its lock file before it listens."""
+    with open(stem + ".lock", "rb", buffering=0) as lock:
+        return lock.read(100).split()[:1] == [b"%d" % pid]
+
+
+def _end_silent_resident(pid: int) -> None:
+    """It may hold locks that judging needs, and no other can start while it lives. It keeps nothing that matters."""
+    try:
+        if pid:
+            os.kill(pid, _SIGKILL)
+    except OSError:
+        pass
+
+
+def _request(argv: "Sequence[str]", event: bytes) -> bytes:
+    os.umask(umask := os.umask(0o077))
+    texts = [_folder(), str(os.getppid()), f"{umask:o}", str(len(argv)), *argv]
+    head = b"\0".join([*map(os.fsencode, texts), *(b"=".join(pair) for pair in os.environb.items()), b""])
+    return b"%d %d\n%b%b" % (len(head), len(event), head, event)

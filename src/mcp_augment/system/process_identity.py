@@ -1,12 +1,14 @@
-"""Names a process so that a later one with its id, or one in another container, is not taken for it."""
+"""Identifies a process, so that a later one with the same id, or one in another container, is not mistaken for it."""
 
 import os
 from contextlib import suppress
 
+from mcp_augment.system.process import run
+
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "uv", "uvx", "timeout")
 
 
-def _facts(pid: int) -> tuple[int, str, str] | None:
+def process_facts(pid: int) -> tuple[int, str, str] | None:
     """A live process's parent, program and start time."""
     if os.path.isdir("/proc/self"):
         with suppress(OSError), open(f"/proc/{pid}/stat", encoding="utf-8", errors="replace") as file:
@@ -14,9 +16,6 @@ def _facts(pid: int) -> tuple[int, str, str] | None:
             fields = tail.split()
             return None if fields[0] in "ZX" else (int(fields[1]), head.partition("(")[2], fields[19])
         return None
-    # Only systems without /proc pay for a process.
-    from mcp_augment.system.process import run
-
     argv = ["/bin/ps", "-o", "stat=,ppid=,lstart=,comm=", "-p", str(pid)]
     fields = run(argv, cwd="/", env={"LC_ALL": "C", "TZ": "UTC"}, timeout_seconds=5).stdout.text().split(None, 7)
     if len(fields) < 8 or fields[0].startswith("Z"):
@@ -31,18 +30,16 @@ def _space() -> str:
 
 
 def identify(pid: int) -> str:
-    facts = _facts(pid)
+    facts = process_facts(pid)
     return f"{pid} {facts[2] if facts else '-'} {_space()}"
 
 
-def client_of(pid: int) -> str:
-    """The program that started a hook or a stdio server, past any shells between them."""
-    facts = _facts(pid)
-    while facts and facts[0] > 1:
-        pid, facts = facts[0], _facts(facts[0])
-        # A script's process has the script's name, and Cline's are named after its events.
-        if not facts or not (facts[1] in _SHELLS or _runs_a_shell(pid)):
-            break
+def client_of(parent_pid: int) -> str:
+    """The program that started a hook or a stdio server, given its parent, which may be a shell in between."""
+    pid, facts = parent_pid, process_facts(parent_pid)
+    # A script's process has the script's name, and Cline's are named after its events.
+    while facts and facts[0] > 1 and (facts[1] in _SHELLS or _runs_a_shell(pid)):
+        pid, facts = facts[0], process_facts(facts[0])
     return identify(pid)
 
 
@@ -57,5 +54,5 @@ def is_alive(process: str) -> bool | None:
     pid, started, space = process.split()
     if space != _space():
         return None
-    facts = _facts(int(pid))
+    facts = process_facts(int(pid))
     return facts is not None and facts[2] == started

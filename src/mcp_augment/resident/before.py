@@ -7,9 +7,9 @@ from mcp_augment.clients.client import BEFORE, EventOutcome
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Answer, Asking, Call, Finding, Question
 from mcp_augment.core.arguments import PARAMETERS
-from mcp_augment.native.request import HookRequest
 from mcp_augment.pipeline.admission import request_permission
 from mcp_augment.pipeline.parts import GUARDED_TOOLS
+from mcp_augment.resident.request import HookRequest
 
 _EXCLUSIVE = Finding(
     "clients.exclusive",
@@ -34,7 +34,8 @@ def before_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     def last_check() -> str:
         nonlocal correction
         correction = _correction(request, calls, guarded.calls)
-        return _OVERRUN if time.monotonic() > request.line.deadline else correction.reason
+        is_too_late = time.monotonic() > request.line.deadline or request.line.is_abandoned()
+        return _OVERRUN if is_too_late else correction.reason
 
     if _is_switched_off(request, calls):
         guarded.refuse(_EXCLUSIVE)

@@ -5,10 +5,10 @@ from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, EventOutcome
 from mcp_augment.core import Call, Decision, in_force, strictest
 from mcp_augment.core.errors import CallError
 from mcp_augment.install.wired import drift
-from mcp_augment.native import before
-from mcp_augment.native.request import HookRequest
 from mcp_augment.pipeline import handover, session_events, undo_steps
 from mcp_augment.pipeline.parts import CallPart
+from mcp_augment.resident import before
+from mcp_augment.resident.request import HookRequest
 from mcp_augment.undo.recorder import remarks
 
 _TURN_ENDS = ("Stop", "SessionEnd", PROMPT)

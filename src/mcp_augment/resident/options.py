@@ -1,4 +1,4 @@
-"""The hook's command line. `argparse` would take a tenth of its time."""
+"""The options of `mcp-augment hook`. They are read for each event, and `argparse` would print and exit on an error."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

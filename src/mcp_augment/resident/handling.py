@@ -1,41 +1,53 @@
-"""One event, from the policy in force to a reply that the client can take."""
+"""Handles one decoded event: loads the policy, gets the outcome, and adds what else there is to say."""
 
 import os
+import shlex
 from contextlib import suppress
 
+from mcp_augment import clients
 from mcp_augment.clients.caller import Caller
 from mcp_augment.clients.client import AFTER, BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.wiring import events_in_use, registrations
+from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.loading import Loader
+from mcp_augment.config.policy import Policy
 from mcp_augment.core import worded
 from mcp_augment.core.errors import StateError
 from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.native.events import outcome_of, rehearse
-from mcp_augment.native.memory import SessionMemory
-from mcp_augment.native.options import HookOptions
-from mcp_augment.native.request import HookRequest
-from mcp_augment.native.twins import once
-from mcp_augment.native.worker import Line
 from mcp_augment.pipeline.session_events import give_notices
+from mcp_augment.resident.events import outcome_of, rehearse
+from mcp_augment.resident.line import Line
+from mcp_augment.resident.memory import SessionMemory
+from mcp_augment.resident.relayed import RelayedEvent
+from mcp_augment.resident.request import HookRequest
+from mcp_augment.resident.twins import once
 from mcp_augment.system.project_root import project_or_none
 from mcp_augment.system.state import save_exports
 
+_HOOKS_RAN_TWICE = (
+    "mcp-augment's resident process ended while it was handling {}, so that event was handled again. "
+    "The user's hooks may have run twice."
+)
 
-def handle(client: Client, event: Event, options: HookOptions, line: Line) -> None:
-    """Answer on the line, then see async hooks out."""
-    start = event.workspace if os.path.isdir(event.workspace) else os.getcwd()
-    project = project_or_none(options.project, dict(os.environ), start)
+
+def handle(relayed: RelayedEvent, line: Line) -> None:
+    """Answer on the line, then wait for async hooks."""
+    client, event, options, relay = relayed
+    workspace = os.path.join(relay.cwd, event.workspace)
+    project = project_or_none(options.project, relay.env, workspace if os.path.isdir(workspace) else relay.cwd)
     policy = Loader(project, GUARDS).enforced()
-    if client.runs_claude_hooks or options.client == "claude":
+    if client.runs_claude_hooks or clients.load(options.client).runs_claude_hooks:
         policy = policy._replace(hooks=tuple(hook for hook in policy.hooks if not hook.is_imported))
-    request = HookRequest(client, event, options, project, policy, line)
+    request = HookRequest(relayed, project, policy, line)
     caller = request.caller
     if event.session == "doctor" and project.env.get("MCP_AUGMENT_DOCTOR") == "1":
         line.answer(client.encode(event, rehearse(request)))
         return
-    if any(hook.event == event.name or event.results for hook in policy.hooks):
-        line.ask_for_time()
+    if _has_user_programs(policy, event):
+        line.announce_hooks()
+    if relay.hooks_ran:
+        request.context.trace.note("warnings", _HOOKS_RAN_TWICE.format(event.name))
     memory = SessionMemory(project, caller)
 
     def reply() -> ClientReply:
@@ -50,6 +62,13 @@ def handle(client: Client, event: Event, options: HookOptions, line: Line) -> No
     line.answer(once(client, event, options, project, line, reply))
     request.wait_for_background()
     memory.exchange(list(caller.held), takes_held=False)
+
+
+def _has_user_programs(policy: Policy, event: Event) -> bool:
+    events = {hook.event for hook in policy.hooks}
+    events |= {CUSTOM_EVENTS[each.event] for each in (*policy.custom_guards, *policy.checks)}
+    related = {BEFORE: "PermissionRequest", AFTER: "PostToolUseFailure"}.get(event.name)
+    return not events.isdisjoint((event.name, related))
 
 
 def _check_wiring(request: HookRequest) -> None:
@@ -88,11 +107,9 @@ def _add_notes(outcome: EventOutcome, request: HookRequest, memory: SessionMemor
 
 
 def _pass_on_exports(client: Client, project: Project, caller: Caller) -> None:
-    """Give what `SessionStart` hooks exported to `safe_bash`, and to Claude Code's own shell."""
+    """Give what `SessionStart` hooks exported to `safe_bash`, and to the client's own shell where it has a way."""
     with suppress(StateError):
         save_exports(project, client.name, caller.command_env)
-    if caller.command_env and client.name == "claude" and (path := project.env.get("CLAUDE_ENV_FILE")):
-        import shlex
-
+    if caller.command_env and (path := project.env.get(client.env_file_variable)):
         with open(path, "a", encoding="utf-8", errors="surrogateescape") as file:
             file.writelines(f"export {name}={shlex.quote(value)}\n" for name, value in caller.command_env.items())

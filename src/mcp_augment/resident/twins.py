@@ -3,6 +3,7 @@
 No registration can simply stand aside for another, since the client may be skipping that one as untrusted.
 """
 
+import hashlib
 import json
 import os
 import time
@@ -14,9 +15,9 @@ from mcp_augment.clients.client import Client, ClientReply, Event
 from mcp_augment.clients.wiring import registrations
 from mcp_augment.core.project import Project
 from mcp_augment.core.text import checksum_of_text
-from mcp_augment.native.memory import prune
-from mcp_augment.native.options import HookOptions
-from mcp_augment.native.worker import Line
+from mcp_augment.resident.line import Line
+from mcp_augment.resident.memory import prune
+from mcp_augment.resident.options import HookOptions
 from mcp_augment.system.storage import locked, make_private_folder
 
 _TWIN_SECONDS = 30
@@ -35,10 +36,8 @@ def once(
 ) -> ClientReply:
     if not _may_have_twin(client, event, options, project):
         return handle()
-    # A digest that an agent could match would let one call borrow another's reply. This is slow to import.
-    import hashlib
-
     identity = [client.name, event.name, event.session, event.fields.get("tool_use_id"), event.fields.get("prompt")]
+    # The digest must be a strong one: a call that matched another's would get that call's reply.
     key = hashlib.sha256(json.dumps([*identity, event.calls, event.results]).encode()).hexdigest()
     folder, registration = os.path.join(project.state_folder, "twins"), f"{options.client} {options.is_user}"
     with ExitStack() as stack:
@@ -50,7 +49,7 @@ def once(
             wait_seconds = line.deadline - time.monotonic()
             descriptor = stack.enter_context(locked(f"{folder}/{key}", create=True, timeout_seconds=wait_seconds))
         except OSError:
-            # Twice is better than never.
+            # Handling an event twice is better than not handling it.
             return handle()
         record = None
         with suppress(ValueError, LookupError, TypeError):

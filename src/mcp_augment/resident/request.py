@@ -3,36 +3,32 @@
 import os
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.clients.client import Client, Event
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Call, stop_request
 from mcp_augment.core.arguments import PARAMETERS, described_call
+from mcp_augment.core.paths import normalise
 from mcp_augment.core.project import Project
-from mcp_augment.native.memory import Note
-from mcp_augment.native.options import HookOptions
-from mcp_augment.native.worker import Line
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.guarded_call import GuardedCall
+from mcp_augment.resident.line import Line
+from mcp_augment.resident.memory import Note
+from mcp_augment.resident.relayed import RelayedEvent
 
 
 class HookRequest:
-    def __init__(
-        self, client: Client, event: Event, options: HookOptions, project: Project, policy: Policy, line: Line
-    ) -> None:
-        self.client = client
-        self.event = event
-        self.options = options
+    def __init__(self, relayed: RelayedEvent, project: Project, policy: Policy, line: Line) -> None:
+        self.client, self.event, self.options, self.relay = relayed
         self.line = line
-        self.caller = caller = Caller(client.name, str(event.session or "unknown"))
-        caller.is_native = True
-        caller.event, caller.event_fields, caller.deadline = event.name, event.fields, line.deadline - 1
+        self.caller = caller = Caller(self.client.name, str(self.event.session or "unknown"))
+        caller.is_native, caller.parent_pid, caller.deadline = True, self.relay.parent_pid, line.deadline - 1
+        caller.event, caller.event_fields = self.event.name, self.event.fields
         self.context = CallContext(project, policy, caller, line.is_cancelled)
         self._contexts = [self.context]
 
     def calls(self) -> list[Call]:
         """Raises CallError."""
         project = self.context.project
-        calls = (call._replace(cwd=os.path.abspath(call.cwd)) for call in self.event.calls)
+        calls = (call._replace(cwd=normalise(os.path.join(self.relay.cwd, call.cwd))) for call in self.event.calls)
         return [described_call(c.tool, c.input, c.cwd, project) if c.tool in PARAMETERS else c for c in calls]
 
     def guarded_call(self, calls: list[Call]) -> GuardedCall:
