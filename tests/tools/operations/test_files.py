@@ -154,9 +154,9 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_file(scratch):
     def small_files_only():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
-    done = subprocess.run(
-        [sys.executable, "-B", "-c", WRITER, path], preexec_fn=small_files_only, capture_output=True, check=False
-    )
+    # The empty environment keeps coverage out of the child, where the limit would cut its data file short.
+    argv = [sys.executable, "-B", "-c", WRITER, path]
+    done = subprocess.run(argv, env={}, preexec_fn=small_files_only, capture_output=True, check=False)
     assert b"File too large" in done.stderr
     assert path.read_text() == "old"
     assert os.listdir(scratch.root) == ["file"]

@@ -44,7 +44,7 @@ class Encoding(NamedTuple):
         return self.mark + text.encode(self.name, self._errors)
 
 
-def detect(data: bytes) -> Encoding | None:
+def text_encoding(data: bytes) -> Encoding | None:
     """The encoding of a file that starts with `data`, or None if it is binary."""
     name, mark = encoding_of(data)
     return None if not mark and (data.startswith(_BINARY_STARTS) or b"\0" in data[:8192]) else Encoding(name, mark)

@@ -9,7 +9,7 @@ from mcp_augment.core.paths import real
 from mcp_augment.core.project import Project
 from mcp_augment.core.text import decode_text
 from mcp_augment.system.replacing import hold
-from mcp_augment.tools.operations.encoding import BINARY, Encoding, check_match_starts, check_new_text, detect
+from mcp_augment.tools.operations.encoding import BINARY, Encoding, check_match_starts, check_new_text, text_encoding
 from mcp_augment.tools.operations.substitution import substitute
 
 MAX_EDIT_BYTES = 10_000_000
@@ -26,7 +26,7 @@ def write(call: Call, project: Project) -> Result:
         raise CallError(f"{project.show(error.filename)} is a file, so nothing can be put inside it") from error
     with hold(path, project.show(path)) as file:
         old = file.read(MAX_EDIT_BYTES) if file.status else b""
-        if encoding := detect(old):
+        if encoding := text_encoding(old):
             check_new_text(old, content, project.show(path), is_whole_file=len(old) < MAX_EDIT_BYTES)
         data = (encoding or Encoding()).encode(
             content.removeprefix("\ufeff") if encoding and encoding.mark else content
@@ -48,7 +48,7 @@ def edit(call: Call, project: Project) -> Result:
                 f"{shown} has {file.status.st_size:,} bytes and the limit is {MAX_EDIT_BYTES:,}; use safe_bash"
             )
         data = file.read()
-        encoding = detect(data)
+        encoding = text_encoding(data)
         if encoding is None:
             raise CallError(f"{shown} is {BINARY}, and cannot be edited as text; use safe_bash")
         before = encoding.decode(data)

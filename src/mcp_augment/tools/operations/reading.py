@@ -10,7 +10,7 @@ from mcp_augment.core.errors import CallError
 from mcp_augment.core.project import Project
 from mcp_augment.core.text import encodable
 from mcp_augment.system.replacing import require_ordinary_file
-from mcp_augment.tools.operations.encoding import BINARY, REPLACEMENT, Encoding, detect, invalid_bytes_note
+from mcp_augment.tools.operations.encoding import BINARY, REPLACEMENT, Encoding, invalid_bytes_note, text_encoding
 
 DEFAULT_LINES = 2000
 # Gemini CLI 0.72 cuts a result at 40,000 characters, which would lose the line that says how to go on.
@@ -42,7 +42,7 @@ def read(call: Call, project: Project) -> Result:
             return Result(
                 {"file_path": path, "content": note, "media_type": media_type}, (media_type, start + file.read())
             )
-        encoding = detect(start)
+        encoding = text_encoding(start)
         if encoding is None:
             raise CallError(
                 f"{shown} is {BINARY} ({size:,} bytes); look at it with safe_bash (file, xxd, strings, iconv)"
