@@ -50,10 +50,10 @@ class Layout(NamedTuple):
     """The protected files that `watch.py` checks after the command."""
 
     def rule_at(self, path: str) -> PathRule:
-        return next(
-            (self.rules[each] for each in reversed(["/", *path_and_parents(path)]) if each in self.rules),
-            PathRule("read"),
-        )
+        for each in reversed(["/", *path_and_parents(path)]):
+            if each in self.rules:
+                return self.rules[each]
+        return PathRule("read")
 
     def anchors(self) -> list[str]:
         """The writable folders above anchored paths, which must not be renamed."""
@@ -64,9 +64,9 @@ class Layout(NamedTuple):
 
 def lay_out(profile: Profile, project: Project, policy: Policy, revealed: Sequence[str] = ()) -> Layout:
     """`revealed` are real paths whose secrets a person has let this command read. Raises CannotRun."""
-    reach, own = writable_by_any(project, profiles(policy).values()), _own_folders(project)
+    ever_writable, own = writable_by_any(project, profiles(policy).values()), _own_folders(project)
     listed, visible, sockets = (
-        [path for path in safe_real_paths(given, project, reach) if not is_in_any(path, own)]
+        [path for path in safe_real_paths(given, project, ever_writable) if not is_in_any(path, own)]
         for given in (profile.writable, profile.visible, profile.sockets)
     )
     writable = [*always_writable(project), *listed]
@@ -159,10 +159,9 @@ def _make_folders(listed: Sequence[str], own: Sequence[str], writable: Sequence[
             else:
                 make_private_folder(path)
         except OSError as error:
-            if (
-                os.access(next(filter(os.path.exists, reversed(path_and_parents(path))), "/"), os.W_OK)
-                or path in listed
-            ):
+            parent = next(filter(os.path.exists, reversed(path_and_parents(path))), "/")
+            # Where we may not make one of our own folders, no sandboxed command can make it either.
+            if path in listed or os.access(parent, os.W_OK):
                 reason = f"The sandbox cannot be set up, since {path} cannot be made: {describe(error)}."
                 raise CannotRun("sandbox", reason, "The user can make it, or correct `sandbox.writable`.") from error
 

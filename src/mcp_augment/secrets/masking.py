@@ -30,24 +30,20 @@ _PRIVATE_KEY = (
     r"|(?:[A-Za-z0-9+/=]{24,}+(?:(?:\\[rn]|[^A-Za-z0-9+/=]){1,20}(?=[A-Za-z0-9+/=]{24}))?)++)"
 )
 _VALUE = r"""(?:"[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s"'&;|]+)"""
-# Each keeps its first group and masks the rest. A value that starts with `$` only names a variable.
-_LABELLED = (
-    rf"""(?i)({_SECRET_WORDS}[\w-]{{0,30}}["']?(?:=|: ?)|[A-Z0-9]_(?:KEY|PASS|PWD|PW)=)(?!["']?[$\[]){_VALUE}""",
-    rf"(?i)(--[\w-]{{0,20}}{_SECRET_WORDS} )(?![$-]){_VALUE}",
-    r"(?i)(\b(?:Bearer|Authorization: ?(?:Basic|Token)) )(?!\$)[\w.~+/=-]{6,}",
-    r"(://[^\s/:@]{0,100}:)(?!\$)[^\s/@]{1,200}(?=@)",
-    r"""((?: -u| --user)[ =]["']?[^\s:]{1,100}:)(?![$\d]+\b)[^\s"']+""",
-    rf"(\b(?:mysql\w*|mariadb|sshpass|docker login)\b[^\n|;]{{0,200}}? -p ?)(?![$-]){_VALUE}",
-)
-# For each pattern of `_LABELLED`, the words of which a text must hold one for the pattern to be tried.
-_LABEL_MARKS = (
-    "secret token pass key credential _pw",
-    "secret token pass key credential",
-    "bearer authorization",
-    "://",
-    "-u",
-    "mysql mariadb sshpass login",
-)
+# Each pattern maps to its words, and is tried only on a text that holds one of them. It keeps its first group and masks
+# the rest. A value that starts with `$` only names a variable.
+_LABELLED = {
+    rf"""(?i)({_SECRET_WORDS}[\w-]{{0,30}}["']?(?:=|: ?)|[A-Z0-9]_(?:KEY|PASS|PWD|PW)=)(?!["']?[$\[]){_VALUE}""": (
+        "secret token pass key credential _pw"
+    ),
+    rf"(?i)(--[\w-]{{0,20}}{_SECRET_WORDS} )(?![$-]){_VALUE}": "secret token pass key credential",
+    r"(?i)(\b(?:Bearer|Authorization: ?(?:Basic|Token)) )(?!\$)[\w.~+/=-]{6,}": "bearer authorization",
+    r"(://[^\s/:@]{0,100}:)(?!\$)[^\s/@]{1,200}(?=@)": "://",
+    r"""((?: -u| --user)[ =]["']?[^\s:]{1,100}:)(?![$\d]+\b)[^\s"']+""": "-u",
+    rf"(\b(?:mysql\w*|mariadb|sshpass|docker login)\b[^\n|;]{{0,200}}? -p ?)(?![$-]){_VALUE}": (
+        "mysql mariadb sshpass login"
+    ),
+}
 _NAME_ENDINGS = tuple(
     "_" + word + tail
     for word in """secret token password passwd passphrase pgpass pgpassword apikey api_key accesskey access_key
@@ -83,7 +79,7 @@ def mask(text: str, env: Mapping[str, str] = {}) -> str:
     # A labelled credential has one of these between its label and its value, so a bare path needs no search.
     if "=" not in text and ":" not in text and " " not in text:
         return text
-    for marks, pattern in zip(_LABEL_MARKS, _LABELLED, strict=True):
+    for pattern, marks in _LABELLED.items():
         if any(mark in folded for mark in marks.split()):
             text = re.sub(pattern, rf"\1{MASK}", text)
     return text

@@ -16,8 +16,7 @@ def has_wildcard(text: str) -> bool:
 def expand(pattern: str) -> list[str]:
     """The existing paths that an absolute pattern names, read as a glob and also as written.
 
-    So it does not matter whether the word was quoted, and any error is toward more files.
-    Raises ShellError past a limit.
+    So quoting does not matter, and any mistake is toward more files. Raises ShellError past a limit.
     """
     paths, looked_at = ["/"], 0
     for part in filter(None, pattern.split("/")):
