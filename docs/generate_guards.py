@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from mcp_augment.guards.registry import GUARDS, RegisteredGuard
+from mcp_augment.guards.guard import Guard
+from mcp_augment.guards.registry import GUARDS
 
 PAGE = Path(__file__).with_name("guards.md")
 
@@ -118,9 +119,9 @@ def overview() -> str:
     return "\n".join(rows) + "\n"
 
 
-def section(guard: RegisteredGuard) -> str:
-    lines = [f"### {guard.name}", "", guard.load().summary, ""]
-    lines += ["```sh", "# Stops", *guard.load().stops, "", "# Passes", *guard.load().passes, "```"]
+def section(guard: Guard) -> str:
+    lines = [f"### {guard.name}", "", guard.summary, ""]
+    lines += ["```sh", "# Stops", *guard.stops, "", "# Passes", *guard.passes, "```"]
     if guard.options:
         lines += ["", "| Option | Meaning |", "| --- | --- |"]
         lines += [f"| `{name}` | {meaning} |" for name, (_, meaning) in guard.options.items()]

@@ -63,6 +63,7 @@ class Scratch:
             # The `with_resident` fixture takes this out, and stops the process afterwards.
             "MCP_AUGMENT_RESIDENT": "0",
         }
+        self.env |= {name: value for name, value in os.environ.items() if name == "COVERAGE_PROCESS_CONFIG"}
 
     def __truediv__(self, name):
         return self.root / name

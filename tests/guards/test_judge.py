@@ -12,9 +12,8 @@ HOUSE_STYLE = ("sed -i s/a/b/ a.txt", "cat <<< x", "echo 1 | python3", "docker c
 
 
 def replace_check(monkeypatch, name, check):
-    (listed,) = (guard for guard in GUARDS if guard.name == name)
-    monkeypatch.setattr(f"mcp_augment.guards.{listed.defined_at}", listed.load()._replace(check=check))
-    monkeypatch.setattr(judge, "GUARDS", [g._replace(needs="call") for g in GUARDS])
+    guards = [guard._replace(needs="call", check=check if guard.name == name else guard.check) for guard in GUARDS]
+    monkeypatch.setattr(judge, "GUARDS", guards)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +87,7 @@ def test_a_guard_that_raises_refuses_unless_it_only_observes(scratch, monkeypatc
 
 
 def test_a_failure_to_find_the_steps_refuses(scratch, monkeypatch):
-    monkeypatch.setattr("mcp_augment.shell.steps.find_steps", lambda *_: 1 / 0)
+    monkeypatch.setattr("mcp_augment.guards.parsed_call.find_steps", lambda *_: 1 / 0)
     assert scratch.verdict("ls") == "deny"
 
 

@@ -6,11 +6,11 @@ from mcp_augment import clients
 from mcp_augment.clients.codex import approval_hash
 from mcp_augment.doctor.client_trust import check_client_trust
 from mcp_augment.doctor.registered import read_wiring
-from tests.doctor.patient import Patient
+from tests.doctor.wired_project import WiredProject
 
 
 def test_doctor_knows_when_codex_skips_the_hook(tmp_path, drive):
-    patient = Patient(tmp_path).init(["codex"])
+    patient = WiredProject(tmp_path).init(["codex"])
     (hook,) = read_wiring(clients.load("codex"), patient.project()).hooks
     folder = f'projects.{json.dumps(str(patient.root))}.trust_level = "trusted"\n'
     state = f"[hooks.state.{json.dumps(hook.path + ':pre_tool_use:0:0')}]\n"

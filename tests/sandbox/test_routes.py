@@ -7,7 +7,7 @@ import pytest
 
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.doctor.backends import check_backends
-from mcp_augment.doctor.exam import Exam
+from mcp_augment.doctor.context import DoctorContext
 from mcp_augment.sandbox.backend import CannotRun
 from mcp_augment.sandbox.routing import choose
 from mcp_augment.shell.steps import find_steps
@@ -217,7 +217,7 @@ def test_a_bad_entry_is_one_clear_error(scratch, config, said):
 
 def test_doctor_sends_a_command_through_each_back_end(far, bwrap):
     def statuses(*, is_for_agent=False):
-        return [check.status for check in check_backends(Exam(far.project(), far.policy(), [], is_for_agent))]
+        return [check.status for check in check_backends(DoctorContext(far.project(), far.policy(), [], is_for_agent))]
 
     assert statuses() == []
     far.stand_in("down", "echo no such service >&2; exit 1")

@@ -21,12 +21,6 @@ CALLER = """
 import json, os, resource, sys
 from tests.agent import Agent
 from tests.scratch import Scratch
-from mcp_augment.guards.registry import GUARDS
-import mcp_augment.guards.judge, mcp_augment.undo.scan
-
-# Here, and not again in each child.
-for guard in GUARDS:
-    guard.load()
 
 def count(event, arguments):
     global left

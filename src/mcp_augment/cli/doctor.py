@@ -6,7 +6,7 @@ import json
 from mcp_augment.cli.terminal import say
 from mcp_augment.config.loading import Loader
 from mcp_augment.core.project import AGENT_VARIABLE, Project
-from mcp_augment.doctor import examine
+from mcp_augment.doctor import run_checks
 from mcp_augment.doctor.report import as_lines
 from mcp_augment.guards.registry import GUARDS
 
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
-    report = examine(project, Loader(project, GUARDS).policy(), is_for_agent=bool(project.env.get(AGENT_VARIABLE)))
+    report = run_checks(project, Loader(project, GUARDS).policy(), is_for_agent=bool(project.env.get(AGENT_VARIABLE)))
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:

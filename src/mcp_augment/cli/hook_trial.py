@@ -17,7 +17,7 @@ from mcp_augment.hooks.before import call_fields
 from mcp_augment.hooks.matching import reaches
 from mcp_augment.hooks.payloads import views_of
 from mcp_augment.hooks.runner import identity
-from mcp_augment.install.projection import layers_of
+from mcp_augment.install.scope import layers_of
 from mcp_augment.pipeline.admission import request_permission
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.results import run_after_hooks

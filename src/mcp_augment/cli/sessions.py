@@ -9,7 +9,7 @@ from mcp_augment.cli.arguments import add_project_option
 from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.config.emergency import off_notice, switch_paths
 from mcp_augment.config.loading import Loader
-from mcp_augment.coordination.board import Board
+from mcp_augment.coordination.admin import SessionAdmin
 from mcp_augment.core import Json
 from mcp_augment.core.project import AGENT_VARIABLE, Project
 from mcp_augment.core.text import counted, one_line
@@ -49,23 +49,23 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     if action in ("off", "on"):
         _switch(project, is_off=action == "off", is_users=arguments.user)
         return 0
-    board = Board(project, Loader(project, GUARDS).policy())
+    admin = SessionAdmin(project, Loader(project, GUARDS).policy())
     if action == "pause":
-        board.pause(" ".join(arguments.reason))
+        admin.pause(" ".join(arguments.reason))
         say("Paused. Agents can read, and change nothing; a command that has started runs on.")
     elif action == "resume":
-        say("Resumed. Tell any agent that stopped to go on." if board.resume() else "There was no pause.")
+        say("Resumed. Tell any agent that stopped to go on." if admin.resume() else "There was no pause.")
     elif action == "broadcast":
-        board.broadcast(" ".join(arguments.text))
+        admin.broadcast(" ".join(arguments.text))
         say("Each agent gets this once, with its next prompt or call. So do new ones, until `sessions unbroadcast`.")
     elif action == "unbroadcast":
-        say(f"Withdrew {counted(board.unbroadcast(), 'broadcast')}.")
+        say(f"Withdrew {counted(admin.unbroadcast(), 'broadcast')}.")
     elif action == "sweep":
-        say(board.sweep(may_start_afresh=not project.env.get(AGENT_VARIABLE)))
+        say(admin.sweep(may_start_afresh=not project.env.get(AGENT_VARIABLE)))
     elif arguments.json:
-        print(json.dumps(board.status(), indent=1))
+        print(json.dumps(admin.status(), indent=1))
     else:
-        _show(board.status(), project)
+        _show(admin.status(), project)
     return 0
 
 

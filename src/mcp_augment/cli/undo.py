@@ -13,11 +13,11 @@ from mcp_augment.core.errors import CallError, UsageError
 from mcp_augment.core.project import AGENT_VARIABLE, Project
 from mcp_augment.core.text import one_line
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.tools.undo_gaps import unrecorded
+from mcp_augment.tools.unrecorded_commands import unrecorded
 from mcp_augment.undo.history import History, read
 from mcp_augment.undo.plan import current_history, make_plan
 from mcp_augment.undo.pruning import prune
-from mcp_augment.undo.restoring import carry_out
+from mcp_augment.undo.restoring import apply_plan
 from mcp_augment.undo.showing import diff_of, rows_of
 from mcp_augment.undo.store import UndoStore
 
@@ -68,7 +68,7 @@ def _undo(arguments: argparse.Namespace, project: Project, policy: Policy, store
     if not arguments.yes and not confirm("Undo this?"):
         _show("Nothing was changed.")
         return 1
-    _show(f"Undone. To redo it: mcp-augment undo {carry_out(store, plan, 'terminal').id}")
+    _show(f"Undone. To redo it: mcp-augment undo {apply_plan(store, plan, 'terminal').id}")
     return 0
 
 

@@ -1,5 +1,6 @@
 """Codex. It runs the call if a reply has any key that it does not know, so each reply is as bare as can be."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -66,9 +67,6 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
 
 def approval_hash(hook: RegisteredHook) -> str:
     """What Codex 0.177.3 stores when a person approves a before-tool hook."""
-    # Every hook loads this module, and only `doctor` needs this slow import.
-    import hashlib
-
     identity: Json = {"event_name": "pre_tool_use", "hooks": [{"timeout": 600, "async": False} | hook.handler]}
     identity |= {} if hook.matcher is None else {"matcher": hook.matcher}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)

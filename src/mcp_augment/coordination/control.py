@@ -2,24 +2,22 @@
 
 import importlib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.controls import CONTROLS, declared, table_at
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.rules import Pattern
+from mcp_augment.coordination.agents import Agent, check_in
+from mcp_augment.coordination.store import SharedStore
 from mcp_augment.core import Call, Finding, Trace
+from mcp_augment.core.caching import cached_property
 from mcp_augment.core.project import Project
 from mcp_augment.shell.step import Step, Steps
 
-if TYPE_CHECKING:
-    from mcp_augment.coordination.agents import Agent
-    from mcp_augment.coordination.store import SharedStore
 
-
-class Context:
-    """What the controls of one call share. SQLite is loaded only for one that uses the store."""
+class ControlContext:
+    """What the controls of one call share."""
 
     def __init__(self, project: Project, policy: Policy, caller: Caller, trace: Trace) -> None:
         self.project = project
@@ -28,16 +26,12 @@ class Context:
         self.trace = trace
 
     @cached_property
-    def store(self) -> "SharedStore":
-        from mcp_augment.coordination.store import SharedStore
-
+    def store(self) -> SharedStore:
         return SharedStore(self.project, self.policy)
 
     @cached_property
-    def agent(self) -> "Agent":
+    def agent(self) -> Agent:
         """The caller, as the other agents know it. Asking for this also says that it is alive. Raises StateError."""
-        from mcp_augment.coordination.agents import check_in
-
         return check_in(self.store, self.caller)
 
 
@@ -47,7 +41,7 @@ class Control:
     name = ""
     needs_native_hook = False
 
-    def __init__(self, context: Context, table: Any) -> None:
+    def __init__(self, context: ControlContext, table: Any) -> None:
         self.context = context
         self.table = table
 
@@ -74,7 +68,7 @@ def fits(step: Step, patterns: Iterable[Sequence[str]]) -> bool:
     return any(Pattern(*pattern).matches_command(step.argv) for pattern in patterns)
 
 
-def load_controls(context: Context) -> Iterator[Control]:
+def load_controls(context: ControlContext) -> Iterator[Control]:
     for name in declared(context.policy):
         module = importlib.import_module(f"{__package__}.{name}")
         yield module.CONTROL(context, table_at(context.policy, CONTROLS[name][0]))

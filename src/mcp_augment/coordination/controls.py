@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from mcp_augment.coordination.control import Context, Control, load_controls
+from mcp_augment.coordination.control import Control, ControlContext, load_controls
 from mcp_augment.core import Call, Finding
 from mcp_augment.core.errors import describe
 from mcp_augment.core.text import one_line
@@ -10,7 +10,7 @@ from mcp_augment.shell.step import Steps
 
 
 class Controls:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ControlContext) -> None:
         self._context = context
         self._all = list(load_controls(context))
         self._claimed: list[Call] = []

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 
 from mcp_augment.coordination.agents import Agent, all_agents
-from mcp_augment.coordination.control import Context
+from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.leases import held_leases
 from mcp_augment.coordination.mainline import HEADS, Mainline, Repository, find_mainline
 from mcp_augment.coordination.pause import current_pause
@@ -46,7 +46,7 @@ _NO_PROMPTS = {
 _NAMING_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 
 
-def fast_forward(context: Context, agent: Agent, top: str, *, fetches: bool) -> str:
+def fast_forward(context: ControlContext, agent: Agent, top: str, *, fetches: bool) -> str:
     """Move the worktree, and say on one line what was done or why not. Empty if it is up to date. Raises StateError."""
     env, aside = context.project.env, ""
     try:
@@ -61,7 +61,7 @@ def fast_forward(context: Context, agent: Agent, top: str, *, fetches: bool) -> 
     return one_line(f"{outcome} {aside}", 1000)
 
 
-def _is_paused(context: Context) -> bool:
+def _is_paused(context: ControlContext) -> bool:
     with context.store.transaction() as database:
         return current_pause(database) is not None
 
@@ -72,7 +72,7 @@ def _fetch(top: str, env: Mapping[str, str], mainline: Mainline, seconds: float)
     return _run(top, env, seconds, {}, "fetch", *flags, "--", mainline.remote, refspec)
 
 
-def _move(context: Context, agent: Agent, repository: Repository, mainline: Mainline) -> str:
+def _move(context: ControlContext, agent: Agent, repository: Repository, mainline: Mainline) -> str:
     head, target = repository.commit("HEAD"), repository.commit(mainline.ref)
     if target is None:
         raise GitError(f"there is no branch {mainline.label}")
@@ -94,7 +94,7 @@ def _move(context: Context, agent: Agent, repository: Repository, mainline: Main
     return f"This worktree was moved forward by {commits} to {mainline.label} ({target[:10]})."
 
 
-def _other_agents(context: Context, agent: Agent, top: str) -> Iterator[str]:
+def _other_agents(context: ControlContext, agent: Agent, top: str) -> Iterator[str]:
     """Each reason not to move that comes from a pause, a lease or another agent in this worktree."""
     with context.store.transaction() as database:
         pause, leases, agents = current_pause(database), held_leases(database), all_agents(database)

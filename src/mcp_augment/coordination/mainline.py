@@ -2,10 +2,10 @@
 
 import os
 import re
-from functools import cached_property
 from typing import NamedTuple
 
 from mcp_augment.config.policy import Policy
+from mcp_augment.core.caching import cached_property
 from mcp_augment.core.errors import GitError
 from mcp_augment.core.spelling import suggest
 from mcp_augment.git.queries import Git

@@ -2,18 +2,18 @@
 
 import shlex
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
-from mcp_augment.coordination.control import Context
+from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.future_checkouts import OTHER, FutureCheckout, FutureCheckouts
 from mcp_augment.coordination.mainline import HEADS, GitSettings, Mainline, Repository, address_of, find_mainline
 from mcp_augment.coordination.refspecs import UNKNOWN, Push, could_be, read_push
 from mcp_augment.core import Finding, Verdict
+from mcp_augment.core.caching import cached_property
 from mcp_augment.core.errors import GitError
 from mcp_augment.git.queries import Git, find_top
-from mcp_augment.shell.options import LEADING_VALUES, Options, read_options
+from mcp_augment.shell.options import Options, leading_options
 from mcp_augment.shell.step import Conditions, Step, Steps
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import blank_out, is_known, locate
@@ -38,7 +38,7 @@ def _read_git(step: Step) -> Options | None:
     if step.program not in ("git", "git-push"):
         return None
     arguments = step.arguments if step.program == "git" else ("push", *step.arguments)
-    options = read_options(arguments, LEADING_VALUES["git"], operands_before_rest=0)
+    options = leading_options("git", arguments)
     return options if options.operands and not options.has("-h --help -v --version") else None
 
 
@@ -63,7 +63,7 @@ class _GitCall(NamedTuple):
 
 
 class PushSearch:
-    def __init__(self, name: str, context: Context) -> None:
+    def __init__(self, name: str, context: ControlContext) -> None:
         self._name, self._context = name, context
         project = context.project
         self._env = project.shell_env(context.caller.command_env)

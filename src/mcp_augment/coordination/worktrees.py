@@ -1,6 +1,7 @@
 """Brings a linked worktree up to the mainline when an agent starts in it (`git.worktrees.sync`)."""
 
 from mcp_augment.coordination.control import Control
+from mcp_augment.coordination.fast_forward import fast_forward
 from mcp_augment.git.repository import checkout_of
 
 
@@ -14,12 +15,9 @@ class Worktrees(Control):
             return
         # Reading `context.agent` marks this agent as live, so the next one to start here leaves the worktree alone.
         agent = context.agent
-        if event == "SessionStart" and context.caller.event_fields.get("source") in (None, "startup"):
-            # Imported late, to keep `subprocess` out of a plain verdict.
-            from mcp_augment.coordination.fast_forward import fast_forward
-
-            if line := fast_forward(context, agent, checkout.top, fetches=self.table.get("fetch", True)):
-                context.trace.note("context", line)
+        is_start = event == "SessionStart" and context.caller.event_fields.get("source") in (None, "startup")
+        if is_start and (line := fast_forward(context, agent, checkout.top, fetches=self.table.get("fetch", True))):
+            context.trace.note("context", line)
 
 
 CONTROL = Worktrees

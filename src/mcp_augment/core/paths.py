@@ -1,4 +1,4 @@
-"""Paths as strings. `pathlib` is too slow to import for a process that lives for one verdict."""
+"""Paths as strings, since those of a command may hold wildcards and unknowns that `pathlib` would not keep."""
 
 import os
 import sys

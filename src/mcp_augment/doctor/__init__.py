@@ -33,7 +33,7 @@ _CHECKS: dict[str, Callable[[DoctorContext], Iterable[Check]]] = {
 }
 
 
-def examine(project: Project, policy: Policy, *, is_for_agent: bool) -> Json:
+def run_checks(project: Project, policy: Policy, *, is_for_agent: bool) -> Json:
     """Run every check side by side, and give the report."""
     context = DoctorContext(
         project, policy, [read_wiring(clients.load(name), project) for name in CLIENTS], is_for_agent

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mcp_augment.config.emergency import off_notice
-from mcp_augment.coordination.board import Board
+from mcp_augment.coordination.admin import SessionAdmin
 from mcp_augment.core.errors import StateError
 from mcp_augment.doctor.context import Check, DoctorContext
 
@@ -12,7 +12,7 @@ def check_sessions(context: DoctorContext) -> Iterator[Check]:
     if notice := off_notice(context.project):
         yield Check("switch", "fail", notice.partition(" The user")[0], "Run `mcp-augment sessions on`.")
     try:
-        status = Board(context.project, context.policy).status()
+        status = SessionAdmin(context.project, context.policy).status()
     except StateError as error:
         yield Check("sessions", "fail", f"Agents' shared state: {error}.", "Run `mcp-augment sessions sweep`.")
         return

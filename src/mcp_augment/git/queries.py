@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mcp_augment.core.errors import GitError, describe
 from mcp_augment.core.text import one_line
+from mcp_augment.system.process import run
 
 BUDGET_SECONDS = 3.0
 _MAX_OUTPUT_BYTES = 16 << 20
@@ -69,9 +70,6 @@ class Git:
         return self._answers[key]
 
     def _run(self, cwd: str, arguments: Sequence[str], settings: Mapping[str, str], may_fail: bool, stdin: str) -> str:
-        # Most verdicts need no process, and `subprocess` is slow to import.
-        from mcp_augment.system.process import run
-
         env = self._env | {"GIT_CONFIG_COUNT": str(len(settings))}
         for index, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}

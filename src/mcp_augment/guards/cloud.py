@@ -28,8 +28,11 @@ def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
 
 
 CLOUD = Guard(
+    "infra.cloud",
     "Deleting cloud resources, stored objects, deployed stacks or hosted repositories.",
     _check,
+    needs="change",
+    recommended="ask",
     stops=(
         "aws s3 rm s3://logs --recursive",
         "gcloud sql instances delete main",

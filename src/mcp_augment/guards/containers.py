@@ -26,8 +26,10 @@ def _lists_everything(step: Step) -> bool:
 
 
 CONTAINERS = Guard(
+    "infra.containers",
     "Removing volumes, every project's containers, cluster resources, or a local cluster or machine.",
     _check,
+    recommended="ask",
     stops=(
         "docker volume prune -f",
         "docker compose down -v",

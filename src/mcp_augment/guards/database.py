@@ -109,9 +109,11 @@ def _is_scratch_database(step: Step, parsed: ParsedCall) -> bool:
 
 
 DATABASE = Guard(
+    "data.database",
     "Dropping or emptying a database, through its client or a framework's reset command. `DELETE` and `UPDATE` count "
     "when they have no condition.",
     _check,
+    recommended="ask",
     stops=(
         "psql -c 'DROP TABLE users'",
         "echo 'DELETE FROM users;' | mysql shop",

@@ -214,9 +214,12 @@ def _losing(effect: Effect, lost: list[str], parsed: ParsedCall) -> Iterator[Obj
 
 
 DESTRUCTIVE_DELETE = Guard(
+    "shell.destructive_delete",
     "Deleting the root, home, a system folder, the project or `.git`: deny. Deleting outside the project, unsaved work "
     "or an unknown target: ask.",
     _check,
+    needs="change",
+    recommended="graded",
     stops=("rm -rf /", "rm -rf src", "cd build; cd ..; rm -rf ./*", 'rm -rf "$OUT"/', "find . -name '*.py' -delete"),
     passes=(
         "rm -rf build",

@@ -72,16 +72,22 @@ def _check_outside(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
 
 
 PROTECTED = Guard(
+    "files.protected",
     "Overwriting or deleting a secret file or `.git` internals, or writing a new secret file, by tool or by shell. "
     "Copying a template to a missing file, removing a stale lock and editing `.git/info/exclude` pass.",
     _check_protected,
+    needs="change",
+    recommended="deny",
     stops=("echo KEY=1 > .env", "rm .env", "cp .env.example .env", "rm -rf .git/objects", "tee deploy.pem < /dev/null"),
     passes=("cp -n .env.example .env", "cp .env.example .env.test", "rm .git/index.lock", "echo x > password_reset.py"),
 )
 OUTSIDE_PROJECT = Guard(
+    "files.outside_project",
     "A file tool writing or deleting outside the project, its linked worktrees, temp folders "
     "and the client's own working folders.",
     _check_outside,
+    needs="change",
+    recommended="ask",
     stops=("--write ~/notes.txt", "--delete ../other/main.py"),
     passes=(
         "--write /tmp/scratch/notes.txt",

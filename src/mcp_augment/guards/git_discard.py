@@ -168,8 +168,11 @@ def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
 
 
 DISCARD = Guard(
+    "git.discard",
     "Losing uncommitted work, stashes or unmerged commits. It passes when git proves that nothing would be lost.",
     _check,
+    needs="git",
+    recommended="ask",
     stops=(
         "git reset --hard",
         "git checkout src/app.py",

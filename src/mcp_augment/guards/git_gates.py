@@ -82,14 +82,19 @@ def _bypassing_variable(step: Step) -> str:
 
 
 PUSH_WITHOUT_VERIFY = Guard(
+    "git.push_without_verify",
     "`git push --no-verify`.",
     _check_push,
+    needs="git",
+    recommended="deny",
     stops=("git push --no-verify", "git -C . push origin main --no-verify"),
     passes=("git push origin main", "git push -n"),
 )
 GATE_BYPASS_ENV = Guard(
+    "git.gate_bypass_env",
     "Getting round git hooks: `--no-verify`, a hook manager's off switch, or another `core.hooksPath`.",
     _check_bypass,
+    recommended="deny",
     stops=(
         "git commit -nm wip",
         "HUSKY=0 git commit -m wip",

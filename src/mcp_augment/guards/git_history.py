@@ -71,14 +71,19 @@ def _check_branch_move(parsed: ParsedCall, options: Json) -> Iterator[Objection]
 
 
 HISTORY = Guard(
+    "git.history",
     "A force push: deny. Rewriting or pruning history, or deleting a remote branch: ask.",
     _check_history,
+    recommended="graded",
     stops=("git push --force", "git push origin +main", "git push origin :old", "git reflog expire --expire=now --all"),
     passes=("git push --force-with-lease", "git push -f --dry-run", "git rebase main", "git commit --amend", "git gc"),
 )
 FORCED_BRANCH_MOVE = Guard(
+    "git.forced_branch_move",
     "Force-moving a branch that another worktree has checked out. In the examples, that is `review`.",
     _check_branch_move,
+    needs="git",
+    recommended="deny",
     stops=("git checkout -B review", "git update-ref refs/heads/review HEAD", "git branch -f review"),
     passes=("git checkout -B topic", "git branch -M main"),
 )

@@ -1,7 +1,7 @@
 """The records that define a guard and its objections, and the objections that programs' entries supply."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mcp_augment.core import Json, Verdict
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -24,14 +24,21 @@ class Objection(NamedTuple):
 
 
 class Guard(NamedTuple):
-    """A built-in check. Its name and its default modes are in `guards.registry`."""
+    """A built-in check. `guards.registry` lists them all."""
 
+    name: str
     summary: str
     check: Callable[[ParsedCall, Json], Iterable[Objection]]
     """Takes the call, and the guard's options from the config."""
     stops: tuple[str, ...]
     """Examples. They assume a git project with unsaved work in `src/`, an ignored `build/` and secrets in `.env`."""
     passes: tuple[str, ...]
+    recommended: str
+    """Its mode in the recommended preset."""
+    strict: str = ""
+    """Its mode in the strict preset, if that differs."""
+    needs: Literal["call", "change", "steps", "git"] = "steps"
+    """The calls that it is run on: all, all but a file tool's reads, shell commands, or commands with a git step."""
     options: Mapping[str, tuple[str, str]] = {}
     """The kind of each option, as `config.schema` names it, and what it means."""
 

@@ -79,32 +79,47 @@ def _check_stage_all(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
 
 
 IN_PLACE_EDIT = Guard(
+    "shell.in_place_edit",
     "Editing files with `sed -i`, `perl -i` and the like.",
     _check_in_place,
+    recommended="off",
+    strict="deny",
     stops=("sed -i s/a/b/ src/app.py", "perl -pi -e s/a/b/ src/app.py", "awk -i inplace 1 src/app.py"),
     passes=("sed s/a/b/ src/app.py", "grep -i todo src/app.py"),
 )
 HEREDOC = Guard(
+    "shell.heredoc",
     "Here-documents and here-strings.",
     _check_heredoc,
+    recommended="off",
+    strict="deny",
     stops=("cat > notes.txt <<EOF\nhello\nEOF", "wc -w <<< hello"),
     passes=("echo '<<EOF'", "echo $((1 << 4))"),
 )
 STDIN_INTERPRETER = Guard(
+    "shell.stdin_interpreter",
     "A program fed to an interpreter on stdin.",
     _check_stdin_interpreter,
+    recommended="off",
+    strict="ask",
     stops=("echo 'print(1)' | python3", "node - < script.js"),
     passes=("cat data.json | python3 script.py", "python3 -c 'print(1)'"),
 )
 COMPOSE_TEARDOWN = Guard(
+    "shell.compose_teardown",
     "`docker compose down`, and `stop`, `rm` or `kill` with no service named.",
     _check_teardown,
+    recommended="off",
+    strict="deny",
     stops=("docker compose down", "docker-compose -f dev.yml stop"),
     passes=("docker compose stop web", "docker compose up -d"),
 )
 RUNAWAY_REGEX = Guard(
+    "shell.runaway_regex",
     "`grep` with a huge repeat count, or with nested quantifiers under `-P`.",
     _check_regex,
+    recommended="off",
+    strict="deny",
     stops=("grep -oE '.{0,5000}needle' log.txt", "grep -P '(a+)+b' log.txt"),
     passes=("grep -E 'a{1,20}' log.txt", "grep -F '{9999}' log.txt", "timeout 5 grep -E '.{0,5000}x' log.txt"),
     options={
@@ -114,8 +129,12 @@ RUNAWAY_REGEX = Guard(
     },
 )
 STAGE_ALL = Guard(
+    "git.stage_all",
     "`git add -A`, `git add .`, `git commit -a` and the like.",
     _check_stage_all,
+    needs="git",
+    recommended="off",
+    strict="deny",
     stops=("git add -A", "git add .", "git commit -am wip"),
     passes=("git add src/app.py", "git commit --amend", "git add --dry-run ."),
 )

@@ -65,7 +65,7 @@ def judge(
             continue
         try:
             # Each objection is kept as it comes, so that those found before a guard raises still count.
-            for objection in guard.load().check(parsed, setting.options):
+            for objection in guard.check(parsed, setting.options):
                 objections.append((_finding(guard.name, setting, objection, parsed), objection))
         except Exception as error:
             name = UNREADABLE if isinstance(error, ShellError) else guard.name

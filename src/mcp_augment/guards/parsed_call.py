@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 from mcp_augment.core import Call
+from mcp_augment.core.caching import cached_property
 from mcp_augment.core.paths import absolute, is_within, normalise, real, resolve_parent
 from mcp_augment.core.project import Project
 from mcp_augment.git.queries import Git
@@ -13,6 +13,7 @@ from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.effects import Action, Effect, effects_of
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step, Steps
+from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
 from mcp_augment.system import globs
 
@@ -50,9 +51,6 @@ class ParsedCall:
         self.command = Steps()
         self.all_effects: list[Effect] = []
         if call.tool == "Bash":
-            # Imported here so that judging a file tool's call does not pay for loading the shell parser.
-            from mcp_augment.shell.steps import find_steps
-
             self.command = find_steps(call.input["command"], call.cwd, project.shell_env(command_env))
             self.all_effects = [e for step in self.command.all for e in effects_of(step, self.command.unknowns)]
         elif call.tool in _TOOL_ACTIONS:

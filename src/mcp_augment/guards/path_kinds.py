@@ -2,6 +2,7 @@
 
 import os
 
+from mcp_augment.clients.settings_files import work_folders
 from mcp_augment.core.paths import is_within
 from mcp_augment.core.project import Project
 from mcp_augment.shell.unknowns import is_known
@@ -13,10 +14,6 @@ _SYSTEM_FOLDERS = frozenset(
 )
 # The folders directly under these are vital too: `/usr/bin`, `/var/lib`, another user's home.
 _DEEP_SYSTEM_FOLDERS = frozenset("boot etc home lib private usr var library system users".split())
-# Where clients keep plans, memory and scratch work, relative to the home folder.
-_CLIENT_FOLDERS = """.claude/plans .claude/projects .claude/todos .claude/tasks .claude/agent-memory .codex/memories
-    .codex/worktrees .gemini/tmp .cursor/plans .cursor/projects .copilot/session-state .local/share/opencode/plans
-    .local/share/kilo/plans""".split()
 
 
 def vital_name(path: str, project: Project | None) -> str:
@@ -62,4 +59,4 @@ def is_ours_to_change(path: str, project: Project) -> bool:
     """Whether a resolved path is in the project, a temp folder or a client's own working folders."""
     if is_within(path, project.root) or is_temporary(path, project):
         return True
-    return any(is_within(os.path.dirname(path), os.path.join(project.home, folder)) for folder in _CLIENT_FOLDERS)
+    return any(is_within(os.path.dirname(path), os.path.join(project.home, folder)) for folder in work_folders())

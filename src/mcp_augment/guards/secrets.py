@@ -141,9 +141,12 @@ def _sourced_secrets(parsed: ParsedCall) -> list[str]:
 
 
 SECRET_EXFILTRATION = Guard(
+    "shell.secret_exfiltration",
     "Reading a secret file or printing a credential, by tool or by shell: ask. Sending a secret file or the "
     "environment off the machine: deny. Using one without showing it passes.",
     _check,
+    needs="call",
+    recommended="graded",
     stops=(
         "cat .env",
         "--read ~/.ssh/id_ed25519",

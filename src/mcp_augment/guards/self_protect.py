@@ -9,34 +9,22 @@ from mcp_augment.core import Json
 from mcp_augment.core.paths import is_within
 from mcp_augment.core.project import AGENT_VARIABLE
 from mcp_augment.guards.client_settings import changes_our_entries
-from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.state_access import effects_on_state
-from mcp_augment.guards.verbs import Verb, first_match
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.unknowns import is_known
 
 _NAME = "mcp-augment"
-_ROWS = (
-    Verb(_NAME, "trust|review|init|uninstall|ui"),
-    Verb(_NAME, "sessions pause|resume|off|on"),
-    Verb(_NAME, "service stop|install|uninstall"),
-    Verb(_NAME, "hooks add|remove"),
-    Verb(_NAME, "undo", unless="--list"),
-    Verb(_NAME, "sync", needs="--force"),
-    Verb("pip pipx", f"uninstall {_NAME}|mcp_augment"),
-    Verb("uv", f"tool|pip uninstall {_NAME}|mcp_augment"),
-    Verb("claude codex gemini", f"mcp remove|disable {_NAME}"),
-    Verb("pkill killall", "*mcp*augment*"),
-)
 _INSTEAD = "Tell the user what you need changed, and why. They can do it in their own terminal."
 
 
 def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
     # No rule lifts this guard, so it looks at every step and effect.
+    yield from entry_objections("self.protect", parsed.command.all, "deny", _INSTEAD)
     for step in parsed.command.all:
         hides_verb = step.program == _NAME and not is_known("".join(step.arguments[:1]))
-        if first_match(step, _ROWS) or hides_verb or (AGENT_VARIABLE in step.env and step.argv):
+        if hides_verb or (AGENT_VARIABLE in step.env and step.argv):
             yield Objection("deny", step, "This command changes the guards, and is for the user alone.", _INSTEAD)
     for effect in (*parsed.all_effects, *effects_on_state(parsed)):
         if not (effect.step and effect.step.remote):
@@ -88,9 +76,12 @@ def _settings_at(path: str, effect: Effect) -> list[str]:
 
 
 SELF_PROTECT = Guard(
+    "self.protect",
     "The agent changing its own policy: the person's verbs, the state directory, the user's config, and our entries in "
     "clients' settings. Neither a rule nor a project's config can lower it.",
     _check,
+    needs="call",
+    recommended="deny",
     stops=(
         "mcp-augment trust --yes",
         "python -m mcp_augment uninstall",

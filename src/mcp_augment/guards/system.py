@@ -95,8 +95,11 @@ def _permissions(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
 
 
 SYSTEM = Guard(
+    "shell.system",
     "Erasing disks and volumes, wrecking permissions, overwriting system files, shutting down, and fork bombs.",
     _check_system,
+    needs="change",
+    recommended="deny",
     stops=("dd if=/dev/zero of=/dev/sda", "mkfs.ext4 /dev/sdb1", "chmod -R 777 /", "shutdown -h now", ":(){ :|:& };:"),
     passes=("dd if=/dev/zero of=disk.img count=1", "fdisk -l", "chmod -R u+w build", "zpool status"),
 )

@@ -10,12 +10,14 @@ from mcp_augment.hooks.reply import NOT_GIVEN, HookReply
 from mcp_augment.hooks.runner import HookRunner
 
 
-class After(NamedTuple):
+class AfterHooksResult(NamedTuple):
     result: Result
     proposal: ProposedChange | None = None
 
 
-def after_tool(runner: HookRunner, call: Call, result: Result, duration_ms: int, failed: bool | None) -> After:
+def after_tool(
+    runner: HookRunner, call: Call, result: Result, duration_ms: int, failed: bool | None
+) -> AfterHooksResult:
     failed = payloads.has_failed(call, result, runner.project) if failed is None else failed
     views, proposal = payloads.views_of(call), None
     done: set[str] = set()
@@ -38,7 +40,7 @@ def after_tool(runner: HookRunner, call: Call, result: Result, duration_ms: int,
                 proposal = ProposedChange(original, reply.review_title, reply.review_instructions)
             if "withheld" not in result.data:
                 result = _apply(runner, handler, reply, views[index], result)
-    return After(result, None if "withheld" in result.data else proposal)
+    return AfterHooksResult(result, None if "withheld" in result.data else proposal)
 
 
 def _changes_output(reply: HookReply) -> bool:

@@ -21,7 +21,7 @@ class ProposedChange(NamedTuple):
     instructions: str
 
 
-class Before(NamedTuple):
+class BeforeHooksResult(NamedTuple):
     call: Call
     findings: list[Finding]
     proposal: ProposedChange | None = None
@@ -106,18 +106,20 @@ class _Chain:
         return call != shown
 
 
-def before_tool(runner: HookRunner, call: Call, *, takes_proposals: bool = True) -> Before:
+def before_tool(runner: HookRunner, call: Call, *, takes_proposals: bool = True) -> BeforeHooksResult:
     """Run the `PreToolUse` hooks. Those that saw an older input then judge the last one, but rewrite no more."""
     chain = _Chain(runner, "PreToolUse", call, takes_proposals)
     chain.run(may_rewrite=True)
     if chain.was_rewritten:
         chain.run(may_rewrite=False)
-    return Before(chain.call, chain.findings, chain.proposal)
+    return BeforeHooksResult(chain.call, chain.findings, chain.proposal)
 
 
-def permission_request(runner: HookRunner, call: Call) -> Before:
+def permission_request(runner: HookRunner, call: Call) -> BeforeHooksResult:
     """Let hooks answer in a person's place. A refusal beats an approval."""
     chain = _Chain(runner, "PermissionRequest", call, takes_proposals=False)
     chain.run(may_rewrite=True)
     refusals = [finding._replace(final=True) for finding in chain.findings if finding.verdict == "deny"]
-    return Before(chain.call if chain.is_approved else call, refusals, is_approved=chain.is_approved and not refusals)
+    return BeforeHooksResult(
+        chain.call if chain.is_approved else call, refusals, is_approved=chain.is_approved and not refusals
+    )

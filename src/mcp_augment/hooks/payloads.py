@@ -6,22 +6,11 @@ from typing import Any
 from mcp_augment.core import Call, Json, Result, diffs
 from mcp_augment.core.arguments import PARAMETERS
 from mcp_augment.core.project import Project
+from mcp_augment.programs.names import entry_for
 from mcp_augment.shell.steps import find_steps
 
-# For these, exit status 1 is an answer and not a failure.
-_ANSWERING_PROGRAMS = ("grep", "rg", "diff", "test", "[", "find")
-_BOOKKEEPING = (
-    "blocked",
-    "file_path",
-    "command",
-    "exit_code",
-    "wrote",
-    "edited",
-    "deleted",
-    "bytes",
-    "replacements",
-    "backend",
-)
+# The keys of a result that say what was done, and hold none of its output.
+_BOOKKEEPING = "blocked file_path command exit_code wrote edited deleted bytes replacements backend".split()
 
 
 def views_of(call: Call) -> list[Call]:
@@ -37,7 +26,7 @@ def has_failed(call: Call, result: Result, project: Project) -> bool:
     if "error" in result.data or exit_code != 1:
         return "error" in result.data or exit_code != 0
     steps = find_steps(call.input["command"], call.cwd, {"HOME": project.home}).all
-    return not steps or steps[-1].program not in _ANSWERING_PROGRAMS
+    return not steps or not entry_for(steps[-1].program).exit_1_is_answer
 
 
 def _merged_output(data: Json) -> str:

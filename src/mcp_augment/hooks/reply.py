@@ -18,6 +18,7 @@ _DECISION_KEYS = (
 )
 _OUTPUT_KEYS = r"""["'](modified|review|updated\w+)Output["']\s*:"""
 _OBJECTION = r'"(permissionDecision|decision|behavior)"\s*:\s*"(deny|block|ask)"'
+_TYPE_NAMES = {dict: "an object", str: "text", bool: "true or false"}
 _DECISIONS = {"allow": "allow", "approve": "allow", "ask": "ask", "deny": "deny", "block": "deny", "defer": "defer"}
 
 
@@ -43,14 +44,14 @@ class HookReply:
         self.review_title = ""
         self.review_instructions = ""
         self.lost_a_redaction = False
-        """It meant to change the output, and how cannot be read."""
+        """The hook meant to change the output, but its answer cannot be read. The output must then be withheld."""
 
 
 def read_reply(event: str, exit_code: int, stdout: str, stderr: str) -> HookReply:
     reply, text = HookReply(), stdout.strip().lstrip("\ufeff")
     answer = _json_object(text)
     if answer is not None:
-        _read_fields(reply, answer, event)
+        _FieldReader(reply, answer, event).read()
     elif exit_code != 2 and (re.search(_DECISION_KEYS, text) or (text[:1] == "{" and text[-1:] == "}")):
         reply.failure = "printed something that is not exactly one JSON object, so its answer was not used"
         reply.lost_a_redaction = re.search(_OUTPUT_KEYS, text) is not None
@@ -81,62 +82,78 @@ def _json_object(text: str) -> Json | None:
         return None
 
 
-def _read_fields(reply: HookReply, answer: Json, event: str) -> None:
-    def field(source: Json, name: str, kind: type) -> Any:
-        value = source.get(name)
-        if name in source and not isinstance(value, kind):
-            reply.problems.append(
-                f"{name} is not {'an object' if kind is dict else 'text' if kind is str else 'true or false'}"
-            )
-            if value is not None and name.endswith("put"):
-                reply.failure, reply.must_block = f"gave a {name} that is not an object", name.endswith("Input")
-                reply.lost_a_redaction = name.endswith("Output")
-            return None
-        return value
+class _FieldReader:
+    """Reads a hook's JSON answer into a reply, noting each field that is of the wrong type or in the wrong place."""
 
-    specific = field(answer, "hookSpecificOutput", dict) or {}
-    if specific and specific.get("hookEventName") != event:
-        reply.problems.append(f'hookSpecificOutput needs "hookEventName": "{event}"')
-    reply.message = field(answer, "systemMessage", str) or ""
-    reply.context = field(specific, "additionalContext", str) or ""
-    if field(answer, "continue", bool) is False:
-        reply.stop_reason = field(answer, "stopReason", str) or ""
-    reply.reason = field(specific, "permissionDecisionReason", str) or field(answer, "reason", str) or ""
-    reply.updated_input = field(specific, "updatedInput", dict)
-    for name in ("updatedMCPToolOutput", "updatedToolOutput"):
-        if (output := (answer | specific).get(name)) is not None:
-            reply.updated_output = output
-    if reply.updated_output is not NOT_GIVEN and specific.get("updatedToolOutput") is None:
-        reply.problems.append("new output belongs in hookSpecificOutput.updatedToolOutput")
-    # The original mcp-augment's keys.
-    either = specific | answer
-    reply.modified_input, reply.review_input = field(either, "modifiedInput", dict), field(either, "reviewInput", dict)
-    reply.modified_output, reply.review_output = (
-        field(either, "modifiedOutput", dict),
-        field(either, "reviewOutput", dict),
-    )
-    reply.review_title = field(either, "reviewTitle", str) or ""
-    reply.review_instructions = field(either, "reviewInstructions", str) or ""
-    words = [
-        _decision(reply, "decision", field(answer, "decision", str), ("approve", "block")),
-        _decision(
-            reply, "permissionDecision", field(specific, "permissionDecision", str), ("allow", "deny", "ask", "defer")
-        ),
-    ]
-    if event == "PermissionRequest" and (request := field(specific, "decision", dict)):
-        words.append(_decision(reply, "behavior", field(request, "behavior", str), ("allow", "deny")))
-        reply.reason, reply.updated_input = field(request, "message", str) or "", field(request, "updatedInput", dict)
-    elif event == "PermissionRequest":
-        words = [word for word in words if word == "deny"]
-    for name in ("permissionDecision", "updatedInput", "additionalContext"):
-        if name in answer and name not in specific:
-            reply.problems.append(f"{name} does nothing outside hookSpecificOutput")
-    reply.decision = next((word for word in ("deny", "defer", "ask") if word in words), "")
-    if not reply.decision and "allow" in words and not reply.problems:
-        reply.decision = "allow"
+    def __init__(self, reply: HookReply, answer: Json, event: str) -> None:
+        self._reply, self._answer, self._event = reply, answer, event
+        self._specific: Json = self._field(answer, "hookSpecificOutput", dict) or {}
 
+    def read(self) -> None:
+        reply, answer, specific = self._reply, self._answer, self._specific
+        if specific and specific.get("hookEventName") != self._event:
+            reply.problems.append(f'hookSpecificOutput needs "hookEventName": "{self._event}"')
+        reply.message = self._text(answer, "systemMessage")
+        reply.context = self._text(specific, "additionalContext")
+        if self._field(answer, "continue", bool) is False:
+            reply.stop_reason = self._text(answer, "stopReason")
+        reply.reason = self._text(specific, "permissionDecisionReason") or self._text(answer, "reason")
+        self._read_changes()
+        words = self._decision_words()
+        for name in ("permissionDecision", "updatedInput", "additionalContext"):
+            if name in answer and name not in specific:
+                reply.problems.append(f"{name} does nothing outside hookSpecificOutput")
+        reply.decision = next((word for word in ("deny", "defer", "ask") if word in words), "")
+        if not reply.decision and "allow" in words and not reply.problems:
+            reply.decision = "allow"
 
-def _decision(reply: HookReply, name: str, word: str | None, valid: tuple[str, ...]) -> str:
-    if word is not None and word not in valid:
-        reply.problems.append(f"{name} must be one of {', '.join(valid)}")
-    return _DECISIONS.get((word or "").lower(), "")
+    def _read_changes(self) -> None:
+        reply, specific = self._reply, self._specific
+        reply.updated_input = self._field(specific, "updatedInput", dict)
+        for name in ("updatedMCPToolOutput", "updatedToolOutput"):
+            if (output := (self._answer | specific).get(name)) is not None:
+                reply.updated_output = output
+        if reply.updated_output is not NOT_GIVEN and specific.get("updatedToolOutput") is None:
+            reply.problems.append("new output belongs in hookSpecificOutput.updatedToolOutput")
+        # The original mcp-augment's keys, which may stand in either place.
+        either = specific | self._answer
+        reply.modified_input, reply.review_input, reply.modified_output, reply.review_output = (
+            self._field(either, name, dict)
+            for name in ("modifiedInput", "reviewInput", "modifiedOutput", "reviewOutput")
+        )
+        reply.review_title = self._text(either, "reviewTitle")
+        reply.review_instructions = self._text(either, "reviewInstructions")
+
+    def _decision_words(self) -> list[str]:
+        words = [
+            self._decision(self._answer, "decision", ("approve", "block")),
+            self._decision(self._specific, "permissionDecision", ("allow", "deny", "ask", "defer")),
+        ]
+        if self._event != "PermissionRequest":
+            return words
+        if not (request := self._field(self._specific, "decision", dict)):
+            return [word for word in words if word == "deny"]
+        words.append(self._decision(request, "behavior", ("allow", "deny")))
+        self._reply.reason = self._text(request, "message")
+        self._reply.updated_input = self._field(request, "updatedInput", dict)
+        return words
+
+    def _decision(self, source: Json, name: str, valid: tuple[str, ...]) -> str:
+        word = self._field(source, name, str)
+        if word is not None and word not in valid:
+            self._reply.problems.append(f"{name} must be one of {', '.join(valid)}")
+        return _DECISIONS.get((word or "").lower(), "")
+
+    def _text(self, source: Json, name: str) -> str:
+        return self._field(source, name, str) or ""
+
+    def _field(self, source: Json, name: str, kind: type) -> Any:
+        reply, value = self._reply, source.get(name)
+        if name not in source or isinstance(value, kind):
+            return value
+        reply.problems.append(f"{name} is not {_TYPE_NAMES[kind]}")
+        # The hook meant to change the input or the output, so neither may go on unchanged.
+        if value is not None and name.endswith(("Input", "Output")):
+            reply.failure, reply.must_block = f"gave a {name} that is not an object", name.endswith("Input")
+            reply.lost_a_redaction = name.endswith("Output")
+        return None

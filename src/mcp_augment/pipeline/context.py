@@ -1,14 +1,14 @@
 """What is at hand while one call is handled: the policy, the guards, the user's hooks, a person and the masker."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple, TypeVar, cast
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import SECRET_GUARD, Policy
-from mcp_augment.coordination.control import Context
+from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.controls import Controls
 from mcp_augment.core import Call, Decision, Finding, Trace, in_force
+from mcp_augment.core.caching import cached_property
 from mcp_augment.core.project import Project
 from mcp_augment.guards.judge import Judgement, Stopwatch, judge
 from mcp_augment.guards.masks import mask_findings
@@ -68,7 +68,7 @@ class CallContext:
 
     @cached_property
     def controls(self) -> Controls:
-        return Controls(Context(self.project, self.policy, self.caller, self.trace))
+        return Controls(ControlContext(self.project, self.policy, self.caller, self.trace))
 
     @cached_property
     def redactor(self) -> Redactor:

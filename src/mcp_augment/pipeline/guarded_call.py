@@ -11,11 +11,11 @@ what `finish` needs, and the second event starts with `resume`.
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import TypeVar
 
 from mcp_augment.audit import open_calls
 from mcp_augment.core import VERDICTS, Asking, Call, Decision, Finding, Json, Result, in_force, strictest
+from mcp_augment.core.caching import cached_property
 from mcp_augment.core.errors import StateError
 from mcp_augment.pipeline import handover, undo_steps
 from mcp_augment.pipeline.admission import Obstacles, admit, no_obstacles

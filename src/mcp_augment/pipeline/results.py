@@ -2,16 +2,18 @@
 
 from mcp_augment.core import Asking, Call, Question, Result, in_force
 from mcp_augment.hooks import payloads
-from mcp_augment.hooks.after import After, after_tool
+from mcp_augment.hooks.after import AfterHooksResult, after_tool
 from mcp_augment.hooks.checks import check_after_edit
 from mcp_augment.hooks.custom_guards import custom_findings
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.questions import SKIP_HINT, WHY_NOT_APPROVED, ask, skips_review
 
 
-def run_after_hooks(context: CallContext, call: Call, result: Result, duration_ms: int, failed: bool | None) -> After:
+def run_after_hooks(
+    context: CallContext, call: Call, result: Result, duration_ms: int, failed: bool | None
+) -> AfterHooksResult:
     """Run the hooks, and check an edited file. Nobody is asked. With `failed` None, the result tells if it failed."""
-    after = After(result)
+    after = AfterHooksResult(result)
     if context.has_hooks("PostToolUse", "PostToolUseFailure"):
         after = after_tool(context.runner, call, result, duration_ms, failed)
     if call.tool in ("Write", "Edit") and not failed and "error" not in result.data:

@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from mcp_augment.clients.client import ClientReply
-from mcp_augment.resident.line import OWN_WORK_SECONDS, Line
+from mcp_augment.resident.line import OWN_WORK_SECONDS, ReplyLine
 from mcp_augment.resident.relayed import RelayedEvent, RelayProcess, as_bytes, decode
 from mcp_augment.system import resident_control
 from mcp_augment.system.resident_address import HOOKS_RAN_VARIABLE
@@ -42,7 +42,7 @@ def judge_alone(
     return as_bytes(reply)
 
 
-class _PipeLine(Line):
+class _PipeLine(ReplyLine):
     def __init__(self, descriptor: int, started: float, limit_seconds: float) -> None:
         super().__init__(started, limit_seconds)
         self._descriptor, self._relay = descriptor, os.getppid()
@@ -82,7 +82,7 @@ def _supervise(relayed: RelayedEvent, started: float) -> ClientReply:
     return ClientReply(*json.loads(data))
 
 
-def _work(relayed: RelayedEvent, line: Line) -> NoReturn:
+def _work(relayed: RelayedEvent, line: ReplyLine) -> NoReturn:
     try:
         # The client waits until nothing holds its pipes.
         nothing = os.open(os.devnull, os.O_RDWR)

@@ -9,14 +9,14 @@ from contextlib import suppress
 
 from mcp_augment.clients.client import ClientReply
 from mcp_augment.resident.handling import handle
-from mcp_augment.resident.line import OWN_WORK_SECONDS, Line
+from mcp_augment.resident.line import OWN_WORK_SECONDS, ReplyLine
 from mcp_augment.resident.relayed import RelayedEvent, RelayProcess, as_bytes, decode
 from mcp_augment.system import resident_address as address
 
 _SEND_SECONDS = 10
 
 
-class _SocketLine(Line):
+class _SocketLine(ReplyLine):
     def __init__(self, connection: "RelayConnection", limit_seconds: float) -> None:
         super().__init__(connection.started, limit_seconds)
         self._connection = connection
@@ -41,7 +41,7 @@ class RelayConnection:
         self.started = time.monotonic()
         self._socket, self._umask = connection, umask
         self._sending = threading.Lock()
-        self._handling: tuple[RelayedEvent, Line] | None = None
+        self._handling: tuple[RelayedEvent, ReplyLine] | None = None
         self.was_turned_away = False
         connection.settimeout(_SEND_SECONDS)
 

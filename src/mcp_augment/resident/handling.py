@@ -17,7 +17,7 @@ from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.pipeline.session_events import give_notices
 from mcp_augment.resident.events import outcome_of, rehearse
-from mcp_augment.resident.line import Line
+from mcp_augment.resident.line import ReplyLine
 from mcp_augment.resident.memory import SessionMemory
 from mcp_augment.resident.relayed import RelayedEvent
 from mcp_augment.resident.request import HookRequest
@@ -31,7 +31,7 @@ _HOOKS_RAN_TWICE = (
 )
 
 
-def handle(relayed: RelayedEvent, line: Line) -> None:
+def handle(relayed: RelayedEvent, line: ReplyLine) -> None:
     """Answer on the line, then wait for async hooks."""
     client, event, options, relay = relayed
     workspace = os.path.join(relay.cwd, event.workspace)

@@ -9,7 +9,7 @@ OWN_WORK_SECONDS = 20
 """The limit for our own work. The user's hooks, a person and a checkpoint may take as long as the client allows."""
 
 
-class Line(ABC):
+class ReplyLine(ABC):
     def __init__(self, started: float, limit_seconds: float) -> None:
         """`started` is when the relay did, by `time.monotonic()`. The reply must be there `limit_seconds` later."""
         self.deadline = started + limit_seconds - min(2, limit_seconds / 4)

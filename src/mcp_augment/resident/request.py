@@ -10,13 +10,13 @@ from mcp_augment.core.paths import normalise
 from mcp_augment.core.project import Project
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.guarded_call import GuardedCall
-from mcp_augment.resident.line import Line
+from mcp_augment.resident.line import ReplyLine
 from mcp_augment.resident.memory import Note
 from mcp_augment.resident.relayed import RelayedEvent
 
 
 class HookRequest:
-    def __init__(self, relayed: RelayedEvent, project: Project, policy: Policy, line: Line) -> None:
+    def __init__(self, relayed: RelayedEvent, project: Project, policy: Policy, line: ReplyLine) -> None:
         self.client, self.event, self.options, self.relay = relayed
         self.line = line
         self.caller = caller = Caller(self.client.name, str(self.event.session or "unknown"))

@@ -15,7 +15,7 @@ from mcp_augment.clients.client import Client, ClientReply, Event
 from mcp_augment.clients.wiring import registrations
 from mcp_augment.core.project import Project
 from mcp_augment.core.text import checksum_of_text
-from mcp_augment.resident.line import Line
+from mcp_augment.resident.line import ReplyLine
 from mcp_augment.resident.memory import prune
 from mcp_augment.resident.options import HookOptions
 from mcp_augment.system.storage import locked, make_private_folder
@@ -32,7 +32,12 @@ def _may_have_twin(client: Client, event: Event, options: HookOptions, project: 
 
 
 def once(
-    client: Client, event: Event, options: HookOptions, project: Project, line: Line, handle: Callable[[], ClientReply]
+    client: Client,
+    event: Event,
+    options: HookOptions,
+    project: Project,
+    line: ReplyLine,
+    handle: Callable[[], ClientReply],
 ) -> ClientReply:
     if not _may_have_twin(client, event, options, project):
         return handle()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mcp_augment.clients.settings_files import settings_endings
+from mcp_augment.clients.settings_files import settings_endings, settings_folders
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
 from mcp_augment.core import Json
@@ -21,7 +21,6 @@ _PARENT_FOLDERS = {
     "plugins": (".opencode", ".kilo"),
     "windsurf": (".codeium",),
 }
-_CLIENT_FOLDERS = ".claude .codex .gemini .kilo .opencode .cline .cursor .windsurf .copilot .agents .grok .github/hooks"
 _IN_GIT = ("hooks", "config", "config.worktree", "commondir")
 
 
@@ -52,7 +51,7 @@ def client_settings(project: Project) -> list[str]:
 
 def client_folders(project: Project) -> list[str]:
     tops = (project.root, project.home)
-    return [*(os.path.join(top, name) for top in tops for name in _CLIENT_FOLDERS.split()), *_home_only(project)]
+    return [*(os.path.join(top, name) for top in tops for name in settings_folders()), *_home_only(project)]
 
 
 def config_files(project: Project) -> list[str]:

@@ -7,14 +7,6 @@ from mcp_augment.programs.matching import find_subcommand
 from mcp_augment.programs.names import entry_for
 
 
-class _LeadingValues:
-    def __getitem__(self, program: str) -> str:
-        return entry_for(program).value_options
-
-
-LEADING_VALUES = _LeadingValues()
-
-
 @cache
 def names(listed: str) -> frozenset[str]:
     """The set of names in a space-separated string."""

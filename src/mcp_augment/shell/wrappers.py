@@ -9,6 +9,7 @@ from mcp_augment.programs.entries import Interpreter, Wrapper
 from mcp_augment.programs.loading import catalogue
 from mcp_augment.programs.matching import find_subcommand
 from mcp_augment.programs.names import entry_for
+from mcp_augment.shell.inline import read_inline
 from mcp_augment.shell.options import Options, leading_options, read_options
 from mcp_augment.shell.outputs import Outputs
 from mcp_augment.shell.search import read_fd, read_find
@@ -94,8 +95,6 @@ class Unwrapper:
         step.code = code
         if language == "shell":
             return [WrappedCommand(argv, code)]
-        from mcp_augment.shell.inline import read_inline
-
         found = read_inline(language, code, argv, self._unknowns, self._outputs.home)
         return [WrappedCommand(script=each) if isinstance(each, str) else WrappedCommand(each) for each in found]
 

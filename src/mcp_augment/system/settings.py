@@ -2,6 +2,7 @@
 
 import json
 import os
+import tomllib
 from typing import Any
 
 from mcp_augment.core import Json
@@ -29,9 +30,6 @@ def settings_error(name: str, what: str) -> ConfigError:
 
 def parse_settings(content: bytes | str, name: str) -> Json:
     """A file's data. The ending of its name gives the format. Raises ConfigError."""
-    # Every hook loads this module, and few need this slow import.
-    import tomllib
-
     try:
         text = content if isinstance(content, str) else decode_text(content, "surrogateescape")
         data = tomllib.loads(text) if name.endswith(".toml") else jsonc.loads(text)

@@ -10,7 +10,7 @@ from mcp_augment.pipeline.admission import request_permission
 from mcp_augment.pipeline.results import shape
 from mcp_augment.pipeline.session_events import fire
 from mcp_augment.tools.responses import as_json, timestamp, verdict_fields
-from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.tools.tool import Response, Tool, ToolCall
 
 CALL_EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
 """The events that are about a tool call."""
@@ -37,7 +37,7 @@ def event_fields(event: str, tool_name: str, given: Json) -> Json:
     return _EVENT_DEFAULTS.get(event, {}) | matched | own | {"tool_name": tool_name, "tool_input": given}
 
 
-def _hook_event(job: Job) -> Asking[Response]:
+def _hook_event(job: ToolCall) -> Asking[Response]:
     context, arguments = job.context, job.arguments
     event, tool_name = require_event(arguments["event_name"]), arguments.get("tool_name", "")
     given = arguments.get("tool_input", {})

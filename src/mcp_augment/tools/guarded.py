@@ -9,12 +9,12 @@ from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools import shell
 from mcp_augment.tools.operations import bash, files, reading
 from mcp_augment.tools.running import run_guarded
-from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.tools.tool import Response, Tool, ToolCall
 
 _FILE_OPERATIONS = {"Read": reading.read, "Write": files.write, "Edit": files.edit, "delete_file": files.delete}
 
 
-def _run(tool: str, job: Job) -> Asking[Response]:
+def _run(tool: str, job: ToolCall) -> Asking[Response]:
     call = call_from_arguments(tool, job.arguments, job.project.root, job.project)
     if tool == "Bash":
         bash.check_size(call.input["command"])

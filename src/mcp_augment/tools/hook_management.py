@@ -11,11 +11,13 @@ from mcp_augment.core.arguments import Parameter, check_arguments
 from mcp_augment.core.diffs import unified
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.project import Project
+from mcp_augment.install import hook_changes
+from mcp_augment.install.hook_edits import MATCH_ALL, HookEdit
 from mcp_augment.pipeline.admission import approve_policy_change
 from mcp_augment.secrets.masking import MASK, mask_json, mask_url
 from mcp_augment.tools.events import require_event
 from mcp_augment.tools.responses import as_json, refusal
-from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.tools.tool import Response, Tool, ToolCall
 
 _MAX_ROUNDS = 5
 _PARAMETERS = {
@@ -66,7 +68,7 @@ def describe_policy(policy: Policy, project: Project) -> Json:
     return {"config": config, "config_file": path, "file_exists": os.path.exists(path), "trust": policy.trust}
 
 
-def _get_hooks_config(job: Job) -> Response:
+def _get_hooks_config(job: ToolCall) -> Response:
     return as_json(describe_policy(job.context.policy, job.project))
 
 
@@ -98,11 +100,7 @@ def listing(project: Project, policy: Policy, *, in_claude: bool) -> dict[str, l
     return dict(mask_json(rows, project.env))
 
 
-def _manage_hook(job: Job) -> Asking[Response]:
-    # Only a change needs the YAML editor, which is slow to import.
-    from mcp_augment.install import hook_changes
-    from mcp_augment.install.hook_edits import MATCH_ALL, HookEdit
-
+def _manage_hook(job: ToolCall) -> Asking[Response]:
     context, project, arguments = job.context, job.project, job.arguments
     for _ in range(_MAX_ROUNDS):
         action, in_claude = _checked(arguments)

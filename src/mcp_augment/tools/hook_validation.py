@@ -15,7 +15,7 @@ from mcp_augment.hooks.script_checks import check_result, static_checks
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.events import event_fields
 from mcp_augment.tools.responses import as_json, refusal
-from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.tools.tool import Response, Tool, ToolCall
 
 _SAMPLES = {
     "Bash": {"command": "true"},
@@ -23,7 +23,7 @@ _SAMPLES = {
 }
 
 
-def _validate_hook(job: Job) -> Response:
+def _validate_hook(job: ToolCall) -> Response:
     context, project = job.context, job.project
     call = described_call("Read", {"file_path": job.arguments["hook_script_path"]}, project.root, project)
     # A syntax error quotes the file, so this is a read.

@@ -7,10 +7,10 @@ from mcp_augment.core import Asking, Call, Result
 from mcp_augment.core.errors import CallError
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools import responses, shell
-from mcp_augment.tools.tool import Job, Response
+from mcp_augment.tools.tool import Response, ToolCall
 
 
-def run_guarded(job: Job, call: Call, operation: Callable[[Call, CallContext], Result]) -> Asking[Response]:
+def run_guarded(job: ToolCall, call: Call, operation: Callable[[Call, CallContext], Result]) -> Asking[Response]:
     """`operation` gets exactly what was last judged. It raises CallError."""
     job.decision = job.decision._replace(call=call)
     yield from job.guarded.begin(partial(shell.obstacles, job.context), job.check_not_cancelled)
@@ -23,7 +23,7 @@ def run_guarded(job: Job, call: Call, operation: Callable[[Call, CallContext], R
     return (yield from respond(job, result))
 
 
-def respond(job: Job, result: Result) -> Asking[Response]:
+def respond(job: ToolCall, result: Result) -> Asking[Response]:
     # The operation is done, so its hooks run even if the client has stopped waiting.
     job.context.cancelled = lambda: job.context.caller.has_left
     (shown,) = yield from job.guarded.finish([result])

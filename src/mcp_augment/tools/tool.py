@@ -19,7 +19,7 @@ class Response(NamedTuple):
     image: tuple[str, bytes] | None = None
 
 
-class Job:
+class ToolCall:
     """One call of one of the server's tools."""
 
     def __init__(self, context: CallContext, name: str, arguments: Json) -> None:
@@ -56,7 +56,7 @@ class Tool(NamedTuple):
     title: str
     description: str
     parameters: Mapping[str, Parameter]
-    run: Callable[[Job], Asking[Response] | Response]
+    run: Callable[[ToolCall], Asking[Response] | Response]
     """Raises CallError."""
     effect: Literal["reads", "adds", "destroys"]
     reaches_outside: bool = False

@@ -35,7 +35,7 @@ from mcp_augment.tools import (
     validation,
     watching,
 )
-from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.tools.tool import Response, Tool, ToolCall
 
 _GROUPS = (guarded, undo, events, validation, hook_management, hook_validation, watching, doctor)
 _ASYNC_GRACE_SECONDS = 2
@@ -98,7 +98,7 @@ class Toolbox:
     def call(self, name: str, arguments: Json, caller: Caller, cancelled: Callable[[], bool]) -> Asking[Response]:
         """Run a tool. Closing the generator while it waits on a question abandons the call."""
         context = self._context(caller, cancelled)
-        job, trace = Job(context, name, arguments), context.trace
+        job, trace = ToolCall(context, name, arguments), context.trace
         _take_held(caller, trace)
         if caller.has_native_session:
             caller.command_env = load_exports(self.project, caller.runtime)
@@ -118,7 +118,7 @@ class Toolbox:
         response = responses.with_remarks(response, trace)
         return response._replace(text=job.guarded.hide(response.text), data=job.guarded.hide(response.data))
 
-    def _run(self, name: str, job: Job) -> Asking[Response]:
+    def _run(self, name: str, job: ToolCall) -> Asking[Response]:
         try:
             toolsets.refuse_if_off(name, job.context.policy)
             tools = self.offered(job.context.policy)

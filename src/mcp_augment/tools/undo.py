@@ -9,12 +9,12 @@ from mcp_augment.core.errors import CallError
 from mcp_augment.core.text import counted, one_line
 from mcp_augment.pipeline.context import CallContext, Examined
 from mcp_augment.tools import responses
-from mcp_augment.tools.tool import Job, Response, Tool
-from mcp_augment.tools.undo_gaps import unrecorded
+from mcp_augment.tools.tool import Response, Tool, ToolCall
+from mcp_augment.tools.unrecorded_commands import unrecorded
 from mcp_augment.undo import states
 from mcp_augment.undo.history import History
-from mcp_augment.undo.plan import UNFINISHED, Move, UndoPlan, current_history, make_plan
-from mcp_augment.undo.restoring import carry_out
+from mcp_augment.undo.plan import UNFINISHED, PathRestore, UndoPlan, current_history, make_plan
+from mcp_augment.undo.restoring import apply_plan
 from mcp_augment.undo.showing import diff_of, line_for, rows_of
 from mcp_augment.undo.store import UndoStore
 
@@ -31,7 +31,7 @@ class _UndoContext(CallContext):
         self._context, self._store, self._plan = context, store, plan
         self._findings: list[Finding] | None = None
 
-    def _call_for(self, move: Move) -> Call:
+    def _call_for(self, move: PathRestore) -> Call:
         path = self._store.path_of(move.name)
         if not move.wanted or (states.is_folder(move.wanted) and states.blob_of(move.now)):
             return Call("delete_file", {"file_path": path}, self.project.root)
@@ -67,7 +67,7 @@ def _listing(history: History) -> Response:
     return Response("\n".join(lines) or "There are no steps.", {"steps": rows, "total": total})
 
 
-def _undo(job: Job) -> Asking[Response]:
+def _undo(job: ToolCall) -> Asking[Response]:
     context = job.context
     if "undo" not in context.policy.features:
         raise CallError("undo is switched off in this project's config")
@@ -100,7 +100,7 @@ def _undo(job: Job) -> Asking[Response]:
     if decision.refusal:
         return responses.refusal(decision)
     job.check_not_cancelled()
-    step = carry_out(store, plan, context.caller.client, context.trace.call_id[:8])
+    step = apply_plan(store, plan, context.caller.client, context.trace.call_id[:8])
     data = {
         "blocked": False,
         "undone": plan.step.id,

@@ -12,7 +12,7 @@ from mcp_augment.core.text import one_line, shorten
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.system.storage import replace_file
 from mcp_augment.tools.responses import as_json, timestamp, verdict_fields
-from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.tools.tool import Response, Tool, ToolCall
 
 MAX_OPERATIONS = 500
 _ACTIONS = {
@@ -63,13 +63,13 @@ def _remember(context: CallContext, result: Json) -> None:
             context.trace.note("warnings", f"Cannot write settings.state_file {state_file}: {describe(error)}.")
 
 
-def _pre_validate(job: Job) -> Response:
+def _pre_validate(job: ToolCall) -> Response:
     result = _validate(job.context, job.arguments)
     _remember(job.context, result)
     return as_json(result)
 
 
-def _batch_validate(job: Job) -> Response:
+def _batch_validate(job: ToolCall) -> Response:
     operations = job.arguments["operations"]
     if len(operations) > MAX_OPERATIONS:
         raise CallError(

@@ -9,13 +9,13 @@ from mcp_augment.core.errors import CallError, describe
 from mcp_augment.system import desktop
 from mcp_augment.system.replacing import require_ordinary_file
 from mcp_augment.tools.responses import as_json, refusal, timestamp
-from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.tools.tool import Response, Tool, ToolCall
 
 _MAX_MONITORS = 1000
 _FILE = {"file_path": PARAMETERS["Read"]["file_path"]}
 
 
-def _read_call(job: Job) -> Call:
+def _read_call(job: ToolCall) -> Call:
     return make_call("Read", {"file_path": job.arguments["file_path"]}, job.project.root, job.project)
 
 
@@ -49,11 +49,11 @@ def _snapshot(path: str) -> tuple[Json, tuple[int, ...]]:
     return shown, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _missing(error: OSError, path: str, job: Job) -> str:
+def _missing(error: OSError, path: str, job: ToolCall) -> str:
     return f"File not found: {job.project.show(path)}" if isinstance(error, FileNotFoundError) else describe(error)
 
 
-def _remember(path: str, job: Job) -> Json:
+def _remember(path: str, job: ToolCall) -> Json:
     monitors = job.context.caller.monitors
     monitors[path] = snapshot = _snapshot(path)
     if len(monitors) > _MAX_MONITORS:
@@ -61,7 +61,7 @@ def _remember(path: str, job: Job) -> Json:
     return snapshot[0]
 
 
-def _start_monitor(job: Job) -> Response:
+def _start_monitor(job: ToolCall) -> Response:
     path = _read_call(job).input["file_path"]
     try:
         return as_json(_remember(path, job))
@@ -69,7 +69,7 @@ def _start_monitor(job: Job) -> Response:
         return as_json({"path": path, "error": _missing(error, path, job)}, is_error=True)
 
 
-def _check_changed(job: Job) -> Response:
+def _check_changed(job: ToolCall) -> Response:
     path = _read_call(job).input["file_path"]
     if path not in job.context.caller.monitors:
         return as_json(
@@ -86,7 +86,7 @@ def _check_changed(job: Job) -> Response:
     )
 
 
-def _open_in_editor(job: Job) -> Asking[Response]:
+def _open_in_editor(job: ToolCall) -> Asking[Response]:
     job.decision = decision = yield from job.admit(_read_call(job))
     if decision.refusal:
         refused = refusal(decision)
@@ -110,7 +110,7 @@ def _open_in_editor(job: Job) -> Asking[Response]:
     )
 
 
-def _notify_user(job: Job) -> Asking[Response]:
+def _notify_user(job: ToolCall) -> Asking[Response]:
     try:
         desktop.notify(job.arguments["title"], job.arguments["message"], job.project)
     except CallError as error:

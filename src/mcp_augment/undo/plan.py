@@ -27,7 +27,7 @@ UNFINISHED = (
 )
 
 
-class Move(NamedTuple):
+class PathRestore(NamedTuple):
     """One path to restore, with its present state and the state to give it."""
 
     name: str
@@ -37,7 +37,7 @@ class Move(NamedTuple):
 
 class UndoPlan(NamedTuple):
     step: UndoStep
-    moves: list[Move]
+    moves: list[PathRestore]
     """A folder comes before what is in it."""
     conflicts: dict[str, str]
     """The paths that stop the undo unless it is forced, each with the reason."""
@@ -59,7 +59,7 @@ def current_history(store: UndoStore) -> History:
 
 def make_plan(store: UndoStore, recorded: History, step: UndoStep) -> UndoPlan:
     """Changes nothing in the project. Raises OSError."""
-    moves: dict[str, Move] = {}
+    moves: dict[str, PathRestore] = {}
     conflicts: dict[str, str] = {}
     uncovered, notes = dict(step.uncovered), [UNFINISHED] * step.is_unfinished
     for name, (wanted, left) in step.changes.items():
@@ -73,7 +73,7 @@ def make_plan(store: UndoStore, recorded: History, step: UndoStep) -> UndoPlan:
         if wanted == UNKNOWN or "/.git/" in f"/{name.lower()}/":
             uncovered[name] = "large" if wanted == UNKNOWN else "git"
         elif now != wanted:
-            moves[name] = Move(name, now, wanted)
+            moves[name] = PathRestore(name, now, wanted)
             if now != UNKNOWN and _has_changed(now, left, wanted):
                 conflicts[name] = "was changed since" + _changed_by(recorded, step, name, now)
     _spare_occupied_folders(store, moves, conflicts, notes)
@@ -101,7 +101,7 @@ def _changed_by(recorded: History, step: UndoStep, name: str, now: str) -> str:
 
 
 def _spare_occupied_folders(
-    store: UndoStore, moves: dict[str, Move], conflicts: dict[str, str], notes: list[str]
+    store: UndoStore, moves: dict[str, PathRestore], conflicts: dict[str, str], notes: list[str]
 ) -> None:
     """Drop each move that would remove a folder with other files in it. Even a forced undo leaves those."""
     for name, now, wanted in sorted(moves.values(), reverse=True):
@@ -118,7 +118,7 @@ def _spare_occupied_folders(
                     notes += [f"The folder {name} stays, since it holds other files."] * (len(notes) < 10)
 
 
-def _check_restorable(store: UndoStore, moves: dict[str, Move], conflicts: dict[str, str]) -> None:
+def _check_restorable(store: UndoStore, moves: dict[str, PathRestore], conflicts: dict[str, str]) -> None:
     """Drop each move whose kept copy is damaged or whose parent is no folder, and add moves for missing parents."""
     for name, _, wanted in sorted(moves.values()):
         missing = []
@@ -136,4 +136,4 @@ def _check_restorable(store: UndoStore, moves: dict[str, Move], conflicts: dict[
             del moves[name]
             conflicts[name] = f"cannot be restored, and force leaves it: {error}"
         else:
-            moves |= {parent: Move(parent, ABSENT, f"{stat.S_IFDIR | 0o755:o}") for parent in missing}
+            moves |= {parent: PathRestore(parent, ABSENT, f"{stat.S_IFDIR | 0o755:o}") for parent in missing}

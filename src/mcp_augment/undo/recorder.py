@@ -1,4 +1,4 @@
-"""Undo as a call meets it. A failure here never stops the call, and is always said."""
+"""Records one call's undo step. A failure here never stops the call, and always gives a warning."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ from mcp_augment.undo.store import UndoStore
 
 _MAX_NAMED = 20
 _MAX_SUBJECT_CHARACTERS = 300
-# Narrower than what the guards let go: a log or a folder of temporary files cannot be built again.
+# What a build makes again. The guards also let logs and temporary files be deleted, but those do not come back.
 _REBUILT_NAMES = frozenset(
     """build dist target out obj coverage htmlcov node_modules __pycache__ CMakeFiles venv .venv .tox .nox .eggs
     .hypothesis .coverage .nyc_output .next .nuxt .svelte-kit .turbo .vite .angular .gradle .dart_tool .cache
@@ -114,7 +114,7 @@ def _keys_for(step: UndoStep, root: str) -> Json:
 
 
 def remarks(keys: Mapping[str, Any], way_back: str) -> list[str]:
-    """Those keys in words. `way_back` is given the step's id, and `it` or `them`."""
+    """The keys that `UndoRecorder.finish` gives, in words. `way_back` is given the step's id, and `it` or `them`."""
     lines = []
     if count := keys.get("deleted_count"):
         more = f" and {count - _MAX_NAMED:,} more" if count > _MAX_NAMED else ""

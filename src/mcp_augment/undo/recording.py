@@ -14,6 +14,7 @@ from mcp_augment.core.errors import AugmentError, StateError
 from mcp_augment.system.storage import is_locked, locked, read_record, remove_file, try_lock, write_all
 from mcp_augment.undo import checkpoint, history, states
 from mcp_augment.undo.history import UndoStep
+from mcp_augment.undo.scan import CheckpointScan
 from mcp_augment.undo.states import ABSENT, UNKNOWN, NotCovered
 from mcp_augment.undo.store import FORMAT, UndoStore, duplicate
 
@@ -40,7 +41,7 @@ class Recording:
         self._held.close()
 
     def begin(self, step: UndoStep, paths: Sequence[str], *, is_command: bool = False, is_native: bool = False) -> None:
-        """Keep these resolved paths; or, for a command, the whole project, and note which of them that leaves out."""
+        """Keep copies of these resolved paths. For a command, checkpoint the project and note which it misses."""
         store = self._store
         store.prepare()
         settle(store, reusing=self._key)
@@ -59,10 +60,7 @@ class Recording:
             write_all(descriptor, json.dumps(self._record).encode())
 
     def _scan(self, *, is_before: bool) -> Json:
-        # Only a command needs `subprocess`, which is slow to import.
-        from mcp_augment.undo.scan import Scan
-
-        scan = Scan(self._store, is_before=is_before)
+        scan = CheckpointScan(self._store, is_before=is_before)
         try:
             taken = scan.run()
         except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -166,20 +164,23 @@ class Recording:
             if step.is_unfinished:
                 return earlier
             step, earlier = step._replace(id=os.urandom(4).hex()), None
-        # An unfinished record is a guess, and takes nothing from one that is not.
-        others = [each for each in others if each.id != step.id and (step.is_unfinished or not each.is_unfinished)]
-        is_exact = not self._record["is_command"] and not step.is_unfinished
-        if not step.undoes:
-            step = _without(step, others, is_exact=is_exact)
-        if self._record["is_command"] and step.changes:
-            step = self._beside_open_steps(step, others)
+        step = self._own_changes(step, others)
         is_repeat = earlier and step.is_unfinished and earlier.changes == step.changes
         if (step.changes or earlier or (step.undoes and not step.is_unfinished)) and not is_repeat:
             history.append(self._store, step)
         return step
 
+    def _own_changes(self, step: UndoStep, ended_meanwhile: Sequence[UndoStep]) -> UndoStep:
+        """The step without the changes that other calls made while it was open."""
+        # An unfinished step is a guess, so a finished one does not give up any of its changes to it.
+        others = [each for each in ended_meanwhile if each.id != step.id]
+        others = [each for each in others if step.is_unfinished or not each.is_unfinished]
+        if not step.undoes:
+            step = _without(step, others, is_exact=not self._record["is_command"] and not step.is_unfinished)
+        return self._beside_open_steps(step, others) if self._record["is_command"] and step.changes else step
+
     def _beside_open_steps(self, step: UndoStep, ended: Sequence[UndoStep]) -> UndoStep:
-        """Leave to a file tool that is at work the file that it holds, and name the commands that ran meanwhile."""
+        """Drop the files that a running file tool is changing, and note which other commands overlapped this one."""
         changes, overlaps = dict(step.changes), [each.id for each in ended if each.tool == "Bash"]
         for key in open_keys(self._store):
             with suppress(StateError, KeyError, OSError):
@@ -192,7 +193,7 @@ class Recording:
         return step._replace(changes=changes, overlaps=overlaps)
 
     def abandon(self, *, is_final: bool, is_over: bool) -> None:
-        """Record a step whose end nobody has seen. Once that is final, no later change is laid to it."""
+        """Record a step whose end was not reported. If that `is_final`, later changes do not count as this step's."""
         step = self.finish(is_unfinished=True)
         if is_final and not self._record["is_native"]:
             self.discard()
@@ -202,7 +203,7 @@ class Recording:
 
 
 def _without(step: UndoStep, others: Sequence[UndoStep], *, is_exact: bool) -> UndoStep:
-    """A step less what the steps that ended meanwhile account for."""
+    """Take out of a step the changes that `others`, which ended while it was open, have recorded as theirs."""
     changes = {}
     under: list[str] = []
     for name, (old, new) in step.changes.items():

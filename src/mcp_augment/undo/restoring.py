@@ -12,7 +12,7 @@ from mcp_augment.core.text import one_line
 from mcp_augment.system.storage import locked, write_all
 from mcp_augment.undo import history
 from mcp_augment.undo.history import UndoStep
-from mcp_augment.undo.plan import Move, UndoPlan, make_plan
+from mcp_augment.undo.plan import PathRestore, UndoPlan, make_plan
 from mcp_augment.undo.pruning import prune_if_due
 from mcp_augment.undo.recording import Recording
 from mcp_augment.undo.states import blob_of, is_folder, is_link, mode_of
@@ -21,7 +21,7 @@ from mcp_augment.undo.store import STAGED_PREFIX, UndoStore
 _FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
-def carry_out(store: UndoStore, plan: UndoPlan, client: str, step_id: str = "") -> UndoStep:
+def apply_plan(store: UndoStore, plan: UndoPlan, client: str, step_id: str = "") -> UndoStep:
     """Make exactly the moves that were shown, conflicts or not, and give the undo's own step.
 
     Raises AugmentError and OSError.
@@ -56,7 +56,7 @@ def carry_out(store: UndoStore, plan: UndoPlan, client: str, step_id: str = "") 
     return step
 
 
-def _make(store: UndoStore, moves: list[Move]) -> None:
+def _make(store: UndoStore, moves: list[PathRestore]) -> None:
     gone = [m for m in reversed(moves) if m.now and (not m.wanted or is_folder(m.now) != is_folder(m.wanted))]
     # A folder gets its mode last, since that may forbid writing in it.
     work = [
@@ -90,7 +90,7 @@ def _folder_of(store: UndoStore, name: str) -> Iterator[int]:
         yield folder
 
 
-def _remove(store: UndoStore, move: Move, folder: int, last: str) -> None:
+def _remove(store: UndoStore, move: PathRestore, folder: int, last: str) -> None:
     if not is_folder(move.now):
         os.unlink(last, dir_fd=folder)
         return
@@ -101,7 +101,7 @@ def _remove(store: UndoStore, move: Move, folder: int, last: str) -> None:
     os.rmdir(last, dir_fd=folder)
 
 
-def _put(store: UndoStore, move: Move, folder: int, last: str) -> None:
+def _put(store: UndoStore, move: PathRestore, folder: int, last: str) -> None:
     if is_folder(move.wanted):
         if not is_folder(move.now):
             os.mkdir(last, stat.S_IMODE(mode_of(move.wanted)) | 0o700, dir_fd=folder)
@@ -129,7 +129,7 @@ def _put(store: UndoStore, move: Move, folder: int, last: str) -> None:
         raise
 
 
-def _set_mode(store: UndoStore, move: Move, folder: int, last: str) -> None:
+def _set_mode(store: UndoStore, move: PathRestore, folder: int, last: str) -> None:
     descriptor = os.open(last, _FOLDER_FLAGS, dir_fd=folder)
     try:
         os.fchmod(descriptor, stat.S_IMODE(mode_of(move.wanted)))

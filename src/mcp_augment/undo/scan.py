@@ -9,9 +9,9 @@ import os
 import stat
 import time
 from contextlib import suppress
-from functools import cached_property
 
 from mcp_augment.core import Json
+from mcp_augment.core.caching import cached_property
 from mcp_augment.core.errors import GitError, StateError, describe
 from mcp_augment.undo import checkpoint
 from mcp_augment.undo.checkpoint import FOLDER, IGNORED, LATE, LEFT_OUT, entries_of, split
@@ -42,7 +42,7 @@ def _left_out_stamp(status: os.stat_result) -> Stamp:
     return [status.st_ino, -1, status.st_mtime_ns, 0] if stat.S_ISDIR(status.st_mode) else stamp_of(status)
 
 
-class Scan:
+class CheckpointScan:
     """The caller holds the checkpoint lock."""
 
     def __init__(self, store: UndoStore, *, is_before: bool) -> None:

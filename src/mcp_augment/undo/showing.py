@@ -9,7 +9,7 @@ from mcp_augment.core.diffs import unified
 from mcp_augment.core.errors import StateError
 from mcp_augment.core.text import counted, one_line
 from mcp_augment.undo.history import History
-from mcp_augment.undo.plan import Move, UndoPlan
+from mcp_augment.undo.plan import PathRestore, UndoPlan
 from mcp_augment.undo.states import UNKNOWN, NotCovered, blob_of, is_folder, is_link, mode_of, size_of
 from mcp_augment.undo.store import UndoStore
 
@@ -53,7 +53,7 @@ def diff_of(store: UndoStore, plan: UndoPlan, max_lines: int, clean: Callable[[s
     return "\n".join(lines)
 
 
-def _describe_move(move: Move) -> str:
+def _describe_move(move: PathRestore) -> str:
     name = move.name + "/" * is_folder(move.wanted or move.now)
     if not move.wanted:
         return f"remove {name}"
@@ -63,7 +63,7 @@ def _describe_move(move: Move) -> str:
     return f"{'revert' if move.now else 'restore'} {name}{' (a symlink)' * is_link(move.wanted)}{detail}"
 
 
-def _file_diff(store: UndoStore, move: Move, max_lines: int, clean: Callable[[str], str]) -> str:
+def _file_diff(store: UndoStore, move: PathRestore, max_lines: int, clean: Callable[[str], str]) -> str:
     sizes = f"{size_of(move.now):,} bytes to {size_of(move.wanted):,}"
     if move.now == UNKNOWN or max(size_of(move.now), size_of(move.wanted)) > _MAX_COMPARED_BYTES:
         return "[too large to compare]"

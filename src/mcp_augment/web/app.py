@@ -24,7 +24,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from mcp_augment.audit import writing
 from mcp_augment.config.loading import LivePolicy, Loader
-from mcp_augment.coordination.board import Board
+from mcp_augment.coordination.admin import SessionAdmin
 from mcp_augment.core import Answer, Json
 from mcp_augment.core.errors import AugmentError, StateError, describe
 from mcp_augment.core.project import Project
@@ -93,7 +93,7 @@ class Page:
             "undo/preview": lambda given: undoing.preview(self._store(), str(given["id"])),
             "undo": lambda given: undoing.undo(self._store(), str(given["id"]), str(given["plan_hash"])),
             "agents/pause": self._pause,
-            "agents/resume": lambda given: {"was_paused": self._board().resume()},
+            "agents/resume": lambda given: {"was_paused": self._admin().resume()},
         }
         routes = [
             Route("/session", self._session, methods=["POST"]),
@@ -167,20 +167,20 @@ class Page:
     def _store(self) -> UndoStore:
         return UndoStore(self._project, self._live.current())
 
-    def _board(self) -> Board:
+    def _admin(self) -> SessionAdmin:
         # With the off switch set, the live policy is empty. The page still shows the agents, by the configured policy.
         policy = self._live.current()
-        return Board(self._project, Loader(self._project, GUARDS).policy() if policy.off else policy)
+        return SessionAdmin(self._project, Loader(self._project, GUARDS).policy() if policy.off else policy)
 
     def _agents_status(self) -> Json:
-        board = self._board()
+        admin = self._admin()
         try:
-            return board.status()
+            return admin.status()
         except StateError as error:
-            return board.outline() | {"error": str(error)}
+            return admin.outline() | {"error": str(error)}
 
     def _pause(self, given: Json) -> Json:
-        self._board().pause(str(given.get("reason", "")))
+        self._admin().pause(str(given.get("reason", "")))
         return {}
 
     def _policy(self) -> Json:
@@ -188,6 +188,6 @@ class Page:
         details = {
             "project": self._project.root,
             "notices": [*policy.notices, *filter(None, [policy.refusal])],
-            "summaries": {guard.name: guard.load().summary for guard in GUARDS},
+            "summaries": {guard.name: guard.summary for guard in GUARDS},
         }
         return describe_policy(policy, self._project) | details

@@ -5,7 +5,7 @@ import hashlib
 from mcp_augment.core import Json
 from mcp_augment.core.errors import CallError, describe
 from mcp_augment.undo.plan import UndoPlan, current_history, make_plan
-from mcp_augment.undo.restoring import carry_out
+from mcp_augment.undo.restoring import apply_plan
 from mcp_augment.undo.showing import diff_of, rows_of
 from mcp_augment.undo.store import UndoStore
 
@@ -45,4 +45,4 @@ def undo(store: UndoStore, step_id: str, plan_hash: str) -> Json:
     plan, current = _plan(store, step_id)
     if plan_hash != current:
         raise CallError("Nothing was changed, since the files changed after the diff was shown. Look at it again.")
-    return {"message": f"Undone. To redo it, undo {carry_out(store, plan, 'page').id}."}
+    return {"message": f"Undone. To redo it, undo {apply_plan(store, plan, 'page').id}."}

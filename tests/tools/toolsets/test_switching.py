@@ -1,7 +1,5 @@
 import asyncio
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -71,19 +69,6 @@ def test_a_client_over_http_is_told_too(scratch):
 
     with http_server(scratch, MCP_AUGMENT_TOKEN=TOKEN) as port:
         assert "tmux_send" in with_client(port, "legacy", work, message_handler=notice)
-
-
-def test_a_toolset_that_is_off_is_not_imported(scratch):
-    scratch.configure("toolsets: [search]")
-    code = """
-import os, sys
-from mcp_augment.system.project_root import find_project
-from mcp_augment.tools.toolbox import Toolbox
-toolbox = Toolbox(find_project(None, os.environ, os.getcwd()))
-toolbox.offered(toolbox.policy())
-print([f"mcp_augment.tools.toolsets.{name}" in sys.modules for name in ("search", "tmux")])"""
-    done = subprocess.run([sys.executable, "-c", code], cwd=scratch.root, env=scratch.env, capture_output=True)
-    assert done.stdout == b"[True, False]\n"
 
 
 def test_every_tool_is_documented_and_known_to_the_native_hook(scratch):

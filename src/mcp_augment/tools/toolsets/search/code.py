@@ -17,10 +17,10 @@ from mcp_augment.core.paths import absolute, is_within, normalise
 from mcp_augment.core.text import one_line, shorten, visible
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.running import run_guarded
-from mcp_augment.tools.tool import Job, Response, Tool, bounded
+from mcp_augment.tools.tool import Response, Tool, ToolCall, bounded
 from mcp_augment.tools.toolsets.programs import locate
 from mcp_augment.tools.toolsets.search.running import MAX_CHARACTERS, TIMEOUT, SearchRunner, check_texts
-from mcp_augment.tools.toolsets.search.sieve import Sieve
+from mcp_augment.tools.toolsets.search.visible_files import VisibleFiles
 
 _NARROW = "narrow it with path, glob or a more exact pattern"
 _LEFT_OUT = "Secret files, and files that a rule closes, are left out."
@@ -108,7 +108,7 @@ def _checked(searcher: Searcher, arguments: Json, context: CallContext) -> Json:
     return given | {"path": absolute(given.get("path") or ".", context.project.root, context.project.home)}
 
 
-def _run(searcher: Searcher, job: Job) -> Asking[Response]:
+def _run(searcher: Searcher, job: ToolCall) -> Asking[Response]:
     program = locate(searcher.program, job.project, job.context.policy)
     call = Call("Grep", _checked(searcher, job.arguments, job.context), job.project.root)
     return (yield from run_guarded(job, call, partial(_search, searcher, program)))
@@ -117,10 +117,10 @@ def _run(searcher: Searcher, job: Job) -> Asking[Response]:
 def _search(searcher: Searcher, program: str, call: Call, context: CallContext) -> Result:
     # A hook or a person may have changed it.
     given, project = _checked(searcher, call.input, context), context.project
-    path, sieve = given["path"], Sieve(context, call._replace(input=given))
+    path, visible = given["path"], VisibleFiles(context, call._replace(input=given))
     if not os.path.isdir(path) and not os.path.isfile(path):
         raise CallError(f"path {project.show(path)} is neither a file nor a folder")
-    if not sieve.passes(path):
+    if not visible.passes(path):
         raise CallError(f"{project.show(path)} is left out of searches, since it is secret or a rule closes it")
     limit = int(bounded(given, "limit", 200, 1, 2000))
     plan = searcher.plan(given, limit)
@@ -134,7 +134,7 @@ def _search(searcher: Searcher, program: str, call: Call, context: CallContext) 
     if listed.exit_code not in (0, 1) and not listed.output and "(os error" not in listed.errors:
         raise CallError(f"{searcher.program} failed: {one_line(listed.errors, 600) or f'status {listed.exit_code}'}")
     found = (normalise(os.path.join(project.root, os.fsdecode(name))) for name in listed.output.split(plan.separator))
-    files = _shown(sorted(found), sieve, runner, project.root)
+    files = _shown(sorted(found), visible, runner, project.root)
     if given.get("output_mode") == "files_with_matches":
         lines: Iterator[str | None] = iter(files)
     else:
@@ -151,11 +151,11 @@ def _operand(path: str, root: str) -> str:
     return "./-" if name == "-" else name
 
 
-def _shown(paths: Sequence[str], sieve: Sieve, runner: SearchRunner, root: str) -> Iterator[str]:
+def _shown(paths: Sequence[str], visible: VisibleFiles, runner: SearchRunner, root: str) -> Iterator[str]:
     for path in paths:
         runner.check_time()
         # A name with a newline in it reaches us in parts, and a part may name a folder.
-        if os.path.isfile(path) and sieve.passes(path):
+        if os.path.isfile(path) and visible.passes(path):
             yield _operand(path, root)
 
 

@@ -10,7 +10,7 @@ from mcp_augment.core.errors import CallError
 from mcp_augment.core.text import one_line, shorten
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.running import run_guarded
-from mcp_augment.tools.tool import Job, Response, Tool
+from mcp_augment.tools.tool import Response, Tool, ToolCall
 from mcp_augment.tools.toolsets.programs import locate
 from mcp_augment.tools.toolsets.search.running import MAX_CHARACTERS, TIMEOUT, SearchRunner, check_texts
 
@@ -20,7 +20,7 @@ _FLAGS = {"raw": "--raw-output", "compact": "--compact-output", "slurp": "--slur
 _IN_2_GB = ("/bin/sh", "-c", 'ulimit -v 2097152 2>/dev/null; exec "$@"', "sh")
 
 
-def _run(job: Job) -> Asking[Response]:
+def _run(job: ToolCall) -> Asking[Response]:
     given, project = job.arguments, job.project
     check_texts(given)
     if re.match(r'\s*(import|include)\s*"|\s*module\b', given["filter"]):

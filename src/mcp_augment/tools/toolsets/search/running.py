@@ -16,7 +16,7 @@ _MAX_ARGUMENT_BYTES = 32_000
 TIMEOUT = Parameter("number", "Seconds after which it is ended. 20 unless given.", required=False)
 
 
-class Ran(NamedTuple):
+class SearchOutput(NamedTuple):
     output: bytes
     errors: str
     exit_code: int
@@ -50,7 +50,7 @@ class SearchRunner:
         if time.monotonic() >= self._deadline:
             raise CallError(f"timed out after {self._seconds:g}s; {self._narrowing}, or give a larger timeout")
 
-    def run(self, argv: Sequence[str], max_bytes: int) -> Ran:
+    def run(self, argv: Sequence[str], max_bytes: int) -> SearchOutput:
         """Raises CallError."""
         context = self._context
         try:
@@ -65,4 +65,6 @@ class SearchRunner:
         if ending != "exited":
             self.check_time()
         is_cut = bool(done.stdout.tail)
-        return Ran(bytes(done.stdout.head), done.stderr.text().strip(), 0 if is_cut else done.exit_code, is_cut)
+        return SearchOutput(
+            bytes(done.stdout.head), done.stderr.text().strip(), 0 if is_cut else done.exit_code, is_cut
+        )

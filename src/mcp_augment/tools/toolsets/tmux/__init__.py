@@ -11,10 +11,10 @@ from mcp_augment.core.paths import absolute
 from mcp_augment.core.text import one_line
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.running import run_guarded
-from mcp_augment.tools.tool import Job, Response, Tool, bounded
+from mcp_augment.tools.tool import Response, Tool, ToolCall, bounded
 from mcp_augment.tools.toolsets.tmux import sending, showing
 from mcp_augment.tools.toolsets.tmux.server import HISTORY_LINES, TmuxServer
-from mcp_augment.tools.toolsets.tmux.terminal import Ended, Terminal
+from mcp_augment.tools.toolsets.tmux.terminal import Terminal, TerminalEnded
 
 _NAME = {"name": Parameter("string", "The terminal's name: letters, digits, _ and -.")}
 _START = _NAME | {"cwd": Parameter("string", "The folder to start in. The project root unless given.", required=False)}
@@ -56,7 +56,7 @@ def _list(given: Json, context: CallContext) -> Json:
     rows, lines = [], []
     for name in TmuxServer(context.project, context.policy).names():
         terminal = Terminal(name, context)
-        with suppress(Ended), terminal.lock():
+        with suppress(TerminalEnded), terminal.lock():
             view = terminal.look()
             command = "" if view.prompt else one_line(context.hide(view.memory.command))
             rows.append(
@@ -75,7 +75,7 @@ def _end(given: Json, context: CallContext) -> Json:
 
 def _under_its_own_name(
     parameters: Mapping[str, Parameter], operation: Callable[[Json, CallContext], Json]
-) -> Callable[[Job], Asking[Response]]:
+) -> Callable[[ToolCall], Asking[Response]]:
     # A hook or a person may have changed the arguments.
     return lambda job: run_guarded(
         job,

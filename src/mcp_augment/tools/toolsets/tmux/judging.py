@@ -13,7 +13,7 @@ from mcp_augment.sandbox.routing import choose
 from mcp_augment.secrets.masking import is_secret_name
 from mcp_augment.shell.step import Steps
 from mcp_augment.tools.toolsets.tmux.shell import Prompt
-from mcp_augment.tools.toolsets.tmux.terminal import View
+from mcp_augment.tools.toolsets.tmux.terminal import TerminalView
 
 _WITH_HISTORY = frozenset("bash sh zsh ksh csh tcsh ssh su sudo docker kubectl".split())
 _HISTORY_REFERENCE = r"(?m)^\^|(?<![\\$\[{])![^\s=(\"']"
@@ -29,7 +29,7 @@ _UNKNOWN_LINE = Finding(
 class TerminalContext(CallContext):
     """Hooks, the person and the log see the text as it was sent. The guards also see its setting."""
 
-    def __init__(self, context: CallContext, view: View) -> None:
+    def __init__(self, context: CallContext, view: TerminalView) -> None:
         self._stand_in_for(context)
         self._view = view
 

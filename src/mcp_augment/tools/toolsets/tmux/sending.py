@@ -10,13 +10,13 @@ from mcp_augment.core.errors import CallError
 from mcp_augment.core.text import one_line
 from mcp_augment.tools import responses
 from mcp_augment.tools.running import respond
-from mcp_augment.tools.tool import Job, Response, bounded
+from mcp_augment.tools.tool import Response, ToolCall, bounded
 from mcp_augment.tools.toolsets.programs import locate
 from mcp_augment.tools.toolsets.tmux import showing
 from mcp_augment.tools.toolsets.tmux.judging import TerminalContext
 from mcp_augment.tools.toolsets.tmux.keys import Stroke, checked_text, strokes_of
 from mcp_augment.tools.toolsets.tmux.shell import is_unfinished
-from mcp_augment.tools.toolsets.tmux.terminal import Ended, Terminal, TerminalRecord, View
+from mcp_augment.tools.toolsets.tmux.terminal import Terminal, TerminalEnded, TerminalRecord, TerminalView
 
 # The kernel cuts a longer line short, which would change its meaning.
 _MAX_LINE_BYTES = 4095 if sys.platform == "linux" else 1023
@@ -27,7 +27,7 @@ _LEAVING_THE_LINE = ("C-d", "C-l", "C-z", "C-\\", "C-q")
 _INTERRUPTING = ("C-c", "C-\\", "C-z")
 
 
-def send(job: Job) -> Asking[Response]:
+def send(job: ToolCall) -> Asking[Response]:
     given = job.arguments
     keys = given.get("keys", [])
     strokes = strokes_of(given.get("text", ""), keys, given.get("enter", not keys))
@@ -42,7 +42,7 @@ def send(job: Job) -> Asking[Response]:
 
 
 class _Sending:
-    def __init__(self, job: Job, terminal: Terminal) -> None:
+    def __init__(self, job: ToolCall, terminal: Terminal) -> None:
         self._job, self.terminal = job, terminal
         self.has_acted = self.has_run = self._is_admitted = False
 
@@ -67,12 +67,12 @@ class _Sending:
                         self.terminal.remember(view.memory)
                 if submitted is not None:
                     yield from self._submit(view, submitted, stroke.key)
-            except Ended:
+            except TerminalEnded:
                 if not self.has_acted:
                     raise
                 return
 
-    def _take(self, view: View, stroke: Stroke) -> str | None:
+    def _take(self, view: TerminalView, stroke: Stroke) -> str | None:
         """Deal with a stroke that submits nothing. Otherwise give the text that it submits, less what is typed."""
         memory, key = view.memory, stroke.key
         text = checked_text(memory.held + stroke.text)
@@ -94,7 +94,7 @@ class _Sending:
         self.terminal.remember(memory)
         return None
 
-    def _to_program(self, view: View, text: str, key: str) -> TerminalRecord:
+    def _to_program(self, view: TerminalView, text: str, key: str) -> TerminalRecord:
         memory, server, name = view.memory, self.terminal.server, self.terminal.name
         if not view.is_raw and (not key or (key == "BSpace" and text)):
             return memory._replace(held=text[:-1] if key else text)
@@ -113,7 +113,7 @@ class _Sending:
         edits = key not in ("", "BSpace", *_LEAVING_THE_LINE) and not view.pane.is_full_screen
         return memory._replace(held="", typed=typed, is_edited=memory.is_edited or edits)
 
-    def _submit(self, view: View, text: str, key: str) -> Asking[None]:
+    def _submit(self, view: TerminalView, text: str, key: str) -> Asking[None]:
         job, typed = self._job, "" if view.prompt else "".join(view.memory.typed)
         if view.prompt and not text.strip():
             return
@@ -135,7 +135,7 @@ class _Sending:
         self.has_acted = True
 
     @contextmanager
-    def _unchanged(self, judged: View) -> Iterator[View]:
+    def _unchanged(self, judged: TerminalView) -> Iterator[TerminalView]:
         """No lock is held while a person is asked, so the terminal may have moved on."""
         with self.terminal.lock():
             now = self.terminal.look()
@@ -145,7 +145,7 @@ class _Sending:
                 )
             yield now
 
-    def _run(self, view: View, call: Call) -> None:
+    def _run(self, view: TerminalView, call: Call) -> None:
         command = checked_text(call.input["command"])
         if command != call.input["command"]:
             raise CallError("a hook or a person put a carriage return in the command, so nothing was sent")
@@ -154,7 +154,7 @@ class _Sending:
             self.terminal.hand_over(now, command)
         self.has_run = True
 
-    def _give(self, view: View, line: str, key: str) -> None:
+    def _give(self, view: TerminalView, line: str, key: str) -> None:
         memory, server, name = view.memory, self.terminal.server, self.terminal.name
         typed = "".join(memory.typed)
         if not line.startswith(typed) or checked_text(line) != line:
@@ -176,7 +176,7 @@ class _Sending:
             if key:
                 server.press(name, key)
 
-    def _clear_line(self, view: View) -> None:
+    def _clear_line(self, view: TerminalView) -> None:
         """After a refusal, take back what the program has been given of the line."""
         memory = view.memory
         if view.prompt or not memory.typed:
@@ -190,7 +190,7 @@ class _Sending:
                 self.terminal.remember(memory._replace(typed=[]))
 
 
-def _setting(view: View) -> object:
+def _setting(view: TerminalView) -> object:
     """All that a verdict rests on."""
     return view.memory._replace(watch=None), view.prompt is None, view.pane.program, view.folder
 
@@ -201,7 +201,7 @@ def _edited_at_prompt(text: str, key: str) -> str:
     return {"BSpace": text[:-1], "C-c": "", "C-u": ""}.get(key, text)
 
 
-def _check_typable(view: View, text: str) -> None:
+def _check_typable(view: TerminalView, text: str) -> None:
     if "\t" in text and not view.pane.is_full_screen:
         raise CallError("the program could complete a word at a tab in text; use spaces, or the key Tab")
     if not view.is_raw and any(len(line.encode()) > _MAX_LINE_BYTES for line in text.split("\n")):

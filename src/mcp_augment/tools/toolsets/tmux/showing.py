@@ -6,7 +6,7 @@ from mcp_augment.core import Json
 from mcp_augment.core.text import one_line
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.toolsets.tmux.server import HISTORY_LINES
-from mcp_augment.tools.toolsets.tmux.terminal import Ended, Terminal, View
+from mcp_augment.tools.toolsets.tmux.terminal import Terminal, TerminalEnded, TerminalView
 
 DEFAULT_LINES = 100
 _MAX_CHARACTERS = 20_000
@@ -18,7 +18,7 @@ def outcome(terminal: Terminal, context: CallContext, wait_seconds: float, *, is
     """The result of a send."""
     try:
         view = settle(terminal, context, wait_seconds, waits_for_end=is_command)
-    except Ended:
+    except TerminalEnded:
         return {"stdout": "", "state": "ended", "note": "The terminal has ended."}
     lines = terminal.server.screen(terminal.name).split("\n")
     echo = f"$ {view.memory.command}".split("\n")[0].rstrip()
@@ -28,7 +28,7 @@ def outcome(terminal: Terminal, context: CallContext, wait_seconds: float, *, is
     return data | ({"exit_code": view.prompt.exit_code} if is_command and view.prompt else {})
 
 
-def settle(terminal: Terminal, context: CallContext, seconds: float, *, waits_for_end: bool) -> View:
+def settle(terminal: Terminal, context: CallContext, seconds: float, *, waits_for_end: bool) -> TerminalView:
     """Wait until the command has ended or seems to want input, or the time is up. Raises Ended."""
     deadline = time.monotonic() + seconds
     screen, changed_at, pause_seconds = "", time.monotonic(), 0.005
@@ -47,7 +47,7 @@ def settle(terminal: Terminal, context: CallContext, seconds: float, *, waits_fo
         pause_seconds = min(pause_seconds * 2, 0.2)
 
 
-def describe(view: View, lines: list[str], limit: int, context: CallContext) -> Json:
+def describe(view: TerminalView, lines: list[str], limit: int, context: CallContext) -> Json:
     # Masking comes first, since half of a secret would not be recognised.
     whole = context.hide("\n".join(lines))
     text = "\n".join(whole.split("\n")[-limit:])[-_MAX_CHARACTERS:]

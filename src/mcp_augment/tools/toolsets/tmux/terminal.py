@@ -49,7 +49,7 @@ class TerminalRecord(NamedTuple):
     """The lines that it was given before."""
 
 
-class View(NamedTuple):
+class TerminalView(NamedTuple):
     """A terminal at one moment."""
 
     memory: TerminalRecord
@@ -65,7 +65,7 @@ class View(NamedTuple):
         return self.pane.folder if os.path.isdir(self.pane.folder) else fallback
 
 
-class Ended(CallError):
+class TerminalEnded(CallError):
     """There is no such terminal, or no longer."""
 
 
@@ -148,10 +148,10 @@ class Terminal:
         if self._sandbox() not in ("", memory.sandbox):
             raise CallError(f"'{self.name}' is not in the sandbox that is now in force; end it, and start it again")
 
-    def _ended(self) -> Ended:
+    def _ended(self) -> TerminalEnded:
         names = self.server.names()
         hint = f"the open ones are {name_some(names, MAX_TERMINALS)}" if names else "start one with tmux_start"
-        return Ended(f"there is no terminal '{self.name}'; {hint}")
+        return TerminalEnded(f"there is no terminal '{self.name}'; {hint}")
 
     def remember(self, memory: TerminalRecord) -> None:
         write_record(self._record, _FORMAT, {"memory": memory._asdict()}, is_durable=False)
@@ -169,7 +169,7 @@ class Terminal:
             return prompt if prompt and prompt.turn >= turn else None
         return None
 
-    def look(self) -> View:
+    def look(self) -> TerminalView:
         """To be called under the lock. Raises Ended."""
         with suppress(FileNotFoundError, termios.error):
             if pane := self.server.pane(self.name):
@@ -179,7 +179,7 @@ class Terminal:
                 if (prompt := self.prompt(memory.turn)) and memory.watch:
                     self._after_command()
                     memory = self._recall()
-                return View(memory, pane, prompt, is_raw)
+                return TerminalView(memory, pane, prompt, is_raw)
         self._after_command()
         raise self._ended()
 
@@ -191,7 +191,7 @@ class Terminal:
                     self._context.trace.note("warnings", warning)
                 self.remember(memory._replace(watch=None))
 
-    def hand_over(self, view: View, command: str) -> None:
+    def hand_over(self, view: TerminalView, command: str) -> None:
         """Have the waiting shell run a command. To be called under the lock."""
         with _opened(view.pane.tty) as tty:
             # The next program to read the terminal would get what was judged as input for another.

@@ -21,7 +21,7 @@ MAX_TEXT_CHARACTERS = 4000
 _KEPT_BROADCASTS = 10
 
 
-class Board:
+class SessionAdmin:
     """Each method raises StateError if the shared state cannot be used."""
 
     def __init__(self, project: Project, policy: Policy) -> None:

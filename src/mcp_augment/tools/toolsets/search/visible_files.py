@@ -8,7 +8,7 @@ from mcp_augment.pipeline.context import CallContext
 from mcp_augment.secrets.files import is_secret
 
 
-class Sieve:
+class VisibleFiles:
     """A call is judged by what it names. Whatever else it comes across is held back here."""
 
     def __init__(self, context: CallContext, call: Call) -> None:
