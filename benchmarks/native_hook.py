@@ -7,43 +7,64 @@ import json
 import shlex
 import subprocess
 import sys
+from collections.abc import Callable
 
 from benchmarks.harness import interleave, npm_program, report
+from mcp_augment.system import resident_control
 from tests.conftest import outside_temp
 from tests.hooked import Hooked
 from tests.scratch import Scratch
 
-TARGET = 0.5
-ROUNDS = 40
+ROUNDS = 60
+ORDINARY = "npm test -- --watch=false && git status | head"
+BEFORE, BOTH = ("PreToolUse",), ("PreToolUse", "PostToolUse")
+# Each has a command, whether it is stopped, the events that are timed together, and the target.
 CASES = {
-    "an ordinary command": ("npm test -- --watch=false && git status | head", False, TARGET),
-    "a refusal": ("git push --force origin main", True, TARGET),
-    "a verdict that asks git": ("git reset --hard", True, None),
+    "an ordinary command": (ORDINARY, False, BEFORE, 0.2),
+    "a refusal": ("git push --force origin main", True, BEFORE, 0.2),
+    "a verdict that asks git": ("git reset --hard", True, BEFORE, 0.35),
+    "both hooks of a read-only call": ("git status | head", False, BOTH, 0.35),
 }
 
 
-def measure(scratch: Scratch, command: str, is_stopped: bool) -> dict[str, float]:
-    payload = json.dumps(Hooked(scratch, "claude").recorded("before_shell", **{"touch marker": command}))
-    settings = json.loads((scratch / ".claude/settings.json").read_text())
-    ours = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+def run_hook(scratch: Scratch, hook: str, payload: str, **env: str) -> str:
+    options = {"cwd": scratch.root, "env": scratch.env | env, "capture_output": True, "text": True}
+    return subprocess.run(["sh", "-c", hook], input=payload, check=True, **options).stdout
+
+
+def hooks(scratch: Scratch, command: str, is_stopped: bool, events: tuple[str, ...], **env: str) -> dict[str, Callable]:
+    """Ours and theirs, on the same event. cc-safety-net has no hook after a tool."""
+    hooked, registered = Hooked(scratch, "claude"), json.loads((scratch / ".claude/settings.json").read_text())["hooks"]
+    names = {"PreToolUse": "before_shell", "PostToolUse": "after_shell"}
+    payloads = {event: json.dumps(hooked.recorded(names[event], **{"touch marker": command})) for event in events}
     theirs = shlex.join([npm_program("cc-safety-net@2.4.5", "cc-safety-net"), "hook", "--claude-code"])
 
-    def run(hook: str) -> None:
-        options = {"cwd": scratch.root, "env": scratch.env, "capture_output": True, "text": True}
-        done = subprocess.run(["sh", "-c", hook], input=payload, check=True, **options)
-        assert ("permissionDecision" in done.stdout) == is_stopped, done.stdout
+    def run(commands: dict[str, str]) -> None:
+        replies = "".join(run_hook(scratch, hook, payloads[event], **env) for event, hook in commands.items())
+        assert ("permissionDecision" in replies) == is_stopped, replies
 
-    return interleave({"ours": lambda: run(ours), "theirs": lambda: run(theirs)}, ROUNDS)
+    ours = {event: registered[event][0]["hooks"][0]["command"] for event in events}
+    return {"ours": lambda: run(ours), "theirs": lambda: run({"PreToolUse": theirs})}
 
 
 def main() -> bool:
     with outside_temp() as base:
-        scratch = Scratch(base).with_unsaved_work()
+        scratch, met = Scratch(base).with_unsaved_work(), []
+        scratch.write(".env", "".join(f"SERVICE{n}_KEY=k{n}Zr2LmX9vB4nT8wK3sD6fH1jP5\n" for n in range(5)))
+        del scratch.env["MCP_AUGMENT_RESIDENT"]
         scratch.cli("init", "--yes", "--client", "claude").check_returncode()
-        met = []
-        for label, (command, is_stopped, target) in CASES.items():
-            times = measure(scratch, command, is_stopped)
-            met.append(report(f"Native hook, {label}", times["ours"], times["theirs"], target))
+        try:
+            Hooked(scratch, "claude").start_resident()
+            for label, (command, is_stopped, events, target) in CASES.items():
+                times = interleave(hooks(scratch, command, is_stopped, events), ROUNDS)
+                met.append(report(f"Native hook, {label}", times["ours"], times["theirs"], target))
+            work = hooks(scratch, ORDINARY, False, BEFORE, MCP_AUGMENT_RESIDENT="0")
+            empty = shlex.join([sys.executable, "-I", "-S", "-c", ""])
+            times = interleave(work | {"floor": lambda: run_hook(scratch, empty, "")}, ROUNDS // 3)
+            report("Native hook, without the resident", times["ours"], times["theirs"], None)
+            report("A Python that does nothing", times["floor"], times["theirs"], None)
+        finally:
+            resident_control.stop_all(scratch.env)
     return all(met)
 
 

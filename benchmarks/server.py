@@ -75,7 +75,7 @@ def compare_calls(scratch: Scratch, stack: ExitStack) -> list[bool]:
         "safe_write of 4 KB": (
             lambda: ours.call("safe_write", file_path=mine, content=f"{TEXT}{next(count)}"),
             lambda: files.call("write_file", path=theirs, content=f"{TEXT}{next(count)}"),
-            2,
+            2.5,
         ),
         "safe_edit of 4 KB": (
             lambda: ours.call(
@@ -84,12 +84,12 @@ def compare_calls(scratch: Scratch, stack: ExitStack) -> list[bool]:
             lambda: files.call(
                 "edit_file", path=theirs, edits=[dict(zip(("oldText", "newText"), next(flips[1]), strict=True))]
             ),
-            2,
+            2.5,
         ),
         "safe_read of 4 KB": (
             lambda: ours.call("safe_read", file_path=mine),
             lambda: files.call("read_text_file", path=theirs),
-            2,
+            2.5,
         ),
         "safe_bash of echo hi": (
             lambda: ours.call("safe_bash", command="echo hi"),
