@@ -44,7 +44,12 @@ def call(project: Scratch, number: int) -> None:
         ("Bash", {"command": f"git push --force origin main # {number}"}),
         ("Bash", {"command": f"grep -rn word{number} src"}),
     ][number // PROJECTS % 5]
-    use = {"session_id": f"session{number // 500}", "tool_use_id": f"id{number}", "tool_name": tool, "tool_input": given}
+    use = {
+        "session_id": f"session{number // 500}",
+        "tool_use_id": f"id{number}",
+        "tool_name": tool,
+        "tool_input": given,
+    }
     if b"deny" not in send(project, "PreToolUse", use):
         if tool == "Write":
             path.write_text(given["content"])

@@ -113,9 +113,17 @@ def running_in(scratch):
     return [each.pid for lock in locks if (each := resident_control.status(str(lock).removesuffix(".lock")))]
 
 
+def test_it_ends_when_any_installed_file_changes(scratch, hooked, installed):
+    hooked.shell("ls")
+    (pid,) = running_in(scratch)
+    change(installed / "programs/agents.toml", "# ", "#  ")
+    wait_until(lambda: not is_alive(pid))
+
+
 def test_an_upgrade_counts_from_the_very_next_call(scratch, hooked, installed):
     hooked.shell("ls")
     (old,) = running_in(scratch)
+    shutil.copytree(Path(mcp_augment.__file__).parent, installed, dirs_exist_ok=True, copy_function=shutil.copy)
     change(installed / "core/finding.py", '"BLOCKED: {first', '"UPGRADED: {first')
     assert hooked.refusal(hooked.shell("ls secret")).startswith("UPGRADED")
     wait_until(lambda: not is_alive(old))

@@ -1,11 +1,11 @@
 """`mcp-augment hook`, the relay: hands a client's event to the resident process, and prints its reply.
 
-The agent waits for this twice a call, so it imports next to nothing. If the resident gives no whole reply, for any
-reason, the event is judged in this process by the same code.
+The agent waits for this twice a call, so it imports next to nothing: even `os`, in place of `posix`, would add a tenth.
+If the resident gives no whole reply, for any reason, the event is judged in this process by the same code.
 """
 
 import _socket
-import os
+import posix
 import select
 import sys
 import time
@@ -25,7 +25,7 @@ def main(argv: "Sequence[str]") -> "NoReturn":
     """Every launcher that was ever installed calls this."""
     started, timeout_seconds = time.monotonic(), _client_timeout(argv)
     event = _read_input(min(_INPUT_SECONDS, timeout_seconds / 2))
-    uses_resident, received = os.environ.get(address.SWITCH_VARIABLE) != "0", b""
+    uses_resident, received = _variable(address.SWITCH_VARIABLE) != b"0" and bool(_variable("HOME")), b""
     if uses_resident and event is not None:
         received = _ask_resident(argv, event, min(address.SILENCE_SECONDS, timeout_seconds / 4))
     signals, _, reply = received.partition(address.REPLY)
@@ -40,7 +40,7 @@ def main(argv: "Sequence[str]") -> "NoReturn":
         site.main()
     from mcp_augment.resident.alone import judge_alone
 
-    hooks_ran = address.HOOKS_MAY_RUN in signals or address.HOOKS_RAN_VARIABLE in os.environ
+    hooks_ran = address.HOOKS_MAY_RUN in signals or bool(_variable(address.HOOKS_RAN_VARIABLE))
     starts_resident = uses_resident and address.TURNED_AWAY not in signals
     _print_and_exit(*judge_alone(argv, event, _folder(), started, hooks_ran=hooks_ran, starts_resident=starts_resident))
 
@@ -49,7 +49,7 @@ def _print_and_exit(stdout: bytes, stderr: bytes, exit_code: int) -> "NoReturn":
     for stream, data in ((sys.stdout, stdout), (sys.stderr, stderr)):
         stream.buffer.write(data)
         stream.flush()
-    os._exit(exit_code)
+    posix._exit(exit_code)
 
 
 def _client_timeout(argv: "Sequence[str]") -> float:
@@ -61,12 +61,16 @@ def _client_timeout(argv: "Sequence[str]") -> float:
         return float("inf")
 
 
-def _folder() -> str:
+def _variable(name: str) -> bytes:
+    return posix.environ.get(name.encode(), b"")
+
+
+def _folder() -> bytes:
     try:
-        return os.getcwd()
+        return posix.getcwdb()
     except OSError:
         # The agent has deleted the folder that it was working in.
-        return os.environ.get("PWD", "")
+        return _variable("PWD")
 
 
 def _read_input(seconds: float) -> bytes | None:
@@ -76,7 +80,7 @@ def _read_input(seconds: float) -> bytes | None:
         while (
             len(data) < address.MAX_EVENT_BYTES and select.select([0], [], [], max(deadline - time.monotonic(), 0))[0]
         ):
-            if not (chunk := os.read(0, 1 << 16)):
+            if not (chunk := posix.read(0, 1 << 16)):
                 return bytes(data)
             data += chunk
     except OSError:
@@ -86,15 +90,15 @@ def _read_input(seconds: float) -> bytes | None:
 
 def _ask_resident(argv: "Sequence[str]", event: bytes, silence_seconds: float) -> bytes:
     """All that the resident sent before it finished, died or fell silent."""
-    stem, received, pid = f"{address.resident_folder(os.environ)}/{address.resident_name()}", bytearray(), 0
-    connection = None
+    folder = address.resident_folder(_variable("XDG_STATE_HOME"), _variable("HOME"))
+    stem, received, pid, connection = b"%b/%b" % (folder, address.resident_name().encode()), bytearray(), 0, None
     try:
         connection = _socket.socket(_socket.AF_UNIX)
         connection.settimeout(silence_seconds)
-        address.connect(connection, stem + ".sock")
+        address.connect(connection, stem + b".sock")
         uid, pid = address.peer_of(connection)
         # The environment holds secrets, and the reply decides what runs.
-        if uid != os.geteuid() or not _is_the_resident(pid, stem):
+        if uid != posix.geteuid() or not _is_the_resident(pid, stem):
             return address.TURNED_AWAY
         try:
             connection.sendall(_request(argv, event))
@@ -113,9 +117,9 @@ def _ask_resident(argv: "Sequence[str]", event: bytes, silence_seconds: float) -
     return bytes(received)
 
 
-def _is_the_resident(pid: int, stem: str) -> bool:
+def _is_the_resident(pid: int, stem: bytes) -> bool:
     """A resident writes its process id into its lock file before it listens."""
-    with open(stem + ".lock", "rb", buffering=0) as lock:
+    with open(stem + b".lock", "rb", buffering=0) as lock:
         return lock.read(100).split()[:1] == [b"%d" % pid]
 
 
@@ -123,13 +127,13 @@ def _end_silent_resident(pid: int) -> None:
     """It may hold locks that judging needs, and no other can start while it lives. It keeps nothing that matters."""
     try:
         if pid:
-            os.kill(pid, _SIGKILL)
+            posix.kill(pid, _SIGKILL)
     except OSError:
         pass
 
 
 def _request(argv: "Sequence[str]", event: bytes) -> bytes:
-    os.umask(umask := os.umask(0o077))
-    texts = [_folder(), str(os.getppid()), f"{umask:o}", str(len(argv)), *argv]
-    head = b"\0".join([*map(os.fsencode, texts), *(b"=".join(pair) for pair in os.environb.items()), b""])
+    posix.umask(umask := posix.umask(0o077))
+    texts = [str(posix.getppid()), f"{umask:o}", str(len(argv)), *argv]
+    head = b"\0".join([_folder(), *map(address.encoded, texts), *map(b"=".join, posix.environ.items()), b""])
     return b"%d %d\n%b%b" % (len(head), len(event), head, event)

@@ -98,8 +98,8 @@ class GuardedCall:
             self._recorders.append(recorder)
         if self._key:
             handover.store(context, self._key, self.parts, self.reveals_secret)
-        elif not self._open:
-            # If the log cannot be written, `close` will say so.
+        elif not self._open and (context.policy.hooks or any(call.tool != "Read" for call in calls)):
+            # A plain read is over in a moment, and leaves no trace to explain. `close` reports a log that fails.
             with suppress(StateError):
                 records = [part.record({"outcome": "unfinished"}) for part in self.parts]
                 self._open = open_calls.hold(context.project, context.trace.call_id, records, context.policy.logging)

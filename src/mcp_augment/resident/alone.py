@@ -24,13 +24,13 @@ _MORE_TIME = b" "
 
 
 def judge_alone(
-    argv: Sequence[str], data: bytes | None, cwd: str, started: float, *, hooks_ran: bool, starts_resident: bool
+    argv: Sequence[str], data: bytes | None, cwd: bytes, started: float, *, hooks_ran: bool, starts_resident: bool
 ) -> tuple[bytes, bytes, int]:
     """What the relay is to print on its two streams, and its exit status."""
     # The process is over in a moment, and collections during its imports would only slow it.
     gc.disable()
     env = {name: value for name, value in os.environ.items() if name != HOOKS_RAN_VARIABLE}
-    reply = decode(argv, data, RelayProcess(env, cwd, os.getppid(), hooks_ran))
+    reply = decode(argv, data, RelayProcess(env, os.fsdecode(cwd), os.getppid(), hooks_ran))
     if isinstance(relayed := reply, RelayedEvent):
         try:
             reply = _supervise(relayed, started)

@@ -28,6 +28,8 @@ IDLE_SECONDS = 15 * 60
 _USELESS_SECONDS = 30
 _TICK_SECONDS = 0.25
 _IDLE_TICK_SECONDS = 2
+# So many of the installed files are checked before each event. All are checked between events.
+_FILES_PER_EVENT = 8
 _DESCRIPTORS_PER_EVENT = 32
 _WANTED_DESCRIPTORS = 4096
 _LAST_EVENTS_SECONDS = 600
@@ -55,16 +57,17 @@ def _reset_inherited_settings() -> None:
 
 
 def _installed_files() -> list[str]:
+    """Python itself and each package's first file come first. An installer replaces those, whatever else it does."""
     walk = os.walk(os.path.dirname(mcp_augment.__file__))
     paths = (f"{folder}/{name}" for folder, _, names in walk for name in names if name.endswith((".py", ".toml")))
-    return [sys.executable, *paths]
+    return [sys.executable, *sorted(paths, key=lambda path: not path.endswith("/__init__.py"))]
 
 
-def _stamps(paths: list[str]) -> list[tuple[int, int]] | None:
+def _stamps(paths: list[str]) -> list[tuple[int, int]]:
     try:
         return [(status.st_ino, status.st_mtime_ns) for status in map(os.stat, paths)]
     except OSError:
-        return None
+        return []
 
 
 class Resident:
@@ -96,7 +99,7 @@ class Resident:
         return listener
 
     def serve(self) -> None:
-        poller, next_tick = select.poll(), 0.0
+        poller, next_tick, next_check = select.poll(), 0.0, 0.0
         poller.register(self._listener, select.POLLIN)
         # A signal writes to this pipe, so that it ends the wait at once.
         woken, waking = os.pipe()
@@ -107,10 +110,13 @@ class Resident:
             ready = dict(poller.poll(1000 * (_TICK_SECONDS if self._threads else _IDLE_TICK_SECONDS)))
             if self._listener.fileno() in ready and self._end_by is None:
                 self._accept()
+            elif time.monotonic() >= next_check:
+                next_check = time.monotonic() + _IDLE_TICK_SECONDS / 2
+                self._forget_finished()
+                self._check_still_wanted()
             if time.monotonic() >= next_tick:
                 next_tick = time.monotonic() + _TICK_SECONDS
                 self._watch_events()
-                self._check_still_wanted()
         self._stop_listening()
         while self._threads and time.monotonic() < self._end_by:
             time.sleep(0.05)
@@ -139,7 +145,7 @@ class Resident:
             self.end(f"it cannot take a connection: {error}")
             return
         try:
-            if _stamps(self._files) != self._installation:
+            if _stamps(self._files[:_FILES_PER_EVENT]) != self._installation[:_FILES_PER_EVENT]:
                 self.end("its installation has changed")
             elif self._may_serve(connection):
                 relay = RelayConnection(connection, self._umask)
@@ -192,7 +198,7 @@ class Resident:
     def _check_still_wanted(self) -> None:
         if _stamps([self._stem + ".sock"]) != self._socket_stamp:
             self.end("its socket, or the state directory, is gone")
-        elif not self._threads and _stamps(self._files) != self._installation:
+        elif _stamps(self._files) != self._installation:
             self.end("its installation has changed")
         elif not self._threads and time.monotonic() - self._last_served > IDLE_SECONDS:
             self.end("it is idle")

@@ -22,7 +22,7 @@ _MAX_FILE_BYTES = 1 << 18
 _MAX_VALUES = 2000
 _PIECE = 8
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
-# Looking for changes takes at most one part in this many of a busy server's time.
+# After a look for changed files, the next waits this many times as long as it took, and at most a second.
 _REST_FACTOR = 30
 
 
@@ -30,9 +30,9 @@ class _Value(NamedTuple):
     name: str
     text: str
     forms: tuple[str, ...]
-    """As commands print it, without white space."""
+    """The ways in which a command may print it, such as escaped or in base64. None has white space."""
     pieces: tuple[str, ...]
-    """Of a random value: each `_PIECE` characters in turn. A part twice as long holds one whole."""
+    """A random value, cut into runs of `_PIECE` characters. Any part of it twice that long holds a whole run."""
 
 
 def _forms(value: str) -> tuple[str, ...]:
@@ -44,7 +44,7 @@ def _forms(value: str) -> tuple[str, ...]:
     if len(value) >= 10:
         forms.append(value[::-1])
     for shift in range(3):
-        # Less the characters at each end that also depend on its neighbours.
+        # The characters at each end of the base64 also depend on the text around the value, so they are left out.
         encoded = binascii.b2a_base64(bytes(shift) + raw, newline=False).decode()
         forms.append(encoded[(0, 2, 3)[shift] : (shift + len(raw)) * 4 // 3])
     return tuple(dict.fromkeys("".join(form.split()) for form in forms))
@@ -61,6 +61,16 @@ def _value(name: str, text: str) -> _Value:
     return _Value(name if is_fit_to_show else "secret", text, _forms(text), _pieces(text))
 
 
+@lru_cache(64)
+def _credentials_in_file(data: bytes, file_name: str) -> list[tuple[str, str]]:
+    settings = settings_in(text, file_name) if "\0" not in (text := decode_text(data)) else ()
+    return [(name, credential) for name, setting in settings for credential in credentials_in(name, setting)]
+
+
+# The resident makes a new redactor for each event. A search can be shared, since it checks every folder each time.
+_search_in = lru_cache(32)(SecretSearch)
+
+
 class Redactor:
     """One project's secrets. A value that it has once seen stays hidden, even after its file is changed."""
 
@@ -68,18 +78,18 @@ class Redactor:
         self._project = project
         self._patterns = extra_patterns
         self._visible = visible_names
-        self._search = SecretSearch(project, self._patterns)
+        self._search = _search_in(project.root, project.own_state_folder, tuple(extra_patterns))
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._values: list[_Value] = []
         self._next_look = 0.0
         self._common: dict[str, bool] = {}
         self._last: tuple[object, str, str] = (None, "", "")
-        self._learn((name, value) for name, value in project.env.items() if is_secret_name(name) and len(value) >= 8)
+        variables = ((name, value) for name, value in project.env.items() if len(value) >= 8 and is_secret_name(name))
+        self._learn((name, text) for name, value in variables for text in credentials_in(name, value))
         self._from_environment = {value.text for value in self._values}
 
-    def _learn(self, settings: Iterable[tuple[str, str]]) -> None:
-        wanted = ((name, setting) for name, setting in settings if name not in self._visible)
-        self.add_values((name, text) for name, setting in wanted for text in credentials_in(name, setting))
+    def _learn(self, values: Iterable[tuple[str, str]]) -> None:
+        self.add_values((name, text) for name, text in values if name not in self._visible)
 
     def add_values(self, values: Iterable[tuple[str, str]]) -> None:
         """Hide these too. Each is a setting's name, and a credential."""
@@ -105,13 +115,12 @@ class Redactor:
                 if self._stamps.get(path) != stamp and os.path.isfile(path) and is_secret(path, self._patterns):
                     with open(path, "rb") as file:
                         data = file.read(_MAX_FILE_BYTES)
-                    text = decode_text(data)
-                    self._learn(settings_in(text, os.path.basename(path)) if "\0" not in text else ())
+                    self._learn(_credentials_in_file(data, os.path.basename(path)))
                 self._stamps[path] = stamp
         self._next_look = started + min((time.monotonic() - started) * _REST_FACTOR, 1)
 
     def hide(self, text: str) -> str:
-        # A result's text is mostly its content over again.
+        # A result holds the same long text twice, for the model and under a key, so the last one is remembered.
         last = self._last
         if last[0] is self._values and last[1] == text:
             return last[2]

@@ -27,17 +27,18 @@ _SKIPPED_FOR_MASKING = _ALWAYS_SKIPPED.union(
 _SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private")
 # File times move in ticks, so two changes in one tick leave the same time. A folder changed this lately is not cached.
 _SETTLED_NANOSECONDS = 50_000_000
+# Each write has its folder listed again, and the names in it are mostly the same.
+_may_be_secret = lru_cache(20_000)(may_be_secret)
 
 
 class _FolderWalker:
     """Lists a folder again only when its change time has moved, which no program can set back. It stores only names."""
 
-    def __init__(self, project: Project, patterns: Sequence[str], cache_name: str, skipped: Collection[str]) -> None:
+    def __init__(self, cache_path: str, patterns: Sequence[str], skipped: Collection[str]) -> None:
         self._skipped = skipped
         self._key = [__version__, list(patterns)]
-        self._path = os.path.join(project.own_state_folder, cache_name)
-        # Each write has its folder listed again, and the names in it are mostly the same.
-        self._may_be_secret = lru_cache(20_000)(lambda path: may_be_secret(path, patterns))
+        self._path = cache_path
+        self._patterns = tuple(patterns)
         self._cached: Json = {}
         self._seen: Json = {}
         with suppress(StateError, KeyError):
@@ -76,7 +77,7 @@ class _FolderWalker:
             with os.scandir(folder) as found:
                 entries = sorted(found, key=lambda entry: entry.name)
             subfolders = [e.name for e in entries if e.is_dir(follow_symlinks=False) and e.name not in self._skipped]
-            listing = [stamp, subfolders, [entry.name for entry in entries if self._may_be_secret(entry.path)]]
+            listing = [stamp, subfolders, [e.name for e in entries if _may_be_secret(e.path, self._patterns)]]
         if is_settled:
             self._seen[folder] = listing
         return listing
@@ -93,10 +94,10 @@ class _FolderWalker:
 class SecretSearch:
     """The search for masking, which is bounded."""
 
-    def __init__(self, project: Project, extra_patterns: Sequence[str]) -> None:
-        self._root = project.root
+    def __init__(self, root: str, cache_folder: str, extra_patterns: Sequence[str]) -> None:
+        self._root = root
         self._patterns = extra_patterns
-        self._walker = _FolderWalker(project, extra_patterns, "secret-files.cache", _SKIPPED_FOR_MASKING)
+        self._walker = _FolderWalker(f"{cache_folder}/secret-files.cache", extra_patterns, _SKIPPED_FOR_MASKING)
         self._lock = threading.Lock()
 
     def candidates(self) -> list[str]:
@@ -128,7 +129,7 @@ def find_all_secrets(project: Project, patterns: Sequence[str]) -> list[str]:
     def is_wanted(path: str) -> bool:
         return is_secret(path, patterns) and not (os.path.islink(path) and is_template(os.path.realpath(path)))
 
-    walker = _FolderWalker(project, patterns, "sandbox-secrets.cache", _ALWAYS_SKIPPED)
+    walker = _FolderWalker(f"{project.own_state_folder}/sandbox-secrets.cache", patterns, _ALWAYS_SKIPPED)
     found = list(walker.walk(project.root, is_wanted))
     for folder in _tool_folders(project.home):
         found += [path for path in walker.walk(folder, is_wanted, max_folders=1) if path != folder]

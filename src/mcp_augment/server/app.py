@@ -62,7 +62,8 @@ class GuardedServer(Server[Any]):
         )
         # This ties the id of a waiting call to its arguments, so that an answer cannot be used for another call.
         security = RequestStateSecurity.ephemeral(ttl=elicitation.MAX_WAIT_SECONDS)
-        self.middleware += [RequestStateBoundary(security, default_audience=self.name), self._track_session]
+        # It takes the place of the SDK's tracing middleware, which costs time and has nobody to report to here.
+        self.middleware = [RequestStateBoundary(security, default_audience=self.name), self._track_session]
 
     def create_initialization_options(
         self, notification_options: NotificationOptions | None = None, *others: Any, **named: Any

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 import signal
 import threading
 from collections.abc import AsyncIterator
@@ -15,6 +16,8 @@ from mcp_augment.system.storage import write_all
 
 # Room for the two texts of a `safe_edit` at their limit, with every character escaped.
 _MAX_LINE_BYTES = 130_000_000
+# A pipe takes this much without waiting for its reader, so the hand-over to a thread can be saved.
+_SMALL_REPLY_BYTES = 16_000
 
 
 class _Pipes:
@@ -52,7 +55,10 @@ class _Pipes:
     async def write(self, line: str) -> None:
         # A client that has stopped reading is about to close our input too, which ends the server cleanly.
         with suppress(BrokenPipeError):
-            await asyncio.to_thread(write_all, self._output, line.encode())
+            if len(data := line.encode()) <= _SMALL_REPLY_BYTES and select.select([], [self._output], [], 0)[1]:
+                write_all(self._output, data)
+            else:
+                await asyncio.to_thread(write_all, self._output, data)
 
     async def flush(self) -> None:
         pass

@@ -9,7 +9,7 @@ standard output, that output and the standard error, and END.
 """
 
 import _socket
-import os
+import posix
 import sys
 
 import mcp_augment
@@ -36,33 +36,36 @@ MAX_SOCKET_PATH_BYTES = 100
 """macOS allows 104. A longer path is reached from its folder."""
 
 
-def resident_folder(env: "os._Environ[str] | dict[str, str]") -> str:
-    """In the same place as `Project.state_folder`."""
-    state = env.get("XDG_STATE_HOME", "")
-    if not state.startswith("/"):
-        state = (env.get("HOME") or os.path.expanduser("~")).rstrip("/") + "/.local/state"
-    return f"{state.rstrip('/')}/mcp-augment/resident"
+def encoded(text: str) -> bytes:
+    return text.encode(sys.getfilesystemencoding(), "surrogateescape")
+
+
+def resident_folder(state_home: bytes, home: bytes) -> bytes:
+    """Takes XDG_STATE_HOME and HOME. It lies in `Project.state_folder`."""
+    state = state_home if state_home.startswith(b"/") else home.rstrip(b"/") + b"/.local/state"
+    return state.rstrip(b"/") + b"/mcp-augment/resident"
 
 
 def resident_name() -> str:
     """The stem of this installation's socket, lock and log. A home folder may be shared by several machines."""
-    facts = f"{os.path.dirname(mcp_augment.__file__)} {mcp_augment.__version__} {sys.hexversion} {os.uname().nodename}"
+    facts = f"{mcp_augment.__file__} {mcp_augment.__version__} {sys.hexversion} {posix.uname().nodename}"
     # A remainder by a prime is digest enough, and needs no import.
-    return f"{int.from_bytes(os.fsencode(facts)) % 281_474_976_710_597:012x}"
+    return f"{int.from_bytes(encoded(facts)) % 281_474_976_710_597:012x}"
 
 
-def connect(connection: _socket.socket, path: str) -> None:
+def connect(connection: _socket.socket, path: bytes) -> None:
     """For a process with one thread, since it may change the working folder for a moment. Raises OSError."""
-    if len(os.fsencode(path)) <= MAX_SOCKET_PATH_BYTES:
+    if len(path) <= MAX_SOCKET_PATH_BYTES:
         connection.connect(path)
         return
-    here = os.open(".", os.O_RDONLY)
+    folder, _, name = path.rpartition(b"/")
+    here = posix.open(".", posix.O_RDONLY)
     try:
-        os.chdir(os.path.dirname(path))
-        connection.connect(os.path.basename(path))
+        posix.chdir(folder)
+        connection.connect(name)
     finally:
-        os.fchdir(here)
-        os.close(here)
+        posix.fchdir(here)
+        posix.close(here)
 
 
 def peer_of(connection: _socket.socket) -> tuple[int, int]:

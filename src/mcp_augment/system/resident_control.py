@@ -32,9 +32,13 @@ class ResidentStatus(NamedTuple):
     socket: str
 
 
+def _folder(env: Mapping[str, str]) -> str:
+    return os.fsdecode(resident_folder(*(os.fsencode(env.get(name, "")) for name in ("XDG_STATE_HOME", "HOME"))))
+
+
 def resident_stem(env: Mapping[str, str]) -> str:
     """The path of this installation's socket, lock and log, without its ending."""
-    return f"{resident_folder(dict(env))}/{resident_name()}"
+    return f"{_folder(env)}/{resident_name()}"
 
 
 def start(env: Mapping[str, str]) -> None:
@@ -107,7 +111,7 @@ def failure_to_start(stem: str) -> str:
 
 def stop_all(env: Mapping[str, str]) -> list[int]:
     """End the residents of all this user's installations, and give their process ids. Raises OSError."""
-    folder, stopped = resident_folder(dict(env)), []
+    folder, stopped = _folder(env), []
     locks = [name for name in os.listdir(folder) if name.endswith(".lock")] if os.path.isdir(folder) else []
     for stem in (f"{folder}/{name.removesuffix('.lock')}" for name in locks):
         if (running := status(stem)) and _listens(running):
@@ -120,7 +124,7 @@ def _listens(running: ResidentStatus) -> bool:
     """The id in a lock file may be from another machine or container, where it means another process."""
     with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(1)
-        connect(connection, running.socket)
+        connect(connection, os.fsencode(running.socket))
         return peer_of(connection) == (os.geteuid(), running.pid)
     return False
 
