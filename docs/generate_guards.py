@@ -1,5 +1,6 @@
 """Writes docs/guards.md from the registry of guards: `python docs/generate_guards.py`."""
 
+import json
 from pathlib import Path
 
 from mcp_augment.guards.guard import Guard
@@ -122,9 +123,9 @@ def overview() -> str:
 def section(guard: Guard) -> str:
     lines = [f"### {guard.name}", "", guard.summary, ""]
     lines += ["```sh", "# Stops", *guard.stops, "", "# Passes", *guard.passes, "```"]
-    if guard.options:
-        lines += ["", "| Option | Meaning |", "| --- | --- |"]
-        lines += [f"| `{name}` | {meaning} |" for name, (_, meaning) in guard.options.items()]
+    if options := {name: field for name, field in guard.options.model_fields.items() if name != "mode"}:
+        lines += ["", "| Option | Default | Meaning |", "| --- | --- | --- |"]
+        lines += [f"| `{name}` | `{json.dumps(each.default)}` | {each.description} |" for name, each in options.items()]
     return "\n".join(lines) + "\n"
 
 

@@ -22,7 +22,7 @@ AS_PEOPLE_SAVE_IT = {
     "BOM": CLEAN.encode("utf-8-sig"),
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),
     "UTF-16": CLEAN.encode("utf-16"),
-    "Windows-1252": CLEAN.encode("cp1252"),
+    "a stray byte in a comment": b"# caf\xe9\n" + CLEAN.encode().replace(b"deny\n", b"deny  # \x93\x81\n"),
     "comments": ("# mine\n---\n" + CLEAN.replace("\n", "  # why\n")).encode(),
     "no-break spaces": CLEAN.replace("  ", "\xa0\xa0").replace(": ", ":\xa0").encode(),
     "no final newline": CLEAN.rstrip().encode(),
@@ -42,7 +42,7 @@ def test_a_config_as_people_save_it_loads_like_a_clean_one(scratch, variant):
     scratch.write(CONFIG, AS_PEOPLE_SAVE_IT[variant])
     scratch.trust()
     assert scratch.policy()._replace(layers=()) == clean._replace(layers=())
-    assert (clean.guards["shell.privilege"].mode, clean.rules[0].reason, clean.hooks[0].spec["timeout"]) == (
+    assert (clean.guards["shell.privilege"].mode, clean.rules[0].reason, clean.hooks[0].spec.timeout) == (
         "off",
         "Café rules.",
         5,
@@ -78,6 +78,12 @@ def test_an_empty_config_means_the_defaults(scratch, text):
         ("- a list", ":1: expected keys and values"),
         ("version: 2", ":1: version: '2' is not"),
         ("a: &a [*a]", ":1: too large or too deep"),
+        ("logging: {keep_files: 0}\nversion: 2", ":1: logging.keep_files: '0' is not a whole number from 1 to 100"),
+        ("limits:\n  - matcher: Bash", ":2: limits[0]: 'per_minute' is missing"),
+        ("routes: [{match: [ls], via: ssh}]", ":1: routes[0].match[0]: expected a pattern for commands"),
+        ("routes: [{match: Bash, command: ssh}]", ":1: routes[0].command: unknown key"),
+        ("toolsets: [serch]", ":1: toolsets[0]: unknown value 'serch'; did you mean 'search'?"),
+        ("undo: maybe", ":1: undo: 'maybe' is not true or false"),
     ],
 )
 def test_an_error_names_file_line_key_and_the_nearest_spelling(scratch, text, message):

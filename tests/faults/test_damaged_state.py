@@ -57,15 +57,6 @@ def test_records_of_the_wrong_shape_are_passed_over(stored):
     assert "The stored rule." in refusal
 
 
-def test_a_cache_with_one_wrong_letter_loses_no_rule(stored):
-    stored.policy()
-    cache = the(stored, "proposal.cache")
-    sources, key, compiled = cache.read_text().partition('"compiled"')
-    assert "forbidden" in compiled
-    cache.write_text(sources + key + compiled.replace("forbidden", "forbiddem"))
-    assert stored.verdict(REFUSED[0]) == "deny"
-
-
 def test_a_damaged_trust_record_refuses_all_and_trust_mends_it(stored):
     path, agent = the(stored, "trusted.json"), Agent(stored)
     record = json.loads(path.read_text())

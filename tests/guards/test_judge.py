@@ -75,7 +75,7 @@ def test_an_option_changes_the_verdict(scratch, guard, options, command, without
 
 def test_every_option_is_tested():
     tested = {(guard, name) for guard, options, *_ in OPTIONS for name in options}
-    assert tested == {(guard.name, name) for guard in GUARDS for name in guard.options}
+    assert tested == {(guard.name, name) for guard in GUARDS for name in guard.options.model_fields if name != "mode"}
 
 
 @pytest.mark.parametrize(("mode", "verdict"), [("ask", "deny"), ("warn", "deny"), ("observe", "allow")])

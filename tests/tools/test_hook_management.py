@@ -99,7 +99,7 @@ def test_the_first_hook_makes_the_config_and_an_http_hook_gets_a_url(scratch, st
         "manage_hook", action="add", event_name="Stop", command="http://127.0.0.1:9/hook", hook_type="http"
     )
     policy = scratch.policy()
-    assert (policy.trust, policy.hooks[0].spec["url"]) == ("trusted", "http://127.0.0.1:9/hook")
+    assert (policy.trust, policy.hooks[0].spec.url) == ("trusted", "http://127.0.0.1:9/hook")
     assert (scratch / CONFIG).read_text().startswith(start or "hooks:")
 
 

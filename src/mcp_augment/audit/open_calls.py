@@ -12,7 +12,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from mcp_augment.audit.records import is_sound
-from mcp_augment.audit.writing import LogLimits, append, log_path
+from mcp_augment.audit.writing import append, log_path
+from mcp_augment.config.models.file import LoggingConfig
 from mcp_augment.core import Json
 from mcp_augment.core.errors import StateError, describe
 from mcp_augment.core.project import Project
@@ -51,7 +52,9 @@ class OpenCall:
     __del__ = release
 
 
-def hold(project: Project, key: str, records: Sequence[Json], limits: LogLimits, facts: Json | None = None) -> OpenCall:
+def hold(
+    project: Project, key: str, records: Sequence[Json], limits: LoggingConfig, facts: Json | None = None
+) -> OpenCall:
     """Store a call that this process will finish. Raises StateError."""
     path = f"{folder_of(project)}/{key}.json"
     stored = {"version": FORMAT_VERSION, "records": [each | {"unfinished": True} for each in records], "facts": facts}
@@ -66,7 +69,7 @@ def hold(project: Project, key: str, records: Sequence[Json], limits: LogLimits,
     return call
 
 
-def leave(project: Project, key: str, records: Sequence[Json], facts: Json, limits: LogLimits) -> None:
+def leave(project: Project, key: str, records: Sequence[Json], facts: Json, limits: LoggingConfig) -> None:
     """Store a call that a later event will `take`. An earlier one with that key is given up. Raises StateError."""
     if earlier := take(project, key):
         _move_to_log(project, earlier, limits)
@@ -87,7 +90,7 @@ def take(project: Project, key: str) -> OpenCall | None:
     return None
 
 
-def sweep(project: Project, limits: LogLimits, ended_prefix: str | None = None) -> None:
+def sweep(project: Project, limits: LoggingConfig, ended_prefix: str | None = None) -> None:
     """Log the calls that can no longer end: a dead server's, old ones, and those of a session that has ended."""
     for key in _keys(project):
         with suppress(OSError, StateError):
@@ -104,7 +107,7 @@ def unfinished_records(project: Project) -> list[Json]:
     return sorted(_not_logged(project, [r for each in stored for r in _records_in(each)]), key=lambda r: r["time"])
 
 
-def _sweep_if_due(project: Project, limits: LogLimits) -> None:
+def _sweep_if_due(project: Project, limits: LoggingConfig) -> None:
     marker = f"{folder_of(project)}/swept"
     with suppress(FileNotFoundError):
         if 0 <= time.time() - os.stat(marker).st_mtime < _SWEEP_EVERY_SECONDS:
@@ -114,7 +117,7 @@ def _sweep_if_due(project: Project, limits: LogLimits) -> None:
     sweep(project, limits)
 
 
-def _move_to_log(project: Project, call: OpenCall, limits: LogLimits) -> None:
+def _move_to_log(project: Project, call: OpenCall, limits: LoggingConfig) -> None:
     for record in _not_logged(project, call.records):
         append(project, record, limits)
     call.remove()

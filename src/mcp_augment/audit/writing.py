@@ -4,11 +4,11 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from mcp_augment.clients.caller import Caller
+from mcp_augment.config.models.file import LoggingConfig
 from mcp_augment.core import Call, Decision, Json, Trace, in_force
 from mcp_augment.core.errors import StateError, describe
 from mcp_augment.core.project import Project
@@ -18,7 +18,6 @@ from mcp_augment.system.storage import locked, make_private_folder, replace_file
 
 FORMAT_VERSION = 1
 LEAST_LOGGED_MS = 0.1
-LogLimits = Mapping[str, Any]
 _MAX_TEXT_CHARACTERS = 2000
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _LOGGED_AS_GIVEN = ("command", "file_path", "path", "action", "event_name", "tool_name", "matcher", "hook_script_path")
@@ -101,7 +100,7 @@ def completed(begun: Json, ended: Json) -> Json:
     return record | {key: begun.get(key, []) + added for key, added in lists.items() if added}
 
 
-def append(project: Project, record: Json, limits: LogLimits) -> None:
+def append(project: Project, record: Json, limits: LoggingConfig) -> None:
     """Add a record, rotating the log first if it is full. Raises StateError."""
     path = log_path(project)
     line = _encode(record).encode() + b"\n"
@@ -112,8 +111,8 @@ def append(project: Project, record: Json, limits: LogLimits) -> None:
             descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             try:
                 size = os.lseek(descriptor, 0, os.SEEK_END)
-                if size and size + len(line) > limits["max_file_mb"] * 1e6:
-                    _rotate(path, limits["keep_files"])
+                if size and size + len(line) > limits.max_file_mb * 1e6:
+                    _rotate(path, limits.keep_files)
                     replace_file(path, line, is_durable=False)
                     return
                 # A full disk can leave half a line, which must not swallow the next.

@@ -42,7 +42,7 @@ def _judge(event: Json, kind: str, project: Project) -> Judgement | None:
         return None
     # Registering one of these hooks is asking for the guards, so `preset: none` does not apply to it.
     layers = [
-        layer._replace(config={k: v for k, v in layer.config.items() if (k, v) != ("preset", "none")})
+        layer._replace(config=layer.config.replace(preset=None)) if layer.config.preset == "none" else layer
         for layer in loaded.layers
     ]
     policy = loaded._replace(guards=build_policy(layers, GUARDS).guards)

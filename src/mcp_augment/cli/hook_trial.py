@@ -6,7 +6,7 @@ import json
 from mcp_augment.cli.check import EXIT_CODES
 from mcp_augment.cli.terminal import say
 from mcp_augment.clients.caller import Caller
-from mcp_augment.config.policy import Handler, Policy, build_policy
+from mcp_augment.config.policy import Hook, Policy, build_policy
 from mcp_augment.config.trust import read_proposal
 from mcp_augment.core import Finding, Json, Result, in_force, strictest
 from mcp_augment.core.arguments import described_call
@@ -31,7 +31,7 @@ def try_out(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
     given = arguments.input | ({} if arguments.command is None else {"command": arguments.command})
     findings, outcome = _simulate(context, event, given, arguments)
     if context.trace.hooks:
-        context.runner.wait_for_background(policy.settings["default_timeout"])
+        context.runner.wait_for_background(policy.settings.default_timeout)
     say(strictest(findings).upper())
     for finding in in_force(findings):
         say(f"\n{finding.explain()}")
@@ -58,7 +58,7 @@ def try_out(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
     return EXIT_CODES[strictest(findings)]
 
 
-def _awaiting_trust(project: Project, policy: Policy, event: str, given: Json, tool: str) -> list[Handler]:
+def _awaiting_trust(project: Project, policy: Policy, event: str, given: Json, tool: str) -> list[Hook]:
     """The hooks that the event would reach if the project's files were trusted as they are now."""
     if policy.trust not in ("untrusted", "changed"):
         return []
@@ -73,7 +73,7 @@ def _awaiting_trust(project: Project, policy: Policy, event: str, given: Json, t
     else:
         views = [event_fields(event, "", given)]
 
-    def reached(each: Policy) -> dict[str, Handler]:
+    def reached(each: Policy) -> dict[str, Hook]:
         hooks = (hook for hook in each.hooks if hook.event == event)
         return {identity(hook): hook for hook in hooks if any(reaches(hook, view, project) for view in views)}
 

@@ -103,7 +103,7 @@ def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
     action = arguments.action
     require_person(project, f"hooks {action}")
     edit = _edit_asked_for(arguments)
-    if policy.trust == "untrusted" and (not arguments.claude or policy.settings["import_claude_hooks"]):
+    if policy.trust == "untrusted" and (not arguments.claude or policy.settings.import_claude_hooks):
         if not offer_trust(project, asks=not arguments.yes):
             return 1
         policy = Loader(project, GUARDS).policy()

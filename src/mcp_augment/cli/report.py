@@ -50,8 +50,8 @@ def _custom_guards(project: Project) -> dict[tuple[str, str], tuple[str, bool]]:
     """Each custom guard's name and whether it only observes, by the event and command under which it is logged."""
     return {
         (guard.event, one_line(mask(guard.label[:1000], project.env), 80)): (
-            f"custom.{guard.spec['name']}",
-            guard.spec.get("mode") == "observe",
+            f"custom.{guard.spec.name}",
+            guard.spec.mode == "observe",
         )
         for guard in Loader(project, GUARDS).enforced().custom_guards
     }

@@ -7,8 +7,8 @@ from mcp_augment.audit.filters import OBSERVED, Filter, guards_of, read_time
 from mcp_augment.audit.reading import Log
 from mcp_augment.cli.terminal import warn
 from mcp_augment.clients import CLIENTS
-from mcp_augment.config.controls import CONTROLS
 from mcp_augment.config.loading import Loader
+from mcp_augment.coordination.controls import CONTROLS
 from mcp_augment.core import VERDICTS
 from mcp_augment.core.errors import UsageError
 from mcp_augment.core.project import Project
@@ -46,11 +46,11 @@ def read_filter(arguments: argparse.Namespace, project: Project) -> Filter:
 
 
 def _check_guards(names: list[str], project: Project) -> None:
-    known = {UNREADABLE, *(guard.name for guard in GUARDS), *(path for path, _ in CONTROLS.values())}
+    known = {UNREADABLE, *(guard.name for guard in GUARDS), *(control.name for control in CONTROLS)}
     if known.issuperset(names):
         return
     policy = Loader(project, GUARDS).enforced()
-    known |= {f"custom.{guard.spec['name']}" for guard in policy.custom_guards}
+    known |= {f"custom.{guard.spec.name}" for guard in policy.custom_guards}
     known |= {f"rule {rule.pattern.text}" for rule in policy.rules}
     # The log may name a guard that has since been removed, or another project's.
     with Log(project) as log:

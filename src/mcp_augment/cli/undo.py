@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         raise UsageError("--list only shows the history; leave it out to undo a step")
     policy = Loader(project, GUARDS).policy()
     store = UndoStore(project, policy)
-    if "undo" not in policy.features:
+    if not policy.features.undo:
         warn("undo is switched off in the config, so new calls are not recorded")
     history = current_history(store)
     if arguments.list:

@@ -34,9 +34,9 @@ def events_in_use(client: Client, policy: Policy) -> list[str]:
     hooks = (hook for hook in policy.hooks if not (hook.is_imported and client.runs_claude_hooks))
     wanted = {BEFORE, *(hook.event for hook in hooks), *events_needed(policy)}
     wanted |= {CUSTOM_EVENTS[each.event] for each in (*policy.custom_guards, *policy.checks)}
-    if "undo" in policy.features:
+    if policy.features.undo:
         wanted |= {AFTER, "PostToolUseFailure"}
-    if "masking" in policy.features and client.replaces_output:
+    if policy.features.masking and client.replaces_output:
         wanted.add(AFTER)
     if "PostToolUseFailure" in wanted and "PostToolUseFailure" not in client.events:
         wanted.add(AFTER)

@@ -1,41 +1,24 @@
-"""Which of the controls for several agents a policy switches on."""
-
-from typing import Any
+"""What the config says about the controls for several agents, which are in `coordination`."""
 
 from mcp_augment.config.policy import Policy
 
-_LIFE = ("SessionStart", "UserPromptSubmit", "SessionEnd")
-# Each module of `sessions`, the tables that switch it on, and the events that it needs besides those before a tool.
-# Leases come before limits, so that a call that must wait for a lease spends no token.
-CONTROLS = {
-    "registry": ("sessions git.shared_checkout git.worktrees.sync", _LIFE),
-    "pause": ("sessions.pause", ()),
-    "broadcast": ("sessions.broadcast", _LIFE),
-    "roles": ("sessions.roles", ()),
-    "leases": ("sessions.leases", ("PostToolUse", "PostToolUseFailure", "Stop", *_LIFE)),
-    "limits": ("limits", ()),
-    "pushes": ("git.refuse_direct_push", ()),
-    "worktrees": ("git.worktrees.sync", ("SessionStart",)),
-    "shared_checkout": ("git.shared_checkout", _LIFE),
+_SESSION_EVENTS = ("SessionStart", "UserPromptSubmit", "SessionEnd")
+# The events that a client must send us, besides PreToolUse, while a config key is on.
+_EVENTS = {
+    "sessions": _SESSION_EVENTS,
+    "sessions.leases": ("PostToolUse", "PostToolUseFailure", "Stop"),
+    "git.shared_checkout": _SESSION_EVENTS,
+    "git.worktrees.sync": _SESSION_EVENTS,
 }
-_TOP_KEYS = {path.partition(".")[0] for paths, _ in CONTROLS.values() for path in paths.split()}
 
 
-def table_at(policy: Policy, path: str) -> Any:
-    """A feature's table, or None while it is off."""
-    table: Any = policy.features
-    for key in path.split("."):
-        table = None if table is None else table.get(key)
+def table_at(policy: Policy, key: str) -> object:
+    """The value of a feature's dotted key, or None while it is off."""
+    table: object = policy.features
+    for name in key.split("."):
+        table = None if table is None else getattr(table, name)
     return table
 
 
-def declared(policy: Policy) -> list[str]:
-    if policy.features.keys().isdisjoint(_TOP_KEYS):
-        return []
-    return [
-        name for name, (path, _) in CONTROLS.items() if any(table_at(policy, each) is not None for each in path.split())
-    ]
-
-
 def events_needed(policy: Policy) -> set[str]:
-    return {event for name in declared(policy) for event in CONTROLS[name][1]}
+    return {event for key, events in _EVENTS.items() if table_at(policy, key) is not None for event in events}

@@ -3,19 +3,21 @@
 import os
 import time
 from contextlib import suppress
+from types import MappingProxyType
 
+from mcp_augment.config.models.file import Features
 from mcp_augment.config.policy import SELF_PROTECT, Policy
 from mcp_augment.core.project import Project
 from mcp_augment.git.repository import shared_state_folder
 
 
 def switch_paths(project: Project) -> tuple[str, str]:
-    """For this repository, and for all of the user's."""
+    """The switch for this repository, and the one for all of the user's projects."""
     return os.path.join(shared_state_folder(project), "off"), os.path.join(project.state_folder, "off")
 
 
 def off_notice(project: Project) -> str:
-    """What to say loudly while a switch is set. Otherwise nothing."""
+    """The warning to show while a switch is set. Empty if none is."""
     for path, where in zip(switch_paths(project), ("in this repository", "in every project"), strict=True):
         with suppress(OSError):
             since = time.strftime("%Y-%m-%d %H:%M", time.localtime(os.stat(path).st_mtime))
@@ -30,16 +32,16 @@ def as_switched(policy: Policy, project: Project) -> Policy:
     notice = off_notice(project)
     if not notice:
         return policy
+    guards = {name: each if name == SELF_PROTECT else each.replace(mode="off") for name, each in policy.guards.items()}
     return policy._replace(
-        guards={
-            name: each if name == SELF_PROTECT else each._replace(mode="off") for name, each in policy.guards.items()
-        },
+        guards=MappingProxyType(guards),
         rules=(),
         hooks=(),
         custom_guards=(),
-        checks=(),
-        settings=policy.settings | {"mode": "auto"},
-        features={name: table for name, table in policy.features.items() if name in ("undo", "toolsets")},
+        edit_checks=(),
+        stop_checks=(),
+        settings=policy.settings.replace(mode="auto"),
+        features=Features.model_construct(undo=policy.features.undo, toolsets=policy.features.toolsets),
         notices=(notice,),
         errors=(),
         refusal="",

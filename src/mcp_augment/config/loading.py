@@ -2,19 +2,17 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import MappingProxyType
 
 from mcp_augment.config.emergency import as_switched, switch_paths
-from mcp_augment.config.policy import GuardSpec, Layer, Policy, build_policy
-from mcp_augment.config.sources import (
-    CLAUDE_SETTINGS,
-    Sources,
-    compile_sources,
-    gather,
-    read_sources,
-    user_claude_settings,
-)
+from mcp_augment.config.layers import Layer, compile_sources, errors_in, warnings_in
+from mcp_augment.config.models.guards import GuardSpec
+from mcp_augment.config.policy import Policy, build_policy, settings_of
+from mcp_augment.config.sources import CLAUDE_SETTINGS, Sources, as_stored, read_sources, user_claude_settings
 from mcp_augment.core import Json
 from mcp_augment.core.errors import ConfigError, StateError
 from mcp_augment.core.paths import is_within
@@ -48,7 +46,7 @@ def _is_table_of(kind: type, value: object) -> bool:
 
 
 def _moved(record: Json | None, main: Project, project: Project) -> Json | None:
-    """The main checkout's trust, for a linked worktree. Its own scripts must be the very ones that were trusted."""
+    """The main checkout's trust, for a linked worktree, whose copy of each script must have the trusted hash."""
 
     def here(path: str) -> str:
         return project.root + path.removeprefix(main.root) if is_within(path, main.root) else path
@@ -57,7 +55,7 @@ def _moved(record: Json | None, main: Project, project: Project) -> Json | None:
         return None
     pins = {}
     for command, digests in record["pins"].items():
-        # A script that the command names by its whole path is still the main checkout's.
+        # A command with the main checkout's absolute path in it runs the script there, so that path stays pinned.
         named = {path: digest for path, digest in digests.items() if json.dumps(main.root)[1:-1] in command}
         pins[command] = named | {here(path): digest for path, digest in digests.items()}
     return record | {"pins": pins}
@@ -70,7 +68,24 @@ def watched_files(project: Project) -> list[str]:
     return [project.user_config, user_claude_settings(project), *trusted, *switch_paths(project), *in_project]
 
 
+@dataclass(frozen=True)
+class _PolicyInputs:
+    """Layers cannot be hashed, so they are compared by what they were made from."""
+
+    files: tuple[object, ...]
+    pins: str
+    guards: tuple[GuardSpec, ...]
+    layers: Sequence[Layer] = field(compare=False)
+
+
+@lru_cache(maxsize=64)
+def _remembered_policy(inputs: _PolicyInputs) -> Policy:
+    return build_policy(inputs.layers, inputs.guards)
+
+
 class Loader:
+    """Reads the files anew on every call. Only what is computed from their text is remembered."""
+
     def __init__(self, project: Project, guards: Sequence[GuardSpec], last_trusted: Json | None = None) -> None:
         self.last_trusted = last_trusted
         """The trusted copy that this process saw last, which stays in force if its file goes missing."""
@@ -80,7 +95,7 @@ class Loader:
         self._errors: list[str] = []
 
     def policy(self) -> Policy:
-        """The policy in force. A fault in a file never leaves fewer guards than its last good state had."""
+        """The policy in force. A file with a fault is replaced by its last good copy, or can only tighten."""
         project = self._project
         layers = self.user_layers()
         try:
@@ -100,64 +115,59 @@ class Loader:
         layers += project_layers
         if imports_claude_hooks(layers):
             layers[:0] = self._own_file(user_claude_settings(project), "user-claude-settings")
-        policy = build_policy(layers, self._guards)
+        key = tuple((each.source, each.text, each.is_users, each.may_loosen, each.may_run) for each in layers)
+        policy = _remembered_policy(_PolicyInputs(key, repr(trusted and trusted["pins"]), tuple(self._guards), layers))
         if mode := project.env.get("MCP_AUGMENT_MODE", "").strip().lower():
             if mode in ("auto", "hitl", "manual"):
-                policy.settings["mode"] = mode
+                policy = policy._replace(settings=policy.settings.replace(mode=mode))
             else:
                 self._notices.append(f"MCP_AUGMENT_MODE={mode} is not auto, hitl or manual, and is ignored.")
         return policy._replace(trust=trust, notices=tuple(self._notices), errors=tuple(self._errors))
 
     def enforced(self) -> Policy:
-        """The same, less what the person's off switch suspends."""
+        """The policy that calls are judged by: without most of its checks while the person's off switch is set."""
         return as_switched(self.policy(), self._project)
 
     def user_layers(self) -> list[Layer]:
         return self._own_file(self._project.user_config, "user-config")
 
-    def proposal(self, user_imports: bool, cache_path: str = "") -> tuple[Sources, dict[str, Json]]:
-        """The project's files as they are now, and their compiled form. Raises ConfigError if one cannot be read."""
+    def proposal(self, user_imports: bool, trusted: Sources) -> tuple[Sources, list[Layer]]:
+        """The project's files as they are now, and their layers. Raises ConfigError if one cannot be read."""
         project = self._project
-        sources = read_sources(project, [project.config_file()])
-        compiled = compile_sources(sources, self._guards, cache_path)
-        settings = [file["config"].get("settings", {}) for file in compiled.values()]
-        if next((each["import_claude_hooks"] for each in settings if "import_claude_hooks" in each), user_imports):
-            claude = read_sources(project, [os.path.join(project.root, name) for name in CLAUDE_SETTINGS])
-            sources, compiled = (
-                sources | claude,
-                compiled | compile_sources(claude, self._guards, cache_path and cache_path + "2"),
-            )
-        return sources, compiled
+        sources, layers = self._read([project.config_file()], trusted)
+        given = layers[0].config.settings.given() if layers else {}
+        if not given.get("import_claude_hooks", user_imports):
+            return sources, layers
+        claude, imported = self._read([os.path.join(project.root, name) for name in CLAUDE_SETTINGS], trusted)
+        return sources | claude, layers + imported
+
+    def _read(self, paths: Sequence[str], stored: Sources) -> tuple[Sources, list[Layer]]:
+        sources = as_stored(read_sources(self._project, paths), stored)
+        return sources, compile_sources(sources, self._guards)
 
     def _own_file(self, path: str, slot: str) -> list[Layer]:
         """One of the user's own files. It needs no trust, but a broken edit leaves its last good copy in force."""
-        stem = os.path.join(self._project.state_folder, slot)
-        sources, compiled, errors = _attempt(lambda: self._read(path, stem + ".cache"))
+        record_path = os.path.join(self._project.state_folder, f"{slot}.json")
         last_good: Sources = {}
         with suppress(StateError):
-            last_good = (read_record(stem + ".json", 1) or {}).get("sources", {})
+            last_good = (read_record(record_path, 1) or {}).get("sources", {})
         last_good = last_good if _is_table_of(str, last_good) else {}
+        sources, layers, errors = _attempt(lambda: self._read([path], last_good))
         if not errors and sources != last_good:
             with suppress(StateError):
-                write_record(stem + ".json", 1, {"sources": sources})
+                write_record(record_path, 1, {"sources": sources})
         elif errors and last_good:
             self._notices.append(f"{errors[0]}. The last good copy of this file stays in force.")
-            compiled, errors = compile_sources(last_good, self._guards, stem + "-good.cache"), []
+            layers, errors = compile_sources(last_good, self._guards), []
         elif errors:
             self._notices.append(f"{errors[0]}. Until this is corrected, the file can only add to the default guards.")
             self._errors += errors
-        self._notices += gather(compiled, "warnings")
-        return [layer._replace(is_users=True, may_loosen=not errors) for layer in _layers(compiled)]
-
-    def _read(self, path: str, cache_path: str) -> tuple[Sources, dict[str, Json]]:
-        sources = read_sources(self._project, [path])
-        return sources, compile_sources(sources, self._guards, cache_path)
+        self._notices += warnings_in(layers)
+        return [layer._replace(is_users=True, may_loosen=not errors) for layer in layers]
 
     def _project_layers(self, trusted: Json | None, user_imports: bool) -> tuple[str, list[Layer]]:
-        folder = self._project.own_state_folder
-        sources, compiled, errors = _attempt(
-            lambda: self.proposal(user_imports, os.path.join(folder, "proposal.cache"))
-        )
+        stored: Sources = trusted["sources"] if trusted else {}
+        sources, layers, errors = _attempt(lambda: self.proposal(user_imports, stored))
         fault = f" It has an error: {errors[0]}." if errors else ""
         if trusted is None:
             if not sources and not errors:
@@ -168,36 +178,29 @@ class Loader:
                 f"and it can only tighten the guards.{fault} {_RUN_TRUST}"
             )
             self._errors += errors
-            return "untrusted", [layer._replace(may_loosen=False, may_run=False) for layer in _layers(compiled)]
-        changed = [
-            name for name in {**trusted["sources"], **sources} if sources.get(name) != trusted["sources"].get(name)
-        ]
+            return "untrusted", [layer._replace(may_loosen=False, may_run=False) for layer in layers]
+        changed = [name for name in stored | sources if sources.get(name) != stored.get(name)]
         if changed:
             what = "was changed" if changed[0] in sources or errors else "was deleted"
             self._notices.append(
                 f"{changed[0]} {what} since it was trusted, and the trusted copy stays in force.{fault} {_RUN_TRUST}"
             )
-            compiled = compile_sources(trusted["sources"], self._guards, os.path.join(folder, "trusted.cache"))
-        self._notices += gather(compiled, "errors") + gather(compiled, "warnings")
-        return "changed" if changed else "trusted", [
-            layer._replace(pins=trusted["pins"]) for layer in _layers(compiled)
-        ]
+            layers = compile_sources(stored, self._guards)
+        self._notices += errors_in(layers) + warnings_in(layers)
+        pins = MappingProxyType({key: MappingProxyType(each) for key, each in trusted["pins"].items()})
+        return "changed" if changed else "trusted", [layer._replace(pins=pins) for layer in layers]
 
 
-def _attempt(load: Callable[[], tuple[Sources, dict[str, Json]]]) -> tuple[Sources, dict[str, Json], list[str]]:
+def _attempt(load: Callable[[], tuple[Sources, list[Layer]]]) -> tuple[Sources, list[Layer], list[str]]:
     try:
-        sources, compiled = load()
+        sources, layers = load()
     except ConfigError as error:
-        return {}, {}, [str(error)]
-    return sources, compiled, gather(compiled, "errors")
-
-
-def _layers(compiled: Mapping[str, Json]) -> list[Layer]:
-    return [Layer(name, file["config"], is_imported=name.endswith(".json")) for name, file in compiled.items()]
+        return {}, [], [str(error)]
+    return sources, layers, errors_in(layers)
 
 
 def imports_claude_hooks(layers: Sequence[Layer]) -> bool:
-    return bool(build_policy(layers, ()).settings["import_claude_hooks"])
+    return settings_of(layers).import_claude_hooks
 
 
 class LivePolicy:

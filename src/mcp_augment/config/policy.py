@@ -1,103 +1,76 @@
-"""The policy in force, put together from compiled config files."""
+"""The policy in force, put together from the layers."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Generic, NamedTuple, TypeVar
 
-from mcp_augment.config.rules import Pattern
-from mcp_augment.core import Json, Verdict
+from mcp_augment.config.layers import Layer, Pins
+from mcp_augment.config.models.file import (
+    ConfigFile,
+    Features,
+    LoggingConfig,
+    MaskingConfig,
+    ReviewConfig,
+    Settings,
+    UndoConfig,
+)
+from mcp_augment.config.models.guards import MODES, GuardSetting, GuardSpec, Rule, SecretOptions
+from mcp_augment.config.models.hooks import ClaudeSettings, CustomGuard, EditCheck, HookEntry, StopCheck
+from mcp_augment.config.tables import TableT, merged, switched_on
+from mcp_augment.core import Json
 from mcp_augment.secrets.masking import mask_url
 
 SELF_PROTECT = "self.protect"
 SECRET_GUARD = "shell.secret_exfiltration"
-# From loosest to strictest.
-MODES = ("off", "observe", "warn", "ask", "graded", "deny")
-FEATURES = ("undo", "masking", "sandbox", "routes", "sessions", "git", "limits", "toolsets")
-CHANNELS = ("elicitation", "inbox", "dialog")
 _CLAUDE_TIMEOUT_SECONDS = {"prompt": 30, "agent": 60}
 _CLAUDE_EVENT_TIMEOUT_SECONDS = {"UserPromptSubmit": 30, "MessageDisplay": 10, "SessionEnd": 1.5}
-_DEFAULT_SETTINGS = {
-    "mode": "auto",
-    "ask_fallback": "deny",
-    "default_timeout": 30,
-    "fail_fast": True,
-    "on_failure": "continue",
-    "import_claude_hooks": False,
-    "verbose": False,
-}
+_DEFAULT_FEATURES = Features.model_construct(undo=UndoConfig.model_construct(), masking=MaskingConfig.model_construct())
 
-Pins = Mapping[str, str | None]
-"""The hash that each script had when it was trusted. None for one that did not exist."""
+HandlerEntry = HookEntry | CustomGuard | EditCheck | StopCheck
+EntryT = TypeVar("EntryT", bound=HandlerEntry, covariant=True)
 
 
-class GuardSpec(Protocol):
-    """What the config needs to know of a guard."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def recommended(self) -> str: ...
-    @property
-    def strict(self) -> str: ...
-    @property
-    def options(self) -> Mapping[str, tuple[str, str]]: ...
-
-
-class GuardSetting(NamedTuple):
-    mode: str
-    options: Json
-
-
-class Rule(NamedTuple):
-    verdict: Verdict
-    pattern: Pattern
-    reason: str
-
-
-class Handler(NamedTuple):
+class Handler(NamedTuple, Generic[EntryT]):
     """A hook, a custom guard or a check."""
 
     event: str
     matcher: str
-    spec: Json
-    """Its entry in the config, with the defaults filled in."""
+    spec: EntryT
+    """Its entry in the config. A hook's `timeout` and `on_failure` are filled in."""
     source: str
     is_imported: bool
     """From Claude Code's settings."""
     is_users: bool
     """From one of the user's own files, whose scripts are not pinned."""
     pins: Pins
+    env: Mapping[str, str] = MappingProxyType({})
+    """For an imported hook, the variables in Claude Code's settings."""
 
     @property
     def label(self) -> str:
-        spec = self.spec
-        what = spec.get("command") or mask_url(spec.get("url", "")) or spec.get("prompt") or spec.get("type", "drift")
-        return " ".join(what if isinstance(what, list) else [what, *spec.get("args", [])])
+        spec: HandlerEntry = self.spec
+        if isinstance(spec, HookEntry):
+            return " ".join((spec.command or mask_url(spec.url) or spec.prompt or spec.type, *(spec.args or ())))
+        return " ".join(spec.command) if spec.command else "drift"
 
 
-class Layer(NamedTuple):
-    """One compiled file."""
-
-    source: str
-    config: Json
-    is_users: bool = False
-    may_loosen: bool = True
-    may_run: bool = True
-    is_imported: bool = False
-    pins: Mapping[str, Pins] = {}
+Hook = Handler[HookEntry]
+AnyHandler = Handler[HandlerEntry]
 
 
 class Policy(NamedTuple):
     guards: Mapping[str, GuardSetting]
     rules: tuple[Rule, ...]
-    hooks: tuple[Handler, ...]
-    custom_guards: tuple[Handler, ...]
-    checks: tuple[Handler, ...]
-    settings: Json
-    logging: Json
-    review: Json
-    features: Json
-    """The table of each feature that is on, and the list of each that is a list. One that is off is absent."""
+    hooks: tuple[Hook, ...]
+    custom_guards: tuple[Handler[CustomGuard], ...]
+    edit_checks: tuple[Handler[EditCheck], ...]
+    stop_checks: tuple[Handler[StopCheck], ...]
+    settings: Settings
+    model_pins: Pins
+    """For the scripts of `settings.model`."""
+    logging: LoggingConfig
+    review: ReviewConfig
+    features: Features
     layers: tuple[Layer, ...]
     trust: str = "none"
     """The state of the project's config: `none`, `untrusted`, `trusted` or `changed`."""
@@ -107,104 +80,69 @@ class Policy(NamedTuple):
     refusal: str = ""
     """Set when the policy cannot be known, so that no call may run."""
     off: str = ""
-    """Set while the person's off switch is, to what is said about it."""
+    """While the person's off switch is set, the notice that says so."""
+
+    @property
+    def checks(self) -> tuple[AnyHandler, ...]:
+        return (*self.edit_checks, *self.stop_checks)
+
+    @property
+    def handlers(self) -> tuple[AnyHandler, ...]:
+        return (*self.hooks, *self.custom_guards, *self.checks)
 
     @property
     def checks_drift(self) -> bool:
         """Whether the end of a turn reports our own files that no longer match the policy."""
-        checks = [check for check in self.checks if check.event == "on_stop"]
-        return bool(checks) and all(check.spec.get("project_check", True) for check in checks)
+        return bool(self.stop_checks) and all(check.spec.project_check for check in self.stop_checks)
 
     @property
     def secret_patterns(self) -> list[str]:
         """The user's own patterns for secret files. They count even while their guard is off."""
-        return list(self.guards[SECRET_GUARD].options.get("extra_secret_paths", ()))
-
-
-def pin_key(spec: Json) -> str:
-    return json.dumps([spec.get("command"), spec.get("args")])
-
-
-def commands_in(config: Json) -> Iterator[Json]:
-    """Each entry of a compiled config that runs a program."""
-    hooks = (hook for groups in config.get("hooks", {}).values() for group in groups for hook in group.get("hooks", []))
-    checks = (check for listed in config.get("checks", {}).values() for check in listed)
-    entries = (*hooks, *config.get("custom_guards", []), *checks, config.get("settings", {}).get("model", {}))
-    return (entry for entry in (*entries, *config.get("routes", [])) if "command" in entry)
+        options = self.guards[SECRET_GUARD]
+        return list(options.extra_secret_paths) if isinstance(options, SecretOptions) else []
 
 
 def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy:
     """Later layers override earlier ones. Lists add up."""
-    settings: Json = dict(_DEFAULT_SETTINGS)
-    logging: Json = {"max_file_mb": 20, "keep_files": 5}
-    review: Json = {"channels": list(CHANNELS), "allow_once_minutes": 10}
-    for layer in (layer for layer in layers if layer.may_loosen):
-        settings |= layer.config.get("settings", {})
-        logging |= layer.config.get("logging", {})
-        review |= layer.config.get("review", {})
-        if "model" in layer.config.get("settings", {}):
-            settings["model"] = {**settings["model"], "pins": layer.pins.get(pin_key(settings["model"]), {})}
-    rules = (
-        Rule(rule["verdict"], Pattern(*rule["pattern"]), rule["reason"])
-        for layer in layers
-        for rule in layer.config.get("rules", [])
-        if layer.may_loosen or rule["verdict"] != "allow"
-    )
+    trusted = [layer for layer in layers if layer.may_loosen]
     running = [layer for layer in layers if layer.may_run]
-    custom = (
-        _handler(g.get("on", "before_shell"), "", g, each)
-        for each in running
-        for g in each.config.get("custom_guards", [])
-    )
-    checks = (
-        _handler(on, "", c, each)
-        for each in running
-        for on, listed in each.config.get("checks", {}).items()
-        for c in listed
-    )
-    guard_settings = {guard.name: _guard_setting(guard, layers) for guard in guards}
+    settings = settings_of(layers)
+    model_pins = [layer.pins_of(model) for layer in trusted if (model := layer.config.settings.model)]
+    rules = (rule for layer in layers for rule in layer.config.rules if layer.may_loosen or not rule.allow)
     return Policy(
-        guard_settings,
-        tuple(rules),
-        tuple(_hooks(running, settings)),
-        tuple(custom),
-        tuple(checks),
-        settings,
-        logging,
-        review,
-        _features(layers),
-        tuple(layers),
+        guards=MappingProxyType({guard.name: _guard_setting(guard, layers) for guard in guards}),
+        rules=tuple(rules),
+        hooks=tuple(_hooks(running, settings)),
+        custom_guards=_handlers(running, lambda config: [(guard.on, guard) for guard in config.custom_guards]),
+        edit_checks=_handlers(running, lambda config: [("after_edit", check) for check in config.checks.after_edit]),
+        stop_checks=_handlers(running, lambda config: [("on_stop", check) for check in config.checks.on_stop]),
+        settings=settings,
+        model_pins=model_pins[-1] if model_pins else MappingProxyType({}),
+        logging=_overridden(LoggingConfig, (layer.config.logging for layer in trusted)),
+        review=_overridden(ReviewConfig, (layer.config.review for layer in trusted)),
+        features=_features(layers),
+        layers=tuple(layers),
     )
 
 
-def _features(layers: Sequence[Layer]) -> Json:
-    features: Json = {"undo": {}, "masking": {}}
+def settings_of(layers: Sequence[Layer]) -> Settings:
+    return _overridden(Settings, (layer.config.settings for layer in layers if layer.may_loosen))
+
+
+def _overridden(model: type[TableT], tables: Iterable[TableT]) -> TableT:
+    """Each key has the value from the last table that gives it."""
+    return model.model_construct(**{name: value for table in tables for name, value in table.given().items()})
+
+
+def _features(layers: Sequence[Layer]) -> Features:
+    features = _DEFAULT_FEATURES
     for layer in layers:
-        given = {name: value for name, value in layer.config.items() if name in FEATURES}
         if layer.may_loosen:
-            features = _merged(features, given)
+            features = merged(features, layer.config.features())
         elif layer.is_users:
             # A file with an error in it may still switch a protection on.
-            features = _merged(_switched_on(given), features)
-    return _switched_on(features)
-
-
-def _merged(old: Json, new: Json) -> Json:
-    """Tables merge key by key, and lists add up."""
-    merged = old | new
-    for key in old.keys() & new.keys():
-        if isinstance(old[key], dict) and isinstance(new[key], dict):
-            merged[key] = _merged(old[key], new[key])
-        elif isinstance(old[key], list) and isinstance(new[key], list):
-            merged[key] = old[key] + new[key]
-    return merged
-
-
-def _switched_on(table: Json) -> Json:
-    on = {key: value for key, value in table.items() if not isinstance(value, dict) or value.get("enabled", True)}
-    return {
-        key: _switched_on(value) if isinstance(value, dict) else value for key, value in on.items() if key != "enabled"
-    }
+            features = merged(switched_on(layer.config.features()), features)
+    return switched_on(features)
 
 
 def _guard_setting(guard: GuardSpec, layers: Sequence[Layer]) -> GuardSetting:
@@ -212,42 +150,49 @@ def _guard_setting(guard: GuardSpec, layers: Sequence[Layer]) -> GuardSetting:
     mode = guard.recommended
     options: Json = {}
     for layer in layers:
-        given = layer.config.get("guards", {}).get(guard.name, {})
-        by_preset = presets.get(layer.config.get("preset", ""), mode) if guard.name != SELF_PROTECT else mode
-        wanted = given.get("mode", by_preset)
+        config = layer.config
+        given = config.guards[guard.name].given() if guard.name in config.guards else {}
+        by_preset = presets[config.preset] if config.preset and guard.name != SELF_PROTECT else mode
+        wanted = given.pop("mode", by_preset)
         may_loosen = layer.may_loosen and (layer.is_users or guard.name != SELF_PROTECT)
-        # `graded` may only ask where `deny` refuses, and may refuse where `ask` only asks.
         mode = wanted if may_loosen else max(mode, wanted, key=MODES.index)
         for name, value in given.items():
-            if isinstance(value, list):
-                options[name] = [*options.get(name, []), *value]
-            elif name != "mode" and may_loosen:
+            # A list gives the guard more to stop, so even a file that may only tighten can add to it.
+            if isinstance(value, tuple):
+                options[name] = (*options.get(name, ()), *value)
+            elif may_loosen:
                 options[name] = value
-    return GuardSetting(mode, options)
+    return guard.options.model_construct(mode=mode, **options)
 
 
-def _handler(event: str, matcher: str, spec: Json, layer: Layer) -> Handler:
-    return Handler(
-        event, matcher, spec, layer.source, layer.is_imported, layer.is_users, layer.pins.get(pin_key(spec), {})
-    )
+def handler(event: str, matcher: str, spec: EntryT, layer: Layer) -> Handler[EntryT]:  # type: ignore[misc]
+    return Handler(event, matcher, spec, layer.source, layer.is_imported, layer.is_users, layer.pins_of(spec))
 
 
-def _hooks(layers: Sequence[Layer], settings: Json) -> Iterator[Handler]:
-    claude: Json = {"env": {}}
-    for layer in (layer for layer in layers if layer.is_imported):
-        claude = {**claude, **layer.config, "env": claude["env"] | layer.config.get("env", {})}
-    imports = settings["import_claude_hooks"] and not claude.get("disableAllHooks")
-    for layer in sorted(
-        (each for each in layers if imports or not each.is_imported), key=lambda each: each.is_imported
-    ):
-        for event, groups in layer.config.get("hooks", {}).items():
-            for group in groups:
-                for spec in group.get("hooks", []):
-                    defaults = {"timeout": settings["default_timeout"], "onFailure": settings["on_failure"]}
-                    if layer.is_imported:
-                        timeout = _CLAUDE_TIMEOUT_SECONDS.get(
-                            spec["type"], _CLAUDE_EVENT_TIMEOUT_SECONDS.get(event, 600)
-                        )
-                        defaults |= {"timeout": timeout, "env": claude["env"]}
-                    if spec["type"] != "mcp_tool" and spec.get("shell") != "powershell":
-                        yield _handler(event, group.get("matcher", ""), defaults | spec, layer)
+def _handlers(
+    layers: Sequence[Layer], entries_of: Callable[[ConfigFile], Iterable[tuple[str, EntryT]]]
+) -> tuple[Handler[EntryT], ...]:
+    return tuple(handler(event, "", spec, layer) for layer in layers for event, spec in entries_of(layer.config))
+
+
+def _hooks(layers: Sequence[Layer], settings: Settings) -> Iterator[Hook]:
+    """Our own, and then the imported ones."""
+    imported = [layer for layer in layers if layer.is_imported]
+    env = MappingProxyType({name: value for layer in imported for name, value in layer.claude.env.items()})
+    claude = _overridden(ClaudeSettings, (layer.claude for layer in imported))
+    if claude.disable_all_hooks or not settings.import_claude_hooks:
+        imported = []
+    for layer in (*(layer for layer in layers if not layer.is_imported), *imported):
+        for event, matcher, spec in layer.hooks():
+            if spec.is_supported:
+                timeout = _claude_timeout(event, spec) if layer.is_imported else settings.default_timeout
+                on_failure = spec.on_failure if "on_failure" in spec.model_fields_set else settings.on_failure
+                hook = handler(
+                    event, matcher, spec.replace(timeout=spec.timeout or timeout, on_failure=on_failure), layer
+                )
+                yield hook._replace(env=env) if layer.is_imported else hook
+
+
+def _claude_timeout(event: str, spec: HookEntry) -> float:
+    """The seconds that Claude Code gives a hook which names none."""
+    return _CLAUDE_TIMEOUT_SECONDS.get(spec.type, _CLAUDE_EVENT_TIMEOUT_SECONDS.get(event, 600))

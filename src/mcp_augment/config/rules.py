@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from typing import NamedTuple
 
+from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
 from mcp_augment.core.paths import is_within
 from mcp_augment.core.project import Project
 from mcp_augment.system.globs import has_wildcard
@@ -50,9 +52,6 @@ class Pattern(NamedTuple):
 
 def compile_pattern(text: str) -> Pattern:
     """Raises ValueError, saying what is wrong."""
-    # Only compiling needs it, and a hook process only reads what was compiled.
-    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
-
     match = re.fullmatch(r"(?s)([\w*-]+)(?:\((.*)\))?", text.strip())
     if not match:
         raise ValueError("expected a tool and a pattern, such as Bash(npm publish *) or Edit(docs/**)")

@@ -21,7 +21,7 @@ _COMMITS_SEARCHED = 20
 
 
 def script_lines(path: str, digest: str, trusted_digest: str | None, project: Project) -> Iterator[str]:
-    """Its diff, or else its text. A margin keeps the script's lines from passing for ours."""
+    """A script's diff, or else its text. Its lines start with `|`, so that they cannot imitate our own messages."""
     if os.path.lexists(path):
         yield from _file_lines(path, digest, trusted_digest, project)
         return

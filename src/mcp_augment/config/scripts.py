@@ -5,8 +5,8 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from mcp_augment.config.policy import Pins
-from mcp_augment.core import Json
+from mcp_augment.config.layers import CommandEntry, Pins
+from mcp_augment.config.models.hooks import EditCheck, HookEntry
 from mcp_augment.core.paths import is_within, normalise
 from mcp_augment.core.project import Project
 from mcp_augment.secrets.files import is_secret
@@ -19,7 +19,7 @@ from mcp_augment.system import globs
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr", "/opt/homebrew", "/nix", "/snap", "/dev")
 _INSTALLED = ("/node_modules/", "/.venv/", "/venv/", "/vendor/bin/")
 _SCRIPT_ENDINGS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".go", ".cs")
-# With one of these, an interpreter's operand is the project's own source, which is meant to change.
+# In `node --check app.js` or `bun test`, the files are the project's source, which is meant to change: not pinned.
 _ONLY_INSPECTS = frozenset(("--check", "--test", "test"))
 
 
@@ -28,15 +28,17 @@ def with_project_root(word: str, project: Project) -> str:
     return word.replace("${CLAUDE_PROJECT_DIR}", project.root)
 
 
-def pin_scripts(spec: Json, project: Project) -> dict[str, str | None]:
+def pin_scripts(entry: CommandEntry, project: Project) -> dict[str, str | None]:
     """The hash of each script that an entry's command runs. What those scripts go on to run is not followed."""
-    command = spec["command"]
-    if isinstance(command, list) or "args" in spec:
-        argv = command if isinstance(command, list) else [command, *spec["args"]]
+    if isinstance(entry, HookEntry) and entry.args is None:
+        command = entry.command
+    else:
+        argv = (entry.command, *(entry.args or ())) if isinstance(entry, HookEntry) else entry.command
         command = shlex.join(with_project_root(word, project) for word in argv)
-    pins = {path: digest(path) for path in _scripts_in(command, project)}
-    validators = globs.expand(os.path.join(project.root, spec["validator_glob"])) if "validator_glob" in spec else []
-    return pins | {path: digest(path) for path in validators if os.path.isfile(path)}
+    paths = list(_scripts_in(command, project))
+    if isinstance(entry, EditCheck) and entry.validator_glob:
+        paths += filter(os.path.isfile, globs.expand(os.path.join(project.root, entry.validator_glob)))
+    return {path: digest(path) for path in paths}
 
 
 def _scripts_in(command: str, project: Project) -> Iterator[str]:
@@ -69,7 +71,7 @@ def _code_files(step: Step, found: Steps) -> Iterator[str]:
 
 
 def _is_script(path: str, project: Project) -> bool:
-    """Installed programs are left out, or every upgrade would lock the user out. So are files of settings."""
+    """Whether to pin a file. Not an installed program, which every upgrade changes, nor a secret or a shell profile."""
     is_installed = any(folder in path.removeprefix(project.root) for folder in _INSTALLED)
     if is_installed or os.path.exists(os.path.join(os.path.dirname(path), "../pyvenv.cfg")):
         return False

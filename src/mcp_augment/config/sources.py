@@ -1,19 +1,17 @@
-"""Reads config files, and compiles them through a cache so that a short-lived process needs no YAML parser."""
+"""Reads config files as text."""
 
-import codecs
 import json
 import os
-import zlib
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
-from mcp_augment import __version__
-from mcp_augment.config.policy import GuardSpec
-from mcp_augment.core import Json
-from mcp_augment.core.errors import ConfigError, StateError, describe
+from mcp_augment.config.document import STRAY_BYTE
+from mcp_augment.core.errors import ConfigError, describe
 from mcp_augment.core.project import HOOK_COMMAND, Project
-from mcp_augment.system.storage import read_record, write_record
+from mcp_augment.core.text import decode_text
 
 CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _MAX_BYTES = 2_000_000
@@ -24,7 +22,10 @@ Sources = dict[str, str]
 
 
 def read_text(path: str, name: str) -> str | None:
-    """A file's text as editors save it, with plain newlines; None if there is no file. Raises ConfigError."""
+    """A file's text, with plain newlines; None if there is no file. Raises ConfigError.
+
+    A byte that is not UTF-8 is kept as a surrogate, so that it does no harm in a comment and survives an edit.
+    """
     if not os.path.lexists(path):
         return None
     try:
@@ -35,10 +36,9 @@ def read_text(path: str, name: str) -> str | None:
     except OSError as error:
         raise ConfigError(f"{name}: {describe(error)}; make it readable") from error
     try:
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if is_wide else "utf-8")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
+        text = decode_text(data, "surrogateescape")
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{name}: not valid {error.encoding}, as its first bytes claim; save it as UTF-8") from error
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -46,6 +46,7 @@ def user_claude_settings(project: Project) -> str:
     return os.path.join(project.env.get("CLAUDE_CONFIG_DIR") or os.path.join(project.home, ".claude"), "settings.json")
 
 
+@lru_cache(maxsize=64)
 def claude_hooks_only(text: str) -> str | None:
     """The part of Claude Code's settings that counts here, since the rest changes all day. Bad JSON is kept whole."""
     try:
@@ -58,7 +59,7 @@ def claude_hooks_only(text: str) -> str | None:
 
 
 def _without_our_hook(value: Any) -> Any:
-    """Settings less our own native hook, which must not be run as one of the user's, and less what held only that."""
+    """Take out our own native hook, which must not run as one of the user's, and any group that is then empty."""
     if isinstance(value, list) and value:
         return [item for item in map(_without_our_hook, value) if item is not None] or None
     if not isinstance(value, dict) or not value:
@@ -81,37 +82,18 @@ def read_sources(project: Project, paths: Sequence[str]) -> Sources:
     return sources
 
 
-def compile_sources(sources: Mapping[str, str], guards: Sequence[GuardSpec], cache_path: str = "") -> dict[str, Json]:
-    """Each file's `config`, `errors` and `warnings`."""
-    if not sources:
-        return {}
-    # Timestamps tell a changed checkout from the same version.
-    here = os.path.dirname(__file__)
-    files = (entry for folder in (here, f"{here}/features") for entry in os.scandir(folder) if entry.is_file())
-    compiler = f"{__version__} {max(entry.stat().st_mtime_ns for entry in files)}"
-    with suppress(StateError, KeyError):
-        cached = read_record(cache_path, 1) if cache_path else None
-        is_whole = cached and cached["checksum"] == _checksum(cached["compiled"])
-        if cached and is_whole and cached["compiler"] == compiler and cached["sources"] == sources:
-            return dict(cached["compiled"])
-    from mcp_augment.config.schema import compile_claude_settings, compile_config
+def as_stored(sources: Sources, stored: Sources) -> Sources:
+    """The same files, with the stored text for each whose bytes have not changed since that was stored.
 
-    compiled = {
-        name: compile_claude_settings(text, name) if name.endswith(".json") else compile_config(text, name, guards)
-        for name, text in sources.items()
-    }
-    if cache_path:
-        with suppress(StateError):
-            record = {"compiler": compiler, "sources": sources, "compiled": compiled, "checksum": _checksum(compiled)}
-            write_record(cache_path, 1, record)
-    return compiled
-
-
-def _checksum(compiled: object) -> int:
-    """A cache that is damaged, yet still JSON, could have lost a rule."""
-    return zlib.crc32(json.dumps(compiled).encode())
-
-
-def gather(compiled: Mapping[str, Json], kind: str) -> list[str]:
-    """All the files' `errors`, or all their `warnings`."""
-    return [line for file in compiled.values() for line in file[kind]]
+    Earlier versions stored a file that is not UTF-8 as if it were Windows-1252, so the two texts can differ.
+    """
+    same = {}
+    for name in sources.keys() & stored.keys():
+        with suppress(UnicodeError):
+            has_strays = sources[name] != stored[name] and re.search(STRAY_BYTE, sources[name])
+            if (
+                has_strays
+                and sources[name].encode(errors="surrogateescape").decode("cp1252", "replace") == stored[name]
+            ):
+                same[name] = stored[name]
+    return sources | same

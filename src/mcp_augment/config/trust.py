@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mcp_augment.config.layers import Pins, errors_in, pin_key, warnings_in
 from mcp_augment.config.loading import TRUST_FORMAT, Loader, imports_claude_hooks, read_trusted, trust_path
-from mcp_augment.config.policy import GuardSpec, Pins, commands_in, pin_key
+from mcp_augment.config.models.guards import GuardSpec
 from mcp_augment.config.script_text import script_lines
 from mcp_augment.config.scripts import pin_scripts
-from mcp_augment.config.sources import Sources, gather
+from mcp_augment.config.sources import Sources
 from mcp_augment.core.errors import ConfigError, StateError
 from mcp_augment.core.project import Project
 from mcp_augment.system.storage import write_record
@@ -32,13 +33,13 @@ class ProposedConfig(NamedTuple):
 def read_proposal(project: Project, guards: Sequence[GuardSpec]) -> ProposedConfig:
     """Raises ConfigError for a config that has any error."""
     loader = Loader(project, guards)
-    sources, compiled = loader.proposal(imports_claude_hooks(loader.user_layers()))
-    if errors := gather(compiled, "errors"):
+    sources, layers = loader.proposal(imports_claude_hooks(loader.user_layers()), {})
+    if errors := errors_in(layers):
         raise ConfigError(errors[0] + (f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""))
     pins: dict[str, Pins] = {}
-    for entry in (entry for file in compiled.values() for entry in commands_in(file["config"])):
+    for entry in (entry for layer in layers for entry in layer.commands()):
         pins[pin_key(entry)] = {**pins.get(pin_key(entry), {}), **pin_scripts(entry, project)}
-    return ProposedConfig(sources, pins, gather(compiled, "warnings"))
+    return ProposedConfig(sources, pins, warnings_in(layers))
 
 
 def in_force(project: Project) -> ProposedConfig | None:
@@ -75,7 +76,7 @@ def describe_scripts(
 
 
 def is_cut_at_space(path: str, project: Project) -> bool:
-    """Whether this is what the shell makes of the project's root, or the home folder, without quotes."""
+    """Whether a path is the project's root or the home folder, cut off at a space because it was not quoted."""
     return any(folder.startswith((f"{path} ", f"{path}\t")) for folder in (project.root, project.home))
 
 

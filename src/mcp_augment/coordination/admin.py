@@ -3,7 +3,6 @@
 import os
 import time
 
-from mcp_augment.config.controls import table_at
 from mcp_augment.config.emergency import off_notice
 from mcp_augment.config.policy import Policy
 from mcp_augment.coordination.agents import all_agents, forget
@@ -18,7 +17,6 @@ from mcp_augment.system.database import DamagedError
 from mcp_augment.system.storage import remove_file
 
 MAX_TEXT_CHARACTERS = 4000
-_KEPT_BROADCASTS = 10
 
 
 class SessionAdmin:
@@ -26,23 +24,16 @@ class SessionAdmin:
 
     def __init__(self, project: Project, policy: Policy) -> None:
         self._project = project
-        self._policy = policy
+        self._sessions = policy.features.sessions
         self._store = SharedStore(project, policy)
-
-    def _table(self, name: str) -> Json:
-        table: Json | None = table_at(self._policy, f"sessions.{name}")
-        if table is None:
-            remedy = f"add `sessions: {{{name}: {{}}}}` to the config, and run `mcp-augment trust`"
-            raise UsageError(f"sessions.{name} is off, so no agent would notice; {remedy}")
-        return table
 
     def outline(self) -> Json:
         """The part of the status that comes from the config, with the rest empty. It does not open the database."""
-        sessions = table_at(self._policy, "sessions")
+        sessions = self._sessions
         facts = {
             "off": off_notice(self._project) or None,
             "is_on": sessions is not None,
-            "features": sorted(sessions or ()),
+            "features": sorted(sessions.model_fields_set - {"enabled"}) if sessions else [],
         }
         return facts | {"paused": None, "agents": [], "leases": [], "broadcasts": []}
 
@@ -71,7 +62,8 @@ class SessionAdmin:
         return status
 
     def pause(self, reason: str) -> None:
-        self._table("pause")
+        if not (self._sessions and self._sessions.pause):
+            raise _is_off("pause")
         with self._store.transaction() as database:
             database.execute("INSERT OR REPLACE INTO pause VALUES (1, ?, ?)", (time.time(), _checked(reason)))
 
@@ -81,7 +73,9 @@ class SessionAdmin:
             return database.execute("DELETE FROM pause").rowcount > 0
 
     def broadcast(self, text: str) -> None:
-        keep = self._table("broadcast").get("keep", _KEPT_BROADCASTS)
+        if not (self._sessions and self._sessions.broadcast):
+            raise _is_off("broadcast")
+        keep = self._sessions.broadcast.keep
         if not text.strip():
             raise UsageError("the broadcast is empty; give its text")
         with self._store.transaction() as database:
@@ -108,6 +102,11 @@ class SessionAdmin:
             os.replace(self._store.path, f"{self._store.path}.damaged")
             return f"The shared state was damaged, and is now in {self._store.path}.damaged. Any pause is lifted."
         return f"Forgot {counted(len(gone), 'dead or stale agent')}."
+
+
+def _is_off(name: str) -> UsageError:
+    remedy = f"add `sessions: {{{name}: {{}}}}` to the config, and run `mcp-augment trust`"
+    return UsageError(f"sessions.{name} is off, so no agent would notice; {remedy}")
 
 
 def _checked(text: str) -> str:

@@ -20,6 +20,3 @@ class Broadcast(Control):
         for _, sent, text in news:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(sent))
             self.context.trace.note("context", f"Broadcast to all agents in this repository ({when}): {text}")
-
-
-CONTROL = Broadcast

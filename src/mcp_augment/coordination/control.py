@@ -1,11 +1,9 @@
 """What a control is: one feature for several agents, such as leases or the pause."""
 
-import importlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.config.controls import CONTROLS, declared, table_at
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.rules import Pattern
 from mcp_augment.coordination.agents import Agent, check_in
@@ -39,6 +37,8 @@ class Control:
     """A feature that takes part in calls. If `findings` or `claim` raises, the call is refused."""
 
     name = ""
+    """The config key that switches it on. `table` is that key's value."""
+    also_on_with: tuple[str, ...] = ()
     needs_native_hook = False
 
     def __init__(self, context: ControlContext, table: Any) -> None:
@@ -64,11 +64,5 @@ class Control:
         """Gives back what `claim` took, once the call is over or was refused after all."""
 
 
-def fits(step: Step, patterns: Iterable[Sequence[str]]) -> bool:
-    return any(Pattern(*pattern).matches_command(step.argv) for pattern in patterns)
-
-
-def load_controls(context: ControlContext) -> Iterator[Control]:
-    for name in declared(context.policy):
-        module = importlib.import_module(f"{__package__}.{name}")
-        yield module.CONTROL(context, table_at(context.policy, CONTROLS[name][0]))
+def fits(step: Step, patterns: Iterable[Pattern]) -> bool:
+    return any(pattern.matches_command(step.argv) for pattern in patterns)

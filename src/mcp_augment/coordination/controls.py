@@ -2,17 +2,34 @@
 
 from collections.abc import Callable, Iterable
 
-from mcp_augment.coordination.control import Control, ControlContext, load_controls
+from mcp_augment.config.controls import table_at
+from mcp_augment.coordination.broadcast import Broadcast
+from mcp_augment.coordination.control import Control, ControlContext
+from mcp_augment.coordination.leases import Leases
+from mcp_augment.coordination.limits import Limits
+from mcp_augment.coordination.pause import Pause
+from mcp_augment.coordination.pushes import Pushes
+from mcp_augment.coordination.registry import Registry
+from mcp_augment.coordination.roles import Roles
+from mcp_augment.coordination.shared_checkout import SharedCheckout
+from mcp_augment.coordination.worktrees import Worktrees
 from mcp_augment.core import Call, Finding
 from mcp_augment.core.errors import describe
 from mcp_augment.core.text import one_line
 from mcp_augment.shell.step import Steps
 
+# Leases come before limits, so that a call that must wait for a lease spends no token.
+CONTROLS = (Registry, Pause, Broadcast, Roles, Leases, Limits, Pushes, Worktrees, SharedCheckout)
+
 
 class Controls:
     def __init__(self, context: ControlContext) -> None:
         self._context = context
-        self._all = list(load_controls(context))
+        self._all = [
+            control(context, table_at(context.policy, control.name))
+            for control in CONTROLS
+            if any(table_at(context.policy, key) is not None for key in (control.name, *control.also_on_with))
+        ]
         self._claimed: list[Call] = []
 
     def __bool__(self) -> bool:

@@ -4,15 +4,15 @@ import json
 import os
 import sqlite3
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from mcp_augment.config.models.agents import LeaseConfig
 from mcp_augment.coordination.control import Control, fits
 from mcp_augment.core import Call, Finding
 from mcp_augment.core.text import encodable
 from mcp_augment.shell.step import Steps
 from mcp_augment.system import process_identity
-
-_MAX_MINUTES = 30
 
 
 class Lease(NamedTuple):
@@ -44,6 +44,7 @@ def held_leases(database: sqlite3.Connection) -> list[Lease]:
 
 class Leases(Control):
     name = "sessions.leases"
+    table: Mapping[str, LeaseConfig]
 
     def _call_key(self, call: Call) -> str:
         caller = self.context.caller
@@ -58,9 +59,7 @@ class Leases(Control):
         return self.claim(call, command, takes=False)
 
     def claim(self, call: Call, command: Steps, *, takes: bool = True) -> Finding | None:
-        steps = {
-            name: step for name, lease in self.table.items() for step in command.all if fits(step, lease["commands"])
-        }
+        steps = {name: step for name, lease in self.table.items() for step in command.all if fits(step, lease.commands)}
         if not steps:
             return None
         agent, is_native, now = self.context.agent, self.context.caller.is_native, time.time()
@@ -73,7 +72,7 @@ class Leases(Control):
                     instead = "Do other work, and try again when their command has ended."
                     return Finding(self.name, "deny", reason, command.describe(steps[held.name]), instead, final=True)
             for name in steps if takes else ():
-                expires = now + self.table[name].get("max_minutes", _MAX_MINUTES) * 60
+                expires = now + self.table[name].max_minutes * 60
                 row = Lease(
                     name, agent.id, self._subagent(), self._call_key(call), holder, process, now, expires, is_native
                 )
@@ -94,6 +93,3 @@ class Leases(Control):
                 # A subagent may still be at work in the background.
                 query = "DELETE FROM leases WHERE agent = ? AND is_native AND (subagent = '' OR ?)"
                 database.execute(query, (agent.id, event == "SessionEnd"))
-
-
-CONTROL = Leases

@@ -5,6 +5,7 @@ import math
 import time
 
 from mcp_augment.config.matchers import matcher_fits
+from mcp_augment.config.models.agents import RateLimit
 from mcp_augment.coordination.control import Control
 from mcp_augment.core import Call, Finding
 from mcp_augment.shell.step import Steps
@@ -12,6 +13,7 @@ from mcp_augment.shell.step import Steps
 
 class Limits(Control):
     name = "limits"
+    table: tuple[RateLimit, ...]
 
     def check_claim(self, call: Call, command: Steps) -> Finding | None:
         return self.claim(call, command, takes=False)
@@ -19,9 +21,9 @@ class Limits(Control):
     def claim(self, call: Call, command: Steps, *, takes: bool = True) -> Finding | None:
         """Take a token from each bucket that the call matches, or from none."""
         matched = {
-            (limit.get("matcher", ""), limit["per_minute"], limit.get("burst", max(limit["per_minute"], 1)))
+            (limit.matcher, limit.per_minute, limit.burst or max(limit.per_minute, 1))
             for limit in self.table
-            if matcher_fits(limit.get("matcher", ""), call.tool)
+            if matcher_fits(limit.matcher, call.tool)
         }
         if not matched:
             return None
@@ -43,6 +45,3 @@ class Limits(Control):
         what = "calls" if matcher in ("", "*") else f"{matcher} calls"
         reason = f"The shared limit of {per_minute:g} {what} a minute is reached. Retry in {math.ceil(wait_seconds)} s."
         return Finding(self.name, "deny", reason, instead="Wait that long, and do more in each call.", final=True)
-
-
-CONTROL = Limits

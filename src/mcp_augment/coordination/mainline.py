@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from mcp_augment.config.models.agents import GitConfig
 from mcp_augment.config.policy import Policy
 from mcp_augment.core.caching import cached_property
 from mcp_augment.core.errors import GitError
@@ -112,13 +113,13 @@ def find_mainline(repository: Repository, policy: Policy) -> Mainline:
 
     Raises GitError if git fails, or if the config names a remote that is not there.
     """
-    table, remotes = policy.features.get("git") or {}, repository.settings.remotes()
-    remote = table.get("remote") or ("origin" if "origin" in remotes else next(iter(remotes), ""))
+    table, remotes = policy.features.git or GitConfig.model_construct(), repository.settings.remotes()
+    remote = table.remote or ("origin" if "origin" in remotes else next(iter(remotes), ""))
     if remotes and remote not in remotes:
         raise GitError(f"git.remote is '{remote}', and there is no such remote ({suggest(remote, remotes)})")
     remote = remote if remotes else ""
-    if table.get("mainline"):
-        return Mainline(remote, table["mainline"].removeprefix(HEADS))
+    if table.mainline:
+        return Mainline(remote, table.mainline.removeprefix(HEADS))
     refs, tracking = repository.refs, f"refs/remotes/{remote}/"
     if (head := refs.get(tracking + "HEAD", "").removeprefix(tracking)) not in ("", "HEAD"):
         return Mainline(remote, head)

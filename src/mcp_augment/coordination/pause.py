@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 
+from mcp_augment.config.models.agents import PauseConfig
 from mcp_augment.coordination.control import Control, fits
 from mcp_augment.core import Call, Finding
 from mcp_augment.core.arguments import EDITING_TOOLS
@@ -28,9 +29,10 @@ def _changes_nothing(step: Step) -> bool:
 
 class Pause(Control):
     name = "sessions.pause"
+    table: PauseConfig
 
     def findings(self, call: Call, command: Steps) -> Iterator[Finding]:
-        allowed = self.table.get("allow_commands", ())
+        allowed = self.table.allow_commands
         changing = [step for step in command.all if not _changes_nothing(step) and not fits(step, allowed)]
         if call.tool not in EDITING_TOOLS and not changing and not command.problem:
             return
@@ -42,6 +44,3 @@ class Pause(Control):
             yield Finding(
                 self.name, "deny", reason, command.describe(changing[0]) if changing else "", _INSTEAD, final=True
             )
-
-
-CONTROL = Pause

@@ -14,6 +14,3 @@ class Pushes(Control):
     def findings(self, call: Call, command: Steps) -> Iterator[Finding]:
         if any(map(could_push, command.all)):
             yield from PushSearch(self.name, self.context).findings(command)
-
-
-CONTROL = Pushes

@@ -6,6 +6,7 @@ from mcp_augment.coordination.control import Control
 
 class Registry(Control):
     name = "sessions.registry"
+    also_on_with = ("sessions", "git.shared_checkout", "git.worktrees.sync")
 
     def notice(self, event: str, tool: str) -> None:
         agent, caller = self.context.agent, self.context.caller
@@ -13,6 +14,3 @@ class Registry(Control):
         if event == "SessionEnd" and agent.is_native == caller.is_native:
             with self.context.store.transaction() as database:
                 forget(database, [agent.id])
-
-
-CONTROL = Registry

@@ -3,6 +3,7 @@
 import os
 import time
 
+from mcp_augment.config.models.agents import SharedCheckoutConfig
 from mcp_augment.coordination.agents import all_agents
 from mcp_augment.coordination.control import Control
 from mcp_augment.coordination.store import is_news
@@ -21,13 +22,14 @@ _OVERLAP_ADVICE = "It is still at work. Keep its changes, and tell the user that
 
 class SharedCheckout(Control):
     name = "git.shared_checkout"
+    table: SharedCheckoutConfig
 
     def _warn(self, reason: str, instead: str) -> None:
         self.context.trace.note("warnings", Finding(self.name, "warn", reason, instead=instead).explain())
 
     def notice(self, event: str, tool: str) -> None:
         agent, project = self.context.agent, self.context.project
-        if event not in ("SessionStart", "PreToolUse") or not self.table.get("warn_on_session", True):
+        if event not in ("SessionStart", "PreToolUse") or not self.table.warn_on_session:
             return
         checkout = checkout_of(project)
         if not checkout.is_linked and (linked := checkout.linked_tops()):
@@ -43,7 +45,7 @@ class SharedCheckout(Control):
         for step in (step for step in command.all if not step.remote):
             paths += [e.path for e in effects_of(step, command.unknowns) if e.action in CHANGES and is_known(e.path)]
         names = [os.path.relpath(path, top) for path in map(resolve_parent, paths[:_MAX_PATHS]) if is_within(path, top)]
-        if names and self.table.get("track_edits", True):
+        if names and self.table.track_edits:
             self._record_edits(names)
 
     def _record_edits(self, names: list[str]) -> None:
@@ -61,6 +63,3 @@ class SharedCheckout(Control):
                         reason = f"Another agent, {other.label}, changed {name} {where} {now - at:.0f} s ago."
                         self._warn(reason, _OVERLAP_ADVICE)
                 database.execute("INSERT OR REPLACE INTO edits VALUES (?, ?, ?)", (os.fsencode(name), me.id, now))
-
-
-CONTROL = SharedCheckout

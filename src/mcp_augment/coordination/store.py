@@ -4,14 +4,13 @@ import os
 import sqlite3
 from contextlib import AbstractContextManager
 
-from mcp_augment.config.controls import table_at
+from mcp_augment.config.models.agents import RegistryConfig
 from mcp_augment.config.policy import Policy
 from mcp_augment.core.project import Project
 from mcp_augment.git.repository import shared_state_folder
 from mcp_augment.system.database import transaction
 
 FORMAT_VERSION = 1
-_STALE_MINUTES = 30
 # A process is named by `process_identity.identify`. Times are seconds since the epoch.
 _SCHEMA = (
     """CREATE TABLE agents (
@@ -34,9 +33,9 @@ class SharedStore:
     def __init__(self, project: Project, policy: Policy) -> None:
         self.project = project
         self.path = os.path.join(shared_state_folder(project), "sessions.sqlite3")
-        self.stale_seconds: float = (table_at(policy, "sessions.registry") or {}).get(
-            "stale_minutes", _STALE_MINUTES
-        ) * 60
+        sessions = policy.features.sessions
+        registry = (sessions.registry if sessions else None) or RegistryConfig.model_construct()
+        self.stale_seconds = registry.stale_minutes * 60
 
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """Raises StateError."""

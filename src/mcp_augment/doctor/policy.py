@@ -4,9 +4,10 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from mcp_augment.config.policy import Handler
+from mcp_augment.config.layers import compile_sources, errors_in
+from mcp_augment.config.policy import AnyHandler
 from mcp_augment.config.scripts import changed_scripts, pin_scripts
-from mcp_augment.config.sources import compile_sources, gather, read_sources
+from mcp_augment.config.sources import read_sources
 from mcp_augment.config.trust import read_proposal
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.core.project import Project
@@ -21,7 +22,7 @@ _TRUST = "Review it with `mcp-augment trust`."
 def _errors(project: Project) -> Iterator[str]:
     """The errors in the config files on disk. The policy does not show them while an earlier good copy is in force."""
     try:
-        yield from gather(compile_sources(read_sources(project, [project.user_config]), GUARDS), "errors")
+        yield from errors_in(compile_sources(read_sources(project, [project.user_config]), GUARDS))
     except ConfigError as error:
         yield str(error)
     try:
@@ -52,7 +53,7 @@ def check_scripts(context: DoctorContext) -> Iterator[Check]:
     policy, project = context.policy, context.project
     seen: set[str] = set()
     faults: list[Check] = []
-    for handler in (each for each in (*policy.hooks, *policy.custom_guards, *policy.checks) if "command" in each.spec):
+    for handler in (each for each in policy.handlers if each.spec.command):
         for path in {**pin_scripts(handler.spec, project), **handler.pins}:
             # Skip paths that need not exist: the other candidates for a `python -m`, and a glob beside its matches.
             if os.path.isfile(path) or handler.pins.get(path) or os.path.basename(path) in handler.label:
@@ -63,7 +64,7 @@ def check_scripts(context: DoctorContext) -> Iterator[Check]:
         yield Check("scripts", "ok", f"No fault in the scripts that the config runs ({len(seen)}).")
 
 
-def _script_faults(path: str, handler: Handler, project: Project) -> Iterator[Check]:
+def _script_faults(path: str, handler: AnyHandler, project: Project) -> Iterator[Check]:
     name = project.show(path)
     if not os.path.isfile(path) and "*" not in path:
         fix = f"Put it back, or take it out of {handler.source}; then run `mcp-augment trust`."
@@ -86,7 +87,7 @@ def _script_faults(path: str, handler: Handler, project: Project) -> Iterator[Ch
         yield Check("scripts", "warn", f"{name}: {results['silent']['detail']}.", mend)
 
 
-def _is_executed(path: str, handler: Handler, project: Project) -> bool:
+def _is_executed(path: str, handler: AnyHandler, project: Project) -> bool:
     """Whether the system starts a script by itself, and no interpreter is named for it."""
     steps = find_steps(handler.label, project.root, project.child_env() | {"HOME": project.home}).all
     return any(

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.guards.guard import LET_THE_USER_CONFIRM, Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
@@ -16,7 +16,7 @@ _SERVICE_ADDRESS = (
 )
 
 
-def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     yield from entry_objections("infra.cloud", parsed.steps, "ask", LET_THE_USER_CONFIRM)
     for step in parsed.steps:
         is_delete = step.program == "curl" and has_flag(step.arguments, "-X=delete --request=delete")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.guards.guard import LET_THE_USER_CONFIRM, Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
@@ -12,7 +12,7 @@ from mcp_augment.shell.step import Step
 _PRUNE_IMAGES = "Free space with `docker image prune` or `docker builder prune`, which lose no data."
 
 
-def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     yield from entry_objections("infra.containers", parsed.steps, "ask", LET_THE_USER_CONFIRM)
     for step in parsed.steps:
         if step.program == "docker" and {"rm", "rmi"} & set(leading_options("docker", step.arguments).operands[:2]):

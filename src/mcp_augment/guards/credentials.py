@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Container, Iterator
+from typing import Literal
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import SecretOptions
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import guarded_use, is_help_or_dry_run, matches
@@ -52,7 +53,7 @@ def hides_values(step: Step) -> bool:
     return False
 
 
-def printed_values(parsed: ParsedCall, options: Json, loaded: Container[str]) -> Iterator[Objection]:
+def printed_values(parsed: ParsedCall, options: SecretOptions, loaded: Container[str]) -> Iterator[Objection]:
     """Objections to printing or publishing a credential. `loaded` names the variables loaded from a secret file."""
     sources = []
     for step in parsed.steps:
@@ -68,14 +69,14 @@ def printed_values(parsed: ParsedCall, options: Json, loaded: Container[str]) ->
             yield Objection("ask", source, reason, use.instead if use and use.instead else instead)
 
 
-def _outputs_credential(step: Step, options: Json) -> bool:
+def _outputs_credential(step: Step, options: SecretOptions) -> bool:
     return guarded_use(_GUARD, step.program, step.arguments) is not None or _is_configured(step, options, "read")
 
 
-def _is_configured(step: Step, options: Json, kind: str) -> bool:
+def _is_configured(step: Step, options: SecretOptions, kind: Literal["read", "publish"]) -> bool:
     """Whether a step uses one of the `read` or `publish` verbs in the guard's option `value_commands`."""
-    rows = (row for row in options.get("value_commands", []) if step.program in row["binary"].split())
-    verbs = tuple(verb for row in rows for verb in row.get(kind, []))
+    rows = (row for row in options.value_commands if step.program in row.binary.split())
+    verbs = tuple(verb for row in rows for verb in (row.read if kind == "read" else row.publish))
     return matches(verbs, step.program, step.arguments) and not is_help_or_dry_run(step.program, step.arguments)
 
 

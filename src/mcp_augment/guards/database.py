@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core.paths import normalise
 from mcp_augment.core.text import one_line
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
@@ -34,7 +34,7 @@ _INSTEAD = "Delete only the rows concerned, with a condition, or ask the user to
 _BACK_UP_FIRST = "Work on a scratch database, or ask the user to run it after taking a backup."
 
 
-def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         listed = list(entry_objections("data.database", [step], "ask", _BACK_UP_FIRST))
         if listed and not _is_test_database(step):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core.errors import GitError
 from mcp_augment.core.paths import is_within, normalise, resolve_parent
 from mcp_augment.core.text import name_some
@@ -38,7 +38,7 @@ _MOVE_ASIDE = "Move it aside, as in `mv docs docs.old`, and let the user delete 
 _LOOK_FIRST = "Look with `ls -la` first, then spell the path out, as in `rm -rf build`."
 
 
-def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for effect in parsed.effects:
         if effect.step is None:
             continue

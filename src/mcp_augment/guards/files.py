@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core.paths import normalise
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -16,7 +16,7 @@ _LET_GIT = "Let git make the change, as in `git config user.name Ada`."
 _USE_A_TEMPLATE = "Name the setting in a template, as in `echo 'NAME=' >> .env.example`, and let the user fill it in."
 
 
-def _check_protected(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_protected(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for effect in parsed.effects:
         if effect.action not in CHANGES:
             continue
@@ -61,7 +61,7 @@ def _is_harmless_to_secret(path: str, effect: Effect) -> bool:
     return is_new and is_template(effect.source)
 
 
-def _check_outside(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_outside(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for effect in parsed.effects:
         if effect.step is None and effect.action in CHANGES:
             # The last name has its symlinks followed, so it is the file that really changes.

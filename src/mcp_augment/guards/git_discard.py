@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core.errors import GitError
 from mcp_augment.core.paths import normalise
 from mcp_augment.core.text import name_some
@@ -149,7 +149,7 @@ def _deleted_branches(command: GitCommand) -> list[str]:
     return command.operands if command.verb == "branch" and is_forced_delete and not options.has("-r --remotes") else []
 
 
-def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     if not parsed.git_commands:
         return
     first_changes, reverting = find_first_changes(parsed.command.all), _reverting_by_pipe(parsed)

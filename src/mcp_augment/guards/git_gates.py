@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from pydantic import Field
+
+from mcp_augment.config.models.guards import GuardSetting
+from mcp_augment.config.values import Flag, Many
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.git_command import GitCommand
@@ -27,19 +30,24 @@ def _skips_hooks(command: GitCommand) -> bool:
     return is_long or (command.verb == "commit" and "-n" in flags)
 
 
-def _check_push(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_push(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if command.verb == "push" and _skips_hooks(command):
             instead = "Fix what the pre-push hook reports, then `git push`."
             yield Objection("deny", command.step, "--no-verify skips the checks that guard the remote.", instead)
 
 
-def _check_bypass(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+class BypassOptions(GuardSetting):
+    names: Many[str] = Field((), description="More variables that must not be set for any command.")
+    no_verify: Flag = Field(True, description="Whether `--no-verify` counts.")
+
+
+def _check_bypass(parsed: ParsedCall, options: BypassOptions) -> Iterator[Objection]:
     for command in parsed.git_commands:
-        if how := _bypass(command, options.get("no_verify", True)):
+        if how := _bypass(command, options.no_verify):
             yield Objection("deny", command.step, f"{how} switches the repository's git hooks off.", _FIX_IT)
     for step in parsed.steps:
-        if name := _listed_variable(step, options.get("names", [])) or _exported_for_later(step, parsed):
+        if name := _listed_variable(step, options.names) or _exported_for_later(step, parsed):
             yield Objection("deny", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
     yield from entry_objections("git.gate_bypass_env", parsed.steps, "deny", _FIX_IT)
     for effect in parsed.effects:
@@ -48,7 +56,7 @@ def _check_bypass(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
             yield Objection("deny", effect.step, "This switches a git hook off.", _FIX_IT)
 
 
-def _listed_variable(step: Step, listed: list[str]) -> str:
+def _listed_variable(step: Step, listed: tuple[str, ...]) -> str:
     has_effect = step.argv and step.program not in ("echo", "printf")
     return next((name for name in listed if has_effect and name in step.env), "")
 
@@ -102,8 +110,5 @@ GATE_BYPASS_ENV = Guard(
         "git -c core.hooksPath=/dev/null commit",
     ),
     passes=("HUSKY=0 npm ci", "git commit -m 'Ban --no-verify'", "git config core.hooksPath .githooks", "git log -n 3"),
-    options={
-        "names": ("names", "More variables that must not be set for any command."),
-        "no_verify": ("flag", "Whether `--no-verify` counts. True unless set."),
-    },
+    options=BypassOptions,
 )

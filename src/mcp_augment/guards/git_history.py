@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core.errors import GitError
 from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
@@ -16,7 +16,7 @@ _PLAIN_GC = "A plain `git gc` frees space, and keeps what was lost recently."
 _REVERT = "Undo with a new commit, as in `git revert HEAD`, or let the user do the rewrite."
 
 
-def _check_history(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_history(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if command.verb == "push":
             yield from _push(command)
@@ -50,7 +50,7 @@ def _rewrite(command: GitCommand) -> str:
     return ""
 
 
-def _check_branch_move(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_branch_move(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for command in parsed.git_commands:
         moved = command.forced_move()
         if not moved or command.step.remote or not is_known(command.cwd) or not os.path.isdir(command.cwd):

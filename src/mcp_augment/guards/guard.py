@@ -1,9 +1,10 @@
 """The records that define a guard and its objections, and the objections that programs' entries supply."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, NamedTuple
 
-from mcp_augment.core import Json, Verdict
+from mcp_augment.config.models.guards import GuardSetting
+from mcp_augment.core import Verdict
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import guarded_use
 from mcp_augment.shell.step import Step
@@ -28,8 +29,8 @@ class Guard(NamedTuple):
 
     name: str
     summary: str
-    check: Callable[[ParsedCall, Json], Iterable[Objection]]
-    """Takes the call, and the guard's options from the config."""
+    check: Callable[[ParsedCall, Any], Iterable[Objection]]
+    """Takes the call, and the guard's setting, which is an instance of `options`."""
     stops: tuple[str, ...]
     """Examples. They assume a git project with unsaved work in `src/`, an ignored `build/` and secrets in `.env`."""
     passes: tuple[str, ...]
@@ -39,8 +40,8 @@ class Guard(NamedTuple):
     """Its mode in the strict preset, if that differs."""
     needs: Literal["call", "change", "steps", "git"] = "steps"
     """The calls that it is run on: all, all but a file tool's reads, shell commands, or commands with a git step."""
-    options: Mapping[str, tuple[str, str]] = {}
-    """The kind of each option, as `config.schema` names it, and what it means."""
+    options: type[GuardSetting] = GuardSetting
+    """For a guard with options, a subclass with a field for each."""
 
 
 def entry_objections(guard: str, steps: Iterable[Step], verdict: Verdict, instead: str) -> Iterator[Objection]:

@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from typing import Annotated
 
-from mcp_augment.core import Json
+from pydantic import Field
+
+from mcp_augment.config.models.guards import GuardSetting
+from mcp_augment.config.values import Flag, Number
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import find_subcommand
@@ -14,7 +18,7 @@ from mcp_augment.shell.step import Step
 _TEARDOWNS = [("docker", "compose", verb) for verb in ("down", "stop", "rm", "kill")]
 
 
-def _check_in_place(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_in_place(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     edits = {e.step for e in parsed.all_effects if e.action == "write" and not e.by_redirect}
     for step in parsed.steps:
         is_awk_edit = step.program == "awk" and "inplace" in options_of("awk", step.arguments).values("-i --include")
@@ -22,14 +26,14 @@ def _check_in_place(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
             yield Objection("deny", step, "This edits files with no diff to review.", "Use the edit tool.")
 
 
-def _check_heredoc(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_heredoc(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         if any(redirect.operator.startswith("<<") for redirect in step.redirects):
             instead = "Write the text to a file with the write tool."
             yield Objection("deny", step, "Here-documents and here-strings are banned here.", instead)
 
 
-def _check_stdin_interpreter(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_stdin_interpreter(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         reads_stdin = (step.code and step.code is step.stdin) or step.arguments == ("-",)
         if entry_for(step.program).interpreter and reads_stdin:
@@ -37,7 +41,7 @@ def _check_stdin_interpreter(parsed: ParsedCall, options: Json) -> Iterator[Obje
             yield Objection("ask", step, "This feeds a program to an interpreter on stdin.", instead)
 
 
-def _check_teardown(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_teardown(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         path = find_subcommand(step.program, step.arguments).path
         if path not in _TEARDOWNS or "--dry-run" in step.arguments or "--help" in step.arguments:
@@ -51,9 +55,15 @@ def _is_time_limited(step: Step | None) -> bool:
     return step is not None and (step.program == "timeout" or _is_time_limited(step.parent))
 
 
-def _check_regex(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+class RegexOptions(GuardSetting):
+    threshold: Annotated[int, Number(0)] = Field(255, description="The largest repeat count that passes.")
+    allow_timeout: Flag = Field(True, description="Whether a grep under `timeout` passes.")
+    only_matching_wildcards: Flag = Field(False, description="Whether any counted `.` under `-o` is stopped.")
+
+
+def _check_regex(parsed: ParsedCall, options: RegexOptions) -> Iterator[Objection]:
     for step in parsed.steps:
-        if step.program != "grep" or (options.get("allow_timeout", True) and _is_time_limited(step)):
+        if step.program != "grep" or (options.allow_timeout and _is_time_limited(step)):
             continue
         given = options_of("grep", step.arguments)
         if given.has("-F --fixed-strings") or step.argv[0].endswith("fgrep"):
@@ -62,13 +72,13 @@ def _check_regex(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
             counts = [int(n) for pair in re.findall(r"\{(\d{0,9}),?(\d{0,9})\\?\}", pattern) for n in pair if n]
             is_nested = given.has("-P --perl-regexp") and re.search(r"(?<!\\)[*+]\)[*+{]", pattern)
             prints_a_window = given.has("-o --only-matching") and re.search(r"\.\\?\{", pattern)
-            is_wide = prints_a_window and options.get("only_matching_wildcards")
-            if is_nested or is_wide or max(counts, default=0) > options.get("threshold", 255):
+            is_wide = prints_a_window and options.only_matching_wildcards
+            if is_nested or is_wide or max(counts, default=0) > options.threshold:
                 instead = "Use `rg -o '.{0,500}needle' file.txt`, whose matching takes linear time."
                 yield Objection("deny", step, "This pattern can make grep use all memory, or run for hours.", instead)
 
 
-def _check_stage_all(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_stage_all(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for command in parsed.git_commands:
         takes_all = command.options.has("-A --all -u --update") and not command.operands
         names_all = not {".", "./", "*", ":/", ":/."}.isdisjoint(command.operands)
@@ -122,11 +132,7 @@ RUNAWAY_REGEX = Guard(
     strict="deny",
     stops=("grep -oE '.{0,5000}needle' log.txt", "grep -P '(a+)+b' log.txt"),
     passes=("grep -E 'a{1,20}' log.txt", "grep -F '{9999}' log.txt", "timeout 5 grep -E '.{0,5000}x' log.txt"),
-    options={
-        "threshold": ("count", "The largest repeat count that passes. 255 unless set."),
-        "allow_timeout": ("flag", "Whether a grep under `timeout` passes. True unless set."),
-        "only_matching_wildcards": ("flag", "Whether any counted `.` under `-o` is stopped. False unless set."),
-    },
+    options=RegexOptions,
 )
 STAGE_ALL = Guard(
     "git.stage_all",

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, cast
 
-from mcp_augment.config.policy import SELF_PROTECT, GuardSetting, Policy
+from mcp_augment.config.models.guards import GuardSetting
+from mcp_augment.config.policy import SELF_PROTECT, Policy
 from mcp_augment.core import Call, Finding, Verdict
 from mcp_augment.core.errors import ShellError, describe
 from mcp_augment.core.project import Project
@@ -65,7 +66,7 @@ def judge(
             continue
         try:
             # Each objection is kept as it comes, so that those found before a guard raises still count.
-            for objection in guard.check(parsed, setting.options):
+            for objection in guard.check(parsed, setting):
                 objections.append((_finding(guard.name, setting, objection, parsed), objection))
         except Exception as error:
             name = UNREADABLE if isinstance(error, ShellError) else guard.name

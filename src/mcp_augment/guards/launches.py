@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import matches
@@ -14,7 +14,7 @@ _PYTHON_RUNS_DOWNLOAD = r"(?<![\w.'\"])exec\([\w.]*(urlopen|requests\.get)\("
 _SAVE_AND_READ = "Save it with `curl -fsSL https://example.com/install.sh -o /tmp/install.sh`, read it, then run it."
 
 
-def _check_privilege(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_privilege(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         only_asks = len(step.arguments) == 1 and step.arguments[0] in ("--help", "-h", "--version", "-V", "-l", "-k")
         if entry_for(step.program).privileged and not only_asks:
@@ -22,7 +22,7 @@ def _check_privilege(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
             yield Objection("ask", step, reason, "Do it without privileges, or give the user the command to run.")
 
 
-def _check_pipe_to_shell(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_pipe_to_shell(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     fed = parsed.command.fed_by(filter(_downloads, parsed.command.all))
     for step in parsed.steps:
         producers = parsed.command.unknowns.producers(_where_commands_start(step)) if fed else []

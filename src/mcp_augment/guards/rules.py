@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from mcp_augment.config.policy import Rule
+from mcp_augment.config.models.guards import Rule
 from mcp_augment.config.rules import Pattern
 from mcp_augment.core import Finding
 from mcp_augment.core.paths import is_within

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import SecretOptions
 from mcp_augment.guards.credentials import ASK_THE_USER, dumps_environment, hides_values, printed_values, prints
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -23,7 +23,7 @@ _USE_WITHOUT_SEEING = "See the names with `cat .env.example`, or test for one wi
 _LEAVE_UNREAD = "Give its path to the program that needs it. To see that it is there, use `ls -l`."
 
 
-def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check(parsed: ParsedCall, options: SecretOptions) -> Iterator[Objection]:
     reads = {effect: path for effect in parsed.effects if (path := _secret_in(effect, parsed))}
     readers = {effect.step: path for effect, path in reads.items() if effect.step and effect.action == "read"}
     dumps = [step for step in parsed.steps if dumps_environment(step)]
@@ -161,14 +161,5 @@ SECRET_EXFILTRATION = Guard(
         "source .env && npm test",
         "ssh -i ~/.ssh/id_rsa box",
     ),
-    options={
-        "extra_secret_paths": (
-            "patterns",
-            "Regular expressions for more secret files, tried on the absolute path in any case.",
-        ),
-        "value_commands": (
-            "value_commands",
-            "More programs that handle credentials: `binary`, its `read` verbs (ask) and its `publish` verbs (deny).",
-        ),
-    },
+    options=SecretOptions,
 )

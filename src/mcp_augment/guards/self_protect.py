@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from mcp_augment.clients.settings_files import settings_endings
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core.paths import is_within
 from mcp_augment.core.project import AGENT_VARIABLE
 from mcp_augment.guards.client_settings import changes_our_entries
@@ -19,7 +19,7 @@ _NAME = "mcp-augment"
 _INSTEAD = "Tell the user what you need changed, and why. They can do it in their own terminal."
 
 
-def _check(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     # No rule lifts this guard, so it looks at every step and effect.
     yield from entry_objections("self.protect", parsed.command.all, "deny", _INSTEAD)
     for step in parsed.command.all:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
+from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core.paths import is_within, normalise
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -24,7 +24,7 @@ _CHANGE_FEWER = "Change only the files that need it, as in `chmod u+x scripts/ru
 _FOR_THE_USER = "Give the user the command to run themselves."
 
 
-def _check_system(parsed: ParsedCall, options: Json) -> Iterator[Objection]:
+def _check_system(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         if harm := _harm_of(step, parsed):
             yield Objection("deny", step, f"Destructive command: it would {harm}.", _FOR_THE_USER)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mcp_augment.config.policy import Handler
+from mcp_augment.config.policy import Hook
 from mcp_augment.core import Call, Result
 from mcp_augment.hooks import payloads
 from mcp_augment.hooks.before import ProposedChange, call_fields
@@ -22,7 +22,7 @@ def after_tool(
     views, proposal = payloads.views_of(call), None
     done: set[str] = set()
 
-    def run(selected: list[tuple[Handler, int]], shown: Result) -> list[HookReply]:
+    def run(selected: list[tuple[Hook, int]], shown: Result) -> list[HookReply]:
         fields = {i: call_fields(views[i]) | payloads.result_fields(views[i], shown, failed) for _, i in selected}
         return runner.run_all([(handler, fields[i] | {"duration_ms": duration_ms}) for handler, i in selected])
 
@@ -47,7 +47,7 @@ def _changes_output(reply: HookReply) -> bool:
     return reply.updated_output is not NOT_GIVEN or reply.modified_output is not None or reply.review_output is not None
 
 
-def _apply(runner: HookRunner, handler: Handler, reply: HookReply, view: Call, result: Result) -> Result:
+def _apply(runner: HookRunner, handler: Hook, reply: HookReply, view: Call, result: Result) -> Result:
     if reply.must_block or reply.lost_a_redaction:
         return payloads.withheld(
             result, reply.reason if reply.must_block else "A hook meant to change it, and its answer could not be read."

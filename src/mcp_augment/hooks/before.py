@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mcp_augment.config.policy import Handler
+from mcp_augment.config.policy import Hook
 from mcp_augment.core import Call, Finding, Json, strictest
 from mcp_augment.core.arguments import amended, make_call
 from mcp_augment.core.errors import CallError
@@ -50,10 +50,10 @@ class _Chain:
         done = {key for key, seen in self._last_seen.items() if seen == self.call}
         for batch in self._runner.batches(self._event):
             # Where a person may overrule a block, the later hooks must have had their say.
-            if settings["fail_fast"] and settings["mode"] == "auto" and strictest(self.findings) == "deny":
+            if settings.fail_fast and settings.mode == "auto" and strictest(self.findings) == "deny":
                 return
             shown, views = self.call, views_of(self.call)
-            batch = [h for h in batch if not (h.spec.get("async") and identity(h) in self._last_seen)]
+            batch = [h for h in batch if not (h.spec.is_async and identity(h) in self._last_seen)]
             selected = self._runner.select(batch, [call_fields(view) for view in views], done)
             replies = self._runner.run_all([(handler, call_fields(views[index])) for handler, index in selected])
             for (handler, index), reply in zip(selected, replies, strict=True):
@@ -61,12 +61,12 @@ class _Chain:
                 rewrote = may_rewrite and self._rewrite(handler, reply, shown, views[index])
                 self._last_seen[identity(handler)] = self.call if rewrote else shown
 
-    def _object(self, handler: Handler, reason: str, *, asks: bool = False, final: bool = False) -> None:
+    def _object(self, handler: Hook, reason: str, *, asks: bool = False, final: bool = False) -> None:
         finding = Finding(HOOK_PREFIX + self._runner.name(handler), "ask" if asks else "deny", reason, final=final)
         if finding not in self.findings:
             self.findings.append(finding)
 
-    def _judge(self, handler: Handler, reply: HookReply) -> None:
+    def _judge(self, handler: Hook, reply: HookReply) -> None:
         if reply.decision in ("deny", "ask"):
             asks = reply.decision == "ask"
             stock = "A hook wants a person to confirm this." if asks else "A hook blocked this, and gave no reason."
@@ -77,7 +77,7 @@ class _Chain:
             self._object(handler, "A hook deferred this call, and a deferred call cannot be resumed here.", final=True)
         self.is_approved |= reply.decision == "allow"
 
-    def _rewrite(self, handler: Handler, reply: HookReply, shown: Call, view: Call) -> bool:
+    def _rewrite(self, handler: Hook, reply: HookReply, shown: Call, view: Call) -> bool:
         project = self._runner.project
         proposed = reply.review_input if self._takes_proposals else None
         changes = reply.modified_input if reply.review_input is None else proposed

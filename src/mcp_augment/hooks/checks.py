@@ -3,10 +3,11 @@
 import os
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from mcp_augment.config.policy import Handler, Pins
-from mcp_augment.config.rules import Pattern
+from mcp_augment.config.layers import Pins
+from mcp_augment.config.models.hooks import EditCheck, StopCheck
+from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import changed_scripts, with_project_root
 from mcp_augment.core.errors import describe
 from mcp_augment.core.paths import is_within
@@ -19,24 +20,21 @@ _KEPT_BYTES = 4000
 
 def check_after_edit(runner: HookRunner, path: str) -> None:
     project, last_checked = runner.project, runner.caller.last_checked
-    for check in runner.policy.checks:
-        patterns = [Pattern(*each) for each in check.spec.get("files", [])]
-        is_covered = is_within(path, project.root) and (
-            not patterns or any(p.matches_path(path, project) for p in patterns)
-        )
-        for argv, pins in _commands_for(check, path, runner) if check.event == "after_edit" and is_covered else ():
+    for check in runner.policy.edit_checks if is_within(path, project.root) else ():
+        is_covered = not check.spec.files or any(each.matches_path(path, project) for each in check.spec.files)
+        for argv, pins in _commands_for(check, path, runner) if is_covered else ():
             key, now = shlex.join(argv), time.time()
-            if key not in last_checked or now - last_checked[key] >= check.spec.get("debounce_seconds", 0):
+            if key not in last_checked or now - last_checked[key] >= check.spec.debounce_seconds:
                 last_checked[key] = now
                 _run(runner, check, argv, pins)
 
 
-def _commands_for(check: Handler, path: str, runner: HookRunner) -> Iterator[tuple[list[str], Pins]]:
-    argv = [word.replace("{file}", path) for word in check.spec["command"]]
-    if "validator_glob" not in check.spec:
+def _commands_for(check: Handler[EditCheck], path: str, runner: HookRunner) -> Iterator[tuple[list[str], Pins]]:
+    argv = [word.replace("{file}", path) for word in check.spec.command]
+    if check.spec.validator_glob is None:
         yield argv, check.pins
         return
-    for validator in sorted(globs.expand(os.path.join(runner.project.root, check.spec["validator_glob"]))):
+    for validator in sorted(globs.expand(os.path.join(runner.project.root, check.spec.validator_glob))):
         if is_within(path, os.path.dirname(validator)):
             # A validator that appeared after the config was trusted has no hash, and so counts as changed.
             pins = check.pins if check.is_users else {validator: None, **check.pins}
@@ -44,10 +42,9 @@ def _commands_for(check: Handler, path: str, runner: HookRunner) -> Iterator[tup
 
 
 def check_on_stop(runner: HookRunner) -> None:
-    checks = [check for check in runner.policy.checks if check.event == "on_stop"]
-    for check in checks:
-        if "command" in check.spec:
-            _run(runner, check, check.spec["command"], check.pins)
+    for check in runner.policy.stop_checks:
+        if check.spec.command:
+            _run(runner, check, check.spec.command, check.pins)
     if runner.policy.checks_drift:
         _report_drift(runner)
 
@@ -55,20 +52,16 @@ def check_on_stop(runner: HookRunner) -> None:
 def _report_drift(runner: HookRunner) -> None:
     """Say which of our own files no longer match the policy that was compiled from them."""
     policy, project = runner.policy, runner.project
-    pins = {
-        path: digest
-        for each in (*policy.hooks, *policy.custom_guards, *policy.checks)
-        for path, digest in each.pins.items()
-    }
+    pins = {path: digest for each in policy.handlers for path, digest in each.pins.items()}
     drifted = [project.config_file()] * (policy.trust == "changed") + changed_scripts(pins)
     if drifted:
         names = name_some(map(project.show, drifted))
         runner.trace.note("context", f"Changed and not in force: {names}. Tell the user to run `mcp-augment trust`.")
 
 
-def _run(runner: HookRunner, check: Handler, argv: list[str], pins: Pins) -> None:
+def _run(runner: HookRunner, check: Handler[EditCheck | StopCheck], argv: Sequence[str], pins: Pins) -> None:
     project, started = runner.project, time.monotonic()
-    timeout_seconds = check.spec.get("timeout") or runner.policy.settings["default_timeout"]
+    timeout_seconds = check.spec.timeout or runner.policy.settings.default_timeout
     subject = f"The check `{runner.name(check)}`"
     failure, outcome = runner.untrusted(pins), "failed"
     if not failure:

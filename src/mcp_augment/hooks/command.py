@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.config.policy import Handler
+from mcp_augment.config.policy import Hook
 from mcp_augment.config.scripts import with_project_root
 from mcp_augment.core.errors import describe
 from mcp_augment.core.project import Project
@@ -24,21 +24,21 @@ _QUOTING_HINT = (
 )
 
 
-def hook_env(handler: Handler, project: Project, caller: Caller) -> dict[str, str]:
+def hook_env(handler: Hook, project: Project, caller: Caller) -> dict[str, str]:
     # A profile that prints a greeting would spoil the hook's JSON.
     env = {k: v for k, v in project.child_env().items() if k not in ("BASH_ENV", "ENV") and not k.startswith("OTEL_")}
     ours = {"CLAUDE_CODE_SESSION_ID": caller.session_id, "MCP_AUGMENT_PYTHON": sys.executable, "PWD": project.root}
-    return {**env, **handler.spec.get("env", {}), **ours}
+    return {**env, **handler.env, **ours}
 
 
 def run_command(
-    handler: Handler, stdin: bytes, project: Project, caller: Caller, cancelled: Callable[[], bool]
+    handler: Hook, stdin: bytes, project: Project, caller: Caller, cancelled: Callable[[], bool]
 ) -> HookReply | Callable[[], HookReply]:
     """The hook's reply; or, if it declares itself async, a function that waits for the rest of it."""
     spec, env = handler.spec, hook_env(handler, project, caller)
-    argv = [spec.get("shell", "/bin/sh"), "-c", spec["command"]]
-    if "args" in spec:
-        argv = [with_project_root(word, project) for word in (spec["command"], *spec["args"])]
+    argv = [spec.shell or "/bin/sh", "-c", spec.command]
+    if spec.args is not None:
+        argv = [with_project_root(word, project) for word in (spec.command, *spec.args)]
     env_file = ""
     try:
         if handler.event in _ENV_FILE_EVENTS:
@@ -60,7 +60,7 @@ def run_command(
             del done.stdout.head[: announced.end()]
         return _reply_from(done, handler)
 
-    deadline = time.monotonic() + spec["timeout"]
+    deadline = time.monotonic() + spec.timeout
     ending = child.wait(deadline, lambda: cancelled() or announcement() is not None)
     if (announced := announcement()) and not cancelled():
         later = time.monotonic() + int(announced[1]) / 1000 if announced[1] else deadline
@@ -68,11 +68,9 @@ def run_command(
     return finish(ending)
 
 
-def _reply_from(done: process.Finished, handler: Handler) -> HookReply:
+def _reply_from(done: process.Finished, handler: Hook) -> HookReply:
     if done.ending != "exited":
-        return HookReply(
-            f"timed out after {handler.spec['timeout']:g} s" if done.ending == "timeout" else "was cancelled"
-        )
+        return HookReply(f"timed out after {handler.spec.timeout:g} s" if done.ending == "timeout" else "was cancelled")
     if done.stdout.cut_bytes and done.exit_code != 2:
         return read_cut_reply(done.stdout.text(), MAX_REPLY_BYTES)
     stderr = done.stderr.text()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import cast
 
+from mcp_augment.config.models.hooks import CustomGuard
 from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import with_project_root
 from mcp_augment.core import Finding, Json, Verdict
@@ -14,7 +15,6 @@ from mcp_augment.hooks.runner import HookRunner
 from mcp_augment.system import process
 
 PROTOCOL = 1
-_DEFAULT_TIMEOUT_MS = 15_000
 _MAX_FINDINGS = 20
 
 
@@ -25,7 +25,7 @@ def custom_findings(runner: HookRunner, event: str, fields: Json) -> Iterator[Fi
     request = {"protocol": PROTOCOL, "runtime": caller.runtime, "event": event, "session": caller.session_id}
     stdin = json.dumps(encodable(request | {"command": "", "cwd": runner.project.root} | fields)).encode() + b"\n"
     for guard in runner.policy.custom_guards:
-        mode, targets = guard.spec.get("mode", "graded"), guard.spec.get("targets")
+        mode, targets = guard.spec.mode, guard.spec.targets
         # A client that is not recognised may be any of the targets.
         if (
             guard.event != event
@@ -33,13 +33,13 @@ def custom_findings(runner: HookRunner, event: str, fields: Json) -> Iterator[Fi
             or (targets and caller.is_recognised and caller.runtime not in targets)
         ):
             continue
-        name, started = f"custom.{guard.spec['name']}", time.monotonic()
+        name, started = f"custom.{guard.spec.name}", time.monotonic()
         try:
             reason = _objection(guard, stdin, runner)
         except CallError as error:
             runner.record(guard, "failed", started)
             yield Finding(
-                name, "deny", f"The custom guard {guard.spec['name']} {error}.", observed=mode == "observe", final=True
+                name, "deny", f"The custom guard {guard.spec.name} {error}.", observed=mode == "observe", final=True
             )
             continue
         runner.record(guard, "deny" if reason else "ok", started)
@@ -48,16 +48,14 @@ def custom_findings(runner: HookRunner, event: str, fields: Json) -> Iterator[Fi
             yield Finding(name, verdict, reason, observed=mode == "observe")
 
 
-def _objection(guard: Handler, stdin: bytes, runner: HookRunner) -> str:
+def _objection(guard: Handler[CustomGuard], stdin: bytes, runner: HookRunner) -> str:
     """Why the guard objects, or nothing. Raises CallError if it fails in any way."""
     if why := runner.untrusted(guard.pins):
         raise CallError(why)
-    argv = [with_project_root(word, runner.project) for word in guard.spec["command"]]
-    if (
-        "version" in guard.spec
-        and guard.spec["version"] not in _output([argv[0], "--version"], b"", guard, runner).split()
-    ):
-        raise CallError(f"needs version {guard.spec['version']} of {argv[0]}, and another is installed")
+    argv = [with_project_root(word, runner.project) for word in guard.spec.command]
+    version = guard.spec.version
+    if version is not None and version not in _output([argv[0], "--version"], b"", guard, runner).split():
+        raise CallError(f"needs version {version} of {argv[0]}, and another is installed")
     try:
         answer = json.loads(_output(argv, stdin, guard, runner))
         decision, reason = answer["decision"], answer.get("reason") or "A custom guard refused this."
@@ -72,8 +70,8 @@ def _objection(guard: Handler, stdin: bytes, runner: HookRunner) -> str:
     return shorten("\n".join([str(reason), *details]), 10_000) if decision == "deny" else ""
 
 
-def _output(argv: list[str], stdin: bytes, guard: Handler, runner: HookRunner) -> str:
-    project, timeout_ms = runner.project, guard.spec.get("timeout_ms", _DEFAULT_TIMEOUT_MS)
+def _output(argv: list[str], stdin: bytes, guard: Handler[CustomGuard], runner: HookRunner) -> str:
+    project, timeout_ms = runner.project, guard.spec.timeout_ms
     env = {name: project.env[name] for name in ("PATH", "LANG") if name in project.env}
     try:
         done = process.run(

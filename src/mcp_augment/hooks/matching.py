@@ -5,7 +5,7 @@ import os
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.config.matchers import matcher_fits
-from mcp_augment.config.policy import Handler
+from mcp_augment.config.policy import Hook
 from mcp_augment.config.rules import Pattern
 from mcp_augment.core import Json
 from mcp_augment.core.project import Project
@@ -21,25 +21,25 @@ _OUR_TOOL = {
 }
 
 
-def reaches(handler: Handler, fields: Json, project: Project) -> bool:
+def reaches(handler: Hook, fields: Json, project: Project) -> bool:
     """Whether a handler is to run on an event with these fields."""
     if name := MATCHED_FIELD[handler.event]:
         value = str(fields.get(name, ""))
         if not matcher_fits(handler.matcher, os.path.basename(value) if handler.event == "FileChanged" else value):
             return False
-    if "if" not in handler.spec:
+    if handler.spec.condition is None:
         return True
-    return handler.event in TOOL_EVENTS and _condition_holds(Pattern(*handler.spec["if"]), fields, project)
+    return handler.event in TOOL_EVENTS and _condition_holds(handler.spec.condition, fields, project)
 
 
-def client_runs_it(handler: Handler, fields: Json, caller: Caller) -> bool:
+def client_runs_it(handler: Hook, fields: Json, caller: Caller) -> bool:
     """Claude Code fires its own session events, and tool events under the MCP name, which `Bash` does not match."""
     if not handler.is_imported or not caller.runs_imported_hooks:
         return False
     if handler.event not in TOOL_EVENTS:
         return True
     name = f"mcp__mcp-augment__{_OUR_TOOL.get(fields.get('tool_name', ''), '')}"
-    return "if" not in handler.spec and matcher_fits(handler.matcher, name)
+    return handler.spec.condition is None and matcher_fits(handler.matcher, name)
 
 
 def _condition_holds(pattern: Pattern, fields: Json, project: Project) -> bool:

@@ -8,7 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.config.policy import Handler, Policy
+from mcp_augment.config.models.hooks import HookModel
+from mcp_augment.config.policy import Hook, Policy
 from mcp_augment.config.scripts import with_project_root
 from mcp_augment.core import Json
 from mcp_augment.core.errors import describe
@@ -34,9 +35,9 @@ _READ_SCHEMA = {"type": "object", "properties": {"file_path": {"type": "string"}
 
 
 def run_model_hook(
-    handler: Handler, stdin: bytes, project: Project, policy: Policy, caller: Caller, cancelled: Callable[[], bool]
+    handler: Hook, stdin: bytes, project: Project, policy: Policy, caller: Caller, cancelled: Callable[[], bool]
 ) -> HookReply:
-    model = policy.settings.get("model")
+    model = policy.settings.model
     if handler.event == "PermissionRequest":
         return HookReply()
     if not model:
@@ -45,10 +46,10 @@ def run_model_hook(
         reply = HookReply()
         reply.problems.append("it was skipped, because this call comes from the model of another such hook")
         return reply
-    template, event = handler.spec["prompt"], stdin.decode().strip()
+    template, event = handler.spec.prompt, stdin.decode().strip()
     prompt = template.replace("$ARGUMENTS", event) if "$ARGUMENTS" in template else f"{template}\n\n{event}"
     try:
-        if "command" in model:
+        if model.command:
             text = _ask_command(model, prompt, handler, project, cancelled)
         else:
             text = _Conversation(model, handler, project, policy).ask(prompt, cancelled)
@@ -85,14 +86,14 @@ def _is_inside_a_model_hook(project: Project, caller: Caller) -> bool:
     return bool(project.env.get(INSIDE_VARIABLE))
 
 
-def _ask_command(model: Json, prompt: str, handler: Handler, project: Project, cancelled: Callable[[], bool]) -> str:
+def _ask_command(model: HookModel, prompt: str, handler: Hook, project: Project, cancelled: Callable[[], bool]) -> str:
     """A client's own headless command. The prompt goes where `{prompt}` stands, or else to stdin."""
-    text, timeout_seconds = f"{_INSTRUCTIONS}\n\n{prompt}", handler.spec["timeout"]
-    fillings = {"{prompt}": text, "{model}": handler.spec.get("model") or model.get("name", "")}
-    argv = [fillings.get(word, with_project_root(word, project)) for word in model["command"]]
+    text, timeout_seconds = f"{_INSTRUCTIONS}\n\n{prompt}", handler.spec.timeout
+    fillings = {"{prompt}": text, "{model}": handler.spec.model or model.name}
+    argv = [fillings.get(word, with_project_root(word, project)) for word in model.command]
     env = project.child_env() | {INSIDE_VARIABLE: "1", AGENT_VARIABLE: "1"}
     try:
-        stdin = b"" if "{prompt}" in model["command"] else text.encode()
+        stdin = b"" if "{prompt}" in model.command else text.encode()
         child = process.ChildProcess(argv, cwd=project.root, env=env, stdin=stdin, keep_bytes=1 << 20)
     except (OSError, ValueError) as error:
         raise PostError(f"could not be started: {describe(error)}") from error
@@ -115,16 +116,16 @@ def _ask_command(model: Json, prompt: str, handler: Handler, project: Project, c
 class _Conversation:
     """Talks to an OpenAI-compatible or an Anthropic endpoint. An agent hook's model may read the project first."""
 
-    def __init__(self, model: Json, handler: Handler, project: Project, policy: Policy) -> None:
+    def __init__(self, model: HookModel, handler: Hook, project: Project, policy: Policy) -> None:
         self._project = project
         self._extra_secret_paths = policy.secret_patterns
-        self._has_tools = handler.spec["type"] == "agent"
-        self._deadline = time.monotonic() + handler.spec["timeout"]
-        self._base = model["url"].rstrip("/")
-        self._is_anthropic = model.get("api", "anthropic" if "anthropic" in self._base else "openai") == "anthropic"
-        self._key = project.env.get(model.get("api_key_env", ""), "")
+        self._has_tools = handler.spec.type == "agent"
+        self._deadline = time.monotonic() + handler.spec.timeout
+        self._base = model.url.rstrip("/")
+        self._is_anthropic = model.api == "anthropic" if model.api else "anthropic" in self._base
+        self._key = project.env.get(model.api_key_env, "")
         # An imported hook names one of Claude Code's models, which the user's endpoint may not have.
-        names = (handler.spec.get("model"), model.get("name"))
+        names = (handler.spec.model, model.name)
         self._name = next(filter(None, reversed(names) if handler.is_imported else names), "")
 
     def ask(self, prompt: str, cancelled: Callable[[], bool]) -> str:

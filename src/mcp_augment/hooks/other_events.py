@@ -11,7 +11,7 @@ def fire(runner: HookRunner, event: str, fields: Json) -> list[Finding]:
     findings: list[Finding] = []
     done: set[str] = set()
     for batch in runner.batches(event):
-        if findings and runner.policy.settings["fail_fast"]:
+        if findings and runner.policy.settings.fail_fast:
             break
         jobs = [(handler, fields) for handler, _ in runner.select(batch, [fields], done)]
         for (handler, _), reply in zip(jobs, runner.run_all(jobs), strict=True):

@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.events import TOOL_EVENTS
-from mcp_augment.config.policy import Handler, Pins, Policy
+from mcp_augment.config.layers import Pins
+from mcp_augment.config.policy import AnyHandler, Hook, Policy
 from mcp_augment.config.scripts import changed_scripts
 from mcp_augment.core import Json, Trace
 from mcp_augment.core.errors import describe
@@ -46,19 +47,21 @@ class HookRunner:
         self.cancelled = cancelled
         self.background: list[threading.Thread] = []
 
-    def name(self, handler: Handler) -> str:
+    def name(self, handler: AnyHandler) -> str:
         return one_line(mask(handler.label[:1000], self.project.env), 80)
 
-    def batches(self, event: str) -> Iterator[list[Handler]]:
+    def batches(self, event: str) -> Iterator[list[Hook]]:
         """Our own config's hooks form a chain. Imported ones all start at once on the same input, as in Claude Code."""
         handlers = [handler for handler in self.policy.hooks if handler.event == event]
         # A hook that is listed twice runs once, under the stricter failure policy.
-        strict = {identity(handler) for handler in handlers if handler.spec["onFailure"] == "block"}
-        handlers = [h._replace(spec=h.spec | {"onFailure": "block"}) if identity(h) in strict else h for h in handlers]
+        strict = {identity(handler) for handler in handlers if handler.spec.on_failure == "block"}
+        handlers = [
+            h._replace(spec=h.spec.replace(on_failure="block")) if identity(h) in strict else h for h in handlers
+        ]
         yield from ([handler] for handler in handlers if not handler.is_imported)
         yield [handler for handler in handlers if handler.is_imported]
 
-    def select(self, batch: Sequence[Handler], views: Sequence[Json], done: set[str]) -> list[tuple[Handler, int]]:
+    def select(self, batch: Sequence[Hook], views: Sequence[Json], done: set[str]) -> list[tuple[Hook, int]]:
         """Each handler that is reached and not yet in `done`, with the index of the view that it is to get."""
         selected = []
         for handler in batch:
@@ -73,12 +76,12 @@ class HookRunner:
                 selected.append((handler, reached[-1 if handler.is_imported else 0]))
         return selected
 
-    def _warn_of_mcp_name(self, handler: Handler) -> None:
+    def _warn_of_mcp_name(self, handler: Hook) -> None:
         if handler.event == "PreToolUse" and identity(handler) not in self.caller.warned_of:
             self.caller.warned_of.add(identity(handler))
             self.trace.note("warnings", _MCP_NAME_WARNING.format(self.name(handler)))
 
-    def run_all(self, jobs: Sequence[tuple[Handler, Json]]) -> list[HookReply]:
+    def run_all(self, jobs: Sequence[tuple[Hook, Json]]) -> list[HookReply]:
         """Run handlers at the same time. Their replies come back in file order."""
         replies = [HookReply("did not finish")] * len(jobs)
 
@@ -96,7 +99,7 @@ class HookRunner:
             self._settle(handler, reply)
         return replies
 
-    def try_out(self, handler: Handler, fields: Json) -> HookReply:
+    def try_out(self, handler: Hook, fields: Json) -> HookReply:
         """Run one handler to its end, async or not, and pass none of its reply on."""
         return _finished(self._dispatch(handler, self._stdin(handler.event, fields), self.cancelled))
 
@@ -112,7 +115,7 @@ class HookRunner:
             "the user can accept it with `mcp-augment trust`"
         )
 
-    def record(self, handler: Handler, outcome: str, started: float) -> None:
+    def record(self, handler: AnyHandler, outcome: str, started: float) -> None:
         run = {
             "event": handler.event,
             "hook": self.name(handler),
@@ -120,7 +123,7 @@ class HookRunner:
             "ms": round((time.monotonic() - started) * 1000, 1),
         }
         self.trace.hooks.append(run)
-        if log_file := self.policy.settings.get("log_file"):
+        if log_file := self.policy.settings.log_file:
             path = absolute(log_file, self.project.root, self.project.home)
             try:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -145,12 +148,10 @@ class HookRunner:
         # Hooks in the wild search these bytes, so they are as Claude Code writes them: compact, UTF-8, one line.
         return json.dumps(encodable(payload), ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
-    def _run(self, handler: Handler, fields: Json) -> HookReply:
+    def _run(self, handler: Hook, fields: Json) -> HookReply:
         started = time.monotonic()
-        is_async = handler.spec.get("async") or handler.spec.get("asyncRewake")
-        model_pins = (
-            self.policy.settings.get("model", {}).get("pins", {}) if handler.spec["type"] in ("prompt", "agent") else {}
-        )
+        is_async = handler.spec.is_async or handler.spec.async_rewake
+        model_pins = self.policy.model_pins if handler.spec.type in ("prompt", "agent") else {}
         outcome: HookReply | Callable[[], HookReply]
         if why := self.untrusted({**handler.pins, **model_pins}):
             outcome = HookReply(why)
@@ -170,12 +171,12 @@ class HookRunner:
         return HookReply()
 
     def _dispatch(
-        self, handler: Handler, stdin: bytes, cancelled: Callable[[], bool]
+        self, handler: Hook, stdin: bytes, cancelled: Callable[[], bool]
     ) -> HookReply | Callable[[], HookReply]:
         try:
-            if handler.spec["type"] == "command":
+            if handler.spec.type == "command":
                 return run_command(handler, stdin, self.project, self.caller, cancelled)
-            if handler.spec["type"] == "http":
+            if handler.spec.type == "http":
                 return run_http(handler, stdin, self.project)
             return run_model_hook(handler, stdin, self.project, self.policy, self.caller, cancelled)
         except Exception as error:
@@ -183,14 +184,14 @@ class HookRunner:
             reply.must_block = True
             return reply
 
-    def _hold(self, handler: Handler, wait: Callable[[], HookReply]) -> None:
+    def _hold(self, handler: Hook, wait: Callable[[], HookReply]) -> None:
         """Wait for an async hook, and keep what it has to say for the next result."""
         reply = wait()
-        if handler.spec.get("asyncRewake") and reply.decision == "deny":
+        if handler.spec.async_rewake and reply.decision == "deny":
             reply.context = reply.context or reply.reason
         self.caller.held.extend(self._remarks(handler, reply))
 
-    def _remarks(self, handler: Handler, reply: HookReply) -> Iterator[tuple[str, str]]:
+    def _remarks(self, handler: Hook, reply: HookReply) -> Iterator[tuple[str, str]]:
         subject = f"The {handler.event} hook `{self.name(handler)}`"
         if reply.context:
             yield "context", shorten(reply.context, MAX_TEXT_CHARACTERS)
@@ -201,9 +202,9 @@ class HookRunner:
         elif reply.problems:
             yield "warnings", f"{subject} needs attention: {'; '.join(reply.problems)}."
 
-    def _settle(self, handler: Handler, reply: HookReply) -> None:
+    def _settle(self, handler: Hook, reply: HookReply) -> None:
         """Pass on a reply's remarks, and apply the failure policy."""
-        blocks = handler.spec["onFailure"] == "block" and handler.event not in _FAILURE_NEVER_BLOCKS
+        blocks = handler.spec.on_failure == "block" and handler.event not in _FAILURE_NEVER_BLOCKS
         remarks = list(self._remarks(handler, reply))
         if reply.failure and (blocks or reply.must_block) and reply.decision != "deny":
             reply.must_block, reply.decision, reply.reason = True, "deny", remarks.pop()[1]
@@ -220,9 +221,10 @@ class HookRunner:
                 thread.join(max(deadline - time.monotonic(), 0))
 
 
-def identity(handler: Handler) -> str:
+def identity(handler: Hook) -> str:
     """What makes two entries the same hook, which runs once for an event."""
-    return json.dumps([handler.spec.get(key) for key in ("type", "command", "args", "url", "prompt", "if")])
+    spec = handler.spec
+    return json.dumps([spec.type, spec.command, spec.args, spec.url, spec.prompt, spec.condition])
 
 
 def _finished(outcome: HookReply | Callable[[], HookReply]) -> HookReply:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from http.client import HTTPException
 from urllib.parse import SplitResult, urlsplit
 
-from mcp_augment.config.policy import Handler
+from mcp_augment.config.policy import Hook
 from mcp_augment.core.errors import AugmentError
 from mcp_augment.core.project import Project
 from mcp_augment.hooks.reply import HookReply, read_reply
@@ -61,16 +61,16 @@ def _handlers(url: SplitResult, env: Mapping[str, str]) -> list[urllib.request.B
     return [proxy, urllib.request.HTTPHandler(), urllib.request.HTTPSHandler(context=trusted)]
 
 
-def run_http(handler: Handler, stdin: bytes, project: Project) -> HookReply:
+def run_http(handler: Hook, stdin: bytes, project: Project) -> HookReply:
     spec = handler.spec
-    env = {**project.env, **spec.get("env", {})}
-    allowed = {name: env.get(name, "") for name in spec.get("allowedEnvVars", [])}
+    env = {**project.env, **handler.env}
+    allowed = {name: env.get(name, "") for name in spec.allowed_env_vars}
     headers = {
         name: re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda match: allowed.get(match[1] or match[2], ""), value).strip()
-        for name, value in spec.get("headers", {}).items()
+        for name, value in spec.headers.items()
     }
     try:
-        body = post(spec["url"], stdin.rstrip(b"\n"), headers, time.monotonic() + spec["timeout"], project.env).strip()
+        body = post(spec.url, stdin.rstrip(b"\n"), headers, time.monotonic() + spec.timeout, project.env).strip()
     except PostError as error:
         return HookReply(str(error))
     if body and not body.startswith("{"):

@@ -7,6 +7,7 @@ import yaml
 
 from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
+from mcp_augment.config.document import hide_stray_bytes
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.install.scope import InstallScope, clients_in, is_installed, layers_of
 
@@ -47,7 +48,7 @@ def with_clients(text: str, name: str, added: Sequence[str]) -> str:
     names = [*clients_in([before]), *added]
     try:
         new = _spliced(text, names, added)
-        if layers_of({name: new})[0].config == before.config | {"clients": names}:
+        if layers_of({name: new})[0].config == before.config.replace(clients=tuple(names)):
             return new
     except (yaml.YAMLError, ConfigError):
         pass
@@ -62,7 +63,7 @@ def _spliced(text: str, names: Sequence[str], added: Sequence[str]) -> str:
     def at(start: int, new: str, end: int | None = None) -> str:
         return text[:start] + new + text[start if end is None else end :]
 
-    root = yaml.compose(text, Loader=yaml.SafeLoader)
+    root = yaml.compose(hide_stray_bytes(text), Loader=yaml.SafeLoader)
     pairs = root.value if isinstance(root, yaml.MappingNode) else []
     is_flow = isinstance(root, yaml.MappingNode) and bool(root.flow_style)
     node = next((value for key, value in pairs if key.value == "clients"), None)

@@ -8,9 +8,10 @@ import os
 from typing import NamedTuple
 
 from mcp_augment.config import trust
-from mcp_augment.config.policy import Policy, commands_in, pin_key
+from mcp_augment.config.layers import compile_sources, errors_in, pin_key
+from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
-from mcp_augment.config.sources import CLAUDE_SETTINGS, claude_hooks_only, compile_sources, gather, read_text
+from mcp_augment.config.sources import CLAUDE_SETTINGS, claude_hooks_only, read_text
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.core.project import Project
 from mcp_augment.core.text import one_line
@@ -34,7 +35,7 @@ def plan(project: Project, policy: Policy, edit: HookEdit, *, in_claude: bool) -
     name, trusted = project.show(path), trust.in_force(project)
     before = read_text(path, name) or ""
     after = edited(before, name, edit)
-    reaches_us = not in_claude or policy.settings["import_claude_hooks"]
+    reaches_us = not in_claude or policy.settings.import_claude_hooks
     if trusted is None or (reaches_us and policy.trust == "untrusted"):
         raise ConfigError(
             "the project's config is not trusted, so it cannot be changed this way; run `mcp-augment trust` first"
@@ -56,10 +57,10 @@ def _edit_trusted(
         return trusted
     text = claude_hooks_only(new) if name.endswith(".json") else new
     sources = {key: value for key, value in (trusted.sources | {name: text}).items() if value is not None}
-    compiled = compile_sources(sources, GUARDS)
-    if errors := gather(compiled, "errors"):
+    layers = compile_sources(sources, GUARDS)
+    if errors := errors_in(layers):
         raise ConfigError(errors[0])
-    entries = {pin_key(entry): entry for file in compiled.values() for entry in commands_in(file["config"])}
+    entries = {pin_key(entry): entry for layer in layers for entry in layer.commands()}
     pins = {
         key: trusted.pins[key] if key in trusted.pins else pin_scripts(entry, project) for key, entry in entries.items()
     }

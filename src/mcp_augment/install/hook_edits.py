@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from mcp_augment.config.document import hide_stray_bytes, restore_stray_bytes
 from mcp_augment.core import Json
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.core.text import one_line
@@ -43,7 +44,9 @@ def subject_of(entry: Json) -> str:
 def edited(text: str, name: str, edit: HookEdit) -> str:
     """The file's new text; the same text if there is nothing to do. Raises ConfigError."""
     try:
-        return (_edit_json if name.endswith(".json") else _edit_yaml)(text, edit)
+        if name.endswith(".json"):
+            return _edit_json(text, edit)
+        return restore_stray_bytes(_edit_yaml(hide_stray_bytes(text), edit))
     except (ValueError, TypeError, AttributeError, YAMLError) as error:
         raise ConfigError(
             f"{name} cannot be edited ({one_line(str(error), 120)}), and was left alone; correct it first"

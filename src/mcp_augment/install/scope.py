@@ -10,16 +10,10 @@ from mcp_augment.clients import CLIENTS
 from mcp_augment.clients.client import Client
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.clients.wiring import events_in_use
+from mcp_augment.config.layers import Layer, compile_sources, errors_in
 from mcp_augment.config.loading import imports_claude_hooks
-from mcp_augment.config.policy import Layer, build_policy
-from mcp_augment.config.sources import (
-    CLAUDE_SETTINGS,
-    Sources,
-    compile_sources,
-    gather,
-    read_sources,
-    user_claude_settings,
-)
+from mcp_augment.config.policy import build_policy
+from mcp_augment.config.sources import CLAUDE_SETTINGS, Sources, read_sources, user_claude_settings
 from mcp_augment.core.errors import ConfigError
 from mcp_augment.core.paths import is_within
 from mcp_augment.core.project import Project
@@ -76,14 +70,14 @@ class WiredClient(NamedTuple):
 
 def layers_of(sources: Sources) -> list[Layer]:
     """Raises ConfigError."""
-    compiled = compile_sources(sources, GUARDS)
-    if errors := gather(compiled, "errors"):
+    layers = compile_sources(sources, GUARDS)
+    if errors := errors_in(layers):
         raise ConfigError(errors[0])
-    return [Layer(name, file["config"], is_imported=name.endswith(".json")) for name, file in compiled.items()]
+    return layers
 
 
 def layers_on_disk(scope: InstallScope, config: Sources | None = None) -> list[Layer]:
-    """The scope's files, trusted or not; or `config` in place of its config. Writes no cache. Raises ConfigError."""
+    """The scope's files, trusted or not; or `config` in place of its config. Raises ConfigError."""
     project = scope.project
     layers = layers_of(read_sources(project, [scope.config_path]) if config is None else config)
     if imports_claude_hooks(layers):
@@ -99,7 +93,7 @@ def is_installed(client: Client, project: Project, bases: Sequence[str]) -> bool
 
 
 def clients_in(layers: Sequence[Layer]) -> list[str]:
-    return list(dict.fromkeys(name for layer in layers for name in layer.config.get("clients", [])))
+    return list(dict.fromkeys(name for layer in layers for name in layer.config.clients))
 
 
 def apply_policy(choices: Choices, layers: Sequence[Layer]) -> Choices:
@@ -111,7 +105,7 @@ def apply_policy(choices: Choices, layers: Sequence[Layer]) -> Choices:
     policy = build_policy(shared, ())
     named = clients_in(shared)
     events = {name: events_in_use(clients.load(name), policy) for name in CLIENTS if name in named}
-    configs = [layer.config for layer in shared if not layer.is_imported]
+    configs = [layer.config.as_json() for layer in shared if not layer.is_imported]
     return choices._replace(events=events, policy=digest(canonical(configs).encode()))
 
 

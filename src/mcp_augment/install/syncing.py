@@ -5,9 +5,9 @@ import os
 import re
 import shlex
 
+from mcp_augment.config.layers import Layer
 from mcp_augment.config.loading import read_trusted
-from mcp_augment.config.policy import Layer
-from mcp_augment.config.sources import read_sources
+from mcp_augment.config.sources import as_stored, read_sources
 from mcp_augment.core.errors import ConfigError, UsageError
 from mcp_augment.install.ledger import Choices, ManagedEntry, read_ledger
 from mcp_augment.install.lock import NAME, LockFile, lock_path, read_lock
@@ -85,7 +85,7 @@ def _in_force(scope: InstallScope) -> tuple[list[Layer] | None, bool]:
     if trusted is None:
         return None, False
     config = {name: text for name, text in trusted["sources"].items() if not name.endswith(".json")}
-    return layers_of(trusted["sources"]), read_sources(scope.project, [scope.config_path]) == config
+    return layers_of(trusted["sources"]), as_stored(read_sources(scope.project, [scope.config_path]), config) == config
 
 
 def _options(scope: InstallScope, here: Choices | None, lock: LockFile | None) -> Choices:

@@ -42,7 +42,7 @@ class _Admission:
     def decide(self, examined: Examined) -> Asking[Decision | Call]:
         call, findings, proposal = examined
         objections = [f for f in in_force(findings) if f.verdict != "warn" and f not in self._approved]
-        person_may_overrule = self._context.policy.settings["mode"] != "auto"
+        person_may_overrule = self._context.policy.settings.mode != "auto"
         if refusals := [f for f in objections if f.verdict == "deny" and (f.final or not person_may_overrule)]:
             return Decision(call, (*refusals, *(f for f in findings if f not in refusals)), refusals[0].reason)
         if skips_review(self._context):

@@ -73,12 +73,12 @@ class CallContext:
     @cached_property
     def redactor(self) -> Redactor:
         """The server replaces this with one that it keeps, so that a secret stays hidden after its file changes."""
-        visible = self.policy.features.get("masking", {}).get("visible", ())
-        return Redactor(self.project, self.policy.secret_patterns, visible)
+        masking = self.policy.features.masking
+        return Redactor(self.project, self.policy.secret_patterns, masking.visible if masking else ())
 
     @property
     def is_masking(self) -> bool:
-        return "masking" in self.policy.features
+        return self.policy.features.masking is not None
 
     def hide(self, value: _T) -> _T:
         """A text or a JSON value without the project's secrets, unless masking is off."""
@@ -103,7 +103,7 @@ class CallContext:
         if call.tool == "Bash":
             fields = {"command": call.input["command"], "cwd": call.cwd}
             findings += custom_findings(self.runner, "before_shell", fields)
-        findings += [_MANUAL] if self.policy.settings["mode"] == "manual" else []
+        findings += [_MANUAL] if self.policy.settings.mode == "manual" else []
         return Examined(call, self.judge(call).findings + findings, proposal)
 
     def judge(self, call: Call) -> Judgement:
@@ -137,7 +137,7 @@ class CallContext:
         if not any(rule.verdict == "allow" for rule in self.policy.rules):
             return False
         # An allow rule has lifted the secret guard if that guard objects once the rules are taken away.
-        guards = {name: g if name == SECRET_GUARD else g._replace(mode="off") for name, g in self.policy.guards.items()}
+        guards = {name: g if name == SECRET_GUARD else g.replace(mode="off") for name, g in self.policy.guards.items()}
         without_rules = self.policy._replace(rules=(), guards=guards)
         findings = judge(decision.call, self.project, without_rules, self.caller.command_env).findings
         return any(finding.guard == SECRET_GUARD for finding in in_force(findings))

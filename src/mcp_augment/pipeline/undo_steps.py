@@ -14,7 +14,7 @@ from mcp_augment.undo.store import UndoStore
 
 
 def _store(context: CallContext) -> UndoStore | None:
-    if "undo" not in context.policy.features:
+    if not context.policy.features.undo:
         return None
     store = UndoStore(context.project, context.policy)
     # A native hook that overruns refuses its call, so a checkpoint gets only a part of the time that is left.
@@ -24,7 +24,8 @@ def _store(context: CallContext) -> UndoStore | None:
 
 
 def _needs_checkpoint(context: CallContext, command: Steps) -> bool:
-    if context.caller.is_native and context.policy.features["undo"].get("native") != "all":
+    undo = context.policy.features.undo
+    if context.caller.is_native and undo and undo.native != "all":
         return commands.destroys(command)
     return not commands.only_reads(command)
 

@@ -55,9 +55,9 @@ def _policy_for(request: HookRequest, is_guarded: bool) -> Policy:
     if client.can_ask and "PermissionRequest" in client.events:
         # The client sends that event itself when it asks, and the hooks would run twice.
         policy = policy._replace(hooks=tuple(hook for hook in policy.hooks if hook.event != "PermissionRequest"))
-    if not is_guarded and policy.settings["mode"] == "manual":
+    if not is_guarded and policy.settings.mode == "manual":
         # Manual mode asks about files and commands, and not about the client's planning or web tools.
-        policy = policy._replace(settings=policy.settings | {"mode": "hitl"})
+        policy = policy._replace(settings=policy.settings.replace(mode="hitl"))
     return policy
 
 

@@ -2,6 +2,7 @@
 
 from mcp_augment.audit import open_calls
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, EventOutcome
+from mcp_augment.config.models.file import Features
 from mcp_augment.core import Call, Decision, in_force, strictest
 from mcp_augment.core.errors import CallError
 from mcp_augment.install.wired import drift
@@ -42,7 +43,7 @@ def outcome_of(request: HookRequest) -> EventOutcome:
 def rehearse(request: HookRequest) -> EventOutcome:
     """The guards' verdict alone, for `doctor`. No hook runs, nobody is asked and nothing is logged."""
     call, context = request.calls()[0], request.context
-    context.policy = context.policy._replace(features={})
+    context.policy = context.policy._replace(features=Features.model_construct())
     findings = in_force(context.judge(call).findings)
     if strictest(findings) != "deny":
         return EventOutcome()

@@ -43,13 +43,13 @@ class Reviewer:
             "inbox": self._inbox.is_watched,
             "dialog": lambda: dialog.is_available(self._project),
         }
-        return [name for name in self._config["channels"] if tests[name]()]
+        return [name for name in self._config.channels if tests[name]()]
 
     def ask(self, question: Question, *, refuses_unanswered: Callable[[Answer], bool]) -> Asking[Answer]:
         """Get an answer. The question is yielded only when the channel is the client itself."""
         key = (
             _call_key(question, self._project)
-            if question.phase == "input" and self._config["allow_once_minutes"]
+            if question.phase == "input" and self._config.allow_once_minutes
             else None
         )
         answer, channel = self._grant(key), "allow once"
@@ -90,7 +90,7 @@ class Reviewer:
             return Answer("nobody")
 
     def _wait_on_inbox(self, question: Question, key: str | None) -> Answer:
-        question_id = self._inbox.post(question.card, key, self._config["allow_once_minutes"] * 60, waits=True)
+        question_id = self._inbox.post(question.card, key, self._config.allow_once_minutes * 60, waits=True)
         while True:
             is_late = time.monotonic() > question.deadline
             keeps_waiting = not is_late and not self._cancelled() and self._inbox.is_watched()
@@ -125,7 +125,7 @@ class Reviewer:
     def _keep(self, card: Json, key: str | None) -> bool:
         """Leave a refused question in the inbox, where a person can still allow it once."""
         try:
-            return bool(key and self._inbox.post(card, key, self._config["allow_once_minutes"] * 60, waits=False))
+            return bool(key and self._inbox.post(card, key, self._config.allow_once_minutes * 60, waits=False))
         except StateError as error:
             self._trace.note("warnings", f"{error}.")
             return False

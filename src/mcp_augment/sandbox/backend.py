@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from mcp_augment.config.policy import Layer, Pins, Policy, pin_key
-from mcp_augment.config.rules import Pattern
-from mcp_augment.core import Json
+from mcp_augment.config.layers import Layer, Pins
+from mcp_augment.config.models.sandbox import ProfileConfig, RouteEntry
+from mcp_augment.config.policy import Policy
 from mcp_augment.core.errors import AugmentError
 from mcp_augment.core.spelling import suggest
 
@@ -28,14 +28,14 @@ class Profile(NamedTuple):
     visible: tuple[str, ...] = ()
     sockets: tuple[str, ...] = ()
 
-    def extended(self, table: Json) -> "Profile":
+    def extended(self, table: ProfileConfig) -> "Profile":
         return Profile(
             self.key,
-            table.get("network", self.network),
-            (*self.writable, *table.get("writable", ())),
-            (*self.hidden, *table.get("hidden", ())),
-            (*self.visible, *table.get("visible", ())),
-            (*self.sockets, *table.get("sockets", ())),
+            table.network if "network" in table.model_fields_set else self.network,
+            self.writable + table.writable,
+            self.hidden + table.hidden,
+            self.visible + table.visible,
+            self.sockets + table.sockets,
         )
 
     def grants_more_than(self, other: "Profile") -> bool:
@@ -57,27 +57,26 @@ class Backend(NamedTuple):
 
 
 class Route(NamedTuple):
-    patterns: tuple[Pattern, ...]
-    entry: Json
+    entry: RouteEntry
     pins: Pins
 
     @property
     def label(self) -> str:
-        return ", ".join(pattern.text for pattern in self.patterns)
+        return ", ".join(pattern.text for pattern in self.entry.match)
 
 
 def default_backend(policy: Policy) -> Backend:
     """Where a command runs when no route matches."""
     # A config that is not trusted may still make the policy stricter, so its `sandbox:` switches the sandbox on, hides
     # paths and takes the network away. It grants nothing.
-    untrusted = [table for layer in policy.layers if not layer.may_loosen and (table := layer.config.get("sandbox"))]
-    tightening = [table for table in untrusted if table["enabled"]]
-    if "sandbox" not in policy.features and not tightening:
+    untrusted = [table for layer in policy.layers if not layer.may_loosen and (table := layer.config.sandbox)]
+    tightening = [table for table in untrusted if table.enabled]
+    if not policy.features.sandbox and not tightening:
         return Backend()
-    profile = Profile().extended(policy.features.get("sandbox", {}))
+    profile = Profile().extended(policy.features.sandbox) if policy.features.sandbox else Profile()
     for table in tightening:
-        network = profile.network and table.get("network", True)
-        profile = profile.extended({"hidden": table.get("hidden", ()), "network": network})
+        network = profile.network and table.given().get("network", True)
+        profile = profile._replace(hidden=profile.hidden + table.hidden, network=network)
     return Backend("sandbox", profile)
 
 
@@ -87,37 +86,35 @@ def _trusted_layers(policy: Policy) -> list[Layer]:
 
 def profiles(policy: Policy) -> dict[str, Profile]:
     """Each profile by its name. A route can pick one even while the sandbox is off for other commands."""
-    tables = [layer.config.get("sandbox", {}) for layer in _trusted_layers(policy)]
+    tables = [layer.config.sandbox for layer in _trusted_layers(policy) if layer.config.sandbox]
     base = default_backend(policy).profile
     if base is None:
         base = Profile()
         for table in tables:
             base = base.extended(table)
     found = {"default": base}
-    for name, table in (entry for each in tables for entry in each.get("profiles", {}).items()):
-        found[name] = found.get(name, base._replace(key=f"sandbox.profiles.{name}")).extended(table)
+    for name, profile in (entry for each in tables for entry in each.profiles.items()):
+        found[name] = found.get(name, base._replace(key=f"sandbox.profiles.{name}")).extended(profile)
     return found
 
 
 def routes(policy: Policy) -> list[Route]:
     """In the order in which they are tried: the project's, then the user's."""
     return [
-        Route(tuple(Pattern(*each) for each in entry["match"]), entry, layer.pins.get(pin_key(entry), {}))
+        Route(entry, layer.pins_of(entry))
         for layer in reversed(_trusted_layers(policy))
-        for entry in layer.config.get("routes", [])
+        for entry in layer.config.routes
     ]
 
 
 def backend_of(route: Route, policy: Policy) -> Backend:
     """Raises CannotRun for a profile that does not exist."""
     entry = route.entry
-    if "command" in entry:
-        via = tuple(entry["command"])
-        joins = entry.get("joins", any(word.rpartition("/")[2] in ("ssh", "autossh") for word in via))
-        return Backend(
-            " ".join(via), None, via, joins, entry.get("workdir", "."), entry.get("shell", "bash"), route.pins
-        )
-    name, known = entry["sandbox"], profiles(policy)
+    if via := entry.command:
+        is_ssh = any(word.rpartition("/")[2] in ("ssh", "autossh") for word in via)
+        joins = is_ssh if entry.joins is None else entry.joins
+        return Backend(" ".join(via), None, via, joins, entry.workdir, entry.shell, route.pins)
+    name, known = entry.sandbox, profiles(policy)
     if name not in known:
         reason = f"The route for {route.label} names the sandbox profile '{name}', which does not exist."
         raise CannotRun("routes", reason, f"The user can correct `routes`; {suggest(name, known)}")

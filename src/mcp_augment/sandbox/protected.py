@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mcp_augment.clients.settings_files import settings_endings, settings_folders
+from mcp_augment.config.layers import CommandEntry
+from mcp_augment.config.models.hooks import HookEntry
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
-from mcp_augment.core import Json
 from mcp_augment.core.project import CONFIG_NAMES, HOOK_COMMAND, Project
 from mcp_augment.git.queries import find_top
 from mcp_augment.sandbox.backend import routes
@@ -76,21 +77,19 @@ def pinned_scripts(policy: Policy) -> list[str]:
 
 def unpinned_scripts(project: Project, policy: Policy) -> Iterator[str]:
     """The scripts of the user's own hooks and routes, and of clients' hooks. Trust keeps no hash of these."""
-    handlers = (*policy.hooks, *policy.custom_guards, *policy.checks)
-    entries = [each.spec for each in handlers if each.is_users] + [
-        each.entry for each in routes(policy) if not each.pins
-    ]
+    entries: list[CommandEntry] = [each.spec for each in policy.handlers if each.is_users]
+    entries += [each.entry for each in routes(policy) if not each.pins]
     for path in _settings_under(project.root):
         with suppress(ValueError, AttributeError, RecursionError):
             entries += _commands_in(json.loads(start_of(path).encode("latin-1") or "{}").get("hooks"))
     for entry in entries:
-        yield from pin_scripts(entry, project) if "command" in entry else ()
+        yield from pin_scripts(entry, project) if entry.command else ()
 
 
-def _commands_in(value: object) -> Iterator[Json]:
+def _commands_in(value: object) -> Iterator[HookEntry]:
     if isinstance(value, dict) and isinstance(value.get("command"), str):
         if HOOK_COMMAND not in value["command"]:
-            yield {"command": value["command"]}
+            yield HookEntry.model_construct(command=value["command"])
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _commands_in(item)

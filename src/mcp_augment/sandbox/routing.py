@@ -58,7 +58,7 @@ def choose(command: Steps, policy: Policy) -> Backend:
 
 def _matches(route: Route, step: Step) -> bool:
     # A step that the command itself sends to a container or to another machine is not routed again.
-    return bool(step.argv) and not step.remote and any(each.matches_command(step.argv) for each in route.patterns)
+    return bool(step.argv) and not step.remote and any(each.matches_command(step.argv) for each in route.entry.match)
 
 
 def _is_harmless_alone(step: Step, is_looser: bool) -> bool:
@@ -90,7 +90,7 @@ def _unrouted_effect(step: Step, route: Route | None) -> str:
         return "a redirection to or from a file"
     if route and "/" in step.argv[0]:
         # A pattern also matches by base name, and a sandboxed command can create a program of any name.
-        named = (each.specifier.replace(":*", " ").split()[:1] for each in route.patterns)
+        named = (each.specifier.replace(":*", " ").split()[:1] for each in route.entry.match)
         if not any(first in ([], [step.argv[0]]) for first in named):
             return "a program given by its path"
     return ""

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterable
 
-from mcp_augment.config.policy import Handler, Policy
-from mcp_augment.config.sources import CLAUDE_SETTINGS, compile_sources, read_sources
+from mcp_augment.config.layers import CommandEntry, compile_sources
+from mcp_augment.config.models.hooks import EditCheck, HookEntry, HookModel
+from mcp_augment.config.policy import EntryT, Handler, Policy, handler
+from mcp_augment.config.sources import CLAUDE_SETTINGS, read_sources
 from mcp_augment.config.trust import describe_scripts
 from mcp_augment.core import Asking, Call, Finding, Json
 from mcp_augment.core.arguments import Parameter, check_arguments
@@ -33,19 +35,23 @@ _PARAMETERS = {
 }
 
 
-def _shown(spec: Json) -> Json:
-    """An entry as it was written, less what may be secret."""
-    shown = {key: value for key, value in spec.items() if key not in ("env", "pins")}
-    shown |= {"headers": dict.fromkeys(spec["headers"], MASK)} if "headers" in spec else {}
-    shown |= {"url": mask_url(spec["url"])} if "url" in spec else {}
-    shown |= {"if": spec["if"][0]} if "if" in spec else {}
-    return shown | ({"files": [pattern[2] for pattern in spec["files"]]} if "files" in spec else {})
+def _shown(entry: CommandEntry) -> Json:
+    """An entry as it was written, without what may be secret."""
+    shown = entry.as_json()
+    if isinstance(entry, HookEntry | HookModel) and entry.url:
+        shown["url"] = mask_url(entry.url)
+    if isinstance(entry, HookEntry):
+        shown |= {"headers": dict.fromkeys(entry.headers, MASK)} if entry.headers else {}
+        shown |= {"if": entry.condition.text} if entry.condition else {}
+    if isinstance(entry, EditCheck) and entry.files:
+        shown["files"] = [pattern.specifier for pattern in entry.files]
+    return shown
 
 
-def _by_event(handlers: Iterable[Handler]) -> dict[str, list[Handler]]:
-    grouped: dict[str, list[Handler]] = {}
-    for handler in handlers:
-        grouped.setdefault(handler.event, []).append(handler)
+def _by_event(handlers: Iterable[Handler[EntryT]]) -> dict[str, list[Handler[EntryT]]]:
+    grouped: dict[str, list[Handler[EntryT]]] = {}
+    for each in handlers:
+        grouped.setdefault(each.event, []).append(each)
     return grouped
 
 
@@ -61,8 +67,8 @@ def describe_policy(policy: Policy, project: Project) -> Json:
         "rules": [{rule.verdict: rule.pattern.text, "reason": rule.reason} for rule in policy.rules],
         "custom_guards": [_shown(guard.spec) for guard in policy.custom_guards],
         "checks": {on: [_shown(each.spec) for each in checks] for on, checks in _by_event(policy.checks).items()},
-        "settings": policy.settings
-        | ({"model": _shown(policy.settings["model"])} if "model" in policy.settings else {}),
+        "settings": {name: value for name, value in policy.settings if value is not None}
+        | ({"model": _shown(policy.settings.model)} if policy.settings.model else {}),
     }
     config = {"guards": {name: guard.mode for name, guard in policy.guards.items()}, **mask_json(config, project.env)}
     return {"config": config, "config_file": path, "file_exists": os.path.exists(path), "trust": policy.trust}
@@ -77,20 +83,14 @@ def listing(project: Project, policy: Policy, *, in_claude: bool) -> dict[str, l
     handlers = list(policy.hooks)
     if in_claude:
         sources = read_sources(project, [os.path.join(project.root, name) for name in CLAUDE_SETTINGS])
-        handlers = [
-            Handler(event, group.get("matcher", ""), spec, name, is_imported=True, is_users=False, pins={})
-            for name, file in compile_sources(sources, ()).items()
-            for event, groups in file["config"].get("hooks", {}).items()
-            for group in groups
-            for spec in group.get("hooks", [])
-        ]
+        handlers = [handler(*hook, layer) for layer in compile_sources(sources, ()) for hook in layer.hooks()]
     rows = {
         event: [
             {
                 "matcher": h.matcher,
-                "type": h.spec["type"],
+                "type": h.spec.type,
                 "command": h.label,
-                "timeout": h.spec.get("timeout"),
+                "timeout": h.spec.timeout or None,
                 "source": h.source,
             }
             for h in each

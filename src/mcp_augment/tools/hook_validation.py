@@ -4,7 +4,7 @@ import os
 
 from mcp_augment.config.events import TOOL_EVENTS
 from mcp_augment.config.matchers import matcher_fits
-from mcp_augment.config.policy import Handler
+from mcp_augment.config.policy import Hook
 from mcp_augment.config.scripts import changed_scripts, pin_scripts
 from mcp_augment.core import Decision, Json, Result, in_force, strictest
 from mcp_augment.core.arguments import Parameter, described_call
@@ -51,15 +51,15 @@ def _validate_hook(job: ToolCall) -> Response:
     return as_json({"verdict": verdict, "checks": checks, **data})
 
 
-def _trusted_handler(path: str, context: CallContext) -> Handler | None:
-    for handler in (each for each in context.policy.hooks if each.spec["type"] == "command"):
+def _trusted_handler(path: str, context: CallContext) -> Hook | None:
+    for handler in (each for each in context.policy.hooks if each.spec.type == "command"):
         scripts = pin_scripts(handler.spec, context.project) if handler.is_users else handler.pins
         if path in scripts and not changed_scripts(handler.pins):
             return handler
     return None
 
 
-def _trial(handler: Handler, context: CallContext) -> Json:
+def _trial(handler: Hook, context: CallContext) -> Json:
     """Run a hook as it is registered, on a harmless sample of its event."""
     fields = event_fields(handler.event, "", {})
     if handler.event in TOOL_EVENTS:

@@ -112,7 +112,7 @@ class Toolbox:
             if warning.startswith(NOT_LOGGED):
                 self._report(warning)
         give_notices(context)
-        if context.policy.settings["verbose"]:
+        if context.policy.settings.verbose:
             ran = ", ".join("{event} `{hook}` ({outcome}, {ms} ms)".format(**run) for run in trace.hooks)
             trace.note("messages", f"Hooks that ran: {ran or 'none'}.")
         response = responses.with_remarks(response, trace)

@@ -50,7 +50,7 @@ class _UndoContext(CallContext):
                 instead = "Ask the user to run the undo in their own terminal."
                 findings.append(Finding("undo", "deny", reason, instead=instead, final=True))
             yield from findings
-            if strictest(findings) == "deny" and self.policy.settings["mode"] == "auto":
+            if strictest(findings) == "deny" and self.policy.settings.mode == "auto":
                 return
         if self._plan.step.is_unfinished:
             yield Finding("undo", "ask", UNFINISHED, final=True)
@@ -69,7 +69,7 @@ def _listing(history: History) -> Response:
 
 def _undo(job: ToolCall) -> Asking[Response]:
     context = job.context
-    if "undo" not in context.policy.features:
+    if not context.policy.features.undo:
         raise CallError("undo is switched off in this project's config")
     store = UndoStore(job.project, context.policy)
     history = current_history(store)

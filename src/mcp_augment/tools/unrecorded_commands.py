@@ -22,7 +22,7 @@ _OPENS_WITHIN_SECONDS = 5
 
 def unrecorded(project: Project, policy: Policy, history: History, since: float) -> list[str]:
     """A note on those that came after a time and may have changed files, if there are any."""
-    if policy.features.get("undo", {}).get("native") == "all":
+    if policy.features.undo and policy.features.undo.native == "all":
         return []
     try:
         with Log(project) as log:

@@ -54,7 +54,7 @@ def _validate(context: CallContext, operation: object) -> Json:
 
 def _remember(context: CallContext, result: Json) -> None:
     """Keep the last validation in `settings.state_file`, as the original does."""
-    if state_file := context.policy.settings.get("state_file"):
+    if state_file := context.policy.settings.state_file:
         path = absolute(state_file, context.project.root, context.project.home)
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -10,6 +10,7 @@ import zlib
 from contextlib import AbstractContextManager, suppress
 from hashlib import sha1
 
+from mcp_augment.config.models.file import UndoConfig
 from mcp_augment.config.policy import Policy
 from mcp_augment.core.errors import StateError
 from mcp_augment.core.paths import is_within
@@ -26,11 +27,11 @@ STAGED_PREFIX = ".mcp-augment-"
 class UndoStore:
     def __init__(self, project: Project, policy: Policy) -> None:
         self.project = project
-        config = policy.features.get("undo", {})
-        self.max_age_seconds: float = config.get("max_age_days", 7) * 86400
-        self.max_bytes = int(config.get("max_store_mb", 1000) * 1e6)
-        self.max_file_bytes = int(config.get("max_file_mb", 10) * 1e6)
-        self.budget_seconds: float = config.get("budget_seconds", 5)
+        config = policy.features.undo or UndoConfig.model_construct()
+        self.max_age_seconds = config.max_age_days * 86400
+        self.max_bytes = int(config.max_store_mb * 1e6)
+        self.max_file_bytes = int(config.max_file_mb * 1e6)
+        self.budget_seconds = config.budget_seconds
         self.secret_patterns = policy.secret_patterns
         self.folder = f"{project.own_state_folder}/undo"
         self.git_folder = f"{self.folder}/git"

@@ -20,7 +20,8 @@ TOOLSETS = {
 
 
 def switched_on(policy: Policy) -> list[str]:
-    return [name for name in TOOLSETS if name in policy.features.get("toolsets", {})]
+    toolsets = policy.features.toolsets
+    return [name for name in TOOLSETS if toolsets and getattr(toolsets, name)]
 
 
 def tools_of(policy: Policy) -> dict[str, Tool]:

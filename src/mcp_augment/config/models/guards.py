@@ -1,0 +1,124 @@
+"""`guards` and `rules`"""
+
+import re
+from collections.abc import Hashable, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import Annotated, Any, Protocol, Self
+
+from pydantic import AfterValidator, Field, PlainValidator, ValidateAs, ValidationInfo, model_validator
+
+from mcp_augment.config.reader import ConfigReader
+from mcp_augment.config.rules import FILE_TOOLS, Pattern, compile_pattern
+from mcp_augment.config.tables import ConfigTable
+from mcp_augment.config.values import FALSE_WORDS, TRUE_WORDS, Choice, Many
+from mcp_augment.core import VERDICTS, Json, Verdict
+from mcp_augment.core.spelling import suggest
+
+# From loosest to strictest.
+MODES = ("off", "observe", "warn", "ask", "graded", "deny")
+OFF_SYNONYMS = dict.fromkeys(FALSE_WORDS, "off")
+RulePattern = Annotated[Pattern, ValidateAs(str, compile_pattern)]
+
+
+class GuardSetting(ConfigTable):
+    """A guard's mode. A guard with options has a subclass, with a field for each."""
+
+    short_form = "mode"
+
+    mode: Annotated[str, Choice(MODES, dict.fromkeys(TRUE_WORDS, "on") | OFF_SYNONYMS)] = Field(
+        "on", description="What becomes of the guard's findings. `on` is its usual mode."
+    )
+
+
+class GuardSpec(Hashable, Protocol):
+    """What the config needs to know of a guard."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def recommended(self) -> str: ...
+    @property
+    def strict(self) -> str: ...
+    @property
+    def options(self) -> type[GuardSetting]: ...
+
+
+def _read_guard(guard: GuardSpec, reader: ConfigReader, given: object) -> GuardSetting:
+    setting = guard.options.model_validate(given, context=reader)
+    if guard.recommended == "off":
+        # Naming a guard that is off by default switches it on.
+        return setting.replace(mode=guard.strict) if setting.mode == "on" else setting
+    return setting.replace(mode=guard.recommended) if setting.given().get("mode") == "on" else setting
+
+
+def _read_guards(given: Any, info: ValidationInfo) -> Any:
+    if not isinstance(reader := info.context, ConfigReader):
+        return MappingProxyType(given)
+    nodes = reader.entries(reader.guards)
+    read = {name: reader.read(partial(_read_guard, reader.guards[name], reader), node) for name, node in nodes.items()}
+    return MappingProxyType({name: setting for name, setting in read.items() if setting is not None})
+
+
+GuardSettings = Annotated[Mapping[str, GuardSetting], PlainValidator(_read_guards)]
+
+
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}; escape special characters with a backslash") from error
+    return pattern
+
+
+class ValueCommand(ConfigTable):
+    binary: str = Field(description="The program.")
+    read: Many[str] = Field((), description="Its verbs that show a secret.")
+    publish: Many[str] = Field((), description="Its verbs that change a live secret.")
+
+
+class SecretOptions(GuardSetting):
+    """These are here, and not beside their guard, because undo, masking and the sandbox use the patterns too."""
+
+    extra_secret_paths: Many[Annotated[str, AfterValidator(_regular_expression)]] = Field(
+        (), description="Regular expressions for more secret files, tried on the absolute path in any case."
+    )
+    value_commands: Many[ValueCommand] = Field(
+        (),
+        description="More programs that handle credentials: `binary`, its `read` verbs (ask) and its `publish` verbs "
+        "(deny).",
+    )
+
+
+class Rule(ConfigTable):
+    """A pattern in Claude Code's permission syntax, under the verdict for the calls that match it."""
+
+    all_or_nothing = True
+
+    allow: RulePattern | None = Field(None, description="Let these calls pass the guards.")
+    warn: RulePattern | None = Field(None, description="Let these calls run, with a warning.")
+    ask: RulePattern | None = Field(None, description="Ask a person about these calls.")
+    deny: RulePattern | None = Field(None, description="Refuse these calls.")
+    reason: str = Field("", description="What the agent is told.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.model_fields_set.intersection(VERDICTS)) != 1:
+            raise ValueError("a rule takes exactly one of deny, ask, warn and allow")
+        tool, tools = self.pattern.tool, ("Bash", *FILE_TOOLS)
+        if tool not in tools:
+            raise ValueError(f"unknown tool '{tool}'; {suggest(tool, tools)}")
+        return self
+
+    @property
+    def verdict(self) -> Verdict:
+        return "deny" if self.deny else "ask" if self.ask else "warn" if self.warn else "allow"
+
+    @property
+    def pattern(self) -> Pattern:
+        pattern: Pattern = getattr(self, self.verdict)
+        return pattern
+
+    def as_json(self) -> Json:
+        entry = super().as_json()
+        return {"verdict": self.verdict, "pattern": entry.pop(self.verdict), "reason": self.reason} | entry
