@@ -47,7 +47,7 @@ def test_a_running_server_follows_trust_and_tells_the_client(scratch, protocol):
         assert "add `toolsets: [search]`" in wire.call("search_text", pattern="needle").text
         scratch.configure("toolsets: [search]")
         wire.take(lambda message: message.get("method") == "notifications/tools/list_changed", 20)
-        assert listed() - before == set(TOOLSETS["search"].tools)
+        assert listed() - before == {tool.name for tool in TOOLSETS["search"].tools}
         assert wire.call("search_text", pattern="needle").text == "a.txt:1:needle"
         scratch.configure("toolsets: []")
         assert listed() == before
@@ -74,7 +74,7 @@ def test_a_client_over_http_is_told_too(scratch):
 def test_every_tool_is_documented_and_known_to_the_native_hook(scratch):
     scratch.configure({"toolsets": list(TOOLSETS)})
     tools = tools_of(scratch.policy())
-    assert list(tools) == [name for toolset in TOOLSETS.values() for name in toolset.tools]
+    assert list(tools) == [tool.name for toolset in TOOLSETS.values() for tool in toolset.tools]
     assert set(tools) <= OUR_TOOLS
     rows = (REPOSITORY / "docs/toolsets.md").read_text().splitlines()
     for tool in tools.values():
