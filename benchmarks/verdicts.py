@@ -11,8 +11,8 @@ from unittest.mock import patch
 
 from benchmarks.score_guards import OUR_SET, read_set, scratch_project
 from mcp_augment.config.loading import Loader
+from mcp_augment.core import Project
 from mcp_augment.core.arguments import make_call
-from mcp_augment.core.project import Project
 from mcp_augment.git.queries import Git
 from mcp_augment.guards.judge import judge
 from mcp_augment.guards.registry import GUARDS

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from mcp_augment.core.errors import ConfigError
+from mcp_augment.core import ConfigError
 from mcp_augment.install.mcp_config import merge_entry
 from mcp_augment.install.service import RunningServer
 from tests.in_process import run_verb

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from mcp_augment.core.errors import GitError
+from mcp_augment.core import GitError
 from mcp_augment.git.queries import Git
 
 QUESTIONS = "rm -rf src docs vendor; git reset --hard main; git clean -fdx; git restore src; git branch -D review"

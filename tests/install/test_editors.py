@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from mcp_augment.core.errors import ConfigError
+from mcp_augment.core import ConfigError
 from mcp_augment.install.settings_file import SettingsFile
 
 SERVER = {"command": "sh", "args": ["-c", 'a "b" // c'], "headers": {"A": "b"}, "on": True}

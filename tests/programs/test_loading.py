@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from mcp_augment.core.errors import ConfigError
+from mcp_augment.core import ConfigError
 from mcp_augment.programs import entries
 from mcp_augment.programs.loading import catalogue, load_catalogue
 from tests.scratch import REPOSITORY

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from mcp_augment.core.errors import ConfigError
+from mcp_augment.core import ConfigError
 from mcp_augment.doctor.backends import check_backends
 from mcp_augment.doctor.context import DoctorContext
 from mcp_augment.sandbox.backend import CannotRun

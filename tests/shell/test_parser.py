@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.shell.parser import parse
 from tests.shell.trees import our_commands, shfmt_commands
 

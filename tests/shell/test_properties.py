@@ -5,7 +5,7 @@ import shlex
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.shell.parser import parse
 from mcp_augment.shell.steps import find_steps
 from tests.shell.trees import our_commands, shfmt_commands

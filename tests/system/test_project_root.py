@@ -3,8 +3,7 @@ import os
 
 import pytest
 
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.paths import real
+from mcp_augment.core import UsageError, real
 from mcp_augment.system.project_root import find_project
 
 

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from mcp_augment.audit.writing import stamp
 from mcp_augment.clients import CLIENTS
-from mcp_augment.core import Json
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.text import one_line
+from mcp_augment.core import Json, UsageError, one_line
 
 OBSERVED = "observed"
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}

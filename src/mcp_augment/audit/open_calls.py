@@ -14,9 +14,7 @@ from contextlib import suppress
 from mcp_augment.audit.records import is_sound
 from mcp_augment.audit.writing import append, log_path
 from mcp_augment.config.models.file import LoggingConfig
-from mcp_augment.core import Json
-from mcp_augment.core.errors import StateError, describe
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project, StateError, describe
 from mcp_augment.system.storage import make_private_folder, read_record, try_lock, write_all
 
 FORMAT_VERSION = 1

@@ -13,8 +13,7 @@ from typing import BinaryIO, Self
 from mcp_augment.audit.open_calls import unfinished_records
 from mcp_augment.audit.records import parse
 from mcp_augment.audit.writing import log_path, stamp
-from mcp_augment.core import Json
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project
 
 _BLOCK_BYTES = 1 << 16
 _MAX_LINE_BYTES = 4 << 20

@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Mapping
 
 from mcp_augment.audit.records import is_call, subject_of
-from mcp_augment.core import VERDICTS, Json
-from mcp_augment.core.text import shorten
+from mcp_augment.core import VERDICTS, Json, shorten
 
 FORMAT_VERSION = 1
 # A hook's finding repeats the outcome of its run.

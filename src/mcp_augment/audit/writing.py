@@ -9,10 +9,7 @@ from contextlib import suppress
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.models.file import LoggingConfig
-from mcp_augment.core import Call, Decision, Json, Trace, in_force
-from mcp_augment.core.errors import StateError, describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import encodable, shorten
+from mcp_augment.core import Call, Decision, Json, Project, StateError, Trace, describe, encodable, in_force, shorten
 from mcp_augment.secrets.masking import mask
 from mcp_augment.system.storage import locked, make_private_folder, replace_file, write_all
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from mcp_augment.core.text import one_line
+from mcp_augment.core import one_line
 
 
 def add_project_option(parser: argparse.ArgumentParser) -> None:

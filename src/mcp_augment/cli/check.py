@@ -10,12 +10,20 @@ from mcp_augment.cli.terminal import say, warn
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Call, Finding, Json, in_force, strictest
+from mcp_augment.core import (
+    Call,
+    CallError,
+    Finding,
+    Json,
+    Project,
+    UsageError,
+    encodable,
+    in_force,
+    is_within,
+    one_line,
+    strictest,
+)
 from mcp_augment.core.arguments import make_call
-from mcp_augment.core.errors import CallError, UsageError
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import encodable, one_line
 from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.pipeline.context import CallContext

@@ -12,9 +12,7 @@ from contextlib import contextmanager
 
 from mcp_augment.cli.terminal import confirm, say
 from mcp_augment.config import trust
-from mcp_augment.core import Json
-from mcp_augment.core.errors import AugmentError
-from mcp_augment.core.project import Project
+from mcp_augment.core import AugmentError, Json, Project
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.bundled import bundled_folder
 from mcp_augment.system import process

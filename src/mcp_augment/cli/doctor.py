@@ -5,7 +5,7 @@ import json
 
 from mcp_augment.cli.terminal import say
 from mcp_augment.config.loading import Loader
-from mcp_augment.core.project import AGENT_VARIABLE, Project
+from mcp_augment.core import AGENT_VARIABLE, Project
 from mcp_augment.doctor import run_checks
 from mcp_augment.doctor.report import as_lines
 from mcp_augment.guards.registry import GUARDS

@@ -6,10 +6,8 @@ import sys
 
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import build_policy
-from mcp_augment.core import Json, in_force, strictest
+from mcp_augment.core import CallError, Json, Project, in_force, strictest
 from mcp_augment.core.arguments import PARAMETERS, described_call
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.project import Project
 from mcp_augment.guards.judge import Judgement, judge
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.shell.read_only import is_read_only

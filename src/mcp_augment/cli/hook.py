@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from mcp_augment import native
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project
 from mcp_augment.resident.options import FLAGS, VALUES
 
 

@@ -8,10 +8,8 @@ from mcp_augment.cli.terminal import say
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Hook, Policy, build_policy
 from mcp_augment.config.trust import read_proposal
-from mcp_augment.core import Finding, Json, Result, in_force, strictest
+from mcp_augment.core import ConfigError, Finding, Json, Project, Result, UsageError, in_force, strictest
 from mcp_augment.core.arguments import described_call
-from mcp_augment.core.errors import ConfigError, UsageError
-from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.hooks.before import call_fields
 from mcp_augment.hooks.matching import reaches

@@ -11,9 +11,7 @@ from mcp_augment.config.loading import Loader
 from mcp_augment.config.matchers import matcher_problem
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.trust import QUOTING_HINT, describe_scripts, is_cut_at_space
-from mcp_augment.core import Json
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project, UsageError
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import bundled, hook_changes
 from mcp_augment.install.hook_edits import HookEdit

@@ -12,9 +12,7 @@ from mcp_augment.cli.trust import say_if_stale
 from mcp_augment.clients import CLIENTS
 from mcp_augment.config import trust
 from mcp_augment.config.sources import read_text
-from mcp_augment.core.errors import ConfigError, GitError, UsageError
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import TOKEN_VARIABLE, Project
+from mcp_augment.core import TOKEN_VARIABLE, ConfigError, GitError, Project, UsageError, is_within
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import client_list

@@ -13,9 +13,7 @@ from mcp_augment.audit.writing import stamp
 from mcp_augment.cli.arguments import whole_number
 from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
 from mcp_augment.cli.terminal import say
-from mcp_augment.core import Json
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import one_line
+from mcp_augment.core import Json, Project, one_line
 
 _DEFAULT_LIMIT = 50
 _FOLLOW_SECONDS = 0.2

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 
 from mcp_augment import clients
 from mcp_augment.cli.terminal import confirm, say, warn
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.project import TOKEN_VARIABLE, Project
+from mcp_augment.core import TOKEN_VARIABLE, ConfigError, Project
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.lock import lock_path, read_lock

@@ -12,9 +12,7 @@ from mcp_augment.cli.arguments import whole_number
 from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
 from mcp_augment.cli.terminal import say
 from mcp_augment.config.loading import Loader
-from mcp_augment.core import Json
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import counted, one_line, visible
+from mcp_augment.core import Json, Project, counted, one_line, visible
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.secrets.masking import mask
 

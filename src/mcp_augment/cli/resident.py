@@ -5,7 +5,7 @@ import json
 import time
 
 from mcp_augment.cli.terminal import say
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project
 from mcp_augment.system import resident_control
 
 

@@ -9,10 +9,7 @@ import time
 from contextlib import suppress
 
 from mcp_augment.cli.terminal import require_person, say
-from mcp_augment.core import Answer, Json
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import visible
+from mcp_augment.core import Answer, Json, Project, UsageError, visible
 from mcp_augment.review.card import answer_with, card_text
 from mcp_augment.review.editing import edit_in_file
 from mcp_augment.review.inbox import Inbox, InboxEntry

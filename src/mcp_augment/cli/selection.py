@@ -9,11 +9,7 @@ from mcp_augment.cli.terminal import warn
 from mcp_augment.clients import CLIENTS
 from mcp_augment.config.loading import Loader
 from mcp_augment.coordination.controls import CONTROLS
-from mcp_augment.core import VERDICTS
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.project import Project
-from mcp_augment.core.spelling import suggest
-from mcp_augment.core.text import counted, one_line
+from mcp_augment.core import VERDICTS, Project, UsageError, counted, one_line, suggest
 from mcp_augment.guards.judge import UNREADABLE
 from mcp_augment.guards.registry import GUARDS
 

@@ -6,8 +6,7 @@ import socket
 
 from mcp_augment.cli.arguments import port_number
 from mcp_augment.cli.terminal import warn
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.project import TOKEN_VARIABLE, Project
+from mcp_augment.core import TOKEN_VARIABLE, Project, UsageError
 from mcp_augment.install.service import DEFAULT_PORT, listen, url_at
 from mcp_augment.system.state import http_token, token_path
 from mcp_augment.tools.toolbox import Toolbox

@@ -7,8 +7,7 @@ import sys
 from mcp_augment.cli.arguments import port_number
 from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.clients.caller import DOCTOR_CLIENT
-from mcp_augment.core.errors import AugmentError, UsageError
-from mcp_augment.core.project import Project
+from mcp_augment.core import AugmentError, Project, UsageError
 from mcp_augment.install import autostart
 from mcp_augment.install.mcp_config import FILE_NAME, merge_entry
 from mcp_augment.install.service import DEFAULT_PORT, RunningServer, Service

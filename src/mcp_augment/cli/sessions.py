@@ -10,9 +10,7 @@ from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.config.emergency import off_notice, switch_paths
 from mcp_augment.config.loading import Loader
 from mcp_augment.coordination.admin import SessionAdmin
-from mcp_augment.core import Json
-from mcp_augment.core.project import AGENT_VARIABLE, Project
-from mcp_augment.core.text import counted, one_line
+from mcp_augment.core import AGENT_VARIABLE, Json, Project, counted, one_line
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.system.storage import make_private_folder, remove_file, replace_file
 

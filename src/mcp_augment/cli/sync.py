@@ -6,8 +6,7 @@ import os
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import say_if_stale
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project, UsageError
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.ledger import read_ledger
 from mcp_augment.install.lock import lock_path

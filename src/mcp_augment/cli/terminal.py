@@ -3,9 +3,7 @@
 import os
 import sys
 
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.project import AGENT_VARIABLE, Project
-from mcp_augment.core.text import visible
+from mcp_augment.core import AGENT_VARIABLE, Project, UsageError, visible
 
 
 def say(text: str = "", *, colour: str | None = None) -> None:

@@ -5,8 +5,7 @@ import argparse
 from mcp_augment.cli.terminal import confirm, require_person, say, warn
 from mcp_augment.config import trust
 from mcp_augment.config.loading import Loader
-from mcp_augment.core.errors import AugmentError, describe
-from mcp_augment.core.project import Project
+from mcp_augment.core import AugmentError, Project, describe
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.lock import NAME
 from mcp_augment.install.scope import InstallScope

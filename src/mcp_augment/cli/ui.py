@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from mcp_augment.cli.arguments import port_number
 from mcp_augment.cli.terminal import require_person, say
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project
 from mcp_augment.install.service import listen
 from mcp_augment.system import loopback, process
 from mcp_augment.web.app import Page

@@ -9,9 +9,7 @@ from contextlib import suppress
 from mcp_augment.cli.terminal import confirm, say, warn
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import CallError, UsageError
-from mcp_augment.core.project import AGENT_VARIABLE, Project
-from mcp_augment.core.text import one_line
+from mcp_augment.core import AGENT_VARIABLE, CallError, Project, UsageError, one_line
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.tools.unrecorded_commands import unrecorded
 from mcp_augment.undo.history import History, read

@@ -8,8 +8,7 @@ from functools import partial
 
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import name_some
+from mcp_augment.core import Project, name_some
 from mcp_augment.install.ledger import USER, Ledger, existing_scopes
 from mcp_augment.install.scope import InstallScope
 from mcp_augment.install.service import Service

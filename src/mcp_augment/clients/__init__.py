@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 
 from mcp_augment.clients.client import Client, Event
-from mcp_augment.core import Json
-from mcp_augment.core.paths import is_within
+from mcp_augment.core import Json, is_within
 
 CLIENTS = (
     "claude",

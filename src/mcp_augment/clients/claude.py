@@ -7,8 +7,7 @@ from mcp_augment.clients import tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
 from mcp_augment.config.events import BLOCKABLE, MATCHED_FIELD, TOOL_EVENTS
-from mcp_augment.core import Call, Json, Result
-from mcp_augment.core.project import Project
+from mcp_augment.core import Call, Json, Project, Result
 from mcp_augment.system.settings import list_at, object_at, read_settings, value_at
 
 _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")

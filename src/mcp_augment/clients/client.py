@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
-from mcp_augment.core import Call, Json, Result
-from mcp_augment.core.project import Project
+from mcp_augment.core import Call, Json, Project, Result
 
 BEFORE, AFTER = "PreToolUse", "PostToolUse"
 PROMPT = "UserPromptSubmit"

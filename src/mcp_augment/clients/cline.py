@@ -9,8 +9,7 @@ from typing import Any
 from mcp_augment.clients import tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup, ToolSwitch
-from mcp_augment.core import Call, Json
-from mcp_augment.core.errors import CallError
+from mcp_augment.core import Call, CallError, Json
 
 _EVENTS = {
     "agent_start": ("SessionStart", "TaskStart"),

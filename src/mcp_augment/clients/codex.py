@@ -10,9 +10,7 @@ from functools import partial
 from mcp_augment.clients import claude, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
-from mcp_augment.core import Json
-from mcp_augment.core.errors import GitError
-from mcp_augment.core.project import TOKEN_VARIABLE, Project
+from mcp_augment.core import TOKEN_VARIABLE, GitError, Json, Project
 from mcp_augment.git.queries import Git
 from mcp_augment.system.settings import object_at, read_settings, value_at
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from mcp_augment.clients import claude, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
-from mcp_augment.core import Call, Json
-from mcp_augment.core.project import Project
+from mcp_augment.core import Call, Json, Project
 from mcp_augment.system.settings import list_at, read_settings, value_at
 
 _EVENTS = {

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from mcp_augment.clients import claude, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Event
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, TrustReport
-from mcp_augment.core import Json
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.project import Project
+from mcp_augment.core import CallError, Json, Project
 from mcp_augment.system.settings import object_at, read_settings, value_at
 
 _PATH = {"file_path": "file_path target_file path"}

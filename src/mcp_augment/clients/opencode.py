@@ -8,8 +8,7 @@ from functools import partial
 from mcp_augment.clients import tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
-from mcp_augment.core import Json
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project
 
 _PATH = {"file_path": "filePath"}
 _TOOLS: tools.Table = {

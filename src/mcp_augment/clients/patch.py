@@ -2,8 +2,7 @@
 
 import re
 
-from mcp_augment.core import Call
-from mcp_augment.core.errors import CallError
+from mcp_augment.core import Call, CallError
 
 # The clients trim a header's line, so an indented one counts too.
 _HEADER = r"(?m)^[^\S\n]*\*\*\* ?(Add File|Update File|Delete File|Move to):(.*)$"

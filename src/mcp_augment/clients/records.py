@@ -3,8 +3,7 @@
 from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
-from mcp_augment.core import Json
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project
 
 
 class Setup(NamedTuple):

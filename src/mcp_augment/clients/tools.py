@@ -6,8 +6,7 @@ from typing import Any
 
 from mcp_augment.clients.client import AFTER, Event
 from mcp_augment.clients.patch import patch_calls
-from mcp_augment.core import Call, Json, Result
-from mcp_augment.core.errors import CallError
+from mcp_augment.core import Call, CallError, Json, Result
 
 Table = Mapping[str, tuple[str, Mapping[str, str]]]
 """For each of a client's tools: our name for it, and the client's names, parted by spaces, for each of our fields."""

@@ -4,9 +4,7 @@ import os
 from typing import Any
 
 from mcp_augment.clients.records import TrustReport
-from mcp_augment.core import Json
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project, is_within
 from mcp_augment.system.settings import value_at
 
 

@@ -11,9 +11,7 @@ from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.config.controls import events_needed
 from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Json
-from mcp_augment.core.project import HOOK_COMMAND, LAUNCHER, TOKEN_VARIABLE, Project
-from mcp_augment.core.text import decode_text
+from mcp_augment.core import HOOK_COMMAND, LAUNCHER, TOKEN_VARIABLE, Json, Project, decode_text
 
 SERVER_NAME = "mcp-augment"
 CALL_TIMEOUT_SECONDS = 1800

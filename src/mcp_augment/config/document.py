@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from mcp_augment.core.errors import ConfigError
+from mcp_augment.core import ConfigError
 
 _MAX_NODES = 200_000
 _MAX_DEPTH = 30

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from mcp_augment.config.models.file import Features
 from mcp_augment.config.policy import SELF_PROTECT, Policy
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project
 from mcp_augment.git.repository import shared_state_folder
 
 

@@ -14,8 +14,7 @@ from mcp_augment.config.models.guards import GuardSpec
 from mcp_augment.config.models.hooks import ClaudeSettings, CustomGuard, EditCheck, HookEntry, HookModel, StopCheck
 from mcp_augment.config.models.sandbox import RouteEntry
 from mcp_augment.config.reader import ConfigReader
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.spelling import suggest
+from mcp_augment.core import ConfigError, suggest
 
 Pins = Mapping[str, str | None]
 """The hash that each script had when it was trusted. None for one that did not exist."""

@@ -13,10 +13,7 @@ from mcp_augment.config.layers import Layer, compile_sources, errors_in, warning
 from mcp_augment.config.models.guards import GuardSpec
 from mcp_augment.config.policy import Policy, build_policy, settings_of
 from mcp_augment.config.sources import CLAUDE_SETTINGS, Sources, as_stored, read_sources, user_claude_settings
-from mcp_augment.core import Json
-from mcp_augment.core.errors import ConfigError, StateError
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import CONFIG_NAMES, Project
+from mcp_augment.core import CONFIG_NAMES, ConfigError, Json, Project, StateError, is_within
 from mcp_augment.git.repository import main_project
 from mcp_augment.system.storage import read_record, write_record
 

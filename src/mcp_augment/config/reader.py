@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from mcp_augment.config.document import STRAY_BYTE, Node
-from mcp_augment.core.spelling import suggest
-from mcp_augment.core.text import one_line
+from mcp_augment.core import one_line, suggest
 
 T = TypeVar("T")
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project, is_within
 from mcp_augment.system.globs import has_wildcard
 
 FILE_TOOLS = ("Read", "Edit", "Write", "delete_file")

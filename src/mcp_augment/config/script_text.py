@@ -5,10 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from mcp_augment.core import GitError, Project, counted, describe, shorten
 from mcp_augment.core.diffs import unified
-from mcp_augment.core.errors import GitError, describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import counted, shorten
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.system import globs

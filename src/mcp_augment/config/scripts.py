@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 from mcp_augment.config.layers import CommandEntry, Pins
 from mcp_augment.config.models.hooks import EditCheck, HookEntry
-from mcp_augment.core.paths import is_within, normalise
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project, is_within, normalise
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.step import Step, Steps

@@ -9,9 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from mcp_augment.config.document import STRAY_BYTE
-from mcp_augment.core.errors import ConfigError, describe
-from mcp_augment.core.project import HOOK_COMMAND, Project
-from mcp_augment.core.text import decode_text
+from mcp_augment.core import HOOK_COMMAND, ConfigError, Project, decode_text, describe
 
 CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _MAX_BYTES = 2_000_000

@@ -12,8 +12,7 @@ from mcp_augment.config.models.guards import GuardSpec
 from mcp_augment.config.script_text import script_lines
 from mcp_augment.config.scripts import pin_scripts
 from mcp_augment.config.sources import Sources
-from mcp_augment.core.errors import ConfigError, StateError
-from mcp_augment.core.project import Project
+from mcp_augment.core import ConfigError, Project, StateError
 from mcp_augment.system.storage import write_record
 
 QUOTING_HINT = 'quote a path that holds a space, as in "$CLAUDE_PROJECT_DIR"/hook.sh'

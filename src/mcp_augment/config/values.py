@@ -18,8 +18,7 @@ from pydantic import (
 from pydantic_core import CoreSchema, core_schema
 
 from mcp_augment.config.reader import ConfigReader
-from mcp_augment.core.spelling import suggest
-from mcp_augment.core.text import one_line, visible
+from mcp_augment.core import one_line, suggest, visible
 
 T = TypeVar("T")
 TRUE_WORDS, FALSE_WORDS = ("true", "yes", "on"), ("false", "no", "off")

@@ -9,10 +9,7 @@ from mcp_augment.coordination.agents import all_agents, forget
 from mcp_augment.coordination.leases import held_leases
 from mcp_augment.coordination.pause import current_pause
 from mcp_augment.coordination.store import SharedStore
-from mcp_augment.core import Json
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import counted, encodable
+from mcp_augment.core import Json, Project, UsageError, counted, encodable
 from mcp_augment.system.database import DamagedError
 from mcp_augment.system.storage import remove_file
 

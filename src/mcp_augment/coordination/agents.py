@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.coordination.store import SharedStore
-from mcp_augment.core.text import encodable, one_line
+from mcp_augment.core import encodable, one_line
 from mcp_augment.system import process_identity
 
 _FORGET_SECONDS = 7 * 86400

@@ -8,9 +8,7 @@ from mcp_augment.config.policy import Policy
 from mcp_augment.config.rules import Pattern
 from mcp_augment.coordination.agents import Agent, check_in
 from mcp_augment.coordination.store import SharedStore
-from mcp_augment.core import Call, Finding, Trace
-from mcp_augment.core.caching import cached_property
-from mcp_augment.core.project import Project
+from mcp_augment.core import Call, Finding, Project, Trace, cached_property
 from mcp_augment.shell.step import Step, Steps
 
 

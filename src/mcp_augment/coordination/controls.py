@@ -13,9 +13,7 @@ from mcp_augment.coordination.registry import Registry
 from mcp_augment.coordination.roles import Roles
 from mcp_augment.coordination.shared_checkout import SharedCheckout
 from mcp_augment.coordination.worktrees import Worktrees
-from mcp_augment.core import Call, Finding
-from mcp_augment.core.errors import describe
-from mcp_augment.core.text import one_line
+from mcp_augment.core import Call, Finding, describe, one_line
 from mcp_augment.shell.step import Steps
 
 # Leases come before limits, so that a call that must wait for a lease spends no token.

@@ -10,8 +10,7 @@ from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.leases import held_leases
 from mcp_augment.coordination.mainline import HEADS, Mainline, Repository, find_mainline
 from mcp_augment.coordination.pause import current_pause
-from mcp_augment.core.errors import GitError, describe
-from mcp_augment.core.text import counted, name_some, one_line
+from mcp_augment.core import GitError, counted, describe, name_some, one_line
 from mcp_augment.git.queries import Git, Status, find_top
 from mcp_augment.secrets.masking import mask
 from mcp_augment.system import process

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from mcp_augment.config.models.agents import LeaseConfig
 from mcp_augment.coordination.control import Control, fits
-from mcp_augment.core import Call, Finding
-from mcp_augment.core.text import encodable
+from mcp_augment.core import Call, Finding, encodable
 from mcp_augment.shell.step import Steps
 from mcp_augment.system import process_identity
 

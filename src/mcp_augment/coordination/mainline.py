@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from mcp_augment.config.models.agents import GitConfig
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.caching import cached_property
-from mcp_augment.core.errors import GitError
-from mcp_augment.core.spelling import suggest
+from mcp_augment.core import GitError, cached_property, suggest
 from mcp_augment.git.queries import Git
 
 HEADS = "refs/heads/"

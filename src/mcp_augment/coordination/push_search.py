@@ -9,9 +9,7 @@ from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.future_checkouts import OTHER, FutureCheckout, FutureCheckouts
 from mcp_augment.coordination.mainline import HEADS, GitSettings, Mainline, Repository, address_of, find_mainline
 from mcp_augment.coordination.refspecs import UNKNOWN, Push, could_be, read_push
-from mcp_augment.core import Finding, Verdict
-from mcp_augment.core.caching import cached_property
-from mcp_augment.core.errors import GitError
+from mcp_augment.core import Finding, GitError, Verdict, cached_property
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.shell.options import Options, leading_options
 from mcp_augment.shell.step import Conditions, Step, Steps

@@ -7,10 +7,8 @@ from mcp_augment.config.models.agents import SharedCheckoutConfig
 from mcp_augment.coordination.agents import all_agents
 from mcp_augment.coordination.control import Control
 from mcp_augment.coordination.store import is_news
-from mcp_augment.core import Call, Finding
+from mcp_augment.core import Call, Finding, is_within, name_some, resolve_parent
 from mcp_augment.core.arguments import EDITING_TOOLS
-from mcp_augment.core.paths import is_within, resolve_parent
-from mcp_augment.core.text import name_some
 from mcp_augment.git.repository import checkout_of
 from mcp_augment.shell.effects import CHANGES, effects_of
 from mcp_augment.shell.step import Steps

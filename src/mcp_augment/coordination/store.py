@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 
 from mcp_augment.config.models.agents import RegistryConfig
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project
 from mcp_augment.git.repository import shared_state_folder
 from mcp_augment.system.database import transaction
 

@@ -1,24 +1,40 @@
 """The records that every room shares, and small helpers for text and paths. It needs only the standard library."""
 
+from mcp_augment.core.caching import cached_property
 from mcp_augment.core.call import Call, Json, Result
+from mcp_augment.core.errors import (
+    AugmentError,
+    CallError,
+    ConfigError,
+    GitError,
+    ShellError,
+    StateError,
+    UsageError,
+    describe,
+)
 from mcp_augment.core.finding import VERDICTS, Decision, Finding, Verdict, in_force, strictest
+from mcp_augment.core.paths import absolute, is_program, is_within, normalise, real, resolve_parent
+from mcp_augment.core.project import (
+    AGENT_VARIABLE,
+    CONFIG_NAMES,
+    HOOK_COMMAND,
+    LAUNCHER,
+    TOKEN_VARIABLE,
+    Project,
+    folder_name,
+)
 from mcp_augment.core.question import Answer, Asking, Question
+from mcp_augment.core.spelling import suggest
+from mcp_augment.core.text import (
+    checksum,
+    checksum_of_text,
+    counted,
+    decode_text,
+    encodable,
+    encoding_of,
+    name_some,
+    one_line,
+    shorten,
+    visible,
+)
 from mcp_augment.core.trace import Trace, stop_request, worded
-
-__all__ = [
-    "VERDICTS",
-    "Answer",
-    "Asking",
-    "Call",
-    "Decision",
-    "Finding",
-    "Json",
-    "Question",
-    "Result",
-    "Trace",
-    "Verdict",
-    "in_force",
-    "stop_request",
-    "strictest",
-    "worded",
-]

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mcp_augment.core import Call, Json
+from mcp_augment.core.call import Call, Json
 from mcp_augment.core.errors import CallError
 from mcp_augment.core.paths import absolute
 from mcp_augment.core.project import Project

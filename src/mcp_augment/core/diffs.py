@@ -2,7 +2,7 @@
 
 import difflib
 
-from mcp_augment.core import Json
+from mcp_augment.core.call import Json
 from mcp_augment.core.text import shorten
 
 _CONTEXT_LINES = 3

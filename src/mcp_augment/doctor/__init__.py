@@ -6,9 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Json
-from mcp_augment.core.errors import describe
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project, describe
 from mcp_augment.doctor import backends, client_trust, enforcement, machine, servers, sessions, toolsets, wiring
 from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.doctor.policy import check_config, check_scripts

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcp_augment.core.text import one_line
+from mcp_augment.core import one_line
 from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.sandbox import launch
 from mcp_augment.sandbox.backend import Backend, CannotRun, backend_of, default_backend, routes

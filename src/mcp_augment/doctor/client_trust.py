@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcp_augment.core.errors import ConfigError
+from mcp_augment.core import ConfigError
 from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.doctor.registered import cause
 

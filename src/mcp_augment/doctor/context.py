@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project, is_within
 from mcp_augment.doctor.registered import ClientRegistration
 
 Status = Literal["ok", "note", "warn", "fail"]

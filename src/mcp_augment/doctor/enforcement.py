@@ -12,11 +12,17 @@ from mcp_augment.clients import load_all
 from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook
 from mcp_augment.clients.wiring import REPAIR
-from mcp_augment.core import Finding, in_force
+from mcp_augment.core import (
+    AGENT_VARIABLE,
+    TOKEN_VARIABLE,
+    AugmentError,
+    Finding,
+    Project,
+    describe,
+    in_force,
+    one_line,
+)
 from mcp_augment.core.arguments import make_call
-from mcp_augment.core.errors import AugmentError, describe
-from mcp_augment.core.project import AGENT_VARIABLE, TOKEN_VARIABLE, Project
-from mcp_augment.core.text import one_line
 from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext
 from mcp_augment.guards.judge import judge
 from mcp_augment.system import process

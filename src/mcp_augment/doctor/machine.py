@@ -11,9 +11,7 @@ from itertools import pairwise
 
 from mcp_augment import __version__
 from mcp_augment.audit import writing
-from mcp_augment.core.errors import describe
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.text import decode_text, one_line
+from mcp_augment.core import decode_text, describe, is_within, one_line
 from mcp_augment.doctor.context import SYNC, Check, DoctorContext
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.service import Service

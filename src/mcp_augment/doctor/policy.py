@@ -9,8 +9,7 @@ from mcp_augment.config.policy import AnyHandler
 from mcp_augment.config.scripts import changed_scripts, pin_scripts
 from mcp_augment.config.sources import read_sources
 from mcp_augment.config.trust import read_proposal
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.project import Project
+from mcp_augment.core import ConfigError, Project
 from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.hooks.script_checks import static_checks

@@ -8,10 +8,7 @@ from typing import NamedTuple
 from mcp_augment.clients.client import BEFORE, Client
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup
 from mcp_augment.clients.wiring import SERVER_NAME, file_names_us
-from mcp_augment.core import Json
-from mcp_augment.core.errors import ConfigError, describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import decode_text
+from mcp_augment.core import ConfigError, Json, Project, decode_text, describe
 from mcp_augment.install.scope import is_installed
 from mcp_augment.system.settings import list_at, object_at, read_plain_json, read_settings, value_at
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients.client import Client
-from mcp_augment.core import Json
-from mcp_augment.core.text import counted
+from mcp_augment.core import Json, counted
 from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.doctor.registered import ClientRegistration
 from mcp_augment.secrets.masking import mask

@@ -9,8 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from mcp_augment.clients.caller import DOCTOR_CLIENT
 from mcp_augment.clients.client import Client
-from mcp_augment.core.errors import AugmentError, describe
-from mcp_augment.core.project import Project
+from mcp_augment.core import AugmentError, Project, describe
 from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext
 from mcp_augment.doctor.enforcement import client_env, why_not_start
 from mcp_augment.doctor.registered import RegisteredServer, argv_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcp_augment.core.errors import CallError
+from mcp_augment.core import CallError
 from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.tools.toolsets import TOOLSETS, switched_on
 from mcp_augment.tools.toolsets.programs import INSTALL, locate

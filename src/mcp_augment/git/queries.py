@@ -5,8 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mcp_augment.core.errors import GitError, describe
-from mcp_augment.core.text import one_line
+from mcp_augment.core import GitError, describe, one_line
 from mcp_augment.system.process import run
 
 BUDGET_SECONDS = 3.0

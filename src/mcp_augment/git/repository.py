@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from mcp_augment.core.project import Project, folder_name
+from mcp_augment.core import Project, folder_name
 from mcp_augment.git.queries import find_top
 
 

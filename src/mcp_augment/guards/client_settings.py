@@ -8,9 +8,7 @@ from collections.abc import Iterator, Sequence
 from mcp_augment.clients import load_all
 from mcp_augment.clients.client import Client
 from mcp_augment.clients.records import ToolSwitch
-from mcp_augment.core import Call, Json
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.text import decode_text, encoding_of
+from mcp_augment.core import Call, ConfigError, Json, decode_text, encoding_of
 from mcp_augment.system import jsonc
 from mcp_augment.system.settings import list_at, parse_settings, value_at
 

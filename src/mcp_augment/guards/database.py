@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_augment.config.models.guards import GuardSetting
-from mcp_augment.core.paths import normalise
-from mcp_augment.core.text import one_line
+from mcp_augment.core import normalise, one_line
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_temporary

@@ -4,9 +4,7 @@ import os
 from collections.abc import Iterator
 
 from mcp_augment.config.models.guards import GuardSetting
-from mcp_augment.core.errors import GitError
-from mcp_augment.core.paths import is_within, normalise, resolve_parent
-from mcp_augment.core.text import name_some
+from mcp_augment.core import GitError, is_within, name_some, normalise, resolve_parent
 from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall

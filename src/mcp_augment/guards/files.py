@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from mcp_augment.config.models.guards import GuardSetting
-from mcp_augment.core.paths import normalise
+from mcp_augment.core import normalise
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_future_repository, is_ours_to_change, is_temporary

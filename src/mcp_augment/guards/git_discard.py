@@ -4,9 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 
 from mcp_augment.config.models.guards import GuardSetting
-from mcp_augment.core.errors import GitError
-from mcp_augment.core.paths import normalise
-from mcp_augment.core.text import name_some
+from mcp_augment.core import GitError, name_some, normalise
 from mcp_augment.guards.git_losses import LossFinder, find_first_changes
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall

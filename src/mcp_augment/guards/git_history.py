@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from mcp_augment.config.models.guards import GuardSetting
-from mcp_augment.core.errors import GitError
+from mcp_augment.core import GitError
 from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall

@@ -4,8 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mcp_augment.core.errors import GitError
-from mcp_augment.core.text import name_some
+from mcp_augment.core import GitError, name_some
 from mcp_augment.git.queries import Git, Status
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.unsaved import is_disposable

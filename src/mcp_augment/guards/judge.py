@@ -6,9 +6,7 @@ from typing import NamedTuple, cast
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.policy import SELF_PROTECT, Policy
-from mcp_augment.core import Call, Finding, Verdict
-from mcp_augment.core.errors import ShellError, describe
-from mcp_augment.core.project import Project
+from mcp_augment.core import Call, Finding, Project, ShellError, Verdict, describe
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.registry import GUARDS

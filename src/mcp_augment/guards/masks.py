@@ -4,8 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from mcp_augment.core import Call, Finding
-from mcp_augment.core.project import Project
+from mcp_augment.core import Call, Finding, Project
 from mcp_augment.secrets.redaction import MASK_START, Redactor
 from mcp_augment.shell.effects import effects_of
 from mcp_augment.shell.step import Steps

@@ -3,10 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from mcp_augment.core import Call
-from mcp_augment.core.caching import cached_property
-from mcp_augment.core.paths import absolute, is_within, normalise, real, resolve_parent
-from mcp_augment.core.project import Project
+from mcp_augment.core import Call, Project, absolute, cached_property, is_within, normalise, real, resolve_parent
 from mcp_augment.git.queries import Git
 from mcp_augment.git.repository import checkout_of
 from mcp_augment.secrets.files import is_secret

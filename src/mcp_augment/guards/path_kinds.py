@@ -3,8 +3,7 @@
 import os
 
 from mcp_augment.clients.settings_files import work_folders
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project, is_within
 from mcp_augment.shell.unknowns import is_known
 
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/private/var/folders")

@@ -6,8 +6,7 @@ from itertools import islice
 
 from mcp_augment.config.models.guards import Rule
 from mcp_augment.config.rules import Pattern
-from mcp_augment.core import Finding
-from mcp_augment.core.paths import is_within
+from mcp_augment.core import Finding, is_within
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.git_command import GitCommand

@@ -6,8 +6,7 @@ from itertools import islice
 
 from mcp_augment.clients.settings_files import settings_endings
 from mcp_augment.config.models.guards import GuardSetting
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import AGENT_VARIABLE
+from mcp_augment.core import AGENT_VARIABLE, is_within
 from mcp_augment.guards.client_settings import changes_our_entries
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall

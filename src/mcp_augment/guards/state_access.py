@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from mcp_augment.core.paths import absolute, is_within, normalise, real
+from mcp_augment.core import absolute, is_within, normalise, real
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.read_only import is_read_only

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_augment.config.models.guards import GuardSetting
-from mcp_augment.core.paths import is_within, normalise
+from mcp_augment.core import is_within, normalise
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_ours_to_change, vital_name

@@ -3,8 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from mcp_augment.core.errors import GitError
-from mcp_augment.core.paths import is_within
+from mcp_augment.core import GitError, is_within
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.guards.parsed_call import ParsedCall
 

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from mcp_augment.config.policy import Hook
-from mcp_augment.core import Call, Finding, Json, strictest
+from mcp_augment.core import Call, CallError, Finding, Json, strictest
 from mcp_augment.core.arguments import amended, make_call
-from mcp_augment.core.errors import CallError
 from mcp_augment.hooks.payloads import views_of
 from mcp_augment.hooks.reply import HookReply
 from mcp_augment.hooks.runner import HookRunner, identity

@@ -9,9 +9,7 @@ from mcp_augment.config.layers import Pins
 from mcp_augment.config.models.hooks import EditCheck, StopCheck
 from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import changed_scripts, with_project_root
-from mcp_augment.core.errors import describe
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.text import name_some
+from mcp_augment.core import describe, is_within, name_some
 from mcp_augment.hooks.runner import HookRunner
 from mcp_augment.system import globs, process
 

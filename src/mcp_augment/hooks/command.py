@@ -11,8 +11,7 @@ from contextlib import suppress
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Hook
 from mcp_augment.config.scripts import with_project_root
-from mcp_augment.core.errors import describe
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project, describe
 from mcp_augment.hooks.reply import HookReply, read_cut_reply, read_reply
 from mcp_augment.system import process
 

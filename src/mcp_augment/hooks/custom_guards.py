@@ -8,9 +8,7 @@ from typing import cast
 from mcp_augment.config.models.hooks import CustomGuard
 from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import with_project_root
-from mcp_augment.core import Finding, Json, Verdict
-from mcp_augment.core.errors import CallError, describe
-from mcp_augment.core.text import encodable, one_line, shorten
+from mcp_augment.core import CallError, Finding, Json, Verdict, describe, encodable, one_line, shorten
 from mcp_augment.hooks.runner import HookRunner
 from mcp_augment.system import process
 

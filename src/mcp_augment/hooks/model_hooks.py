@@ -11,11 +11,7 @@ from mcp_augment.clients.caller import Caller
 from mcp_augment.config.models.hooks import HookModel
 from mcp_augment.config.policy import Hook, Policy
 from mcp_augment.config.scripts import with_project_root
-from mcp_augment.core import Json
-from mcp_augment.core.errors import describe
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import AGENT_VARIABLE, Project
-from mcp_augment.core.text import one_line, shorten
+from mcp_augment.core import AGENT_VARIABLE, Json, Project, describe, is_within, one_line, shorten
 from mcp_augment.hooks.reply import HookReply
 from mcp_augment.hooks.web import PostError, post
 from mcp_augment.secrets.files import is_secret

@@ -3,9 +3,8 @@
 import shlex
 from typing import Any
 
-from mcp_augment.core import Call, Json, Result, diffs
+from mcp_augment.core import Call, Json, Project, Result, diffs
 from mcp_augment.core.arguments import PARAMETERS
-from mcp_augment.core.project import Project
 from mcp_augment.programs.names import entry_for
 from mcp_augment.shell.steps import find_steps
 

@@ -8,8 +8,7 @@ import json
 import re
 from typing import Any
 
-from mcp_augment.core import Json
-from mcp_augment.core.text import one_line
+from mcp_augment.core import Json, one_line
 
 NOT_GIVEN: Any = object()
 _PLAIN_TEXT_EVENTS = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")

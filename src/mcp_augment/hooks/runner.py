@@ -12,11 +12,7 @@ from mcp_augment.config.events import TOOL_EVENTS
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.policy import AnyHandler, Hook, Policy
 from mcp_augment.config.scripts import changed_scripts
-from mcp_augment.core import Json, Trace
-from mcp_augment.core.errors import describe
-from mcp_augment.core.paths import absolute
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import encodable, name_some, one_line, shorten
+from mcp_augment.core import Json, Project, Trace, absolute, describe, encodable, name_some, one_line, shorten
 from mcp_augment.hooks.command import run_command
 from mcp_augment.hooks.matching import client_runs_it, reaches
 from mcp_augment.hooks.model_hooks import run_model_hook

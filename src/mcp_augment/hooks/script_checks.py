@@ -5,10 +5,7 @@ import os
 import re
 import warnings
 
-from mcp_augment.core import Json
-from mcp_augment.core.errors import describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import one_line
+from mcp_augment.core import Json, Project, describe, one_line
 from mcp_augment.programs.names import program_name
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.system import process

@@ -10,8 +10,7 @@ from http.client import HTTPException
 from urllib.parse import SplitResult, urlsplit
 
 from mcp_augment.config.policy import Hook
-from mcp_augment.core.errors import AugmentError
-from mcp_augment.core.project import Project
+from mcp_augment.core import AugmentError, Project
 from mcp_augment.hooks.reply import HookReply, read_reply
 
 _MAX_BODY_BYTES = 24_000_000

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from mcp_augment.core.errors import AugmentError, UsageError
-from mcp_augment.core.project import TOKEN_VARIABLE, Project
+from mcp_augment.core import TOKEN_VARIABLE, AugmentError, Project, UsageError
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.service import DEFAULT_PORT, InstalledService, RunningServer, Service, listen
 from mcp_augment.install.service_managers import ServiceUnit, find_manager

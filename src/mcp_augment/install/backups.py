@@ -3,8 +3,7 @@
 import os
 import time
 
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import checksum
+from mcp_augment.core import Project, checksum
 from mcp_augment.system.storage import make_private_folder, replace_file
 
 _KEPT = 10

@@ -3,9 +3,7 @@
 import os
 from typing import NamedTuple
 
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.project import Project
-from mcp_augment.core.spelling import suggest
+from mcp_augment.core import Project, UsageError, suggest
 from mcp_augment.install.hook_edits import HookEdit
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.shipped import shipped_folder

@@ -12,9 +12,7 @@ from mcp_augment.config.layers import compile_sources, errors_in, pin_key
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
 from mcp_augment.config.sources import CLAUDE_SETTINGS, claude_hooks_only, read_text
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import one_line
+from mcp_augment.core import ConfigError, Project, one_line
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.hook_edits import HookEdit, edited
 from mcp_augment.install.settings_file import encode_like

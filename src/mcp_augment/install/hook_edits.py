@@ -10,9 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from mcp_augment.config.document import hide_stray_bytes, restore_stray_bytes
-from mcp_augment.core import Json
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.text import one_line
+from mcp_augment.core import ConfigError, Json, one_line
 
 MATCH_ALL = ("", "*", ".*")
 _SUBJECT_KEYS = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt"}

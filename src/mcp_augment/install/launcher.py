@@ -6,7 +6,7 @@ import shlex
 import sys
 
 import mcp_augment
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project
 from mcp_augment.system.storage import make_private_folder, replace_file
 
 

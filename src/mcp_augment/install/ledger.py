@@ -10,9 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from mcp_augment.clients.records import SettingsEntry
-from mcp_augment.core import Json
-from mcp_augment.core.errors import StateError
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project, StateError
 from mcp_augment.install.settings_file import canonical
 from mcp_augment.system.storage import read_record, write_record
 

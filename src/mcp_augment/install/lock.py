@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
-from mcp_augment.core import Json
-from mcp_augment.core.errors import ConfigError
+from mcp_augment.core import ConfigError, Json
 from mcp_augment.install.ledger import WHOLE_FILES, Choices, ManagedEntry
 from mcp_augment.install.scope import InstallScope, wanted
 from mcp_augment.install.settings_file import canonical

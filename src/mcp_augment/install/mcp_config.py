@@ -4,8 +4,7 @@ import json
 import os
 
 from mcp_augment.config.sources import read_text
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.project import Project
+from mcp_augment.core import ConfigError, Project
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.install.scope import exclude_line
 from mcp_augment.install.service import RunningServer

@@ -5,8 +5,7 @@ import stat
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.paths import is_within
+from mcp_augment.core import ConfigError, is_within
 from mcp_augment.install import backups
 from mcp_augment.install.ledger import Choices, FileRecord, Ledger, ManagedEntry, digest, existing_scopes
 from mcp_augment.install.lock import NAME, lock_content, lock_path, lock_record

@@ -14,9 +14,7 @@ from mcp_augment.config.layers import Layer, compile_sources, errors_in
 from mcp_augment.config.loading import imports_claude_hooks
 from mcp_augment.config.policy import build_policy
 from mcp_augment.config.sources import CLAUDE_SETTINGS, Sources, read_sources, user_claude_settings
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import Project
+from mcp_augment.core import ConfigError, Project, is_within
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install.ledger import USER, Choices, ManagedEntry, digest

@@ -17,8 +17,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from mcp_augment.core.errors import AugmentError, StateError, UsageError, describe
-from mcp_augment.core.project import TOKEN_VARIABLE, Project
+from mcp_augment.core import TOKEN_VARIABLE, AugmentError, Project, StateError, UsageError, describe
 from mcp_augment.install.service_managers import ServiceManager, manager_named
 from mcp_augment.system.state import http_token, token_path
 from mcp_augment.system.storage import is_locked, locked, make_private_folder, read_record, remove_file, write_record

@@ -7,9 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from mcp_augment.core.errors import AugmentError, UsageError, describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import one_line
+from mcp_augment.core import AugmentError, Project, UsageError, describe, one_line
 from mcp_augment.install.shipped import shipped_folder
 from mcp_augment.system import process
 

@@ -4,8 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.text import decode_text, encoding_of
+from mcp_augment.core import ConfigError, decode_text, encoding_of
 from mcp_augment.install import json_edits, toml_edits
 from mcp_augment.system.settings import parse_settings, settings_error
 

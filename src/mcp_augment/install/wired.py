@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from mcp_augment.clients.wiring import events_in_use
 from mcp_augment.config.layers import Layer
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import AugmentError
-from mcp_augment.core.project import Project
+from mcp_augment.core import AugmentError, Project
 from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.lock import NAME, read_lock
 from mcp_augment.install.plan import PlanRequest, make_plan

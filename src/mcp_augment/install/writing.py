@@ -4,8 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
-from mcp_augment.core.errors import CallError, ConfigError, describe
-from mcp_augment.core.project import Project
+from mcp_augment.core import CallError, ConfigError, Project, describe
 from mcp_augment.install import backups
 from mcp_augment.install.ledger import FileRecord, Ledger, as_record, write_ledger
 from mcp_augment.install.plan import InstallPlan, PlannedWrite

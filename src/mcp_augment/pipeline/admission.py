@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from mcp_augment.core import Answer, Asking, Call, Decision, Finding, Question, in_force
+from mcp_augment.core import Answer, Asking, Call, CallError, Decision, Finding, Question, in_force, one_line
 from mcp_augment.core.arguments import amended, arguments_of
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.text import one_line
 from mcp_augment.hooks.before import HOOK_PREFIX, ProposedChange, permission_request
 from mcp_augment.pipeline.context import CallContext, Examined
 from mcp_augment.pipeline.questions import ask, refusal_for, skips_review

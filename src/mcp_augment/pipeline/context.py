@@ -7,9 +7,7 @@ from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import SECRET_GUARD, Policy
 from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.controls import Controls
-from mcp_augment.core import Call, Decision, Finding, Trace, in_force
-from mcp_augment.core.caching import cached_property
-from mcp_augment.core.project import Project
+from mcp_augment.core import Call, Decision, Finding, Project, Trace, cached_property, in_force
 from mcp_augment.guards.judge import Judgement, Stopwatch, judge
 from mcp_augment.guards.masks import mask_findings
 from mcp_augment.hooks.before import ProposedChange, before_tool

@@ -14,9 +14,19 @@ from contextlib import suppress
 from typing import TypeVar
 
 from mcp_augment.audit import open_calls
-from mcp_augment.core import VERDICTS, Asking, Call, Decision, Finding, Json, Result, in_force, strictest
-from mcp_augment.core.caching import cached_property
-from mcp_augment.core.errors import StateError
+from mcp_augment.core import (
+    VERDICTS,
+    Asking,
+    Call,
+    Decision,
+    Finding,
+    Json,
+    Result,
+    StateError,
+    cached_property,
+    in_force,
+    strictest,
+)
 from mcp_augment.pipeline import handover, undo_steps
 from mcp_augment.pipeline.admission import Obstacles, admit, no_obstacles
 from mcp_augment.pipeline.context import CallContext

@@ -9,9 +9,7 @@ from datetime import datetime
 
 from mcp_augment.audit import open_calls
 from mcp_augment.clients.caller import Caller
-from mcp_augment.core import Call, Json
-from mcp_augment.core.errors import StateError
-from mcp_augment.core.text import checksum_of_text
+from mcp_augment.core import Call, Json, StateError, checksum_of_text
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import CallPart
 

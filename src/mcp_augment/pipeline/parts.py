@@ -5,9 +5,8 @@ import time
 
 from mcp_augment.audit import writing
 from mcp_augment.clients.caller import Caller
-from mcp_augment.core import Call, Decision, Json, Result
+from mcp_augment.core import Call, Decision, Json, Result, StateError
 from mcp_augment.core.arguments import PARAMETERS
-from mcp_augment.core.errors import StateError
 from mcp_augment.pipeline.context import CallContext
 
 NOT_LOGGED = "This call was not logged"

@@ -6,8 +6,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any, NamedTuple, get_args
 
-from mcp_augment.core.errors import ConfigError
-from mcp_augment.core.spelling import suggest
+from mcp_augment.core import ConfigError, suggest
 from mcp_augment.programs.entries import Condition, FileUse, GuardedUse, Interpreter, Patterns, ProgramEntry, Wrapper
 
 _TABLES: dict[str, Any] = {"files": FileUse, "runs": Wrapper, "interpreter": Interpreter}

@@ -3,8 +3,7 @@
 from mcp_augment.audit import open_calls
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, EventOutcome
 from mcp_augment.config.models.file import Features
-from mcp_augment.core import Call, Decision, in_force, strictest
-from mcp_augment.core.errors import CallError
+from mcp_augment.core import Call, CallError, Decision, in_force, strictest
 from mcp_augment.install.wired import drift
 from mcp_augment.pipeline import handover, session_events, undo_steps
 from mcp_augment.pipeline.parts import CallPart

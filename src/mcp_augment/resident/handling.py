@@ -11,9 +11,7 @@ from mcp_augment.clients.wiring import events_in_use, registrations
 from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import worded
-from mcp_augment.core.errors import StateError
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project, StateError, worded
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.pipeline.session_events import give_notices
 from mcp_augment.resident.events import outcome_of, rehearse

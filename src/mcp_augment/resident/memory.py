@@ -6,10 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.core import Json
-from mcp_augment.core.errors import StateError
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import checksum_of_text
+from mcp_augment.core import Json, Project, StateError, checksum_of_text
 from mcp_augment.system.storage import locked, make_private_folder, read_record, write_record
 
 _FORMAT = 1

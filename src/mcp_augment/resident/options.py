@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mcp_augment.clients import CLIENTS
 from mcp_augment.clients.client import BEFORE
-from mcp_augment.core.errors import UsageError
+from mcp_augment.core import UsageError
 
 VALUES = {
     "--client": ("NAME", "the client that runs this: " + ", ".join(CLIENTS)),

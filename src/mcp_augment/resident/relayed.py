@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from mcp_augment import clients
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, ClientReply, Event, EventOutcome
-from mcp_augment.core import Result
-from mcp_augment.core.errors import AugmentError, UsageError, describe
-from mcp_augment.core.text import decode_text
+from mcp_augment.core import AugmentError, Result, UsageError, decode_text, describe
 from mcp_augment.resident.options import HookOptions, read_options
 
 _REPAIR = "The user can find the cause with `mcp-augment doctor`."

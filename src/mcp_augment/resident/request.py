@@ -4,10 +4,8 @@ import os
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Call, stop_request
+from mcp_augment.core import Call, Project, normalise, stop_request
 from mcp_augment.core.arguments import PARAMETERS, described_call
-from mcp_augment.core.paths import normalise
-from mcp_augment.core.project import Project
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.guarded_call import GuardedCall
 from mcp_augment.resident.line import ReplyLine

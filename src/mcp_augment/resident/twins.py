@@ -13,8 +13,7 @@ from contextlib import ExitStack, suppress
 from mcp_augment import clients
 from mcp_augment.clients.client import Client, ClientReply, Event
 from mcp_augment.clients.wiring import registrations
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import checksum_of_text
+from mcp_augment.core import Project, checksum_of_text
 from mcp_augment.resident.line import ReplyLine
 from mcp_augment.resident.memory import prune
 from mcp_augment.resident.options import HookOptions

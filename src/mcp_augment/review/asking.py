@@ -9,10 +9,7 @@ from contextlib import suppress
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Answer, Asking, Json, Question, Trace
-from mcp_augment.core.errors import StateError
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import shorten
+from mcp_augment.core import Answer, Asking, Json, Project, Question, StateError, Trace, shorten
 from mcp_augment.review import dialog
 from mcp_augment.review.card import make_card
 from mcp_augment.review.inbox import Inbox

@@ -3,10 +3,8 @@
 import os
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.core import Answer, Json, Question
+from mcp_augment.core import Answer, Json, Project, Question, decode_text, encodable, shorten, visible
 from mcp_augment.core.diffs import unified
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import decode_text, encodable, shorten, visible
 from mcp_augment.secrets.files import is_secret
 
 _OUTPUT_FIELDS = ("stdout", "stderr", "content", "diff", "output", "error")

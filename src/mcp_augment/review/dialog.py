@@ -4,10 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_augment.core import Answer, Json
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import visible
+from mcp_augment.core import Answer, CallError, Json, Project, visible
 from mcp_augment.review.card import answer_with, card_text
 from mcp_augment.review.editing import edit_in_file
 from mcp_augment.system import desktop, process

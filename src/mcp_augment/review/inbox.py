@@ -13,8 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from mcp_augment.core import Answer, Json
-from mcp_augment.core.project import Project
+from mcp_augment.core import Answer, Json, Project
 from mcp_augment.system.database import transaction
 from mcp_augment.system.storage import is_locked, make_private_folder
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 from mcp_augment.config.layers import Layer, Pins
 from mcp_augment.config.models.sandbox import ProfileConfig, RouteEntry
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import AugmentError
-from mcp_augment.core.spelling import suggest
+from mcp_augment.core import AugmentError, suggest
 
 
 class CannotRun(AugmentError):

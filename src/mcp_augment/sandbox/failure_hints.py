@@ -5,8 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import name_some
+from mcp_augment.core import Project, name_some
 from mcp_augment.sandbox.layout import Layout, PathRule
 from mcp_augment.sandbox.writable_paths import is_in_any
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Json
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project
 from mcp_augment.sandbox import bubblewrap, failure_hints, prefix, sandbox, seatbelt, watch
 from mcp_augment.sandbox.backend import Backend, default_backend
 from mcp_augment.sandbox.layout import Layout, lay_out

@@ -7,9 +7,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import describe
-from mcp_augment.core.paths import absolute, is_within
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project, absolute, describe, is_within
 from mcp_augment.sandbox import protected
 from mcp_augment.sandbox.backend import CannotRun, Profile, profiles
 from mcp_augment.sandbox.tracked import readable_versions

@@ -5,10 +5,7 @@ import shlex
 
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import changed_scripts, with_project_root
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.paths import absolute, is_program, is_within
-from mcp_augment.core.project import AGENT_VARIABLE, Project
-from mcp_augment.core.text import name_some
+from mcp_augment.core import AGENT_VARIABLE, CallError, Project, absolute, is_program, is_within, name_some
 from mcp_augment.sandbox.backend import Backend, CannotRun
 from mcp_augment.sandbox.writable_paths import program_to_run_outside
 

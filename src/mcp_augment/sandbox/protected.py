@@ -10,7 +10,7 @@ from mcp_augment.config.layers import CommandEntry
 from mcp_augment.config.models.hooks import HookEntry
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
-from mcp_augment.core.project import CONFIG_NAMES, HOOK_COMMAND, Project
+from mcp_augment.core import CONFIG_NAMES, HOOK_COMMAND, Project
 from mcp_augment.git.queries import find_top
 from mcp_augment.sandbox.backend import routes
 from mcp_augment.sandbox.writable_paths import git_folders

@@ -4,9 +4,7 @@ import os
 import sys
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import one_line
+from mcp_augment.core import Project, describe, one_line
 from mcp_augment.sandbox import bubblewrap, seatbelt
 from mcp_augment.sandbox.backend import CannotRun, Profile
 from mcp_augment.sandbox.layout import Layout

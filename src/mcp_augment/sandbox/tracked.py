@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import GitError, StateError
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import Project
+from mcp_augment.core import GitError, Project, StateError, is_within
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.sandbox.writable_paths import find_unwritable_program
 from mcp_augment.system.storage import make_private_folder, replace_file

@@ -4,10 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from mcp_augment.core import Json
-from mcp_augment.core.errors import describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import name_some
+from mcp_augment.core import Json, Project, describe, name_some
 from mcp_augment.sandbox.writable_paths import path_and_parents
 
 _SET_ASIDE = ".from-sandbox"

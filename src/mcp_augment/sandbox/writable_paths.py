@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.paths import absolute, is_within, resolve_parent
-from mcp_augment.core.project import Project
+from mcp_augment.core import CallError, Project, absolute, is_within, resolve_parent
 from mcp_augment.git.queries import find_top
 from mcp_augment.git.repository import pointed_at
 from mcp_augment.sandbox.backend import Profile, default_backend, profiles

@@ -10,8 +10,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import decode_text
+from mcp_augment.core import Project, decode_text
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.secrets.masking import MASK, is_secret_name, mask_tokens
 from mcp_augment.secrets.search import SecretSearch

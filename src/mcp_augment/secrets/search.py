@@ -11,9 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from mcp_augment import __version__
-from mcp_augment.core import Json
-from mcp_augment.core.errors import GitError, StateError
-from mcp_augment.core.project import Project
+from mcp_augment.core import GitError, Json, Project, StateError
 from mcp_augment.git.queries import Git
 from mcp_augment.secrets.files import is_secret, is_template, may_be_secret
 from mcp_augment.system.storage import read_record, write_record

@@ -15,9 +15,7 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.server.subscriptions import ListenHandler
 
 from mcp_augment import __version__
-from mcp_augment.core import Question
-from mcp_augment.core.errors import describe
-from mcp_augment.core.text import encodable
+from mcp_augment.core import Question, describe, encodable
 from mcp_augment.server import elicitation
 from mcp_augment.server.sessions import Sessions
 from mcp_augment.server.tool_list import ToolListWatch

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.shell.syntax import Literal, Word
 
 MAX_WORDS = 1024

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from mcp_augment.core.paths import normalise
+from mcp_augment.core import normalise
 from mcp_augment.shell import variables
 from mcp_augment.shell.expansion import Expansion
 from mcp_augment.shell.options import read_options

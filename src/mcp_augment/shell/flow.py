@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.shell import syntax
 from mcp_augment.shell.builtins import file_test
 from mcp_augment.shell.expansion import Expansion, may_be_several

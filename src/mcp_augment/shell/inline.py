@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.inline_table import LANGUAGES, Language
 from mcp_augment.shell.inline_tokens import tokenise

@@ -2,7 +2,7 @@
 
 import re
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.shell.inline_table import Language
 
 MAX_TOKENS = 100_000

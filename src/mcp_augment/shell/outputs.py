@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from itertools import takewhile
 
-from mcp_augment.core.paths import normalise
+from mcp_augment.core import normalise
 from mcp_augment.git.queries import find_top
 from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.options import names, read_options

@@ -3,7 +3,7 @@
 import re
 from typing import NoReturn
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.shell import syntax
 from mcp_augment.shell.syntax import Assignment, Literal, Node, Redirection, Sequence, Word
 from mcp_augment.shell.words import WORD_ENDS, BashSyntaxError, ParseBudget, WordParser

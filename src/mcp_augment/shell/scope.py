@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.shell.syntax import Function
 from mcp_augment.shell.unknowns import ANY_OTHER, is_known
 

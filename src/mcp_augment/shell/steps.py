@@ -3,8 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from mcp_augment.core.errors import ShellError
-from mcp_augment.core.paths import normalise
+from mcp_augment.core import ShellError, normalise
 from mcp_augment.shell import syntax, variables
 from mcp_augment.shell.builtins import Builtins
 from mcp_augment.shell.expansion import Expansion

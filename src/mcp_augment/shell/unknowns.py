@@ -8,7 +8,7 @@ import os
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 
 if TYPE_CHECKING:
     from mcp_augment.shell.search import Search

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from typing import NoReturn, Self
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Sequence, Substitution, Word
 

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from mcp_augment.core.errors import StateError, describe
+from mcp_augment.core import StateError, describe
 from mcp_augment.system.storage import locked, make_private_folder, remove_file
 
 _WAIT_SECONDS = 10

@@ -5,9 +5,7 @@ import os
 import shlex
 import sys
 
-from mcp_augment.core.errors import CallError, describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import one_line, shorten, visible
+from mcp_augment.core import CallError, Project, describe, one_line, shorten, visible
 from mcp_augment.system import process
 
 _NOTIFICATION = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"

@@ -4,7 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 
 MAX_ENTRIES = 50_000
 

@@ -18,9 +18,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from mcp_augment import __version__
-from mcp_augment.core import Json
-from mcp_augment.core.errors import AugmentError, describe
-from mcp_augment.core.text import decode_text, one_line
+from mcp_augment.core import AugmentError, Json, decode_text, describe, one_line
 from mcp_augment.system.settings import list_at, object_at, value_at
 
 _PROTOCOL = "2025-11-25"

@@ -3,9 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from mcp_augment.core.errors import UsageError
-from mcp_augment.core.paths import absolute
-from mcp_augment.core.project import CONFIG_NAMES, Project
+from mcp_augment.core import CONFIG_NAMES, Project, UsageError, absolute
 from mcp_augment.system.storage import make_private_folder
 
 

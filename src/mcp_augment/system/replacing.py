@@ -9,8 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.paths import real
+from mcp_augment.core import CallError, real
 from mcp_augment.system.storage import locked, remove_file
 
 # Space is claimed first, so that a full disk fails before any old byte is overwritten.

@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import mcp_augment
-from mcp_augment.core.text import decode_text, one_line
+from mcp_augment.core import decode_text, one_line
 from mcp_augment.system.process_identity import process_facts
 from mcp_augment.system.resident_address import connect, peer_of, resident_folder, resident_name
 from mcp_augment.system.storage import is_locked, make_private_folder, try_lock

@@ -5,9 +5,7 @@ import os
 import tomllib
 from typing import Any
 
-from mcp_augment.core import Json
-from mcp_augment.core.errors import ConfigError, describe
-from mcp_augment.core.text import decode_text, one_line
+from mcp_augment.core import ConfigError, Json, decode_text, describe, one_line
 from mcp_augment.system import jsonc
 
 

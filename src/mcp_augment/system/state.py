@@ -3,8 +3,7 @@
 import os
 from contextlib import suppress
 
-from mcp_augment.core.errors import StateError, describe
-from mcp_augment.core.project import TOKEN_VARIABLE, Project
+from mcp_augment.core import TOKEN_VARIABLE, Project, StateError, describe
 from mcp_augment.system.storage import locked, make_private_folder, read_record, replace_file, write_record
 
 

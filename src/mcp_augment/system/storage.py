@@ -7,8 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from mcp_augment.core import Json
-from mcp_augment.core.errors import StateError, describe
+from mcp_augment.core import Json, StateError, describe
 
 
 def make_private_folder(path: str) -> None:

@@ -1,11 +1,8 @@
 """`hook_event`: the user's hooks, for an event that the server cannot see."""
 
 from mcp_augment.config.events import MATCHED_FIELD
-from mcp_augment.core import Asking, Decision, Json, Result
+from mcp_augment.core import Asking, CallError, Decision, Json, Result, one_line, suggest
 from mcp_augment.core.arguments import Parameter, described_call
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.spelling import suggest
-from mcp_augment.core.text import one_line
 from mcp_augment.pipeline.admission import request_permission
 from mcp_augment.pipeline.results import shape
 from mcp_augment.pipeline.session_events import fire

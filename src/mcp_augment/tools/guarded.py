@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from mcp_augment.core import Asking, Call, Result
+from mcp_augment.core import Asking, Call, Result, describe
 from mcp_augment.core.arguments import PARAMETERS, call_from_arguments
-from mcp_augment.core.errors import describe
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools import shell
 from mcp_augment.tools.operations import bash, files, reading

@@ -8,11 +8,9 @@ from mcp_augment.config.models.hooks import EditCheck, HookEntry, HookModel
 from mcp_augment.config.policy import EntryT, Handler, Policy, handler
 from mcp_augment.config.sources import CLAUDE_SETTINGS, read_sources
 from mcp_augment.config.trust import describe_scripts
-from mcp_augment.core import Asking, Call, Finding, Json
+from mcp_augment.core import Asking, Call, CallError, Finding, Json, Project
 from mcp_augment.core.arguments import Parameter, check_arguments
 from mcp_augment.core.diffs import unified
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.project import Project
 from mcp_augment.install import hook_changes
 from mcp_augment.install.hook_edits import MATCH_ALL, HookEdit
 from mcp_augment.pipeline.admission import approve_policy_change

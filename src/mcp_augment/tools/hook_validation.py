@@ -6,9 +6,8 @@ from mcp_augment.config.events import TOOL_EVENTS
 from mcp_augment.config.matchers import matcher_fits
 from mcp_augment.config.policy import Hook
 from mcp_augment.config.scripts import changed_scripts, pin_scripts
-from mcp_augment.core import Decision, Json, Result, in_force, strictest
+from mcp_augment.core import Decision, Json, Result, describe, in_force, strictest
 from mcp_augment.core.arguments import Parameter, described_call
-from mcp_augment.core.errors import describe
 from mcp_augment.hooks.before import call_fields
 from mcp_augment.hooks.payloads import result_fields
 from mcp_augment.hooks.script_checks import check_result, static_checks

@@ -3,9 +3,7 @@
 import json
 import time
 
-from mcp_augment.core import Call, Decision, Json, Result, Trace, in_force, stop_request, worded
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import shorten
+from mcp_augment.core import Call, Decision, Json, Project, Result, Trace, in_force, shorten, stop_request, worded
 from mcp_augment.tools.tool import Response
 from mcp_augment.undo.recorder import remarks
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from mcp_augment.core import Asking, Call, Result
-from mcp_augment.core.errors import CallError
+from mcp_augment.core import Asking, Call, CallError, Result
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools import responses, shell
 from mcp_augment.tools.tool import Response, ToolCall

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from mcp_augment.core import Asking, Call, Decision, Json
+from mcp_augment.core import Asking, Call, CallError, Decision, Json, one_line
 from mcp_augment.core.arguments import Parameter
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.text import one_line
 from mcp_augment.pipeline.admission import Obstacles, admit, no_obstacles
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.guarded_call import GuardedCall, claim

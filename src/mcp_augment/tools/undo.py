@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.core import Asking, Call, Finding, strictest
+from mcp_augment.core import Asking, Call, CallError, Finding, counted, one_line, strictest
 from mcp_augment.core.arguments import Parameter
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.text import counted, one_line
 from mcp_augment.pipeline.context import CallContext, Examined
 from mcp_augment.tools import responses
 from mcp_augment.tools.tool import Response, Tool, ToolCall

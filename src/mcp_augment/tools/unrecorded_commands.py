@@ -8,9 +8,7 @@ from mcp_augment.audit.reading import Log
 from mcp_augment.audit.records import subject_of
 from mcp_augment.audit.writing import stamp
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import name_some, one_line
+from mcp_augment.core import Project, describe, name_some, one_line
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.undo import commands
 from mcp_augment.undo.history import History

@@ -3,12 +3,19 @@
 import json
 import os
 
-from mcp_augment.core import Decision, Json, in_force, strictest
+from mcp_augment.core import (
+    CallError,
+    Decision,
+    Json,
+    absolute,
+    describe,
+    in_force,
+    one_line,
+    shorten,
+    strictest,
+    suggest,
+)
 from mcp_augment.core.arguments import Parameter, described_call
-from mcp_augment.core.errors import CallError, describe
-from mcp_augment.core.paths import absolute
-from mcp_augment.core.spelling import suggest
-from mcp_augment.core.text import one_line, shorten
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.system.storage import replace_file
 from mcp_augment.tools.responses import as_json, timestamp, verdict_fields

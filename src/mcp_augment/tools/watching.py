@@ -3,9 +3,8 @@
 import os
 from contextlib import suppress
 
-from mcp_augment.core import Asking, Call, Json
+from mcp_augment.core import Asking, Call, CallError, Json, describe
 from mcp_augment.core.arguments import PARAMETERS, Parameter, make_call
-from mcp_augment.core.errors import CallError, describe
 from mcp_augment.system import desktop
 from mcp_augment.system.replacing import require_ordinary_file
 from mcp_augment.tools.responses import as_json, refusal, timestamp

@@ -8,8 +8,7 @@ cache of git's answers, and `rules` is a summary of the ignore rules and limits 
 
 from collections.abc import Iterator
 
-from mcp_augment.core import Json
-from mcp_augment.core.errors import StateError
+from mcp_augment.core import Json, StateError
 from mcp_augment.system.storage import read_record
 from mcp_augment.undo.states import ABSENT, UNKNOWN, blob_of
 from mcp_augment.undo.store import FORMAT

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from mcp_augment.core.errors import ShellError
+from mcp_augment.core import ShellError
 from mcp_augment.programs.matching import find_subcommand
 from mcp_augment.shell.effects import CHANGES, Effect, effects_of, tar_options
 from mcp_augment.shell.git_command import GitCommand

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.text import one_line
+from mcp_augment.core import CallError, one_line
 from mcp_augment.undo import states
 from mcp_augment.undo.store import BLOCK_BYTES, FORMAT, UndoStore
 

@@ -5,8 +5,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 
-from mcp_augment.core import Json
-from mcp_augment.core.errors import GitError
+from mcp_augment.core import GitError, Json
 from mcp_augment.git.queries import find_top
 from mcp_augment.undo.git_state import common_folder, git_folder
 from mcp_augment.undo.private_git import PrivateGit

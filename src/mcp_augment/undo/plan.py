@@ -4,8 +4,7 @@ import os
 import stat
 from typing import NamedTuple
 
-from mcp_augment.core.errors import StateError
-from mcp_augment.core.text import name_some
+from mcp_augment.core import StateError, name_some
 from mcp_augment.undo import history
 from mcp_augment.undo.history import History, UndoStep
 from mcp_augment.undo.recording import settle

@@ -4,8 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
-from mcp_augment.core.errors import GitError
-from mcp_augment.core.text import one_line
+from mcp_augment.core import GitError, one_line
 from mcp_augment.git.queries import quiet_env
 from mcp_augment.system.process import ChildProcess
 from mcp_augment.system.storage import make_private_folder, remove_file, replace_file

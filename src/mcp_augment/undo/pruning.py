@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mcp_augment.core.errors import StateError
+from mcp_augment.core import StateError
 from mcp_augment.system.storage import is_locked, read_record, remove_file, replace_file
 from mcp_augment.undo import checkpoint, history
 from mcp_augment.undo.recording import CHECKPOINT, OPEN, SETTLED

@@ -5,11 +5,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from mcp_augment.core import Call, Json, Trace
+from mcp_augment.core import (
+    AugmentError,
+    Call,
+    Json,
+    Trace,
+    counted,
+    describe,
+    name_some,
+    normalise,
+    one_line,
+    real,
+    resolve_parent,
+)
 from mcp_augment.core.arguments import EDITING_TOOLS
-from mcp_augment.core.errors import AugmentError, describe
-from mcp_augment.core.paths import normalise, real, resolve_parent
-from mcp_augment.core.text import counted, name_some, one_line
 from mcp_augment.shell.step import Steps
 from mcp_augment.undo import commands, git_state
 from mcp_augment.undo.history import UndoStep

@@ -9,8 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 
-from mcp_augment.core import Json
-from mcp_augment.core.errors import AugmentError, StateError
+from mcp_augment.core import AugmentError, Json, StateError
 from mcp_augment.system.storage import is_locked, locked, read_record, remove_file, try_lock, write_all
 from mcp_augment.undo import checkpoint, history, states
 from mcp_augment.undo.history import UndoStep

@@ -7,8 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from mcp_augment.core.errors import CallError, StateError, describe
-from mcp_augment.core.text import one_line
+from mcp_augment.core import CallError, StateError, describe, one_line
 from mcp_augment.system.storage import locked, write_all
 from mcp_augment.undo import history
 from mcp_augment.undo.history import UndoStep

@@ -10,9 +10,7 @@ import stat
 import time
 from contextlib import suppress
 
-from mcp_augment.core import Json
-from mcp_augment.core.caching import cached_property
-from mcp_augment.core.errors import GitError, StateError, describe
+from mcp_augment.core import GitError, Json, StateError, cached_property, describe
 from mcp_augment.undo import checkpoint
 from mcp_augment.undo.checkpoint import FOLDER, IGNORED, LATE, LEFT_OUT, entries_of, split
 from mcp_augment.undo.ignores import Ignores

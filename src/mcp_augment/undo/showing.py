@@ -4,10 +4,8 @@ import stat
 import time
 from collections.abc import Callable
 
-from mcp_augment.core import Json
+from mcp_augment.core import Json, StateError, counted, one_line
 from mcp_augment.core.diffs import unified
-from mcp_augment.core.errors import StateError
-from mcp_augment.core.text import counted, one_line
 from mcp_augment.undo.history import History
 from mcp_augment.undo.plan import PathRestore, UndoPlan
 from mcp_augment.undo.states import UNKNOWN, NotCovered, blob_of, is_folder, is_link, mode_of, size_of

@@ -12,9 +12,7 @@ from hashlib import sha1
 
 from mcp_augment.config.models.file import UndoConfig
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import StateError
-from mcp_augment.core.paths import is_within
-from mcp_augment.core.project import Project
+from mcp_augment.core import Project, StateError, is_within
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.system.storage import locked, make_private_folder, remove_file
 from mcp_augment.undo.states import ABSENT, NotCovered, describe_file, parents_of, status_at

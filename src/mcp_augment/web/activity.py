@@ -6,8 +6,7 @@ from itertools import islice
 
 from mcp_augment.audit.filters import OBSERVED, Filter
 from mcp_augment.audit.reading import Log
-from mcp_augment.core import Json
-from mcp_augment.core.project import Project
+from mcp_augment.core import Json, Project
 from mcp_augment.shell.steps import find_steps
 
 _MAX_RECORDS_READ = 5000

@@ -25,10 +25,7 @@ from starlette.types import Message, Receive, Scope, Send
 from mcp_augment.audit import writing
 from mcp_augment.config.loading import LivePolicy, Loader
 from mcp_augment.coordination.admin import SessionAdmin
-from mcp_augment.core import Answer, Json
-from mcp_augment.core.errors import AugmentError, StateError, describe
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import encodable
+from mcp_augment.core import Answer, AugmentError, Json, Project, StateError, describe, encodable
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.review.card import answer_with
 from mcp_augment.review.inbox import Inbox

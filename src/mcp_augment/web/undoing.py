@@ -2,8 +2,7 @@
 
 import hashlib
 
-from mcp_augment.core import Json
-from mcp_augment.core.errors import CallError, describe
+from mcp_augment.core import CallError, Json, describe
 from mcp_augment.undo.plan import UndoPlan, current_history, make_plan
 from mcp_augment.undo.restoring import apply_plan
 from mcp_augment.undo.showing import diff_of, rows_of

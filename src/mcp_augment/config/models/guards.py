@@ -12,8 +12,7 @@ from mcp_augment.config.reader import ConfigReader
 from mcp_augment.config.rules import FILE_TOOLS, Pattern, compile_pattern
 from mcp_augment.config.tables import ConfigTable
 from mcp_augment.config.values import FALSE_WORDS, TRUE_WORDS, Choice, Many
-from mcp_augment.core import VERDICTS, Json, Verdict
-from mcp_augment.core.spelling import suggest
+from mcp_augment.core import VERDICTS, Json, Verdict, suggest
 
 # From loosest to strictest.
 MODES = ("off", "observe", "warn", "ask", "graded", "deny")

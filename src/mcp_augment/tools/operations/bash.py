@@ -3,10 +3,8 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 
-from mcp_augment.core import Call, Json, Result
+from mcp_augment.core import AGENT_VARIABLE, Call, CallError, Json, Project, Result
 from mcp_augment.core.arguments import MAX_COMMAND_BYTES
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.project import AGENT_VARIABLE, Project
 from mcp_augment.system import process
 
 DEFAULT_TIMEOUT_SECONDS = 30

@@ -8,8 +8,7 @@ import codecs
 import re
 from typing import NamedTuple
 
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.text import encoding_of
+from mcp_augment.core import CallError, encoding_of
 
 REPLACEMENT = "\ufffd"
 BINARY = "a binary file, or UTF-16 or UTF-32 text without a byte order mark"

@@ -3,11 +3,7 @@
 import os
 import stat
 
-from mcp_augment.core import Call, Result, diffs
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.paths import real
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import decode_text
+from mcp_augment.core import Call, CallError, Project, Result, decode_text, diffs, real
 from mcp_augment.system.replacing import hold
 from mcp_augment.tools.operations.encoding import BINARY, Encoding, check_match_starts, check_new_text, text_encoding
 from mcp_augment.tools.operations.substitution import substitute

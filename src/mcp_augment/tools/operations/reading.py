@@ -5,10 +5,7 @@ import os
 from collections.abc import Iterator
 from io import BufferedReader
 
-from mcp_augment.core import Call, Json, Result
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import encodable
+from mcp_augment.core import Call, CallError, Json, Project, Result, encodable
 from mcp_augment.system.replacing import require_ordinary_file
 from mcp_augment.tools.operations.encoding import BINARY, REPLACEMENT, Encoding, invalid_bytes_note, text_encoding
 

@@ -5,8 +5,7 @@ import re
 from bisect import bisect_left
 from itertools import islice
 
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.text import name_some, shorten
+from mcp_augment.core import CallError, name_some, shorten
 
 _MAX_LINES_COMPARED = 20_000
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import CallError
+from mcp_augment.core import CallError
 from mcp_augment.tools.tool import Tool
 from mcp_augment.tools.toolsets import search, tmux
 

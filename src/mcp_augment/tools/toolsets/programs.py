@@ -4,9 +4,7 @@ import os
 import sys
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.paths import is_program
-from mcp_augment.core.project import Project
+from mcp_augment.core import CallError, Project, is_program
 from mcp_augment.sandbox.writable_paths import program_to_run_outside
 
 _PACKAGE = "`apt install {0}`, `dnf install {0}` or `brew install {0}`"

@@ -10,11 +10,20 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from mcp_augment.core import Asking, Call, Json, Result
+from mcp_augment.core import (
+    Asking,
+    Call,
+    CallError,
+    Json,
+    Result,
+    absolute,
+    is_within,
+    normalise,
+    one_line,
+    shorten,
+    visible,
+)
 from mcp_augment.core.arguments import Parameter, check_arguments
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.paths import absolute, is_within, normalise
-from mcp_augment.core.text import one_line, shorten, visible
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.running import run_guarded
 from mcp_augment.tools.tool import Response, Tool, ToolCall, bounded

@@ -4,10 +4,8 @@ import os
 import re
 from functools import partial
 
-from mcp_augment.core import Asking, Call, Json, Result
+from mcp_augment.core import Asking, Call, CallError, Json, Result, one_line, shorten
 from mcp_augment.core.arguments import Parameter, make_call
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.text import one_line, shorten
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.running import run_guarded
 from mcp_augment.tools.tool import Response, Tool, ToolCall

@@ -4,9 +4,8 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mcp_augment.core import Json
+from mcp_augment.core import CallError, Json, describe
 from mcp_augment.core.arguments import Parameter
-from mcp_augment.core.errors import CallError, describe
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.system import process
 from mcp_augment.tools.tool import bounded

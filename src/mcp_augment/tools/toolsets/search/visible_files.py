@@ -2,8 +2,7 @@
 
 import os
 
-from mcp_augment.core import Call
-from mcp_augment.core.paths import is_within
+from mcp_augment.core import Call, is_within
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.secrets.files import is_secret
 

@@ -4,11 +4,8 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from mcp_augment.core import Asking, Json, Result
+from mcp_augment.core import Asking, CallError, Json, Result, absolute, one_line
 from mcp_augment.core.arguments import Parameter, check_arguments
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.paths import absolute
-from mcp_augment.core.text import one_line
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.running import run_guarded
 from mcp_augment.tools.tool import Response, Tool, ToolCall, bounded

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.text import one_line
+from mcp_augment.core import CallError, one_line
 from mcp_augment.tools.operations.bash import check_size
 
 _NAMES = "Tab BTab Escape BSpace DC IC Up Down Left Right Home End PageUp PageDown C-\\".split()

@@ -4,10 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mcp_augment.core import Asking, Call, Result
+from mcp_augment.core import Asking, Call, CallError, Result, one_line
 from mcp_augment.core.arguments import make_call
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.text import one_line
 from mcp_augment.tools import responses
 from mcp_augment.tools.running import respond
 from mcp_augment.tools.tool import Response, ToolCall, bounded

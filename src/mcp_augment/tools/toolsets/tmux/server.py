@@ -4,9 +4,7 @@ import os
 from typing import NamedTuple
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.project import Project
-from mcp_augment.core.text import one_line
+from mcp_augment.core import CallError, Project, one_line
 from mcp_augment.system import process
 from mcp_augment.system.storage import make_private_folder
 from mcp_augment.tools.toolsets.programs import locate

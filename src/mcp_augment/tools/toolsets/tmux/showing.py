@@ -2,8 +2,7 @@
 
 import time
 
-from mcp_augment.core import Json
-from mcp_augment.core.text import one_line
+from mcp_augment.core import Json, one_line
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.toolsets.tmux.server import HISTORY_LINES
 from mcp_augment.tools.toolsets.tmux.terminal import Terminal, TerminalEnded, TerminalView

@@ -10,10 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import NamedTuple
 
-from mcp_augment.core import Json
-from mcp_augment.core.errors import CallError
-from mcp_augment.core.project import AGENT_VARIABLE
-from mcp_augment.core.text import name_some, one_line
+from mcp_augment.core import AGENT_VARIABLE, CallError, Json, name_some, one_line
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.sandbox import launch
 from mcp_augment.sandbox.backend import default_backend
