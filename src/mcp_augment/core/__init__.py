@@ -1,7 +1,7 @@
 """The records that every room shares, and small helpers for text and paths. It needs only the standard library."""
 
 from mcp_augment.core.caching import cached_property
-from mcp_augment.core.call import Call, Json, Result
+from mcp_augment.core.call import Call, Json, Result, Trace, stop_request, worded
 from mcp_augment.core.errors import (
     AugmentError,
     CallError,
@@ -12,7 +12,7 @@ from mcp_augment.core.errors import (
     UsageError,
     describe,
 )
-from mcp_augment.core.finding import VERDICTS, Decision, Finding, Verdict, in_force, strictest
+from mcp_augment.core.finding import VERDICTS, Answer, Asking, Decision, Finding, Question, Verdict, in_force, strictest
 from mcp_augment.core.paths import absolute, is_program, is_within, normalise, real, resolve_parent
 from mcp_augment.core.project import (
     AGENT_VARIABLE,
@@ -23,8 +23,6 @@ from mcp_augment.core.project import (
     Project,
     folder_name,
 )
-from mcp_augment.core.question import Answer, Asking, Question
-from mcp_augment.core.spelling import suggest
 from mcp_augment.core.text import (
     checksum,
     checksum_of_text,
@@ -35,6 +33,6 @@ from mcp_augment.core.text import (
     name_some,
     one_line,
     shorten,
+    suggest,
     visible,
 )
-from mcp_augment.core.trace import Trace, stop_request, worded

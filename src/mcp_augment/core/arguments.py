@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mcp_augment.core.call import Call, Json
@@ -49,14 +50,7 @@ PARAMETERS: dict[str, dict[str, Parameter]] = {
 }
 EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "delete_file")
 _SPELLINGS = {tool.lower(): tool for tool in PARAMETERS} | {"delete": "delete_file"}
-_TYPES: dict[str, tuple[type, ...]] = {
-    "string": (str,),
-    "integer": (int,),
-    "number": (int, float),
-    "boolean": (bool,),
-    "object": (dict,),
-    "array": (list,),
-}
+_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "object": dict, "array": list}
 
 
 def check_arguments(parameters: Mapping[str, Parameter], arguments: Json) -> Json:
@@ -72,19 +66,17 @@ def check_arguments(parameters: Mapping[str, Parameter], arguments: Json) -> Jso
 
 def _typed(name: str, value: Any, kind: str) -> Any:
     if isinstance(value, str) and len(value) > MAX_TEXT_CHARACTERS:
-        raise CallError(
-            f"{name} has {len(value):,} characters and the limit is {MAX_TEXT_CHARACTERS:,}; send it in parts"
-        )
+        limit = f"the limit is {MAX_TEXT_CHARACTERS:,}"
+        raise CallError(f"{name} has {len(value):,} characters and {limit}; send it in parts")
     given = value
     if isinstance(value, str) and kind != "string":
         # Some models quote every argument.
-        try:
+        with suppress(ValueError, RecursionError):
             value = json.loads(value)
-        except (ValueError, RecursionError):
-            value = given
     if kind == "integer" and isinstance(value, float) and value.is_integer():
         value = int(value)
-    if type(value) not in _TYPES[kind] or (isinstance(value, float) and not math.isfinite(value)):
+    is_right_type = type(value) is _TYPES[kind] or (kind == "number" and type(value) is int)
+    if not is_right_type or (isinstance(value, float) and not math.isfinite(value)):
         raise CallError(f"{name} must be {'an' if kind[0] in 'aio' else 'a'} {kind}, not {one_line(repr(given), 40)}")
     return value
 

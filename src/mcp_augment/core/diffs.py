@@ -33,13 +33,8 @@ def hunks(before: str, after: str) -> list[Json]:
 
 
 def _hunk(old_start: int, old_lines: int, new_start: int, new_lines: int, lines: list[str]) -> Json:
-    return {
-        "oldStart": old_start + 1,
-        "oldLines": old_lines,
-        "newStart": new_start + 1,
-        "newLines": new_lines,
-        "lines": lines,
-    }
+    place = {"oldStart": old_start + 1, "oldLines": old_lines, "newStart": new_start + 1, "newLines": new_lines}
+    return place | {"lines": lines}
 
 
 def unified(before: str, after: str, max_lines: int, *, max_width: int = 300) -> str:

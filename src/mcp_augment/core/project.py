@@ -24,9 +24,8 @@ class Project(NamedTuple):
     def _xdg_folder(self, variable: str, default: str) -> str:
         # The XDG specification says to ignore a relative path.
         value = self.env.get(variable, "")
-        return (
-            f"{value.rstrip('/')}/mcp-augment" if value[:1] == "/" else f"{self.home.rstrip('/')}/{default}/mcp-augment"
-        )
+        folder = value.rstrip("/") if value[:1] == "/" else f"{self.home.rstrip('/')}/{default}"
+        return f"{folder}/mcp-augment"
 
     @property
     def user_config(self) -> str:

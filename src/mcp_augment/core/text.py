@@ -1,6 +1,7 @@
 """Making text from an agent or a file fit to send, store or show."""
 
 import codecs
+import difflib
 import re
 import zlib
 from collections.abc import Iterable
@@ -76,3 +77,11 @@ def checksum_of_text(text: str) -> str:
 def checksum(raw: bytes) -> str:
     """Sixteen hex digits for a file's name. Stored state is found by it, so it must never change."""
     return f"{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """`did you mean 'x'?` for the nearest choice, or the list of choices if none is near."""
+    by_folded = {choice.lower(): choice for choice in choices}
+    word = word[:100].lower()
+    near = difflib.get_close_matches(word, by_folded, n=1) or [c for c in by_folded if c.endswith("." + word)]
+    return f"did you mean '{by_folded[near[0]]}'?" if near else f"use one of: {name_some(by_folded.values(), 12)}"
