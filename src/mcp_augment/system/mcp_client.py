@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 
 from mcp_augment import __version__
 from mcp_augment.core import AugmentError, Json, decode_text, describe, one_line
+from mcp_augment.system.process import signal_group
 from mcp_augment.system.settings import list_at, object_at, value_at
 
 _PROTOCOL = "2025-11-25"
@@ -91,18 +92,13 @@ def over_stdio(
                 try:
                     child.communicate(timeout=_EXIT_SECONDS)
                 finally:
-                    _kill(child)
-
-
-def _kill(child: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
+                    signal_group(child.pid, signal.SIGKILL)
 
 
 def _exchange(child: subprocess.Popen[bytes], message: Json, awaited_id: int | None) -> object:
     """Write a message, then read up to the awaited response or a question. Raises ValueError if the server ends."""
     assert child.stdin and child.stdout
-    timer = threading.Timer(_ANSWER_SECONDS, _kill, [child])
+    timer = threading.Timer(_ANSWER_SECONDS, signal_group, [child.pid, signal.SIGKILL])
     timer.start()
     try:
         os.write(child.stdin.fileno(), json.dumps(message).encode() + b"\n")

@@ -3,11 +3,11 @@
 import os
 import selectors
 import signal
-import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from subprocess import DEVNULL, PIPE, Popen
 from typing import IO, Literal, NamedTuple
 
 _POLL_SECONDS = 0.05
@@ -67,22 +67,15 @@ class ChildProcess:
     def __init__(
         self, argv: Sequence[str], *, cwd: str, env: Mapping[str, str], stdin: bytes = b"", keep_bytes: int
     ) -> None:
-        self._process = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            start_new_session=True,
+        source = PIPE if stdin else DEVNULL
+        self._process = process = Popen(
+            argv, cwd=cwd, env=env, stdin=source, stdout=PIPE, stderr=PIPE, bufsize=0, start_new_session=True
         )
-        self.pid = self._process.pid
+        self.pid = process.pid
         self.stdout, self.stderr = Output(keep_bytes), Output(keep_bytes)
         self._unsent = memoryview(stdin)
         self._selector = selectors.PollSelector()
         self._pipes: dict[int, IO[bytes]] = {}
-        process = self._process
         for pipe, output in ((process.stdin, None), (process.stdout, self.stdout), (process.stderr, self.stderr)):
             if pipe is not None:
                 os.set_blocking(pipe.fileno(), False)
@@ -109,9 +102,9 @@ class ChildProcess:
     def finish(self, ending: Ending) -> Finished:
         """Collect the output. Unless the child exited by itself, its whole process group is ended first."""
         if ending != "exited":
-            self._signal_group(signal.SIGTERM)
+            signal_group(self.pid, signal.SIGTERM)
             self.wait(time.monotonic() + _GRACE_SECONDS, lambda: False)
-            self._signal_group(signal.SIGKILL)
+            signal_group(self.pid, signal.SIGKILL)
         code = self._process.wait()
         for _ in range(_CHUNKS_LEFT_IN_A_PIPE):
             if not self._pump(0):
@@ -121,11 +114,6 @@ class ChildProcess:
             self._unsent = memoryview(b"")
             threading.Thread(target=self._discard_the_rest, daemon=True).start()
         return Finished(ending, code if code >= 0 else 128 - code, self.stdout, self.stderr)
-
-    def _signal_group(self, number: int) -> None:
-        # macOS answers EPERM when only zombies are left in the group.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, number)
 
     def _discard_the_rest(self) -> None:
         while self._pipes:
@@ -154,6 +142,12 @@ class ChildProcess:
         return bool(self._unsent)
 
 
+def signal_group(leader_pid: int, number: int) -> None:
+    # macOS answers EPERM when only zombies are left in the group.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader_pid, number)
+
+
 def run(
     argv: Sequence[str],
     *,
@@ -176,10 +170,7 @@ def run(
 
 def launch(argv: Sequence[str], *, cwd: str, env: Mapping[str, str]) -> int | None:
     """Start a program that may outlive us. Gives its exit status if it ends at once. Raises OSError."""
-    nothing = subprocess.DEVNULL
-    child = subprocess.Popen(
-        argv, cwd=cwd, env=env, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True
-    )
+    child = Popen(argv, cwd=cwd, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
     reaper = threading.Thread(target=child.wait, daemon=True)
     reaper.start()
     reaper.join(_GRACE_SECONDS)

@@ -8,6 +8,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 
 from mcp_augment.core import CallError, real
 from mcp_augment.system.storage import locked, remove_file
@@ -34,19 +35,17 @@ def require_ordinary_file(status: os.stat_result, shown: str) -> None:
     if stat.S_ISDIR(status.st_mode):
         raise CallError(f"{shown} is a folder, not a file; use safe_bash for folders")
     if not stat.S_ISREG(status.st_mode):
-        kind = (
-            "a FIFO" if stat.S_ISFIFO(status.st_mode) else "a socket" if stat.S_ISSOCK(status.st_mode) else "a device"
-        )
+        kind = {stat.S_IFIFO: "a FIFO", stat.S_IFSOCK: "a socket"}.get(stat.S_IFMT(status.st_mode), "a device")
         raise CallError(f"{shown} is {kind}, not an ordinary file")
 
 
+@dataclass(eq=False)
 class HeldFile:
     """A file, existing or not, that no other thread or server changes while it is held."""
 
-    def __init__(self, path: str, status: os.stat_result | None, locks: list[int]) -> None:
-        self.path = path
-        self.status = status
-        self._locks = locks
+    path: str
+    status: os.stat_result | None
+    _locks: list[int]
 
     def read(self, limit_bytes: int = -1) -> bytes:
         with open(self.path, "rb") as file:
@@ -64,10 +63,9 @@ class HeldFile:
         # The name is fixed, so the next write clears away what a killed one left.
         staged = os.path.join(folder, f".mcp-augment-{zlib.crc32(os.fsencode(name)):08x}.tmp")
         remove_file(staged)
+        mode = 0o600 if self.status else 0o666
         try:
-            with open(
-                os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if self.status else 0o666), "wb"
-            ) as file:
+            with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
                 file.write(data)
                 has_same_owner = self.status is None or self._copy_metadata(file.fileno(), self.status)
             if has_same_owner:
@@ -114,13 +112,11 @@ class HeldFile:
             capture_output=True,
             start_new_session=True,
             pass_fds=self._locks,
-            check=False,
         )
         if done.returncode:
             cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise CallError(
-                f"the write failed: {cause}" + (f"; the new text is in {staged}" if os.path.exists(staged) else "")
-            )
+            kept = f"; the new text is in {staged}" if os.path.exists(staged) else ""
+            raise CallError(f"the write failed: {cause}{kept}")
 
 
 @contextmanager
@@ -129,11 +125,9 @@ def hold(path: str, shown: str) -> Iterator[HeldFile]:
     path = real(path)
     with ExitStack() as stack:
         locks = [stack.enter_context(locked(os.path.dirname(path)))]
-        try:
+        status = None
+        with suppress(FileNotFoundError):
             status = os.stat(path)
-        except FileNotFoundError:
-            status = None
-        if status:
             require_ordinary_file(status, shown)
         if status and status.st_nlink > 1:
             locks.append(stack.enter_context(locked(path)))

@@ -42,13 +42,12 @@ def token_path(project: Project) -> str:
 def empty_transcript(project: Project) -> str:
     """A file for hooks' `transcript_path`. A server never sees the conversation, but hooks expect the file to exist."""
     path = os.path.join(project.state_folder, "empty-transcript.jsonl")
-    try:
+    with suppress(OSError):
         if not os.path.exists(path):
             make_private_folder(project.state_folder)
             replace_file(path, b"", 0o400)
-    except OSError:
-        return os.devnull
-    return path
+        return path
+    return os.devnull
 
 
 def _exports_path(project: Project, client: str) -> str:
