@@ -1,4 +1,4 @@
-"""The `mcp-augment` command. Each verb is a module with `configure(parser)` and `run(arguments, project)`."""
+"""The `mcp-augment` command. A verb's module has `configure(parser)`, and a `run` that may give an exit status."""
 
 import argparse
 import importlib
@@ -46,9 +46,7 @@ class _ArgumentParser(argparse.ArgumentParser):
 
 
 def _run(argv: Sequence[str]) -> int:
-    parser = _ArgumentParser(
-        prog="mcp-augment", description="Safety hooks for every AI coding tool.", allow_abbrev=False
-    )
+    parser = _ArgumentParser("mcp-augment", description="Safety hooks for every AI coding tool.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"mcp-augment {__version__}")
     add_project_option(parser)
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
@@ -61,7 +59,7 @@ def _run(argv: Sequence[str]) -> int:
     named = "/" if arguments.verb in _PROJECTLESS else getattr(arguments, "project", None)
     is_anywhere = arguments.verb in _ANYWHERE or any(getattr(arguments, flag, False) for flag in ("user", "anywhere"))
     project = (project_or_none if is_anywhere else find_project)(named, dict(os.environ), os.getcwd())
-    return int(importlib.import_module(f"{__name__}.{arguments.verb}").run(arguments, project))
+    return int(importlib.import_module(f"{__name__}.{arguments.verb}").run(arguments, project) or 0)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

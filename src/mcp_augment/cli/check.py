@@ -23,7 +23,7 @@ from mcp_augment.core import (
     one_line,
     strictest,
 )
-from mcp_augment.core.arguments import make_call
+from mcp_augment.core.arguments import described_call, make_call
 from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.pipeline.context import CallContext
@@ -31,6 +31,7 @@ from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.unknowns import is_known
 
 EXIT_CODES = {"allow": 0, "warn": 0, "deny": 2, "ask": 3}
+_FILE_ACTIONS = ("read", "write", "delete")
 _MAX_STEPS_SHOWN = 40
 
 
@@ -38,11 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exits 0 for allow or warn, 2 for deny and 3 for ask. Hooks are not run."
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("command", nargs="?", metavar="COMMAND", help="a shell command, as one argument")
-    for action in ("read", "write", "delete"):
+    for action in _FILE_ACTIONS:
         what.add_argument(f"--{action}", metavar="PATH", help=f"judge a file tool's {action}")
-    what.add_argument(
-        "--jsonl", action="store_true", help='read one {"command": ...} a line, and print one verdict a line'
-    )
+    about = 'read one {"command": ...} a line, and print one verdict a line'
+    what.add_argument("--jsonl", action="store_true", help=about)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -74,13 +74,9 @@ def _judge(call: Call, project: Project, policy: Policy) -> Judgement:
 def _call(arguments: argparse.Namespace, cwd: str, project: Project) -> Call:
     if arguments.command is not None:
         return make_call("Bash", {"command": arguments.command}, cwd, project)
-    for action, tool, extra in (
-        ("read", "Read", {}),
-        ("write", "Write", {"content": ""}),
-        ("delete", "delete_file", {}),
-    ):
+    for action in _FILE_ACTIONS:
         if (path := getattr(arguments, action)) is not None:
-            return make_call(tool, {"file_path": path, **extra}, cwd, project)
+            return described_call(action, {"file_path": path}, cwd, project)
     raise UsageError("give a command or a path; see `mcp-augment check --help`")
 
 
@@ -94,12 +90,9 @@ def _judge_line(line: bytes, cwd: str, project: Project, policy: Policy) -> Json
 
 
 def _summary(findings: list[Finding]) -> Json:
-    first = next(iter(in_force(findings)), None)
-    return {
-        "verdict": strictest(findings),
-        "guard": first.guard if first else None,
-        "reason": first.reason if first else "",
-    }
+    if first := next(iter(in_force(findings)), None):
+        return {"verdict": first.verdict, "guard": first.guard, "reason": first.reason}
+    return {"verdict": "allow", "guard": None, "reason": ""}
 
 
 def _step_json(step: Step, command: Steps) -> Json:

@@ -7,8 +7,8 @@ import sys
 import tempfile
 import textwrap
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from pathlib import Path
 
 from mcp_augment.cli.terminal import confirm, say
 from mcp_augment.config import trust
@@ -26,22 +26,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", default="guards", choices=_DEMOS, help="which demo; guards unless given")
 
 
-def run(arguments: argparse.Namespace, project: Project) -> int:
-    with _scratch_project(project) as scratch:
-        _DEMOS[arguments.name](scratch)
-    return 0
-
-
-@contextmanager
-def _scratch_project(users: Project) -> Iterator[Project]:
-    """A project with a home folder of its own, so that the user's config, state and log play no part."""
+def run(arguments: argparse.Namespace, project: Project) -> None:
+    """The scratch project has a home folder of its own, so that the user's config, state and log play no part."""
     with tempfile.TemporaryDirectory(prefix="mcp-augment-demo-") as folder:
         root, home = (os.path.join(os.path.realpath(folder), name) for name in ("project", "home"))
         os.mkdir(root)
         os.mkdir(home)
-        path = os.pathsep.join((os.path.dirname(sys.executable), users.env.get("PATH", os.defpath)))
-        kept = {name: users.env[name] for name in ("LANG", "PYTHONPATH") if name in users.env}
-        yield Project(root, home, kept | {"HOME": home, "PROJECT_DIR": root, "PATH": path})
+        path = os.pathsep.join((os.path.dirname(sys.executable), project.env.get("PATH", os.defpath)))
+        kept = {name: project.env[name] for name in ("LANG", "PYTHONPATH") if name in project.env}
+        _DEMOS[arguments.name](Project(root, home, kept | {"HOME": home, "PROJECT_DIR": root, "PATH": path}))
 
 
 def _show_calls(
@@ -56,9 +49,8 @@ def _show_calls(
 
 
 def _guards(scratch: Project) -> None:
-    secret_file, secret = os.path.join(scratch.root, ".env"), "API_KEY=example\n"
-    with open(secret_file, "w", encoding="utf-8") as file:
-        file.write(secret)
+    secret_file, secret = Path(scratch.root, ".env"), b"API_KEY=example\n"
+    secret_file.write_bytes(secret)
     say("Calling the real server over MCP, in a scratch project that has a .env file.")
     calls: list[tuple[str, Json]] = [
         ("safe_write", {"file_path": ".env", "content": "API_KEY=overwritten\n"}),
@@ -70,9 +62,8 @@ def _guards(scratch: Project) -> None:
     verdict, _, explanation = judged.stdout.text().partition("\n\nSteps:")[0].partition("\n\n")
     say("\n> mcp-augment check 'rm -rf /'   (judged only, never run)")
     say(textwrap.indent(f"{'BLOCKED' if verdict == 'DENY' else verdict}: {explanation}", "  "))
-    with open(secret_file, encoding="utf-8") as file:
-        if blocked != [True, False, True] or judged.exit_code != 2 or file.read() != secret:
-            raise AugmentError(_WENT_WRONG)
+    if blocked != [True, False, True] or judged.exit_code != 2 or secret_file.read_bytes() != secret:
+        raise AugmentError(_WENT_WRONG)
     say("\n.env is untouched.")
 
 
@@ -87,12 +78,8 @@ def _search_command(scratch: Project, extra_word: str = "") -> str:
 
 
 def _require_corrected(data: Json) -> None:
-    output = data.get("stdout", "")
-    if (
-        not output.startswith("[POST-HOOK FILTERED]")
-        or "INTERNAL_DEBUG" in output
-        or str(time.localtime().tm_year) not in output
-    ):
+    output, this_year = data.get("stdout", ""), str(time.localtime().tm_year)
+    if not output.startswith("[POST-HOOK FILTERED]") or "INTERNAL_DEBUG" in output or this_year not in output:
         raise AugmentError(_WENT_WRONG)
 
 

@@ -66,11 +66,8 @@ def _object(judgement: Judgement) -> int:
 def _approve(event: Json, judgement: Judgement) -> int:
     steps = judgement.command.all
     # An unknown word could name a secret file.
-    if (
-        steps
-        and not judgement.findings
-        and all(is_read_only(s) and (is_known("".join(s.argv)) or s.program == "echo") for s in steps)
-    ):
+    are_reads = (is_read_only(step) and (is_known("".join(step.argv)) or step.program == "echo") for step in steps)
+    if steps and not judgement.findings and all(are_reads):
         if event.get("hook_event_name") == "PreToolUse":
             _answer("PreToolUse", permissionDecision="allow", permissionDecisionReason="It only reads.")
         else:

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_filters(parser)
 
 
-def run(arguments: argparse.Namespace, project: Project) -> int:
+def run(arguments: argparse.Namespace, project: Project) -> None:
     def show(record: Json) -> None:
         say(json.dumps(record) if arguments.json else _lines(record, arguments.all))
 
@@ -52,7 +52,6 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         for record in follower.new_records():
             if wanted.passes(record) and record.get("id") not in repeats:
                 show(record)
-    return 0
 
 
 def _lines(record: Json, with_project: bool) -> str:
@@ -60,11 +59,10 @@ def _lines(record: Json, with_project: bool) -> str:
     outcome, tool = one_line(outcome_of(record), 20), one_line(record["tool"], 60)
     client = one_line(clients_of(record)[-1], 16) or "-"
     line = f"{local_time(record['time'])}  {client:<8}  {record['verdict']:<5}  {outcome:<10}  {tool:<11}  "
-    line += (
-        f"{one_line(subject, 100)}  [{one_line(project)}]"
-        if with_project
-        else one_line(subject.removeprefix(f"{project}/"), 100)
-    )
+    if with_project:
+        line += f"{one_line(subject, 100)}  [{one_line(project)}]"
+    else:
+        line += one_line(subject.removeprefix(f"{project}/"), 100)
     guard = f"{record['guard']}: " if record.get("guard") and record.get("reason") else ""
     details = [guard + detail] if (detail := record.get("reason") or record.get("error")) else []
     for finding in record.get("findings", ()):

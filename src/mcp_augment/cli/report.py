@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_filters(parser)
 
 
-def run(arguments: argparse.Namespace, project: Project) -> int:
+def run(arguments: argparse.Namespace, project: Project) -> None:
     wanted = read_filter(arguments, project)
     summary = Summary(wanted.guards, arguments.limit, {guard.name for guard in GUARDS}, _custom_guards(project))
     with Log(project) as log:
@@ -41,18 +41,15 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     else:
         say(nothing_logged(wanted))
     remark(log, wanted, found_any=bool(report["first"]))
-    return 0
 
 
 def _custom_guards(project: Project) -> dict[tuple[str, str], tuple[str, bool]]:
     """Each custom guard's name and whether it only observes, by the event and command under which it is logged."""
-    return {
-        (guard.event, one_line(mask(guard.label[:1000], project.env), 80)): (
-            f"custom.{guard.spec.name}",
-            guard.spec.mode == "observe",
-        )
-        for guard in Loader(project, GUARDS).enforced().custom_guards
-    }
+    guards = {}
+    for guard in Loader(project, GUARDS).enforced().custom_guards:
+        command = one_line(mask(guard.label[:1000], project.env), 80)
+        guards[guard.event, command] = f"custom.{guard.spec.name}", guard.spec.mode == "observe"
+    return guards
 
 
 def _tally(counts: Json) -> str:

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "It answers for all of your projects. While it runs, calls wait for you."
 
 
-def run(arguments: argparse.Namespace, project: Project) -> int:
+def run(arguments: argparse.Namespace, project: Project) -> None:
     require_person(project, "review")
     if not sys.stdin.isatty():
         raise UsageError("review needs a terminal; run it in one, or use `mcp-augment ui`")
@@ -40,7 +40,6 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
             else:
                 skipped.add(entry.id)
     say()
-    return 0
 
 
 def _queue(inbox: Inbox, skipped: set[str]) -> list[InboxEntry]:

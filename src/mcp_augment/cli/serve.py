@@ -14,16 +14,15 @@ from mcp_augment.tools.toolbox import Toolbox
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--http", action="store_true", help="serve streamable HTTP on loopback, and not stdio")
-    parser.add_argument(
-        "--port", type=port_number, help=f"with --http; {DEFAULT_PORT} unless given, and 0 for any free one"
-    )
+    about = f"with --http; {DEFAULT_PORT} unless given, and 0 for any free one"
+    parser.add_argument("--port", type=port_number, help=about)
     parser.add_argument("--text-only", action="store_true", help="leave structuredContent out of results")
     parser.add_argument("--anywhere", action="store_true", help="start outside any project too; the tools then refuse")
     # How `service start` hands over the socket that it bound.
     parser.add_argument("--socket", type=int, help=argparse.SUPPRESS)
 
 
-def run(arguments: argparse.Namespace, project: Project) -> int:
+def run(arguments: argparse.Namespace, project: Project) -> None:
     if arguments.port is not None and not arguments.http:
         raise UsageError("--port goes with --http; add that, or leave the port out")
     # The SDK takes a second to import, so only this verb loads it. Its objects all stay, so none is collected.
@@ -40,7 +39,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         from mcp_augment.server.stdio import serve_stdio
 
         serve_stdio(server)
-        return 0
+        return
     from mcp_augment.server.http import serve_http
 
     token = http_token(project)
@@ -49,4 +48,3 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     where = TOKEN_VARIABLE if project.env.get(TOKEN_VARIABLE) else token_path(project)
     warn(f"guarding {project.root} at {url_at(listener.getsockname()[1])} (the bearer token is in {where})")
     serve_http(server, listener, token)
-    return 0

@@ -19,47 +19,41 @@ Next, connect a client. With Claude Code, in the project's folder:
 Other clients take the same URL and Authorization header; see docs/clients.md.
 
 See the guards at work:   {program} demo
-See what the agent did:   {program} log{project}
-Stop the server:          {program} service stop{project}"""
+See what the agent did:   {program} log --project {root}
+Stop the server:          {program} service stop --project {root}"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "action",
-        choices=("start", "stop", "status", "install", "uninstall", "run"),
-        help="install starts the server now and at each login; run is what launchd or systemd then runs",
-    )
-    parser.add_argument(
-        "--port", type=port_number, help=f"with start: the first port to try ({DEFAULT_PORT}); with install: the port"
-    )
-    parser.add_argument(
-        "--mcp-config",
-        action="store_true",
-        help=f"with start or install: put the URL and token in the project's {FILE_NAME}",
-    )
+    about = "install starts the server now and at each login; run is what launchd or systemd then runs"
+    parser.add_argument("action", choices=("start", "stop", "status", "install", "uninstall", "run"), help=about)
+    about = f"with start: the first port to try ({DEFAULT_PORT}); with install: the port"
+    parser.add_argument("--port", type=port_number, help=about)
+    about = f"with start or install: put the URL and token in the project's {FILE_NAME}"
+    parser.add_argument("--mcp-config", action="store_true", help=about)
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
-    service = Service(project)
-    if arguments.action == "start":
-        return _start(arguments, project, service)
-    if arguments.action == "run":
+    action, service = arguments.action, Service(project)
+    if action in ("stop", "install", "uninstall"):
+        require_person(project, f"service {action}")
+    if action == "status":
+        return _status(project, service)
+    if action == "start":
+        _start(arguments, project, service)
+    elif action == "stop":
+        ended = service.stop()
+        say(f"Stopped the server at {ended.url} (process {ended.pid})." if ended else "The server is not running.")
+        _say_if_installed(project, service)
+    elif action == "install":
+        running = autostart.install(project, arguments.port, lambda running: _require_answer(running, service))
+        say(f"Installed {_described(running, project)}.")
+        _say_if_installed(project, service)
+        _write_config(arguments, project, running)
+    elif action == "uninstall":
+        _uninstall(project)
+    else:
         service.become_server(DEFAULT_PORT if arguments.port is None else arguments.port)
         warn("the server is running already")
-        return 0
-    if arguments.action != "status":
-        require_person(project, f"service {arguments.action}")
-    if arguments.action == "install":
-        return _install(arguments, project, service)
-    if arguments.action == "uninstall":
-        return _uninstall(project)
-    return _stop(project, service) if arguments.action == "stop" else _status(project, service)
-
-
-def _stop(project: Project, service: Service) -> int:
-    stopped = service.stop()
-    say(f"Stopped the server at {stopped.url} (process {stopped.pid})." if stopped else "The server is not running.")
-    _say_if_installed(project, service)
     return 0
 
 
@@ -79,32 +73,21 @@ def _say_if_installed(project: Project, service: Service) -> None:
         say(f"{manager.title} starts it at each login, on port {installed.port} ({project.show(manager.path)}).")
 
 
-def _install(arguments: argparse.Namespace, project: Project, service: Service) -> int:
-    running = autostart.install(project, arguments.port, lambda running: _require_answer(running, service))
-    say(f"Installed {_described(running, project)}.")
-    _say_if_installed(project, service)
-    _write_config(arguments, project, running)
-    return 0
-
-
-def _uninstall(project: Project) -> int:
+def _uninstall(project: Project) -> None:
     removed, complaints = autostart.uninstall(project)
     for complaint in complaints:
         warn(complaint)
-    say(
-        f"Stopped the server, and removed {project.show(removed.manager.path)}."
-        if removed
-        else f"No service is installed for {project.root}."
-    )
-    return 0
+    if removed:
+        say(f"Stopped the server, and removed {project.show(removed.manager.path)}.")
+    else:
+        say(f"No service is installed for {project.root}.")
 
 
-def _start(arguments: argparse.Namespace, project: Project, service: Service) -> int:
+def _start(arguments: argparse.Namespace, project: Project, service: Service) -> None:
     installed = service.installed()
     if installed and arguments.port not in (None, installed.port):
-        raise UsageError(
-            f"the installed service has port {installed.port}; leave --port out, or use `service install --port`"
-        )
+        advice = "leave --port out, or use `service install --port`"
+        raise UsageError(f"the installed service has port {installed.port}; {advice}")
     running, is_new = service.start(DEFAULT_PORT if arguments.port is None else arguments.port)
     try:
         _require_answer(running, service)
@@ -114,20 +97,13 @@ def _start(arguments: argparse.Namespace, project: Project, service: Service) ->
         raise
     say(f"{'Started' if is_new else 'Reusing'} {_described(running, project)}.")
     _write_config(arguments, project, running)
-    return 0
 
 
 def _write_config(arguments: argparse.Namespace, project: Project, running: RunningServer) -> None:
     if arguments.mcp_config:
         path = merge_entry(project, running)
         say(f"Its URL and token are in {path}, which is private and kept out of git.")
-        say(
-            _NEXT.format(
-                config=shlex.quote(path),
-                program=shlex.quote(sys.argv[0]),
-                project=f" --project {shlex.quote(project.root)}",
-            )
-        )
+        say(_NEXT.format(config=shlex.quote(path), program=shlex.quote(sys.argv[0]), root=shlex.quote(project.root)))
 
 
 def _described(running: RunningServer, project: Project) -> str:

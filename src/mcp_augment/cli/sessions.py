@@ -7,8 +7,7 @@ import time
 
 from mcp_augment.cli.arguments import add_project_option
 from mcp_augment.cli.terminal import require_person, say
-from mcp_augment.config.emergency import off_notice, switch_paths
-from mcp_augment.config.loading import Loader
+from mcp_augment.config.loading import Loader, off_notice, switch_paths
 from mcp_augment.coordination.admin import SessionAdmin
 from mcp_augment.core import AGENT_VARIABLE, Json, Project, counted, one_line
 from mcp_augment.guards.registry import GUARDS
@@ -40,13 +39,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parsers[name].add_argument("--user", action="store_true", help="in every project, and from any folder")
 
 
-def run(arguments: argparse.Namespace, project: Project) -> int:
+def run(arguments: argparse.Namespace, project: Project) -> None:
     action = arguments.action
     if action in _FOR_THE_USER_ONLY:
         require_person(project, f"sessions {action}")
     if action in ("off", "on"):
         _switch(project, is_off=action == "off", is_users=arguments.user)
-        return 0
+        return
     admin = SessionAdmin(project, Loader(project, GUARDS).policy())
     if action == "pause":
         admin.pause(" ".join(arguments.reason))
@@ -64,7 +63,6 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         print(json.dumps(admin.status(), indent=1))
     else:
         _show(admin.status(), project)
-    return 0
 
 
 def _switch(project: Project, *, is_off: bool, is_users: bool) -> None:

@@ -18,11 +18,9 @@ def warn(text: str) -> None:
     print("mcp-augment:", visible(text.replace("\n", " ")), file=sys.stderr)
 
 
-def require_person(project: Project, verb: str) -> None:
+def require_person(project: Project, verb: str, advice: str = "ask the user to run it in their own terminal") -> None:
     if project.env.get(AGENT_VARIABLE):
-        raise UsageError(
-            f"`{verb}` is for the user, and this was started by an agent; ask the user to run it in their own terminal"
-        )
+        raise UsageError(f"`{verb}` is for the user, and this was started by an agent; {advice}")
 
 
 def confirm(question: str) -> bool:

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-open", action="store_true", help="only print the address")
 
 
-def run(arguments: argparse.Namespace, project: Project) -> int:
+def run(arguments: argparse.Namespace, project: Project) -> None:
     require_person(project, "ui")
     with listen(arguments.port) as listener:
         page = Page(project, listener.getsockname()[1])
@@ -30,4 +30,3 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
             with suppress(OSError):
                 process.launch([opener, page.single_use_address()], cwd="/", env=project.child_env())
         loopback.serve(page, listener)
-    return 0

@@ -6,10 +6,10 @@ import sys
 import time
 from contextlib import suppress
 
-from mcp_augment.cli.terminal import confirm, say, warn
+from mcp_augment.cli.terminal import confirm, require_person, say, warn
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import AGENT_VARIABLE, CallError, Project, UsageError, one_line
+from mcp_augment.core import CallError, Project, UsageError, one_line
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.tools.unrecorded_commands import unrecorded
 from mcp_augment.undo.history import History, read
@@ -32,8 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
-    if project.env.get(AGENT_VARIABLE):
-        raise UsageError("`undo` is for the user, and this was started by an agent; use the safe_undo tool")
+    require_person(project, "undo", "use the safe_undo tool")
     if arguments.list and (arguments.id or arguments.force):
         raise UsageError("--list only shows the history; leave it out to undo a step")
     policy = Loader(project, GUARDS).policy()

@@ -7,13 +7,12 @@ from functools import lru_cache, partial
 from types import MappingProxyType
 from typing import NamedTuple
 
-from mcp_augment.config.document import from_json, read_yaml
 from mcp_augment.config.events import MATCHED_FIELD
 from mcp_augment.config.models.file import ConfigFile
 from mcp_augment.config.models.guards import GuardSpec
 from mcp_augment.config.models.hooks import ClaudeSettings, CustomGuard, EditCheck, HookEntry, HookModel, StopCheck
 from mcp_augment.config.models.sandbox import RouteEntry
-from mcp_augment.config.reader import ConfigReader
+from mcp_augment.config.reader import ConfigReader, from_json, read_yaml
 from mcp_augment.core import ConfigError, suggest
 
 Pins = Mapping[str, str | None]

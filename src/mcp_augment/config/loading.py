@@ -1,23 +1,26 @@
-"""Decides which copy of each config file is in force."""
+"""Decides which copy of each config file is in force, and whether the person's off switch overrides them."""
 
 import json
 import os
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import MappingProxyType
 
-from mcp_augment.config.emergency import as_switched, switch_paths
 from mcp_augment.config.layers import Layer, compile_sources, errors_in, warnings_in
+from mcp_augment.config.models.file import Features
 from mcp_augment.config.models.guards import GuardSpec
-from mcp_augment.config.policy import Policy, build_policy, settings_of
+from mcp_augment.config.policy import SELF_PROTECT, Policy, build_policy, settings_of
 from mcp_augment.config.sources import CLAUDE_SETTINGS, Sources, as_stored, read_sources, user_claude_settings
 from mcp_augment.core import CONFIG_NAMES, ConfigError, Json, Project, StateError, is_within
-from mcp_augment.git.repository import main_project
+from mcp_augment.git.repository import main_project, shared_state_folder
 from mcp_augment.system.storage import read_record, write_record
 
 TRUST_FORMAT = 1
+_RUN_SESSIONS_ON = "The user can restore them with `mcp-augment sessions on`."
+_STORE_AGAIN = "The user can store it again with `mcp-augment trust`."
 _RUN_TRUST = "The user can review it and put it in force with `mcp-augment trust`."
 
 
@@ -30,7 +33,7 @@ def read_trusted(project: Project) -> Json | None:
     record = read_record(trust_path(project), TRUST_FORMAT)
     if record is None:
         main = main_project(project)
-        return _moved(read_trusted(main), main, project) if main else None
+        return _moved(mains, main, project) if main and (mains := read_trusted(main)) else None
     sources, pins = record.get("sources"), record.get("pins")
     is_whole = _is_table_of(str, sources) and _is_table_of(dict, pins)
     if not is_whole or record.get("project") != project.root:
@@ -42,14 +45,12 @@ def _is_table_of(kind: type, value: object) -> bool:
     return isinstance(value, dict) and all(isinstance(each, kind) for each in value.values())
 
 
-def _moved(record: Json | None, main: Project, project: Project) -> Json | None:
+def _moved(record: Json, main: Project, project: Project) -> Json:
     """The main checkout's trust, for a linked worktree, whose copy of each script must have the trusted hash."""
 
     def here(path: str) -> str:
         return project.root + path.removeprefix(main.root) if is_within(path, main.root) else path
 
-    if record is None:
-        return None
     pins = {}
     for command, digests in record["pins"].items():
         # A command with the main checkout's absolute path in it runs the script there, so that path stays pinned.
@@ -98,15 +99,11 @@ class Loader:
         try:
             trusted = read_trusted(project)
         except StateError as error:
-            refusal = (
-                f"The trusted policy cannot be loaded: {error}. The user can store it again with `mcp-augment trust`."
-            )
+            refusal = f"The trusted policy cannot be loaded: {error}. {_STORE_AGAIN}"
             return build_policy(layers, self._guards)._replace(trust="changed", refusal=refusal)
         if trusted is None and self.last_trusted:
-            self._notices.append(
-                f"{trust_path(project)} has gone, and the trusted copy stays in force only until this server ends. "
-                "The user can store it again with `mcp-augment trust`."
-            )
+            effect = "the trusted copy stays in force only until this server ends"
+            self._notices.append(f"{trust_path(project)} has gone, and {effect}. {_STORE_AGAIN}")
         trusted = self.last_trusted = trusted or self.last_trusted
         trust, project_layers = self._project_layers(trusted, imports_claude_hooks(layers))
         layers += project_layers
@@ -123,7 +120,7 @@ class Loader:
 
     def enforced(self) -> Policy:
         """The policy that calls are judged by: without most of its checks while the person's off switch is set."""
-        return as_switched(self.policy(), self._project)
+        return _as_switched(self.policy(), self._project)
 
     def user_layers(self) -> list[Layer]:
         return self._own_file(self._project.user_config, "user-config")
@@ -170,10 +167,8 @@ class Loader:
             if not sources and not errors:
                 return "none", []
             names = " and ".join(sources) or "The project's config"
-            self._notices.append(
-                f"{names} is not trusted: its hooks and commands do not run, "
-                f"and it can only tighten the guards.{fault} {_RUN_TRUST}"
-            )
+            effect = "its hooks and commands do not run, and it can only tighten the guards"
+            self._notices.append(f"{names} is not trusted: {effect}.{fault} {_RUN_TRUST}")
             self._errors += errors
             return "untrusted", [layer._replace(may_loosen=False, may_run=False) for layer in layers]
         changed = [name for name in stored | sources if sources.get(name) != stored.get(name)]
@@ -221,10 +216,46 @@ class LivePolicy:
 
 def _stamp(path: str) -> tuple[int, ...]:
     try:
-        # Most of these files are missing, and an exception is slow.
-        if not os.access(path, os.F_OK):
-            return ()
         status = os.stat(path)
     except OSError as error:
         return (error.errno or 0,)
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def switch_paths(project: Project) -> tuple[str, str]:
+    """The off switch for this repository, and the one for all of the user's projects.
+
+    Each is a plain file, so that it works when the config, trust or a database is broken.
+    """
+    return os.path.join(shared_state_folder(project), "off"), os.path.join(project.state_folder, "off")
+
+
+def off_notice(project: Project) -> str:
+    """The warning to show while a switch is set. Empty if none is."""
+    for path, where in zip(switch_paths(project), ("in this repository", "in every project"), strict=True):
+        with suppress(OSError):
+            since = time.strftime("%Y-%m-%d %H:%M", time.localtime(os.stat(path).st_mtime))
+            return f"THE GUARDS ARE OFF {where}, since {since}. {_RUN_SESSIONS_ON}"
+    return ""
+
+
+def _as_switched(policy: Policy, project: Project) -> Policy:
+    """With a switch set, nothing stops or changes a call but `self.protect`. The log and undo go on."""
+    notice = off_notice(project)
+    if not notice:
+        return policy
+    guards = {name: each if name == SELF_PROTECT else each.replace(mode="off") for name, each in policy.guards.items()}
+    return policy._replace(
+        guards=MappingProxyType(guards),
+        rules=(),
+        hooks=(),
+        custom_guards=(),
+        edit_checks=(),
+        stop_checks=(),
+        settings=policy.settings.replace(mode="auto"),
+        features=Features.model_construct(undo=policy.features.undo, toolsets=policy.features.toolsets),
+        notices=(notice,),
+        errors=(),
+        refusal="",
+        off=notice,
+    )

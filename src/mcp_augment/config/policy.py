@@ -16,7 +16,7 @@ from mcp_augment.config.models.file import (
 )
 from mcp_augment.config.models.guards import MODES, GuardSetting, GuardSpec, Rule, SecretOptions
 from mcp_augment.config.models.hooks import ClaudeSettings, CustomGuard, EditCheck, HookEntry, StopCheck
-from mcp_augment.config.tables import TableT, merged, switched_on
+from mcp_augment.config.values import TableT, merged, switched_on
 from mcp_augment.core import Json
 from mcp_augment.secrets.masking import mask_url
 
@@ -187,9 +187,8 @@ def _hooks(layers: Sequence[Layer], settings: Settings) -> Iterator[Hook]:
             if spec.is_supported:
                 timeout = _claude_timeout(event, spec) if layer.is_imported else settings.default_timeout
                 on_failure = spec.on_failure if "on_failure" in spec.model_fields_set else settings.on_failure
-                hook = handler(
-                    event, matcher, spec.replace(timeout=spec.timeout or timeout, on_failure=on_failure), layer
-                )
+                filled_in = spec.replace(timeout=spec.timeout or timeout, on_failure=on_failure)
+                hook = handler(event, matcher, filled_in, layer)
                 yield hook._replace(env=env) if layer.is_imported else hook
 
 

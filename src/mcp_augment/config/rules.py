@@ -1,4 +1,4 @@
-"""Claude Code's permission syntax, as used by `rules` and by a hook's `if`."""
+"""Claude Code's patterns: the permission syntax of `rules` and of a hook's `if`, and a hook group's `matcher`."""
 
 import os
 import re
@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
+from mcp_augment.config.events import TOOL_EVENTS
 from mcp_augment.core import Project, is_within
 from mcp_augment.system.globs import has_wildcard
 
 FILE_TOOLS = ("Read", "Edit", "Write", "delete_file")
+_OUR_TOOLS = ("Bash", "Read", "Write", "Edit", "delete_file")
 
 
 class Pattern(NamedTuple):
@@ -68,3 +70,45 @@ def compile_pattern(text: str) -> Pattern:
     if not regex or not includes:
         raise ValueError("the pattern matches no file; write it as in .gitignore, without a leading ! or #")
     return Pattern(text, tool, specifier, base, regex)
+
+
+def _exact_names(matcher: str) -> list[str] | None:
+    is_list = re.fullmatch(r"[A-Za-z0-9_ ,|-]*", matcher)
+    return [name.strip() for name in re.split(r"[|,]", matcher)] if is_list else None
+
+
+def _matcher_regex(matcher: str) -> re.Pattern[str] | None:
+    """The JavaScript regular expression in Python's spelling, or None if JavaScript would reject it."""
+    if re.search(r"(?<!\\)\(\?(?![:=!<])", matcher):
+        return None
+    try:
+        return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", matcher))
+    except re.error:
+        return None
+
+
+def matcher_fits(matcher: str, value: str) -> bool:
+    if matcher in ("", "*"):
+        return True
+    if (names := _exact_names(matcher)) is not None:
+        return value in names
+    pattern = _matcher_regex(matcher)
+    return pattern is not None and pattern.search(value) is not None
+
+
+def matcher_problem(matcher: str, event: str) -> str:
+    """Why a matcher will not do what its author meant, or nothing."""
+    names = _exact_names(matcher)
+    if matcher == "*":
+        return ""
+    subject = f"the matcher '{matcher}'"
+    is_rule = event in TOOL_EVENTS and re.fullmatch(rf"({'|'.join(_OUR_TOOLS)})\(.*\)", matcher)
+    if is_rule and not any(matcher_fits(matcher, tool) for tool in _OUR_TOOLS):
+        return f"{subject} never matches: a matcher sees only the tool's name, so put the pattern under `if`"
+    if names is None:
+        return "" if _matcher_regex(matcher) else f"{subject} is not a valid regular expression, and never matches"
+    for name in names if event in TOOL_EVENTS else ():
+        words = name.lower().removeprefix("safe_").split()
+        if meant := [tool for tool in _OUR_TOOLS if name != tool and tool.lower() in words]:
+            return f"'{name}' in the matcher never matches; did you mean '{'|'.join(meant)}'?"
+    return ""

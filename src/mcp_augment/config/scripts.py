@@ -4,6 +4,7 @@ import hashlib
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 
 from mcp_augment.config.layers import CommandEntry, Pins
 from mcp_augment.config.models.hooks import EditCheck, HookEntry
@@ -74,21 +75,16 @@ def _is_script(path: str, project: Project) -> bool:
     is_installed = any(folder in path.removeprefix(project.root) for folder in _INSTALLED)
     if is_installed or os.path.exists(os.path.join(os.path.dirname(path), "../pyvenv.cfg")):
         return False
-    if (
-        os.path.isdir(path)
-        or is_secret(path)
-        or (os.path.dirname(path) == project.home and "/." in path[len(project.home) :])
-    ):
+    is_profile = os.path.dirname(path) == project.home and "/." in path[len(project.home) :]
+    if os.path.isdir(path) or is_secret(path) or is_profile:
         return False
     if is_within(path, project.root):
         return True
     if any(is_within(path, folder) for folder in _SYSTEM_FOLDERS):
         return False
-    try:
-        with open(path, "rb") as file:
-            return b"\0" not in file.read(1024)
-    except OSError:
-        return True
+    with suppress(OSError), open(path, "rb") as file:
+        return b"\0" not in file.read(1024)
+    return True
 
 
 def digest(path: str) -> str | None:
@@ -96,13 +92,10 @@ def digest(path: str) -> str | None:
     if "*" in path and not os.path.lexists(path):
         matches = [(match, digest(match)) for match in sorted(globs.expand(path))]
         return hashlib.sha256(ascii(matches).encode()).hexdigest() if matches else None
-    try:
-        if not os.path.isfile(path):
-            return None
-        with open(path, "rb") as file:
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
+    return None
 
 
 def changed_scripts(pins: Pins) -> list[str]:

@@ -6,9 +6,10 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
-from mcp_augment.config.document import STRAY_BYTE
+from mcp_augment.config.reader import STRAY_BYTE
 from mcp_augment.core import HOOK_COMMAND, ConfigError, Project, decode_text, describe
 
 CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
@@ -29,12 +30,9 @@ def read_text(path: str, name: str) -> str | None:
     try:
         if not os.path.isfile(path) or os.path.getsize(path) > _MAX_BYTES:
             raise ConfigError(f"{name}: not an ordinary file of at most 2 MB; replace it with one")
-        with open(path, "rb") as file:
-            data = file.read()
+        text = decode_text(Path(path).read_bytes(), "surrogateescape")
     except OSError as error:
         raise ConfigError(f"{name}: {describe(error)}; make it readable") from error
-    try:
-        text = decode_text(data, "surrogateescape")
     except UnicodeDecodeError as error:
         raise ConfigError(f"{name}: not valid {error.encoding}, as its first bytes claim; save it as UTF-8") from error
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -88,10 +86,7 @@ def as_stored(sources: Sources, stored: Sources) -> Sources:
     same = {}
     for name in sources.keys() & stored.keys():
         with suppress(UnicodeError):
-            has_strays = sources[name] != stored[name] and re.search(STRAY_BYTE, sources[name])
-            if (
-                has_strays
-                and sources[name].encode(errors="surrogateescape").decode("cp1252", "replace") == stored[name]
-            ):
+            as_windows_1252 = sources[name].encode(errors="surrogateescape").decode("cp1252", "replace")
+            if as_windows_1252 == stored[name] and re.search(STRAY_BYTE, sources[name]):
                 same[name] = stored[name]
     return sources | same

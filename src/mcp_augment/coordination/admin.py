@@ -3,7 +3,7 @@
 import os
 import time
 
-from mcp_augment.config.emergency import off_notice
+from mcp_augment.config.loading import off_notice
 from mcp_augment.config.policy import Policy
 from mcp_augment.coordination.agents import all_agents, forget
 from mcp_augment.coordination.leases import held_leases

@@ -4,8 +4,8 @@ import json
 import math
 import time
 
-from mcp_augment.config.matchers import matcher_fits
 from mcp_augment.config.models.agents import RateLimit
+from mcp_augment.config.rules import matcher_fits
 from mcp_augment.coordination.control import Control
 from mcp_augment.core import Call, Finding
 from mcp_augment.shell.step import Steps

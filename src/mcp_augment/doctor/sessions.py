@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcp_augment.config.emergency import off_notice
+from mcp_augment.config.loading import off_notice
 from mcp_augment.coordination.admin import SessionAdmin
 from mcp_augment.core import StateError
 from mcp_augment.doctor.context import Check, DoctorContext

@@ -4,9 +4,8 @@ import os
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
-from mcp_augment.config.matchers import matcher_fits
 from mcp_augment.config.policy import Hook
-from mcp_augment.config.rules import Pattern
+from mcp_augment.config.rules import Pattern, matcher_fits
 from mcp_augment.core import Json, Project
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import is_known

@@ -7,7 +7,7 @@ import yaml
 
 from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
-from mcp_augment.config.document import hide_stray_bytes
+from mcp_augment.config.reader import hide_stray_bytes
 from mcp_augment.core import ConfigError
 from mcp_augment.install.scope import InstallScope, clients_in, is_installed, layers_of
 

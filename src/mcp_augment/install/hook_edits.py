@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from mcp_augment.config.document import hide_stray_bytes, restore_stray_bytes
+from mcp_augment.config.reader import hide_stray_bytes, restore_stray_bytes
 from mcp_augment.core import ConfigError, Json, one_line
 
 MATCH_ALL = ("", "*", ".*")

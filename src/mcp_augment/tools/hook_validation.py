@@ -3,8 +3,8 @@
 import os
 
 from mcp_augment.config.events import TOOL_EVENTS
-from mcp_augment.config.matchers import matcher_fits
 from mcp_augment.config.policy import Hook
+from mcp_augment.config.rules import matcher_fits
 from mcp_augment.config.scripts import changed_scripts, pin_scripts
 from mcp_augment.core import Decision, Json, Result, describe, in_force, strictest
 from mcp_augment.core.arguments import Parameter, described_call
