@@ -13,14 +13,4 @@ def _doctor(job: ToolCall) -> Response:
     return Response("\n".join(lines), report)
 
 
-TOOLS = (
-    Tool(
-        "doctor",
-        "Check the set-up",
-        "Check that the guards are in force: the config, hook scripts, and each coding client's hook, server and "
-        "trust. It changes no settings, and gives a fix for each failure.",
-        {},
-        _doctor,
-        "reads",
-    ),
-)
+TOOLS = (Tool("doctor", _doctor),)

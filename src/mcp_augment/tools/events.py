@@ -2,7 +2,7 @@
 
 from mcp_augment.config.events import MATCHED_FIELD
 from mcp_augment.core import Asking, CallError, Decision, Json, Result, one_line, suggest
-from mcp_augment.core.arguments import Parameter, described_call
+from mcp_augment.core.arguments import described_call
 from mcp_augment.pipeline.admission import request_permission
 from mcp_augment.pipeline.results import shape
 from mcp_augment.pipeline.session_events import fire
@@ -18,7 +18,7 @@ _EVENT_DEFAULTS: dict[str, Json] = {
     "SubagentStop": {"stop_hook_active": False},
     "UserPromptSubmit": {"prompt": ""},
 }
-_OURS_TO_SAY = ("session_id", "transcript_path", "cwd", "hook_event_name")
+_SET_BY_US = ("session_id", "transcript_path", "cwd", "hook_event_name")
 
 
 def require_event(name: str) -> str:
@@ -28,9 +28,9 @@ def require_event(name: str) -> str:
 
 
 def event_fields(event: str, tool_name: str, given: Json) -> Json:
-    """The input of an event that is not about a tool. The original's hooks look for it under `tool_input`."""
+    """The input of an event that is not about a tool. The original mcp-augment's hooks read `tool_input`."""
     matched = {MATCHED_FIELD[event]: tool_name} if MATCHED_FIELD[event] and tool_name else {}
-    own = {key: value for key, value in given.items() if key not in _OURS_TO_SAY}
+    own = {key: value for key, value in given.items() if key not in _SET_BY_US}
     return _EVENT_DEFAULTS.get(event, {}) | matched | own | {"tool_name": tool_name, "tool_input": given}
 
 
@@ -50,9 +50,8 @@ def _hook_event(job: ToolCall) -> Asking[Response]:
             shaped = yield from shape(context, call, Result(output), 0, event == "PostToolUseFailure")
             data |= {"modifiedOutput": shaped.data} if shaped.data != output else {}
         if decision.call != call:
-            data["modifiedInput"] = {
-                k: v for k, v in decision.call.input.items() if k in given or v != call.input.get(k)
-            }
+            changed = decision.call.input.items()
+            data["modifiedInput"] = {k: v for k, v in changed if k in given or v != call.input.get(k)}
         job.decision = job.decision._replace(findings=decision.findings, refusal=decision.refusal)
     else:
         findings = fire(context, event, event_fields(event, tool_name, given))
@@ -63,21 +62,4 @@ def _hook_event(job: ToolCall) -> Asking[Response]:
     return as_json(common | data | {"handlers_dispatched": len(context.trace.hooks)}, is_error=bool(refusal))
 
 
-TOOLS = (
-    Tool(
-        "hook_event",
-        "Fire a hook event",
-        "Run the user's hooks for an event that this server cannot see, such as UserPromptSubmit or Stop. "
-        "The safe_* tools fire their own events, so never call this for them.",
-        {
-            "event_name": Parameter("string", "One of Claude Code's hook events."),
-            "tool_name": Parameter(
-                "string", "The tool, or what the event's matcher is tested against.", required=False
-            ),
-            "tool_input": Parameter("object", "The tool's input, or the event's own fields.", required=False),
-            "tool_output": Parameter("object", "The tool's result, for the events after a tool.", required=False),
-        },
-        _hook_event,
-        "adds",
-    ),
-)
+TOOLS = (Tool("hook_event", _hook_event),)

@@ -9,7 +9,6 @@ from mcp_augment.config.policy import EntryT, Handler, Policy, handler
 from mcp_augment.config.sources import CLAUDE_SETTINGS, read_sources
 from mcp_augment.config.trust import describe_scripts
 from mcp_augment.core import Asking, Call, CallError, Finding, Json, Project
-from mcp_augment.core.arguments import Parameter, check_arguments
 from mcp_augment.core.diffs import unified
 from mcp_augment.install import hook_changes
 from mcp_augment.install.hook_edits import MATCH_ALL, HookEdit
@@ -17,20 +16,10 @@ from mcp_augment.pipeline.admission import approve_policy_change
 from mcp_augment.secrets.masking import MASK, mask_json, mask_url
 from mcp_augment.tools.events import require_event
 from mcp_augment.tools.responses import as_json, refusal
-from mcp_augment.tools.tool import Response, Tool, ToolCall
+from mcp_augment.tools.tool import Response, Tool, ToolCall, checked_input
 
 _MAX_ROUNDS = 5
-_PARAMETERS = {
-    "action": Parameter("string", "list, add or remove."),
-    "event_name": Parameter("string", "The event, such as PreToolUse.", required=False),
-    "matcher": Parameter(
-        "string", "Which tools it is for, such as Bash or Edit|Write. All unless given.", required=False
-    ),
-    "command": Parameter("string", "The hook's command; for other types, its URL or its prompt.", required=False),
-    "hook_type": Parameter("string", "command (the default), http, prompt or agent.", required=False),
-    "timeout": Parameter("number", "In seconds. 10 unless given.", required=False),
-    "target": Parameter("string", "config (the default), or claude for .claude/settings.json.", required=False),
-}
+_INSTEAD = "Ask the user to run `mcp-augment hooks` themselves."
 
 
 def _shown(entry: CommandEntry) -> Json:
@@ -82,19 +71,10 @@ def listing(project: Project, policy: Policy, *, in_claude: bool) -> dict[str, l
     if in_claude:
         sources = read_sources(project, [os.path.join(project.root, name) for name in CLAUDE_SETTINGS])
         handlers = [handler(*hook, layer) for layer in compile_sources(sources, ()) for hook in layer.hooks()]
-    rows = {
-        event: [
-            {
-                "matcher": h.matcher,
-                "type": h.spec.type,
-                "command": h.label,
-                "timeout": h.spec.timeout or None,
-                "source": h.source,
-            }
-            for h in each
-        ]
-        for event, each in _by_event(handlers).items()
-    }
+    rows: dict[str, list[Json]] = {}
+    for each in handlers:
+        row = {"matcher": each.matcher, "type": each.spec.type, "command": each.label}
+        rows.setdefault(each.event, []).append(row | {"timeout": each.spec.timeout or None, "source": each.source})
     return dict(mask_json(rows, project.env))
 
 
@@ -106,37 +86,24 @@ def _manage_hook(job: ToolCall) -> Asking[Response]:
             return as_json({"hooks": listing(project, context.policy, in_claude=in_claude)})
         event, command, matcher = arguments["event_name"], arguments["command"], arguments.get("matcher", ".*")
         wanted = None if action == "remove" and matcher in MATCH_ALL else matcher
-        edit = HookEdit(
-            action,
-            event,
-            command,
-            wanted,
-            arguments.get("hook_type", "command"),
-            {"timeout": arguments.get("timeout", 10)},
-        )
+        hook_type, options = arguments.get("hook_type", "command"), {"timeout": arguments.get("timeout", 10)}
+        edit = HookEdit(action, event, command, wanted, hook_type, options)
         change = hook_changes.plan(project, context.policy, edit, in_claude=in_claude)
-        details = [
-            unified(change.before, change.after, 60),
-            *describe_scripts(change.trusted_before, change.trusted_after, project, with_text=True),
-        ]
+        scripts = describe_scripts(change.trusted_before, change.trusted_after, project, with_text=True)
+        details = "\n".join([unified(change.before, change.after, 60), *scripts])
         reason = f"This {action}s a {event} hook in {project.show(change.path)}, which changes what guards the agent."
-        finding = Finding(
-            "self.protect", "ask", reason, instead="Ask the user to run `mcp-augment hooks` themselves.", final=True
-        )
+        finding = Finding("self.protect", "ask", reason, instead=_INSTEAD, final=True)
         call = Call("manage_hook", arguments, project.root)
-        job.decision = yield from approve_policy_change(context, call, finding, "\n".join(details))
+        job.decision = yield from approve_policy_change(context, call, finding, details)
         if job.decision.refusal:
-            refused = refusal(job.decision)
-            return refused._replace(data=refused.data | {"error": job.decision.refusal})
+            return refusal(job.decision, error=job.decision.refusal)
         if job.decision.call == call:
             hook_changes.apply(project, change)
-            done = (
-                {"added": True, "event": event, "matcher": matcher}
-                if action == "add"
-                else {"removed": True, "event": event}
-            )
+            done: Json = {"removed": True, "event": event}
+            if action == "add":
+                done = {"added": True, "event": event, "matcher": matcher}
             return as_json(done | {"command": command, "config_file": change.path})
-        arguments = check_arguments(_PARAMETERS, job.decision.call.input)
+        arguments = checked_input(job, job.decision.call.input)
     raise CallError(f"the change was edited {_MAX_ROUNDS} times and never approved")
 
 
@@ -153,21 +120,4 @@ def _checked(arguments: Json) -> tuple[str, bool]:
     return action, target == "claude"
 
 
-TOOLS = (
-    Tool(
-        "get_hooks_config",
-        "Show the policy",
-        "The guards, rules, hooks and settings in force, with secrets masked.",
-        {},
-        _get_hooks_config,
-        "reads",
-    ),
-    Tool(
-        "manage_hook",
-        "List, add or remove a hook",
-        "List the user's hooks, or add or remove one. A change needs a person's yes, and is then in force at once.",
-        _PARAMETERS,
-        _manage_hook,
-        "destroys",
-    ),
-)
+TOOLS = (Tool("get_hooks_config", _get_hooks_config), Tool("manage_hook", _manage_hook))

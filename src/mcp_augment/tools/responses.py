@@ -7,16 +7,15 @@ from mcp_augment.core import Call, Decision, Json, Project, Result, Trace, in_fo
 from mcp_augment.tools.tool import Response
 from mcp_augment.undo.recorder import remarks
 
-# The TypeScript SDK drops a connection at 10 MiB, and a text is sent twice.
+# The TypeScript SDK drops the connection at a message of 10 MiB, and each field is sent twice: as text and as data.
 _MAX_FIELD_CHARACTERS = 500_000
-_WAY_BACK = "safe_undo with id {0} brings {1} back"
+_UNDO_ADVICE = "safe_undo with id {0} brings {1} back"
 
 
 def subject_of(arguments: Json) -> Json:
     """The argument that says which call a refusal or an error is about."""
-    return {
-        key: shorten(arguments[key], 10_000) for key in ("file_path", "command") if isinstance(arguments.get(key), str)
-    }
+    keys = [key for key in ("file_path", "command") if isinstance(arguments.get(key), str)]
+    return {key: shorten(arguments[key], 10_000) for key in keys}
 
 
 def verdict_fields(decision: Decision) -> Json:
@@ -25,9 +24,9 @@ def verdict_fields(decision: Decision) -> Json:
     return {**details[0], "findings": details} if details else {}
 
 
-def refusal(decision: Decision) -> Response:
+def refusal(decision: Decision, **extra_keys: str) -> Response:
     data = {"blocked": True, **verdict_fields(decision), "reason": decision.refusal, **subject_of(decision.call.input)}
-    return Response(decision.explain(), data, is_error=True)
+    return Response(decision.explain(), data | extra_keys, is_error=True)
 
 
 def as_json(data: Json, *, is_error: bool = False) -> Response:
@@ -40,14 +39,14 @@ def failure(message: str, arguments: Json) -> Response:
 
 
 def success(call: Call, result: Result, project: Project, undo_keys: Json) -> Response:
-    """The response for a call that ran, well or not. It is made from the result alone, as hooks have left it."""
+    """The response for a call that ran, even if it failed. It uses only the result, so a hook's redaction holds."""
     data = {key: shorten(v, _MAX_FIELD_CHARACTERS) if isinstance(v, str) else v for key, v in result.data.items()}
     lines = _describe(call, data, project)
     lines += [f"Error: {data['error']}"] if data.get("error") else []
     lines += [f"[The tool ran, and its output is withheld. {data['withheld']}]"] if "withheld" in data else []
     is_error = bool(data.get("error")) or "withheld" in data
     subject = subject_of(call.input) if is_error else {}
-    lines = [_joined(lines) or "(no output)", *(f"[{line}]" for line in remarks(undo_keys, _WAY_BACK))]
+    lines = [_joined(lines) or "(no output)", *(f"[{line}]" for line in remarks(undo_keys, _UNDO_ADVICE))]
     return Response(_joined(lines), {"blocked": False, **subject, **data, **undo_keys}, is_error, result.image)
 
 
@@ -76,15 +75,11 @@ def _joined(parts: list[str]) -> str:
 
 
 def with_remarks(response: Response, trace: Trace) -> Response:
-    """The response with all that hooks, guards and the config had to say beside it."""
+    """The response, followed by the context, messages and warnings from hooks, guards and the config."""
     notes = trace.notes()
-    data = dict(response.data)
-    for key, value in (
-        ("additionalContext", "\n\n".join(trace.context)),
-        ("systemMessage", "\n".join(trace.messages)),
-        ("warnings", trace.warnings),
-    ):
-        data |= {key: value} if value else {}
+    context, messages = "\n\n".join(trace.context), "\n".join(trace.messages)
+    added = {"additionalContext": context, "systemMessage": messages, "warnings": trace.warnings}
+    data = response.data | {key: value for key, value in added.items() if value}
     if trace.stop_reason is not None:
         notes.append(("context", stop_request(trace.stop_reason)))
         data["stopReason"] = trace.stop_reason

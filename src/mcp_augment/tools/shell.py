@@ -2,7 +2,8 @@
 
 import os
 
-from mcp_augment.core import Call, Decision, Finding, Result
+from mcp_augment.core import AGENT_VARIABLE, Call, CallError, Decision, Finding, Json, Result
+from mcp_augment.core.arguments import MAX_COMMAND_BYTES
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.sandbox import launch
 from mcp_augment.sandbox.backend import Backend, CannotRun, default_backend, routes
@@ -10,12 +11,16 @@ from mcp_augment.sandbox.routing import choose
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.effects import effects_of
 from mcp_augment.shell.unknowns import is_known
-from mcp_augment.system import globs
-from mcp_augment.tools.operations import bash
+from mcp_augment.system import globs, process
+
+DEFAULT_TIMEOUT_SECONDS = 30
+KEPT_BYTES_PER_STREAM = 18_000
+# Each would make bash do something that the guards did not see in the command.
+DROPPED_VARIABLES = ("BASH_ENV", "CDPATH", "GLOBIGNORE", "BASHOPTS", "SHELLOPTS", "OLDPWD")
 
 
 def obstacles(context: CallContext, call: Call) -> list[Finding]:
-    """Why a call's back end cannot take it. No person's yes would change that."""
+    """Why a call's back end cannot run it. The findings are final, since approval would not make it work."""
     try:
         if call.tool == "Bash":
             launch.check(_backend(call, context), call.cwd, context.project, context.policy)
@@ -25,7 +30,7 @@ def obstacles(context: CallContext, call: Call) -> list[Finding]:
 
 
 def run(call: Call, context: CallContext) -> Result:
-    """Raises CallError and OSError, as `run_bash` does."""
+    """Raises CallError and OSError."""
     try:
         return _run(call, context)
     except CannotRun as error:
@@ -37,9 +42,7 @@ def _run(call: Call, context: CallContext) -> Result:
     revealed = _revealed(call, context) if backend.profile else []
     start = launch.prepare(backend, command, call.cwd, project, context.policy, revealed)
     try:
-        data = bash.run_bash(
-            call, project, context.caller.command_env, context.cancelled, start.argv, start.start_in
-        ).data
+        data = _run_process(call, context, start)
     finally:
         for warning in start.clean_up(project):
             context.trace.note("warnings", warning)
@@ -57,12 +60,45 @@ def _backend(call: Call, context: CallContext) -> Backend:
 
 def _revealed(call: Call, context: CallContext) -> list[str]:
     """The files that a command is seen to read, if a person has let it read a secret. Other secrets stay hidden."""
-    has_leave = context.trace.answers or any(rule.verdict == "allow" for rule in context.policy.rules)
-    if not has_leave or not context.reveals_secret(Decision(call, tuple(context.judge(call).findings))):
+    may_be_allowed = context.trace.answers or any(rule.verdict == "allow" for rule in context.policy.rules)
+    if not may_be_allowed or not context.reveals_secret(Decision(call, tuple(context.judge(call).findings))):
         return []
     command = context.steps(call)
     effects = [effect for step in command.all for effect in effects_of(step, command.unknowns)]
     named = [effect.path for effect in effects if effect.action in ("read", "send") and is_known(effect.path)]
     paths = [os.path.realpath(path) for pattern in named for path in globs.expand(pattern)]
-    # The person was told of the secret that is named, and not of those that a search of a folder would meet.
+    # The person approved the secret that the command names, and not other secrets inside a folder that it names.
     return [path for path in paths if not os.path.isdir(path) or is_secret(path)]
+
+
+def check_size(command: str) -> None:
+    if (size := len(command.encode("utf-8", "replace"))) > MAX_COMMAND_BYTES:
+        raise CallError(
+            f"command has {size:,} bytes and the limit is {MAX_COMMAND_BYTES:,}; put the text in a file with safe_write"
+        )
+
+
+def _run_process(call: Call, context: CallContext, start: launch.Launch) -> Json:
+    project = context.project
+    check_size(call.input["command"])
+    if not os.path.isdir(call.cwd):
+        raise CallError(f"cwd {project.show(call.cwd)} is not a folder")
+    seconds = call.input.get("timeout", DEFAULT_TIMEOUT_SECONDS * 1000) / 1000
+    env = {name: value for name, value in project.child_env().items() if name not in DROPPED_VARIABLES}
+    env |= {**context.caller.command_env, "PWD": start.start_in, AGENT_VARIABLE: "1"}
+    done = process.run(
+        start.argv,
+        cwd=start.start_in,
+        env=env,
+        timeout_seconds=seconds,
+        keep_bytes=KEPT_BYTES_PER_STREAM,
+        interrupted=context.cancelled,
+    )
+    data: Json = {"exit_code": done.exit_code, "stdout": done.stdout.text(), "stderr": done.stderr.text()}
+    if done.stdout.cut_bytes or done.stderr.cut_bytes:
+        data["truncated"] = True
+    if done.ending == "timeout":
+        data["error"] = f"Command timed out after {seconds:g}s; give a larger timeout, or start it in the background"
+    elif done.ending == "interrupted":
+        data["error"] = "Command cancelled"
+    return data

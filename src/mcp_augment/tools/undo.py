@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.core import Asking, Call, CallError, Finding, counted, one_line, strictest
-from mcp_augment.core.arguments import Parameter
 from mcp_augment.pipeline.context import CallContext, Examined
 from mcp_augment.tools import responses
 from mcp_augment.tools.tool import Response, Tool, ToolCall
@@ -74,11 +73,9 @@ def _undo(job: ToolCall) -> Asking[Response]:
     if job.arguments.get("list"):
         return _listing(history)
     chosen = history.choose(job.arguments.get("id"))
-    # A client has one name in its hook and another in MCP.
-    if (
-        not job.arguments.get("id")
-        and Caller(chosen.client).runtime != Caller(one_line(context.caller.client, 60)).runtime
-    ):
+    # A client names itself differently to its hook and over MCP, so the runtimes are compared, and not the names.
+    is_own = Caller(chosen.client).runtime == Caller(one_line(context.caller.client, 60)).runtime
+    if not job.arguments.get("id") and not is_own:
         raise CallError(
             f"nothing was changed, because the last step, {chosen.id} ({chosen.tool}: {chosen.subject}), was made by "
             f"another client, {chosen.client}. To undo it all the same, pass its id; `list` shows the other steps"
@@ -108,28 +105,10 @@ def _undo(job: ToolCall) -> Asking[Response]:
         "removed": [move.name for move in plan.moves if not move.wanted][:_MAX_PATHS],
         "diff": diff,
     }
-    lines = [
-        f"undid {plan.title()}, made by {chosen.client}",
-        diff or "Its files were already as they had been before it.",
-    ]
+    changes = diff or "Its files were already as they had been before it."
+    lines = [f"undid {plan.title()}, made by {chosen.client}", changes]
     lines += [f"[{note}]" for note in (*plan.notes, f"To redo it, call safe_undo with id {step.id}.")]
     return Response("\n".join(lines), data | ({"note": " ".join(plan.notes)} if plan.notes else {}))
 
 
-TOOLS = (
-    Tool(
-        "safe_undo",
-        "Undo a call",
-        "Revert the last call that changed files, shell commands included: restore what it changed or deleted, and "
-        "remove what it created. Call it again to go further back. It changes nothing if one of those files was "
-        "changed since. Ignored files, secret files and anything outside the project are not covered.",
-        {
-            "id": Parameter(
-                "string", "The step to undo. The last that stands unless given, if it is yours.", required=False
-            ),
-            "list": Parameter("boolean", "Only list the recent steps.", required=False),
-        },
-        _undo,
-        "destroys",
-    ),
-)
+TOOLS = (Tool("safe_undo", _undo),)

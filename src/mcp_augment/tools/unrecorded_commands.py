@@ -19,7 +19,7 @@ _OPENS_WITHIN_SECONDS = 5
 
 
 def unrecorded(project: Project, policy: Policy, history: History, since: float) -> list[str]:
-    """A note on those that came after a time and may have changed files, if there are any."""
+    """A note that names the commands since a time that may have changed files and have no undo step, if any do."""
     if policy.features.undo and policy.features.undo.native == "all":
         return []
     try:
@@ -50,6 +50,6 @@ def _without_step(log: Log, project: Project, history: History, since: float) ->
         if any(one_line(text.partition("\n")[0], 10_000)[:200] in step.subject for step in near):
             continue
         command = find_steps(text, str(record.get("cwd") or project.root), project.env)
-        # One that was checkpointed and changed nothing has no step either.
+        # A command that always destroys was checkpointed, so if it has no step, it changed nothing.
         if not commands.only_reads(command) and not commands.always_destroys(command):
             yield f"`{one_line(text, 60)}`"

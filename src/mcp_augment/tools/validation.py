@@ -1,21 +1,10 @@
-"""`pre_validate` and `batch_validate`: the verdict without the act."""
+"""`pre_validate` and `batch_validate`: they judge an action and do not carry it out."""
 
 import json
 import os
 
-from mcp_augment.core import (
-    CallError,
-    Decision,
-    Json,
-    absolute,
-    describe,
-    in_force,
-    one_line,
-    shorten,
-    strictest,
-    suggest,
-)
-from mcp_augment.core.arguments import Parameter, described_call
+from mcp_augment.core import CallError, Decision, Json, absolute, describe, in_force, one_line, shorten, suggest
+from mcp_augment.core.arguments import described_call
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.system.storage import replace_file
 from mcp_augment.tools.responses import as_json, timestamp, verdict_fields
@@ -41,26 +30,23 @@ def _validate(context: CallContext, operation: object) -> Json:
         tool = _ACTIONS.get(action.lower().removeprefix("safe_").removesuffix("_file"))
         if tool is None:
             raise CallError(f"unknown action '{one_line(action, 40)}'; {suggest(action, _ACTIONS)}")
-        call = described_call(
-            tool, {"command" if tool == "Bash" else "file_path": path}, context.project.root, context.project
-        )
-        call, findings, _ = context.examine(call)
-        verdict, first = strictest(findings), next(iter(in_force(findings)), None)
-        message = first.reason + " It needs a person's approval." * (verdict == "ask") if first else "Action permitted"
-        outcome = {"status": _STATUS[verdict], "message": message, "verdict": verdict} | verdict_fields(
-            Decision(call, tuple(findings))
-        )
+        tool_input = {"command" if tool == "Bash" else "file_path": path}
+        call, findings, _ = context.examine(described_call(tool, tool_input, context.project.root, context.project))
+        verdict, message = "allow", "Action permitted"
+        if counted := in_force(findings):
+            verdict = counted[0].verdict
+            message = counted[0].reason + (" It needs a person's approval." if verdict == "ask" else "")
+        outcome = {"status": _STATUS[verdict], "message": message, "verdict": verdict}
+        outcome |= verdict_fields(Decision(call, tuple(findings)))
     except CallError as error:
         outcome = {"status": "blocked", "message": f"This cannot be judged: {error}.", "verdict": "deny"}
-    echoed = {
-        key: shorten(value, 5000) if isinstance(value, str) else None
-        for key, value in (("action", action), ("path", path))
-    }
+    asked = {"action": action, "path": path}
+    echoed = {key: shorten(value, 5000) if isinstance(value, str) else None for key, value in asked.items()}
     return outcome | {"suggested_mode": None, **echoed, "current_mode": "", "timestamp": timestamp()}
 
 
 def _remember(context: CallContext, result: Json) -> None:
-    """Keep the last validation in `settings.state_file`, as the original does."""
+    """Keep the last validation in `settings.state_file`, as the original mcp-augment does."""
     if state_file := context.policy.settings.state_file:
         path = absolute(state_file, context.project.root, context.project.home)
         try:
@@ -78,39 +64,12 @@ def _pre_validate(job: ToolCall) -> Response:
 
 def _batch_validate(job: ToolCall) -> Response:
     operations = job.arguments["operations"]
-    if len(operations) > MAX_OPERATIONS:
-        raise CallError(
-            f"there are {len(operations):,} operations and the limit is {MAX_OPERATIONS}; send them in parts"
-        )
+    if (count := len(operations)) > MAX_OPERATIONS:
+        raise CallError(f"there are {count:,} operations and the limit is {MAX_OPERATIONS}; send them in parts")
     results = [_validate(job.context, operation) for operation in operations]
     if results:
         _remember(job.context, results[-1])
     return as_json({"results": results})
 
 
-_ACTION = Parameter("string", "read, write, edit, delete or bash.")
-_PATH = Parameter("string", "The file's path; for bash, the command.")
-_OPERATION = {
-    "type": "object",
-    "properties": {"action": {"type": "string"}, "path": {"type": "string"}},
-    "required": ["action", "path"],
-}
-TOOLS = (
-    Tool(
-        "pre_validate",
-        "Judge an action",
-        "Find out whether an action would be allowed, without doing it. "
-        "This grants nothing: the real call is judged again.",
-        {"action": _ACTION, "path": _PATH},
-        _pre_validate,
-        "reads",
-    ),
-    Tool(
-        "batch_validate",
-        "Judge several actions",
-        "pre_validate for a list of actions.",
-        {"operations": Parameter("array", "Each has an action and a path, as for pre_validate.", items=_OPERATION)},
-        _batch_validate,
-        "reads",
-    ),
-)
+TOOLS = (Tool("pre_validate", _pre_validate), Tool("batch_validate", _batch_validate))

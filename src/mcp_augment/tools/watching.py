@@ -4,14 +4,13 @@ import os
 from contextlib import suppress
 
 from mcp_augment.core import Asking, Call, CallError, Json, describe
-from mcp_augment.core.arguments import PARAMETERS, Parameter, make_call
+from mcp_augment.core.arguments import make_call
 from mcp_augment.system import desktop
 from mcp_augment.system.replacing import require_ordinary_file
 from mcp_augment.tools.responses import as_json, refusal, timestamp
 from mcp_augment.tools.tool import Response, Tool, ToolCall
 
 _MAX_MONITORS = 1000
-_FILE = {"file_path": PARAMETERS["Read"]["file_path"]}
 
 
 def _read_call(job: ToolCall) -> Call:
@@ -19,7 +18,7 @@ def _read_call(job: ToolCall) -> Call:
 
 
 def _holders(path: str) -> list[Json]:
-    """The processes that have the file open. Only Linux says."""
+    """The processes that have the file open. It is empty where there is no /proc, as on macOS."""
     path, found = os.path.realpath(path), []
     for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
         with suppress(OSError):
@@ -38,13 +37,8 @@ def _link(path: str) -> str:
 def _snapshot(path: str) -> tuple[Json, tuple[int, ...]]:
     """What is shown of a file, and a finer stamp that also notices a save that keeps its size and time."""
     status = os.stat(path)
-    shown = {
-        "path": path,
-        "mtime": status.st_mtime,
-        "size": status.st_size,
-        "timestamp": timestamp(),
-        "processes": _holders(path),
-    }
+    shown = {"path": path, "mtime": status.st_mtime, "size": status.st_size}
+    shown |= {"timestamp": timestamp(), "processes": _holders(path)}
     return shown, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
@@ -71,25 +65,22 @@ def _start_monitor(job: ToolCall) -> Response:
 def _check_changed(job: ToolCall) -> Response:
     path = _read_call(job).input["file_path"]
     if path not in job.context.caller.monitors:
-        return as_json(
-            {"error": f"{job.project.show(path)} is not monitored; call start_file_monitor first"}, is_error=True
-        )
+        message = f"{job.project.show(path)} is not monitored; call start_file_monitor first"
+        return as_json({"error": message}, is_error=True)
     original, original_stamp = job.context.caller.monitors[path]
     try:
         current, stamp = _snapshot(path)
     except OSError as error:
         return as_json({"path": path, "changed": True, "error": _missing(error, path, job)})
     details = {key: current[key] != original[key] for key in ("mtime", "size", "processes")}
-    return as_json(
-        {"path": path, "changed": stamp != original_stamp, "details": details, "current": current, "original": original}
-    )
+    changed = stamp != original_stamp
+    return as_json({"path": path, "changed": changed, "details": details, "current": current, "original": original})
 
 
 def _open_in_editor(job: ToolCall) -> Asking[Response]:
     job.decision = decision = yield from job.admit(_read_call(job))
     if decision.refusal:
-        refused = refusal(decision)
-        return refused._replace(data=refused.data | {"status": "error", "error": decision.refusal})
+        return refusal(decision, status="error", error=decision.refusal)
     path = decision.call.input["file_path"]
     try:
         require_ordinary_file(os.stat(path), job.project.show(path))
@@ -98,15 +89,8 @@ def _open_in_editor(job: ToolCall) -> Asking[Response]:
     except (OSError, CallError) as error:
         message = _missing(error, path, job) if isinstance(error, OSError) else str(error)
         return as_json({"status": "error", "error": message}, is_error=True)
-    return as_json(
-        {
-            "status": "opened",
-            "path": path,
-            "editor": editor,
-            "original_mtime": before["mtime"],
-            "original_size": before["size"],
-        }
-    )
+    original = {"original_mtime": before["mtime"], "original_size": before["size"]}
+    return as_json({"status": "opened", "path": path, "editor": editor, **original})
 
 
 def _notify_user(job: ToolCall) -> Asking[Response]:
@@ -120,40 +104,8 @@ def _notify_user(job: ToolCall) -> Asking[Response]:
 
 
 TOOLS = (
-    Tool(
-        "start_file_monitor",
-        "Watch a file",
-        "Note a file's state, so that check_file_changed can compare.",
-        _FILE,
-        _start_monitor,
-        "reads",
-    ),
-    Tool(
-        "check_file_changed",
-        "Check a watched file",
-        "Whether a file has changed since start_file_monitor or open_in_editor.",
-        _FILE,
-        _check_changed,
-        "reads",
-    ),
-    Tool(
-        "notify_user",
-        "Notify the user",
-        "Show the user a desktop notification.",
-        {
-            "title": Parameter("string", "A few words."),
-            "message": Parameter("string", "The text."),
-            "file_path": Parameter("string", "A file to open if no notification can be shown.", required=False),
-        },
-        _notify_user,
-        "adds",
-    ),
-    Tool(
-        "open_in_editor",
-        "Open a file for the user",
-        "Open a file in the user's editor, and return at once. check_file_changed tells when they have saved.",
-        _FILE,
-        _open_in_editor,
-        "adds",
-    ),
+    Tool("start_file_monitor", _start_monitor),
+    Tool("check_file_changed", _check_changed),
+    Tool("notify_user", _notify_user),
+    Tool("open_in_editor", _open_in_editor),
 )

@@ -24,9 +24,8 @@ def write(call: Call, project: Project) -> Result:
         old = file.read(MAX_EDIT_BYTES) if file.status else b""
         if encoding := text_encoding(old):
             check_new_text(old, content, project.show(path), is_whole_file=len(old) < MAX_EDIT_BYTES)
-        data = (encoding or Encoding()).encode(
-            content.removeprefix("\ufeff") if encoding and encoding.mark else content
-        )
+        has_mark = encoding and encoding.mark
+        data = (encoding or Encoding()).encode(content.removeprefix("\ufeff") if has_mark else content)
         previous = decode_text(old) if file.status else None
         file.replace(data)
     remarks = {} if encoding else {"note": f"It was {BINARY}. It is now UTF-8."}
@@ -39,10 +38,8 @@ def edit(call: Call, project: Project) -> Result:
     with hold(path, shown) as file:
         if file.status is None:
             raise FileNotFoundError
-        if file.status.st_size > MAX_EDIT_BYTES:
-            raise CallError(
-                f"{shown} has {file.status.st_size:,} bytes and the limit is {MAX_EDIT_BYTES:,}; use safe_bash"
-            )
+        if (size := file.status.st_size) > MAX_EDIT_BYTES:
+            raise CallError(f"{shown} has {size:,} bytes and the limit is {MAX_EDIT_BYTES:,}; use safe_bash")
         data = file.read()
         encoding = text_encoding(data)
         if encoding is None:
@@ -55,9 +52,8 @@ def edit(call: Call, project: Project) -> Result:
             raise CallError(f"this would add more than {MAX_EDIT_BYTES:,} characters to {shown}")
         after, count = substitute(before, old, new, call.input["replace_all"])
         file.replace(encoding.encode(after))
-    return Result(
-        {"edited": path, "replacements": count, "diff": diffs.unified(before, after, _DIFF_LINES)}, previous=before
-    )
+    diff = diffs.unified(before, after, _DIFF_LINES)
+    return Result({"edited": path, "replacements": count, "diff": diff}, previous=before)
 
 
 def delete(call: Call, project: Project) -> Result:

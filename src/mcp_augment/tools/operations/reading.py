@@ -15,12 +15,7 @@ PAGE_CHARACTERS = 38_000
 MAX_IMAGE_BYTES = 5_000_000
 _MAX_COUNTED_BYTES = 32_000_000
 _CHUNK_BYTES = 1 << 16
-_IMAGE_STARTS = {
-    b"\x89PNG\r\n\x1a\n": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF87a": "image/gif",
-    b"GIF89a": "image/gif",
-}
+_IMAGE_STARTS = {b"\x89PNG\r\n\x1a\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
 
 
 def read(call: Call, project: Project) -> Result:
@@ -35,10 +30,8 @@ def read(call: Call, project: Project) -> Result:
                 raise CallError(
                     f"{shown} is an image of {size:,} bytes and the limit is {MAX_IMAGE_BYTES:,}; scale it down"
                 )
-            note = f"[{media_type}, {size:,} bytes]"
-            return Result(
-                {"file_path": path, "content": note, "media_type": media_type}, (media_type, start + file.read())
-            )
+            data = {"file_path": path, "content": f"[{media_type}, {size:,} bytes]", "media_type": media_type}
+            return Result(data, (media_type, start + file.read()))
         encoding = text_encoding(start)
         if encoding is None:
             raise CallError(
@@ -55,7 +48,7 @@ def read(call: Call, project: Project) -> Result:
 def _image_type(start: bytes) -> str | None:
     if start[:4] == b"RIFF" and start[8:12] == b"WEBP":
         return "image/webp"
-    return next((media_type for mark, media_type in _IMAGE_STARTS.items() if start.startswith(mark)), None)
+    return next((f"image/{kind}" for mark, kind in _IMAGE_STARTS.items() if start.startswith(mark)), None)
 
 
 def _decoded(start: bytes, file: BufferedReader, encoding: Encoding) -> Iterator[str]:
@@ -79,9 +72,8 @@ def _page(chunks: Iterator[str], offset: int, limit: int, size_bytes: int) -> Js
         if len(text) > PAGE_CHARACTERS:
             break
     if not text and offset > 1:
-        raise CallError(
-            f"offset {offset} is past the end of the file, which has {offset - 1 - to_skip + (last != chr(10)):,} lines"
-        )
+        total = offset - 1 - to_skip + (last != "\n")
+        raise CallError(f"offset {offset} is past the end of the file, which has {total:,} lines")
     *whole, rest = text[:PAGE_CHARACTERS].split("\n", min(limit, PAGE_CHARACTERS))
     fits = len(text) <= PAGE_CHARACTERS and len(whole) < limit
     content = text if fits else "".join(line + "\n" for line in whole) or rest

@@ -3,7 +3,6 @@
 import difflib
 import re
 from bisect import bisect_left
-from itertools import islice
 
 from mcp_augment.core import CallError, name_some, shorten
 
@@ -70,26 +69,22 @@ def _nearest(text: str, old: str) -> str:
     stripped = [line.strip()[:200] for line in lines]
     anchor = max(wanted, key=len)
     words = set(re.findall(r"\w+", anchor))
-    likely = sorted(
-        set(stripped),
-        key=lambda line: (-len(words.intersection(re.findall(r"\w+", line))), abs(len(line) - len(anchor))),
-    )
-    close = set(difflib.get_close_matches(anchor, likely[:200], n=3, cutoff=0.4)) | {
-        s for s in likely[:200] if anchor and anchor in s
-    }
-    starts = list(
-        islice((max(i - wanted.index(anchor), 0) for i, line in enumerate(stripped) if line and line in close), 30)
-    )
+
+    def unlikeness(line: str) -> tuple[int, int]:
+        return -len(words.intersection(re.findall(r"\w+", line))), abs(len(line) - len(anchor))
+
+    def similarity(start: int) -> float:
+        found = "\n".join(stripped[start : start + len(wanted)])
+        return difflib.SequenceMatcher(None, found[:600], "\n".join(wanted)[:600]).ratio()
+
+    likely = sorted(set(stripped), key=unlikeness)[:200]
+    close = set(difflib.get_close_matches(anchor, likely, n=3, cutoff=0.4))
+    close |= {line for line in likely if anchor and anchor in line}
+    starts = [max(i - wanted.index(anchor), 0) for i, line in enumerate(stripped) if line and line in close]
     if not starts:
         return "\nNothing in it is similar. Read the file again."
-    start = max(
-        starts,
-        key=lambda s: difflib.SequenceMatcher(
-            None, "\n".join(stripped[s : s + len(wanted)])[:600], "\n".join(wanted)[:600]
-        ).ratio(),
-    )
-    shown = "\n".join(
-        f"{n}: {shorten(line, 200)}" for n, line in enumerate(lines[start : start + min(len(wanted), 12)], start + 1)
-    )
+    start = max(starts[:30], key=similarity)
+    nearest = lines[start : start + min(len(wanted), 12)]
+    shown = "\n".join(f"{n}: {shorten(line, 200)}" for n, line in enumerate(nearest, start + 1))
     only_spacing = " (it differs only in whitespace)" if stripped[start : start + len(wanted)] == wanted else ""
     return f"\nThe nearest text is at line {start + 1}{only_spacing}:\n{shown}"

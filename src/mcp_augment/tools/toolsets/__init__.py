@@ -13,10 +13,7 @@ class Toolset(NamedTuple):
     programs: tuple[str, ...]
 
 
-TOOLSETS = {
-    "search": Toolset(search.TOOLS, ("rg", "ast-grep", "jq")),
-    "tmux": Toolset(tmux.TOOLS, ("tmux",)),
-}
+TOOLSETS = {"search": Toolset(search.TOOLS, ("rg", "ast-grep", "jq")), "tmux": Toolset(tmux.TOOLS, ("tmux",))}
 
 
 def switched_on(policy: Policy) -> list[str]:

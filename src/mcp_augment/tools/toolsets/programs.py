@@ -16,7 +16,7 @@ INSTALL = {
 
 
 def locate(name: str, project: Project, policy: Policy) -> str:
-    """Beside our interpreter, where an extra puts it, else in an absolute PATH entry. Raises CallError."""
+    """A program's path: beside our interpreter, where pip installs an extra's, or else on PATH. Raises CallError."""
     beside = os.path.join(os.path.dirname(sys.executable), name)
     if os.path.isabs(beside) and is_program(beside):
         return beside

@@ -1,11 +1,11 @@
 """`search_text` and `search_ast`.
 
-Each runs its program twice: for the names of the files that match, and then on those that may be shown. So no glob or
-option can bring a closed file's text into a result, or use up its room.
+Each runs its program twice: first for the names of the files that match, and then on those that may be shown. So a
+secret or denied file cannot get into a result or use up its size limit, whatever glob or option is given.
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -23,13 +23,11 @@ from mcp_augment.core import (
     shorten,
     visible,
 )
-from mcp_augment.core.arguments import Parameter, check_arguments
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.running import run_guarded
-from mcp_augment.tools.tool import Response, Tool, ToolCall, bounded
+from mcp_augment.tools.tool import Response, Tool, ToolCall, bounded, checked_input
 from mcp_augment.tools.toolsets.programs import locate
-from mcp_augment.tools.toolsets.search.running import MAX_CHARACTERS, TIMEOUT, SearchRunner, check_texts
-from mcp_augment.tools.toolsets.search.visible_files import VisibleFiles
+from mcp_augment.tools.toolsets.search.running import MAX_CHARACTERS, SearchRunner, VisibleFiles, check_texts
 
 _NARROW = "narrow it with path, glob or a more exact pattern"
 _LEFT_OUT = "Secret files, and files that a rule closes, are left out."
@@ -39,22 +37,6 @@ _BATCH_BYTES = 1 << 20
 _BATCH_FILES = 50
 # HOME and XDG_CONFIG_HOME lead to git's global ignore file.
 _KEPT_VARIABLES = ("HOME", "XDG_CONFIG_HOME")
-
-
-def _optional(kind: str, description: str) -> Parameter:
-    return Parameter(kind, description, required=False)
-
-
-_SHARED = {
-    "path": _optional("string", "The file or folder to search. The project root unless given."),
-    "glob": _optional("string", "Only files that match, such as `*.{ts,tsx}` or `src/**`. A leading ! excludes."),
-    "context": _optional("integer", "Lines to show around each match, up to 20."),
-    "hidden": _optional("boolean", "Also search files and folders whose names start with a dot."),
-    "no_ignore": _optional("boolean", "Also search what .gitignore and .ignore leave out."),
-    "output_mode": _optional("string", "`content` (the default), or `files_with_matches` for names only."),
-    "limit": _optional("integer", "The most lines to return, up to 2000. 200 unless given."),
-    "timeout": TIMEOUT,
-}
 
 
 class SearchArguments(NamedTuple):
@@ -67,7 +49,6 @@ class SearchArguments(NamedTuple):
 
 class Searcher(NamedTuple):
     program: str
-    parameters: Mapping[str, Parameter]
     modes: tuple[str, ...]
     plan: Callable[[Json, int], SearchArguments]
 
@@ -108,24 +89,23 @@ def _ast_grep(given: Json, limit: int) -> SearchArguments:
     )
 
 
-def _checked(searcher: Searcher, arguments: Json, context: CallContext) -> Json:
-    given = check_arguments(searcher.parameters, arguments)
+def _checked(searcher: Searcher, arguments: Json, job: ToolCall) -> Json:
+    given = checked_input(job, arguments)
     check_texts(given)
     if given.get("output_mode", "content") not in searcher.modes:
         raise CallError(f"output_mode must be one of {', '.join(searcher.modes)}")
     bounded(given, "context", 0, 0, 20)
-    return given | {"path": absolute(given.get("path") or ".", context.project.root, context.project.home)}
+    return given | {"path": absolute(given.get("path") or ".", job.project.root, job.project.home)}
 
 
 def _run(searcher: Searcher, job: ToolCall) -> Asking[Response]:
     program = locate(searcher.program, job.project, job.context.policy)
-    call = Call("Grep", _checked(searcher, job.arguments, job.context), job.project.root)
-    return (yield from run_guarded(job, call, partial(_search, searcher, program)))
+    call = Call("Grep", _checked(searcher, job.arguments, job), job.project.root)
+    return (yield from run_guarded(job, call, partial(_search, searcher, program, job)))
 
 
-def _search(searcher: Searcher, program: str, call: Call, context: CallContext) -> Result:
-    # A hook or a person may have changed it.
-    given, project = _checked(searcher, call.input, context), context.project
+def _search(searcher: Searcher, program: str, job: ToolCall, call: Call, context: CallContext) -> Result:
+    given, project = _checked(searcher, call.input, job), context.project
     path, visible = given["path"], VisibleFiles(context, call._replace(input=given))
     if not os.path.isdir(path) and not os.path.isfile(path):
         raise CallError(f"path {project.show(path)} is neither a file nor a folder")
@@ -133,13 +113,12 @@ def _search(searcher: Searcher, program: str, call: Call, context: CallContext) 
         raise CallError(f"{project.show(path)} is left out of searches, since it is secret or a rule closes it")
     limit = int(bounded(given, "limit", 200, 1, 2000))
     plan = searcher.plan(given, limit)
-    runner = SearchRunner(
-        context, given, {name: project.env[name] for name in _KEPT_VARIABLES if name in project.env}, _NARROW
-    )
+    env = {name: project.env[name] for name in _KEPT_VARIABLES if name in project.env}
+    runner = SearchRunner(context, given, env, _NARROW)
     listed = runner.run([program, *plan.listing, "--", _operand(path, project.root)], _LISTING_BYTES)
     if listed.is_cut:
         raise CallError(f"too many files match; {_NARROW}")
-    # Status 2 is also for a file that could not be opened, which says nothing against the rest.
+    # Status 2 can also mean that one file could not be opened. The search of the other files is then still valid.
     if listed.exit_code not in (0, 1) and not listed.output and "(os error" not in listed.errors:
         raise CallError(f"{searcher.program} failed: {one_line(listed.errors, 600) or f'status {listed.exit_code}'}")
     found = (normalise(os.path.join(project.root, os.fsdecode(name))) for name in listed.output.split(plan.separator))
@@ -163,13 +142,13 @@ def _operand(path: str, root: str) -> str:
 def _shown(paths: Sequence[str], visible: VisibleFiles, runner: SearchRunner, root: str) -> Iterator[str]:
     for path in paths:
         runner.check_time()
-        # A name with a newline in it reaches us in parts, and a part may name a folder.
+        # ast-grep lists a name a line, so a name with a newline in it is split, and a part of it may name a folder.
         if os.path.isfile(path) and visible.passes(path):
             yield _operand(path, root)
 
 
 def _lines(argv: list[str], files: Iterator[str], runner: SearchRunner) -> Iterator[str | None]:
-    """What the program prints for the files. None stands for what there was no room to read."""
+    """What the program prints for the files. None marks where its output was cut off."""
     while batch := list(islice(files, _BATCH_FILES)):
         ran = runner.run([*argv, *batch], _BATCH_BYTES)
         if ran.exit_code not in (0, 1) and not ran.output:
@@ -187,43 +166,15 @@ def _first(lines: Iterator[str | None], limit: int, context: CallContext) -> tup
         if line is None or len(kept) == limit or room <= 0:
             return kept, True
         if len(line) > _MAX_LINE_CHARACTERS:
-            # Half of a secret would not be recognised afterwards.
+            # Mask before cutting, since masking does not recognise a secret that has been cut in two.
             line = shorten(context.hide(line), _MAX_LINE_CHARACTERS)
         kept.append(visible(line.removesuffix("\r")))
         room -= len(kept[-1]) + 1
     return kept, False
 
 
-def _tool(name: str, title: str, description: str, searcher: Searcher) -> Tool:
-    return Tool(name, title, f"{description} {_LEFT_OUT}", searcher.parameters, partial(_run, searcher), "reads")
-
-
 _MODES = ("content", "files_with_matches")
-_TEXT = {
-    "pattern": Parameter("string", "A regular expression, in ripgrep's syntax."),
-    "literal": _optional("boolean", "Take the pattern as plain text."),
-    "ignore_case": _optional("boolean", "Match upper and lower case alike."),
-    "multiline": _optional("boolean", "Let a match span lines."),
-    "type": _optional("string", "Only files of this ripgrep type, such as py, js or rust."),
-    **_SHARED,
-    "output_mode": _optional("string", "`content` (the default), `files_with_matches` or `count`."),
-}
-_AST = {
-    "pattern": Parameter("string", "Code in which $NAME stands for one node and $$$ for any number: `print($$$)`."),
-    "language": _optional("string", "Such as python, ts, tsx, go or rust. Told from each file's name unless given."),
-    **_SHARED,
-}
 TOOLS = (
-    _tool(
-        "search_text",
-        "Search text (ripgrep)",
-        "Search the contents of files with ripgrep, and get `path:line:text`. Use this in place of grep or rg.",
-        Searcher("rg", _TEXT, (*_MODES, "count"), _ripgrep),
-    ),
-    _tool(
-        "search_ast",
-        "Search code by syntax (ast-grep)",
-        "Find code by its syntax with ast-grep, whatever its layout, and get `path:line:text`. It rewrites nothing.",
-        Searcher("ast-grep", _AST, _MODES, _ast_grep),
-    ),
+    Tool("search_text", partial(_run, Searcher("rg", (*_MODES, "count"), _ripgrep))),
+    Tool("search_ast", partial(_run, Searcher("ast-grep", _MODES, _ast_grep))),
 )

@@ -1,18 +1,18 @@
-"""Runs a search program, within one call's limits of time and output."""
+"""The limits of one search: its time, its output, and the files that it may show."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mcp_augment.core import CallError, Json, describe
-from mcp_augment.core.arguments import Parameter
+from mcp_augment.core import Call, CallError, Json, describe, is_within
 from mcp_augment.pipeline.context import CallContext
+from mcp_augment.secrets.files import is_secret
 from mcp_augment.system import process
 from mcp_augment.tools.tool import bounded
 
 MAX_CHARACTERS = 20_000
 _MAX_ARGUMENT_BYTES = 32_000
-TIMEOUT = Parameter("number", "Seconds after which it is ended. 20 unless given.", required=False)
 
 
 class SearchOutput(NamedTuple):
@@ -20,7 +20,7 @@ class SearchOutput(NamedTuple):
     errors: str
     exit_code: int
     is_cut: bool
-    """It had more to say, and was ended."""
+    """The program printed more than the limit, and was ended."""
 
 
 def check_texts(arguments: Json) -> None:
@@ -64,6 +64,38 @@ class SearchRunner:
         if ending != "exited":
             self.check_time()
         is_cut = bool(done.stdout.tail)
-        return SearchOutput(
-            bytes(done.stdout.head), done.stderr.text().strip(), 0 if is_cut else done.exit_code, is_cut
+        exit_code = 0 if is_cut else done.exit_code
+        return SearchOutput(bytes(done.stdout.head), done.stderr.text().strip(), exit_code, is_cut)
+
+
+class VisibleFiles:
+    """The guards judge only the path that a search names. This filters the files that it finds under that path."""
+
+    def __init__(self, context: CallContext, call: Call) -> None:
+        self._project = context.project
+        self._state = os.path.realpath(context.project.state_folder)
+        self._patterns = context.policy.secret_patterns
+        rules = [rule for rule in context.policy.rules if rule.pattern.tool == "Read"]
+        named = _names_of(call.input["path"])
+        # The guards do not judge a search for names or counts as a read, so allowing one allows no file's contents.
+        was_judged = call.input.get("output_mode", "content") == "content"
+        self._shows_secrets = was_judged and self._is_secret(named)
+        self._closed = [rule.pattern for rule in rules if rule.verdict == "deny"]
+        for pattern in (rule.pattern for rule in rules if rule.verdict == "ask"):
+            if not (was_judged and any(pattern.matches_path(name, self._project) for name in named)):
+                self._closed.append(pattern)
+
+    def _is_secret(self, names: set[str]) -> bool:
+        return any(is_secret(name, self._patterns) for name in names)
+
+    def passes(self, path: str) -> bool:
+        names = _names_of(path)
+        return not (
+            any(is_within(name, self._state) for name in names)
+            or any(pattern.matches_path(name, self._project) for pattern in self._closed for name in names)
+            or (not self._shows_secrets and self._is_secret(names))
         )
+
+
+def _names_of(path: str) -> set[str]:
+    return {path, os.path.realpath(path)}

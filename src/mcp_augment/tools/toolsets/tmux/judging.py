@@ -1,4 +1,4 @@
-"""Judges submitted text in the light of what the terminal has had before."""
+"""Judges text that is submitted to a terminal, together with the shell's state and the program's earlier input."""
 
 import re
 import shlex
@@ -27,7 +27,7 @@ _UNKNOWN_LINE = Finding(
 
 
 class TerminalContext(CallContext):
-    """Hooks, the person and the log see the text as it was sent. The guards also see its setting."""
+    """Hooks, the person and the log see the text as it was sent. The guards also see the terminal's state."""
 
     def __init__(self, context: CallContext, view: TerminalView) -> None:
         self._stand_in_for(context)
@@ -40,7 +40,8 @@ class TerminalContext(CallContext):
         for before, after, cwd in self._readings(call):
             old = super().judge(Call("Bash", {"command": before}, cwd)).findings if before else []
             findings += [f for f in super().judge(Call("Bash", {"command": after}, cwd)).findings if f not in old]
-        # What a program is told need not be shell syntax. If it is a shell's unfinished line, its end is judged too.
+        # A program's input need not be shell syntax, so syntax errors are dropped. If the program is a shell and the
+        # line is unfinished, the whole command is judged when its last line is sent.
         kept = [f for f in findings if not (f.guard == UNREADABLE and re.search(r" on line \d+\.$", f.reason))]
         return Judgement([*dict.fromkeys(kept), *[_UNKNOWN_LINE] * self._is_unknown(call)], command)
 
@@ -50,7 +51,7 @@ class TerminalContext(CallContext):
     def _judge_command(self, call: Call, prompt: Prompt) -> Judgement:
         findings, command = super().judge(self._after_prelude(call, prompt))
         if findings and (settings := self._prelude(call, prompt._replace(functions={}))):
-            # A pause or a role objects to the very setting of a variable, which is not what this call does.
+            # A pause or a role objects to the prelude's own assignments, so such guards judge the call without it.
             misled = {f.guard for f in super().judge(Call("Bash", {"command": settings}, call.cwd)).findings}
             findings = [f for f in findings if f.guard not in misled]
             findings += [f for f in super().judge(call).findings if f.guard in misled]
@@ -61,11 +62,11 @@ class TerminalContext(CallContext):
 
     def _prelude(self, call: Call, prompt: Prompt) -> str:
         command = call.input["command"]
-        # Left unknown, a secret cannot show in a reason, and printing it still asks.
+        # Secret variables stay out of the prelude, so that no reason quotes their values and printing one still asks.
         return prompt.prelude(command, lambda name, value: is_secret_name(name) or self.hide(value) != value)
 
     def _readings(self, call: Call) -> Iterator[tuple[str, str, str]]:
-        """Other things that a program's input may amount to: a script without it, the same with it, and a folder."""
+        """Each way that the running program may take the line: a script without the line, one with it, and its cwd."""
         memory, text = self._view.memory, call.input["command"]
         # Earlier keys may have gone to a pager that has since closed.
         pieces = memory.typed if text.startswith("".join(memory.typed)) else []
@@ -74,7 +75,7 @@ class TerminalContext(CallContext):
         for earlier, line in [("", text), *[(memory.given, text)] * bool(memory.given), *(("", t) for t in tails if t)]:
             yield earlier, earlier + line, call.cwd
             for reader, cwd in readers:
-                yield _fed(reader, earlier), _fed(reader, earlier + line), cwd
+                yield _with_stdin(reader, earlier), _with_stdin(reader, earlier + line), cwd
 
     def _is_unknown(self, call: Call) -> bool:
         view = self._view
@@ -95,7 +96,7 @@ class TerminalContext(CallContext):
         return [Finding("routes", "deny", reason, instead="Run it with safe_bash.", final=True)]
 
 
-def _fed(command: str, text: str) -> str:
+def _with_stdin(command: str, text: str) -> str:
     end = "END_OF_INPUT"
     while end in text:
         end += "_"

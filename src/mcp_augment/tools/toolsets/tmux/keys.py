@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from mcp_augment.core import CallError, one_line
-from mcp_augment.tools.operations.bash import check_size
+from mcp_augment.tools.shell import check_size
 
 _NAMES = "Tab BTab Escape BSpace DC IC Up Down Left Right Home End PageUp PageDown C-\\".split()
 _NAMES += [f"F{number}" for number in range(1, 13)]
@@ -30,7 +30,7 @@ class Stroke(NamedTuple):
 
 
 def checked_text(text: str) -> str:
-    """With one kind of line end. Raises CallError for a character that a terminal would take for a key."""
+    """The text with LF line ends. Raises CallError for a control character, which a terminal would take for a key."""
     check_size(text)
     if found := re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]", text):
         raise CallError(f"text holds the character {found.group()!a}; send a key by its name in keys, such as C-c")

@@ -1,4 +1,4 @@
-"""`tmux_send`. Text is held here, out of the terminal's sight, until it is submitted and has been judged."""
+"""`tmux_send`. Typed text is stored, and reaches the terminal only once it has been submitted and judged."""
 
 import sys
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from mcp_augment.tools.toolsets.tmux.terminal import Terminal, TerminalEnded, Te
 # The kernel cuts a longer line short, which would change its meaning.
 _MAX_LINE_BYTES = 4095 if sys.platform == "linux" else 1023
 _MAX_GIVEN_CHARACTERS = 8000
-# Line editors have these run the line, or hand it to the program, without Enter.
+# In a line editor, these keys can run the line or pass it to the program without Enter.
 _SUBMITTING = ("C-d", "C-o", "C-x")
 _LEAVING_THE_LINE = ("C-d", "C-l", "C-z", "C-\\", "C-q")
 _INTERRUPTING = ("C-c", "C-\\", "C-z")
@@ -61,7 +61,7 @@ class _Sending:
                     submitted = self._take(view, stroke)
                     view = view._replace(memory=view.memory._replace(held=""))
                     if submitted is not None:
-                        # However the judging ends, none of the text is left to be submitted by a later Enter.
+                        # Forget the held text now, so that a later Enter cannot submit it after a refusal.
                         self.terminal.remember(view.memory)
                 if submitted is not None:
                     yield from self._submit(view, submitted, stroke.key)
@@ -71,7 +71,7 @@ class _Sending:
                 return
 
     def _take(self, view: TerminalView, stroke: Stroke) -> str | None:
-        """Deal with a stroke that submits nothing. Otherwise give the text that it submits, less what is typed."""
+        """The text that a stroke submits, less what the program already has. If it submits none, apply it."""
         memory, key = view.memory, stroke.key
         text = checked_text(memory.held + stroke.text)
         if not view.prompt:
@@ -134,10 +134,10 @@ class _Sending:
 
     @contextmanager
     def _unchanged(self, judged: TerminalView) -> Iterator[TerminalView]:
-        """No lock is held while a person is asked, so the terminal may have moved on."""
+        """Lock the terminal, and check that it did not change while it was unlocked for hooks and questions."""
         with self.terminal.lock():
             now = self.terminal.look()
-            if _setting(now) != _setting(judged):
+            if _judged_state(now) != _judged_state(judged):
                 raise CallError(
                     "the terminal changed while the text was judged, so nothing was sent; look, and send it again"
                 )
@@ -165,9 +165,8 @@ class _Sending:
                 memory = memory._replace(typed=[line], is_edited=memory.is_edited or is_edited)
             else:
                 given = f"{memory.given}{line}\n"
-                given = (
-                    given if len(given) <= _MAX_GIVEN_CHARACTERS else given[-_MAX_GIVEN_CHARACTERS:].partition("\n")[2]
-                )
+                if len(given) > _MAX_GIVEN_CHARACTERS:
+                    given = given[-_MAX_GIVEN_CHARACTERS:].partition("\n")[2]
                 memory = memory._replace(typed=[], is_edited=False, given=given)
             self.terminal.remember(memory)
             server.type(name, line.removeprefix(typed) + "\n" * (not key))
@@ -183,13 +182,13 @@ class _Sending:
             self._job.context.trace.note("context", "The program still has the start of that line. C-c clears it.")
             return
         with self.terminal.lock():
-            if _setting(self.terminal.look()) == _setting(view):
+            if _judged_state(self.terminal.look()) == _judged_state(view):
                 self.terminal.server.press(self.terminal.name, "C-u")
                 self.terminal.remember(memory._replace(typed=[]))
 
 
-def _setting(view: TerminalView) -> object:
-    """All that a verdict rests on."""
+def _judged_state(view: TerminalView) -> object:
+    """The parts of a terminal's state that a verdict depends on."""
     return view.memory._replace(watch=None), view.prompt is None, view.pane.program, view.folder
 
 

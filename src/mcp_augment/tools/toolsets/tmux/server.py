@@ -58,7 +58,7 @@ class TmuxServer:
         try:
             self.run(*words)
         except CallError as error:
-            # The server leaves with its last terminal, and may have been on its way out.
+            # The server exits when its last terminal ends. If it was exiting just then, a second try starts a new one.
             if "server exited" not in str(error):
                 raise
             self.run(*words)
@@ -73,7 +73,7 @@ class TmuxServer:
         return Pane(tty, is_alternate == "1" or has_cursor == "0", program, folder)
 
     def screen(self, name: str) -> str:
-        """With what has scrolled off it, and with wrapped lines whole."""
+        """The terminal's text, including its scrollback, with wrapped lines joined."""
         text = self._unless_ended(name, "capture-pane", "-p", "-J", "-S", "-", "-t", f"={name}:")
         return "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
 

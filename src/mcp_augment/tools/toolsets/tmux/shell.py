@@ -1,4 +1,4 @@
-"""A terminal's bash: how it is started and handed a command, and what it says of itself."""
+"""A terminal's bash: how it is started and handed a command, and the state that it reports at each prompt."""
 
 import os
 import re
@@ -29,10 +29,10 @@ class Prompt(NamedTuple):
     exported: frozenset[str]
     functions: Mapping[str, str]
     variables: Mapping[str, tuple[str, ...]]
-    """Those that have changed since it started. One that was unset has no items."""
+    """The variables that have changed since the shell started. One that was unset has no items."""
 
     def prelude(self, command: str, is_secret: Callable[[str, str], bool]) -> str:
-        """A script that sets up all that earlier commands left behind and this one may use."""
+        """A script that defines the variables and functions from earlier commands that this command may use."""
         known = {
             name: items
             for name, items in self.variables.items()
@@ -75,24 +75,17 @@ def read_prompt(report: bytes) -> Prompt | None:
 
 
 def start_script(argv: Sequence[str], cwd: str, env: Mapping[str, str], pipe: str, report: str) -> bytes:
-    """What tmux runs. In a file, the environment is in no process's arguments, and tmux interprets none of it."""
-    exports = [
-        f"export {name}={shlex.quote(value)}" for name, value in env.items() if re.fullmatch(r"(?a)[^\W\d]\w*", name)
-    ]
-    last = f"exec {shlex.join(argv)} 198<&0 199>>{shlex.quote(report)} 0<>{shlex.quote(pipe)}"
-    lines = [
-        "unset TMUX TMUX_PANE",
-        f"cd -P -- {shlex.quote(cwd)} || exit",
-        *exports,
-        "unset OLDPWD",
-        "export PS1=",
-        last,
-    ]
-    return os.fsencode("\n".join(lines) + "\n")
+    """The script that tmux starts. A file keeps the environment out of `ps`, and out of tmux's own parsing."""
+    names = [name for name in env if re.fullmatch(r"(?a)[^\W\d]\w*", name)]
+    exports = "".join(f"export {name}={shlex.quote(env[name])}\n" for name in names)
+    return os.fsencode(
+        f"unset TMUX TMUX_PANE\ncd -P -- {shlex.quote(cwd)} || exit\n{exports}unset OLDPWD\nexport PS1=\n"
+        f"exec {shlex.join(argv)} 198<&0 199>>{shlex.quote(report)} 0<>{shlex.quote(pipe)}\n"
+    )
 
 
 def _quoted(text: bytes) -> str:
-    """On one line, and harmless even if only a part of it arrives."""
+    """A bash string with every byte escaped, so that it is one line and runs nothing if only a part arrives."""
     return "$'" + "".join(f"\\x{byte:02x}" for byte in text) + "'"
 
 

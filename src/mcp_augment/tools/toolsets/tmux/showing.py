@@ -21,14 +21,14 @@ def outcome(terminal: Terminal, context: CallContext, wait_seconds: float, *, is
         return {"stdout": "", "state": "ended", "note": "The terminal has ended."}
     lines = terminal.server.screen(terminal.name).split("\n")
     echo = f"$ {view.memory.command}".split("\n")[0].rstrip()
-    # Output that scrolled the echo away is all the command's own.
+    # Start at the echoed command. If that has left the scrollback, every line is this command's output.
     lines = lines[max((index for index, line in enumerate(lines) if line.endswith(echo)), default=0) :]
     data = describe(view, lines, DEFAULT_LINES if is_command else _LINES_AFTER_INPUT, context)
     return data | ({"exit_code": view.prompt.exit_code} if is_command and view.prompt else {})
 
 
 def settle(terminal: Terminal, context: CallContext, seconds: float, *, waits_for_end: bool) -> TerminalView:
-    """Wait until the command has ended or seems to want input, or the time is up. Raises Ended."""
+    """Wait until the command has ended or seems to want input, or the time is up. Raises TerminalEnded."""
     deadline = time.monotonic() + seconds
     screen, changed_at, pause_seconds = "", time.monotonic(), 0.005
     while True:
@@ -38,7 +38,7 @@ def settle(terminal: Terminal, context: CallContext, seconds: float, *, waits_fo
         if latest != screen:
             screen, changed_at = latest, now
         is_quiet = now - changed_at > _QUIET_SECONDS
-        # The shell reports before it prints its prompt, and tmux may be behind with both.
+        # The shell reports its state before tmux has drawn the last output, so wait for the prompt or for quiet.
         is_over = view.prompt and (is_quiet or screen.endswith("$"))
         if is_over or (is_quiet and (view.is_raw or not waits_for_end)) or now >= deadline or context.cancelled():
             return view
@@ -47,7 +47,7 @@ def settle(terminal: Terminal, context: CallContext, seconds: float, *, waits_fo
 
 
 def describe(view: TerminalView, lines: list[str], limit: int, context: CallContext) -> Json:
-    # Masking comes first, since half of a secret would not be recognised.
+    # Mask before cutting, since masking does not recognise a secret that has been cut in two.
     whole = context.hide("\n".join(lines))
     text = "\n".join(whole.split("\n")[-limit:])[-_MAX_CHARACTERS:]
     notes = [f"Only the end is shown. tmux_capture takes up to {HISTORY_LINES} lines."] * (text != whole)

@@ -1,4 +1,4 @@
-"""One named terminal, and what every server process must know of it."""
+"""One named terminal, and the record of it that all server processes share."""
 
 import fcntl
 import os
@@ -8,6 +8,7 @@ import termios
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from mcp_augment.core import AGENT_VARIABLE, CallError, Json, name_some, one_line
@@ -16,7 +17,7 @@ from mcp_augment.sandbox import launch
 from mcp_augment.sandbox.backend import default_backend
 from mcp_augment.sandbox.watch import set_aside, state_of
 from mcp_augment.system.storage import locked, make_private_folder, read_record, replace_file, write_record
-from mcp_augment.tools.operations.bash import DROPPED_VARIABLES
+from mcp_augment.tools.shell import DROPPED_VARIABLES
 from mcp_augment.tools.toolsets.programs import locate
 from mcp_augment.tools.toolsets.tmux import shell
 from mcp_augment.tools.toolsets.tmux.server import Pane, TmuxServer
@@ -43,7 +44,7 @@ class TerminalRecord(NamedTuple):
     is_edited: bool = False
     """Keys have changed that program's line in a way that cannot be followed."""
     given: str = ""
-    """The lines that it was given before."""
+    """The whole lines that the running program has been given."""
 
 
 class TerminalView(NamedTuple):
@@ -72,14 +73,11 @@ class Terminal:
             raise CallError(f"'{one_line(name, 50)}' cannot name a terminal; use 1 to 40 letters, digits, _ and -")
         self.name, self._context = name, context
         self.server = TmuxServer(context.project, context.policy)
-        self._folder = self._folder_of(name)
+        # The name is in hexadecimal, since a file system may ignore case where tmux does not.
+        self._folder = os.path.join(self.server.folder, "terminals", name.encode().hex())
         self._record, self._pipe, self._report, self._script = (
             os.path.join(self._folder, each) for each in ("terminal.json", "commands", "report", "start")
         )
-
-    def _folder_of(self, name: str) -> str:
-        # In hexadecimal, since a disk may fold case where tmux does not.
-        return os.path.join(self.server.folder, "terminals", name.encode().hex())
 
     def lock(self) -> AbstractContextManager[int]:
         return locked(self.server.folder)
@@ -104,7 +102,7 @@ class Terminal:
             self.remember(TerminalRecord(self._sandbox(), how.layout.watched if how.layout else [], started_in=cwd))
             replace_file(self._script, shell.start_script(how.argv, cwd, env, self._pipe, self._report))
             try:
-                # A pipe that nobody holds open forgets what was written to it.
+                # A FIFO drops its data when no process has it open, so hold it until the shell has started.
                 with _opened(self._pipe):
                     self._await_first_prompt(bash)
             except BaseException:
@@ -124,9 +122,9 @@ class Terminal:
 
     def _sweep(self, open_names: list[str]) -> None:
         """Remove what terminals that have ended left behind."""
-        parent, kept = os.path.dirname(self._folder), set(map(self._folder_of, open_names))
-        for folder in (os.path.join(parent, each) for each in (os.listdir(parent) if os.path.isdir(parent) else ())):
-            if folder not in kept:
+        kept = {name.encode().hex() for name in open_names}
+        for folder in Path(self._folder).parent.glob("*"):
+            if folder.name not in kept:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def end(self) -> None:
@@ -160,14 +158,14 @@ class Terminal:
             raise CallError(f"the record of '{self.name}' is lost; end it, and start it again") from None
 
     def prompt(self, turn: int) -> shell.Prompt | None:
-        """What the shell says, if it has finished that many commands."""
+        """The state that the shell reported, or None until it has finished `turn` commands."""
         with suppress(FileNotFoundError), open(self._report, "rb") as file:
             prompt = shell.read_prompt(file.read())
             return prompt if prompt and prompt.turn >= turn else None
         return None
 
     def look(self) -> TerminalView:
-        """To be called under the lock. Raises Ended."""
+        """To be called under the lock. Raises TerminalEnded."""
         with suppress(FileNotFoundError, termios.error):
             if pane := self.server.pane(self.name):
                 with _opened(pane.tty) as tty:
@@ -191,7 +189,7 @@ class Terminal:
     def hand_over(self, view: TerminalView, command: str) -> None:
         """Have the waiting shell run a command. To be called under the lock."""
         with _opened(view.pane.tty) as tty:
-            # The next program to read the terminal would get what was judged as input for another.
+            # Unread input was judged for the last program, and must not reach the next one.
             if any(fcntl.ioctl(tty, termios.FIONREAD, bytes(4))):
                 self._context.trace.note("warnings", "Input that the last command never read was dropped, and not run.")
             termios.tcflush(tty, termios.TCIFLUSH)
@@ -210,9 +208,8 @@ class Terminal:
                     data = data[os.write(pipe, data) :]
                 except BlockingIOError:
                     if time.monotonic() > deadline:
-                        raise CallError(
-                            f"the shell of '{self.name}' is not reading; end it, and start it again"
-                        ) from None
+                        message = f"the shell of '{self.name}' is not reading; end it, and start it again"
+                        raise CallError(message) from None
                     time.sleep(0.005)
 
 
