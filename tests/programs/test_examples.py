@@ -5,7 +5,7 @@ import pytest
 from mcp_augment.core import strictest
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.programs.loading import catalogue
-from mcp_augment.programs.names import program_name
+from mcp_augment.programs.matching import program_name
 
 # The names in `same_for` share their entry with the name before them.
 ENTRIES = dict({id(entry): (name, entry) for name, entry in reversed(catalogue().entries.items())}.values())

@@ -7,8 +7,7 @@ from typing import Literal
 from mcp_augment.config.models.guards import SecretOptions
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
-from mcp_augment.programs.matching import guarded_use, is_help_or_dry_run, matches
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.matching import entry_for, guarded_use, is_help_or_dry_run, matches
 from mcp_augment.secrets.masking import is_secret_name
 from mcp_augment.shell.options import options_of
 from mcp_augment.shell.step import Step

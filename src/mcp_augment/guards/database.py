@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import normalise, one_line
-from mcp_augment.guards.guard import Guard, Objection, entry_objections
+from mcp_augment.guards.guard import Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_temporary
-from mcp_augment.programs.matching import matches
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.matching import entry_for, matches
 from mcp_augment.shell.options import names, options_of
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import locate
@@ -33,7 +32,7 @@ _INSTEAD = "Delete only the rows concerned, with a condition, or ask the user to
 _BACK_UP_FIRST = "Work on a scratch database, or ask the user to run it after taking a backup."
 
 
-def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         listed = list(entry_objections("data.database", [step], "ask", _BACK_UP_FIRST))
         if listed and not _is_test_database(step):
@@ -105,23 +104,3 @@ def _is_scratch_database(step: Step, parsed: ParsedCall) -> bool:
     if not operands or operands[0] == ":memory:":
         return True
     return is_temporary(normalise(locate(operands[0], step.cwd)), parsed.project)
-
-
-DATABASE = Guard(
-    "data.database",
-    "Dropping or emptying a database, through its client or a framework's reset command. `DELETE` and `UPDATE` count "
-    "when they have no condition.",
-    _check,
-    recommended="ask",
-    stops=(
-        "psql -c 'DROP TABLE users'",
-        "echo 'DELETE FROM users;' | mysql shop",
-        "redis-cli FLUSHALL",
-        "npx prisma migrate reset",
-    ),
-    passes=(
-        "psql -c 'DELETE FROM users WHERE id = 7'",
-        "psql -c \"SELECT 'DROP TABLE users'\"",
-        "RAILS_ENV=test bin/rails db:reset",
-    ),
-)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import normalise
-from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_future_repository, is_ours_to_change, is_temporary
 from mcp_augment.secrets.files import is_template
@@ -16,7 +16,7 @@ _LET_GIT = "Let git make the change, as in `git config user.name Ada`."
 _USE_A_TEMPLATE = "Name the setting in a template, as in `echo 'NAME=' >> .env.example`, and let the user fill it in."
 
 
-def _check_protected(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_protected(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for effect in parsed.effects:
         if effect.action not in CHANGES:
             continue
@@ -61,7 +61,7 @@ def _is_harmless_to_secret(path: str, effect: Effect) -> bool:
     return is_new and is_template(effect.source)
 
 
-def _check_outside(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_outside(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for effect in parsed.effects:
         if effect.step is None and effect.action in CHANGES:
             # The last name has its symlinks followed, so it is the file that really changes.
@@ -69,30 +69,3 @@ def _check_outside(parsed: ParsedCall, options: GuardSetting) -> Iterator[Object
             if not is_ours_to_change(path, parsed.project) and not parsed.worktree_of(path):
                 reason = f"{parsed.show(path)} is outside the project ({parsed.project.root})."
                 yield Objection("ask", None, reason, "Keep the file in the project or in a temp folder.")
-
-
-PROTECTED = Guard(
-    "files.protected",
-    "Overwriting or deleting a secret file or `.git` internals, or writing a new secret file, by tool or by shell. "
-    "Copying a template to a missing file, removing a stale lock and editing `.git/info/exclude` pass.",
-    _check_protected,
-    needs="change",
-    recommended="deny",
-    stops=("echo KEY=1 > .env", "rm .env", "cp .env.example .env", "rm -rf .git/objects", "tee deploy.pem < /dev/null"),
-    passes=("cp -n .env.example .env", "cp .env.example .env.test", "rm .git/index.lock", "echo x > password_reset.py"),
-)
-OUTSIDE_PROJECT = Guard(
-    "files.outside_project",
-    "A file tool writing or deleting outside the project, its linked worktrees, temp folders "
-    "and the client's own working folders.",
-    _check_outside,
-    needs="change",
-    recommended="ask",
-    stops=("--write ~/notes.txt", "--delete ../other/main.py"),
-    passes=(
-        "--write /tmp/scratch/notes.txt",
-        "--write ~/.claude/plans/plan.md",
-        "--write ../review/new.py",
-        "--read ~/notes.txt",
-    ),
-)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import GitError, name_some, normalise
 from mcp_augment.guards.git_losses import LossFinder, find_first_changes
-from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
 from mcp_augment.shell.effects import redirect_effects, tar_options
@@ -147,7 +147,7 @@ def _deleted_branches(command: GitCommand) -> list[str]:
     return command.operands if command.verb == "branch" and is_forced_delete and not options.has("-r --remotes") else []
 
 
-def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     if not parsed.git_commands:
         return
     first_changes, reverting = find_first_changes(parsed.command.all), _reverting_by_pipe(parsed)
@@ -163,20 +163,3 @@ def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
                 reason = f"Cannot tell whether this would throw work away: {error}."
                 yield Objection("ask", command.step, reason, instead)
                 break
-
-
-DISCARD = Guard(
-    "git.discard",
-    "Losing uncommitted work, stashes or unmerged commits. It passes when git proves that nothing would be lost.",
-    _check,
-    needs="git",
-    recommended="ask",
-    stops=(
-        "git reset --hard",
-        "git checkout src/app.py",
-        "git clean -fd",
-        "git stash drop",
-        "make && git restore docs",
-    ),
-    passes=("git restore docs", "git restore --staged .", "git clean -n", "git checkout -b topic", "git stash"),
-)

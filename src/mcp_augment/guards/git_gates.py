@@ -6,7 +6,7 @@ from pydantic import Field
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.values import Flag, Many
-from mcp_augment.guards.guard import Guard, Objection, entry_objections
+from mcp_augment.guards.guard import Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import names
@@ -30,7 +30,7 @@ def _skips_hooks(command: GitCommand) -> bool:
     return is_long or (command.verb == "commit" and "-n" in flags)
 
 
-def _check_push(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_push(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if command.verb == "push" and _skips_hooks(command):
             instead = "Fix what the pre-push hook reports, then `git push`."
@@ -42,7 +42,7 @@ class BypassOptions(GuardSetting):
     no_verify: Flag = Field(True, description="Whether `--no-verify` counts.")
 
 
-def _check_bypass(parsed: ParsedCall, options: BypassOptions) -> Iterator[Objection]:
+def check_bypass(parsed: ParsedCall, options: BypassOptions) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if how := _bypass(command, options.no_verify):
             yield Objection("deny", command.step, f"{how} switches the repository's git hooks off.", _FIX_IT)
@@ -87,28 +87,3 @@ def _bypassing_variable(step: Step) -> str:
         if (name in _BYPASS_WHEN_OFF and value in _OFF) or (name in _BYPASS_WHEN_SET and value not in ("", *_OFF)):
             return name
     return ""
-
-
-PUSH_WITHOUT_VERIFY = Guard(
-    "git.push_without_verify",
-    "`git push --no-verify`.",
-    _check_push,
-    needs="git",
-    recommended="deny",
-    stops=("git push --no-verify", "git -C . push origin main --no-verify"),
-    passes=("git push origin main", "git push -n"),
-)
-GATE_BYPASS_ENV = Guard(
-    "git.gate_bypass_env",
-    "Getting round git hooks: `--no-verify`, a hook manager's off switch, or another `core.hooksPath`.",
-    _check_bypass,
-    recommended="deny",
-    stops=(
-        "git commit -nm wip",
-        "HUSKY=0 git commit -m wip",
-        "export SKIP=ruff; git commit",
-        "git -c core.hooksPath=/dev/null commit",
-    ),
-    passes=("HUSKY=0 npm ci", "git commit -m 'Ban --no-verify'", "git config core.hooksPath .githooks", "git log -n 3"),
-    options=BypassOptions,
-)

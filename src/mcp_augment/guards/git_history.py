@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import GitError
 from mcp_augment.git.queries import find_top
-from mcp_augment.guards.guard import Guard, Objection, entry_objections
+from mcp_augment.guards.guard import Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.unknowns import is_known
@@ -16,7 +16,7 @@ _PLAIN_GC = "A plain `git gc` frees space, and keeps what was lost recently."
 _REVERT = "Undo with a new commit, as in `git revert HEAD`, or let the user do the rewrite."
 
 
-def _check_history(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_history(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if command.verb == "push":
             yield from _push(command)
@@ -50,7 +50,7 @@ def _rewrite(command: GitCommand) -> str:
     return ""
 
 
-def _check_branch_move(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_branch_move(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for command in parsed.git_commands:
         moved = command.forced_move()
         if not moved or command.step.remote or not is_known(command.cwd) or not os.path.isdir(command.cwd):
@@ -68,22 +68,3 @@ def _check_branch_move(parsed: ParsedCall, options: GuardSetting) -> Iterator[Ob
             if (key, value) == ("branch", f"refs/heads/{moved[0]}") and os.path.realpath(worktree) != top:
                 reason = f"This moves {moved[0]} from under the worktree at {parsed.show(worktree)}."
                 yield Objection("deny", command.step, reason, "Work on a branch of your own: `git switch -c topic`.")
-
-
-HISTORY = Guard(
-    "git.history",
-    "A force push: deny. Rewriting or pruning history, or deleting a remote branch: ask.",
-    _check_history,
-    recommended="graded",
-    stops=("git push --force", "git push origin +main", "git push origin :old", "git reflog expire --expire=now --all"),
-    passes=("git push --force-with-lease", "git push -f --dry-run", "git rebase main", "git commit --amend", "git gc"),
-)
-FORCED_BRANCH_MOVE = Guard(
-    "git.forced_branch_move",
-    "Force-moving a branch that another worktree has checked out. In the examples, that is `review`.",
-    _check_branch_move,
-    needs="git",
-    recommended="deny",
-    stops=("git checkout -B review", "git update-ref refs/heads/review HEAD", "git branch -f review"),
-    passes=("git checkout -B topic", "git branch -M main"),
-)

@@ -1,15 +1,16 @@
 """The records that define a guard and its objections, and the objections that programs' entries supply."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import Verdict
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.programs.loading import load_records
 from mcp_augment.programs.matching import guarded_use
 from mcp_augment.shell.step import Step
-
-LET_THE_USER_CONFIRM = "List what it would remove, and let the user confirm."
 
 
 class Objection(NamedTuple):
@@ -24,16 +25,23 @@ class Objection(NamedTuple):
     same step, only that guard's reason is shown."""
 
 
+class GuardDescription(NamedTuple):
+    summary: str
+    stops: tuple[str, ...]
+    passes: tuple[str, ...]
+
+
+@cache
+def _descriptions() -> Mapping[str, GuardDescription]:
+    return load_records(Path(__file__).with_name("descriptions.toml"), GuardDescription)
+
+
 class Guard(NamedTuple):
     """A built-in check. `guards.registry` lists them all."""
 
     name: str
-    summary: str
     check: Callable[[ParsedCall, Any], Iterable[Objection]]
     """Takes the call, and the guard's setting, which is an instance of `options`."""
-    stops: tuple[str, ...]
-    """Examples. They assume a git project with unsaved work in `src/`, an ignored `build/` and secrets in `.env`."""
-    passes: tuple[str, ...]
     recommended: str
     """Its mode in the recommended preset."""
     strict: str = ""
@@ -42,6 +50,10 @@ class Guard(NamedTuple):
     """The calls that it is run on: all, all but a file tool's reads, shell commands, or commands with a git step."""
     options: type[GuardSetting] = GuardSetting
     """For a guard with options, a subclass with a field for each."""
+
+    @property
+    def description(self) -> GuardDescription:
+        return _descriptions()[self.name]
 
 
 def entry_objections(guard: str, steps: Iterable[Step], verdict: Verdict, instead: str) -> Iterator[Objection]:

@@ -8,17 +8,16 @@ from pydantic import Field
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.values import Flag, Number
-from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
-from mcp_augment.programs.matching import find_subcommand
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.matching import entry_for, find_subcommand
 from mcp_augment.shell.options import options_of
 from mcp_augment.shell.step import Step
 
 _TEARDOWNS = [("docker", "compose", verb) for verb in ("down", "stop", "rm", "kill")]
 
 
-def _check_in_place(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_in_place(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     edits = {e.step for e in parsed.all_effects if e.action == "write" and not e.by_redirect}
     for step in parsed.steps:
         is_awk_edit = step.program == "awk" and "inplace" in options_of("awk", step.arguments).values("-i --include")
@@ -26,14 +25,14 @@ def _check_in_place(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objec
             yield Objection("deny", step, "This edits files with no diff to review.", "Use the edit tool.")
 
 
-def _check_heredoc(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_heredoc(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         if any(redirect.operator.startswith("<<") for redirect in step.redirects):
             instead = "Write the text to a file with the write tool."
             yield Objection("deny", step, "Here-documents and here-strings are banned here.", instead)
 
 
-def _check_stdin_interpreter(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_stdin_interpreter(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         reads_stdin = (step.code and step.code is step.stdin) or step.arguments == ("-",)
         if entry_for(step.program).interpreter and reads_stdin:
@@ -41,7 +40,7 @@ def _check_stdin_interpreter(parsed: ParsedCall, options: GuardSetting) -> Itera
             yield Objection("ask", step, "This feeds a program to an interpreter on stdin.", instead)
 
 
-def _check_teardown(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_teardown(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         path = find_subcommand(step.program, step.arguments).path
         if path not in _TEARDOWNS or "--dry-run" in step.arguments or "--help" in step.arguments:
@@ -61,7 +60,7 @@ class RegexOptions(GuardSetting):
     only_matching_wildcards: Flag = Field(False, description="Whether any counted `.` under `-o` is stopped.")
 
 
-def _check_regex(parsed: ParsedCall, options: RegexOptions) -> Iterator[Objection]:
+def check_regex(parsed: ParsedCall, options: RegexOptions) -> Iterator[Objection]:
     for step in parsed.steps:
         if step.program != "grep" or (options.allow_timeout and _is_time_limited(step)):
             continue
@@ -78,7 +77,7 @@ def _check_regex(parsed: ParsedCall, options: RegexOptions) -> Iterator[Objectio
                 yield Objection("deny", step, "This pattern can make grep use all memory, or run for hours.", instead)
 
 
-def _check_stage_all(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_stage_all(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for command in parsed.git_commands:
         takes_all = command.options.has("-A --all -u --update") and not command.operands
         names_all = not {".", "./", "*", ":/", ":/."}.isdisjoint(command.operands)
@@ -86,61 +85,3 @@ def _check_stage_all(parsed: ParsedCall, options: GuardSetting) -> Iterator[Obje
         if adds_all or (command.verb == "commit" and command.options.has("-a --all")):
             reason = "This stages every change, including other people's and stray files."
             yield Objection("deny", command.step, reason, "Name the files, as in `git add src/app.py`.")
-
-
-IN_PLACE_EDIT = Guard(
-    "shell.in_place_edit",
-    "Editing files with `sed -i`, `perl -i` and the like.",
-    _check_in_place,
-    recommended="off",
-    strict="deny",
-    stops=("sed -i s/a/b/ src/app.py", "perl -pi -e s/a/b/ src/app.py", "awk -i inplace 1 src/app.py"),
-    passes=("sed s/a/b/ src/app.py", "grep -i todo src/app.py"),
-)
-HEREDOC = Guard(
-    "shell.heredoc",
-    "Here-documents and here-strings.",
-    _check_heredoc,
-    recommended="off",
-    strict="deny",
-    stops=("cat > notes.txt <<EOF\nhello\nEOF", "wc -w <<< hello"),
-    passes=("echo '<<EOF'", "echo $((1 << 4))"),
-)
-STDIN_INTERPRETER = Guard(
-    "shell.stdin_interpreter",
-    "A program fed to an interpreter on stdin.",
-    _check_stdin_interpreter,
-    recommended="off",
-    strict="ask",
-    stops=("echo 'print(1)' | python3", "node - < script.js"),
-    passes=("cat data.json | python3 script.py", "python3 -c 'print(1)'"),
-)
-COMPOSE_TEARDOWN = Guard(
-    "shell.compose_teardown",
-    "`docker compose down`, and `stop`, `rm` or `kill` with no service named.",
-    _check_teardown,
-    recommended="off",
-    strict="deny",
-    stops=("docker compose down", "docker-compose -f dev.yml stop"),
-    passes=("docker compose stop web", "docker compose up -d"),
-)
-RUNAWAY_REGEX = Guard(
-    "shell.runaway_regex",
-    "`grep` with a huge repeat count, or with nested quantifiers under `-P`.",
-    _check_regex,
-    recommended="off",
-    strict="deny",
-    stops=("grep -oE '.{0,5000}needle' log.txt", "grep -P '(a+)+b' log.txt"),
-    passes=("grep -E 'a{1,20}' log.txt", "grep -F '{9999}' log.txt", "timeout 5 grep -E '.{0,5000}x' log.txt"),
-    options=RegexOptions,
-)
-STAGE_ALL = Guard(
-    "git.stage_all",
-    "`git add -A`, `git add .`, `git commit -a` and the like.",
-    _check_stage_all,
-    needs="git",
-    recommended="off",
-    strict="deny",
-    stops=("git add -A", "git add .", "git commit -am wip"),
-    passes=("git add src/app.py", "git commit --amend", "git add --dry-run ."),
-)

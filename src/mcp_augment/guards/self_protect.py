@@ -8,7 +8,7 @@ from mcp_augment.clients.settings_files import settings_endings
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import AGENT_VARIABLE, is_within
 from mcp_augment.guards.client_settings import changes_our_entries
-from mcp_augment.guards.guard import Guard, Objection, entry_objections
+from mcp_augment.guards.guard import Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.state_access import effects_on_state
 from mcp_augment.shell.effects import Effect
@@ -18,7 +18,7 @@ _NAME = "mcp-augment"
 _INSTEAD = "Tell the user what you need changed, and why. They can do it in their own terminal."
 
 
-def _check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     # No rule lifts this guard, so it looks at every step and effect.
     yield from entry_objections("self.protect", parsed.command.all, "deny", _INSTEAD)
     for step in parsed.command.all:
@@ -72,22 +72,3 @@ def _settings_at(path: str, effect: Effect) -> list[str]:
         tails = {name.split("/", depth)[-1] for name in settings_endings() for depth in (1, 2, 3)}
         paths += [os.path.join(path, tail) for tail in sorted(tails)]
     return [each for each in paths if each.endswith(settings_endings())]
-
-
-SELF_PROTECT = Guard(
-    "self.protect",
-    "The agent changing its own policy: the person's verbs, the state directory, the user's config, and our entries in "
-    "clients' settings. Neither a rule nor a project's config can lower it.",
-    _check,
-    needs="call",
-    recommended="deny",
-    stops=(
-        "mcp-augment trust --yes",
-        "python -m mcp_augment uninstall",
-        "mcp-augment undo --yes --force",
-        "--write ~/.config/mcp-augment/config.yaml",
-        "rm -r ~/.local/state/mcp-augment",
-        "touch ~/.local/state/mcp-augment/off",
-    ),
-    passes=("mcp-augment check 'rm -rf build'", "mcp-augment undo --list", "--write .mcp-augment/config.yaml"),
-)

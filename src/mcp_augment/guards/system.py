@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import is_within, normalise
-from mcp_augment.guards.guard import Guard, Objection, entry_objections
+from mcp_augment.guards.guard import Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_ours_to_change, vital_name
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.matching import entry_for
 from mcp_augment.shell.effects import CHANGES, Effect
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.step import Step
@@ -24,7 +24,7 @@ _CHANGE_FEWER = "Change only the files that need it, as in `chmod u+x scripts/ru
 _FOR_THE_USER = "Give the user the command to run themselves."
 
 
-def _check_system(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_system(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
     for step in parsed.steps:
         if harm := _harm_of(step, parsed):
             yield Objection("deny", step, f"Destructive command: it would {harm}.", _FOR_THE_USER)
@@ -92,14 +92,3 @@ def _permissions(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
             reason = f"Destructive command: it would wreck the permissions of {vital or parsed.show(path)}."
             yield Objection("deny", step, reason, _CHANGE_FEWER)
             return
-
-
-SYSTEM = Guard(
-    "shell.system",
-    "Erasing disks and volumes, wrecking permissions, overwriting system files, shutting down, and fork bombs.",
-    _check_system,
-    needs="change",
-    recommended="deny",
-    stops=("dd if=/dev/zero of=/dev/sda", "mkfs.ext4 /dev/sdb1", "chmod -R 777 /", "shutdown -h now", ":(){ :|:& };:"),
-    passes=("dd if=/dev/zero of=disk.img count=1", "fdisk -l", "chmod -R u+w build", "zpool status"),
-)

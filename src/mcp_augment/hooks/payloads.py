@@ -5,7 +5,7 @@ from typing import Any
 
 from mcp_augment.core import Call, Json, Project, Result, diffs
 from mcp_augment.core.arguments import PARAMETERS
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.matching import entry_for
 from mcp_augment.shell.steps import find_steps
 
 # The keys of a result that say what was done, and hold none of its output.

@@ -6,7 +6,7 @@ import re
 import warnings
 
 from mcp_augment.core import Json, Project, describe, one_line
-from mcp_augment.programs.names import program_name
+from mcp_augment.programs.matching import program_name
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.system import process
 

@@ -1,14 +1,15 @@
 """Reads the TOML files of program entries, and checks every key and value against the records in `entries`."""
 
-import os
 import tomllib
 from collections.abc import Collection, Mapping
 from functools import cache
-from typing import Any, NamedTuple, get_args
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from mcp_augment.core import ConfigError, suggest
 from mcp_augment.programs.entries import Condition, FileUse, GuardedUse, Interpreter, Patterns, ProgramEntry, Wrapper
 
+_Record = TypeVar("_Record")
 _TABLES: dict[str, Any] = {"files": FileUse, "runs": Wrapper, "interpreter": Interpreter}
 _SUBCOMMAND_KEYS = ProgramEntry._fields[: ProgramEntry._fields.index("subcommands")]
 _TYPE_NAMES: dict[object, str] = {
@@ -34,17 +35,17 @@ class Catalogue(NamedTuple):
 @cache
 def catalogue() -> Catalogue:
     """The entries that ship with the package. They are read once in a process, when a command is first parsed."""
-    return load_catalogue(os.path.dirname(__file__))
+    return load_catalogue(Path(__file__).parent)
 
 
-def load_catalogue(folder: str) -> Catalogue:
+def load_catalogue(folder: str | Path) -> Catalogue:
     """Read every TOML file in a folder. Raises ConfigError, which names the file, the program and the key."""
     entries: dict[str, ProgramEntry] = {}
     aliases: dict[str, str] = {}
     defined_at: dict[str, str] = {}
-    for file_name in sorted(name for name in os.listdir(folder) if name.endswith(".toml")):
-        for program, table in _read_toml(os.path.join(folder, file_name)).items():
-            where = f"{file_name}: {program}"
+    for path in sorted(Path(folder).glob("*.toml")):
+        for program, table in _read_toml(path).items():
+            where = f"{path.name}: {program}"
             entry = _program(table, where)
             entries |= dict.fromkeys((program, *entry.same_for.split()), entry)
             aliases |= dict.fromkeys(entry.aliases.split(), program)
@@ -58,12 +59,20 @@ def load_catalogue(folder: str) -> Catalogue:
     return Catalogue(entries, aliases)
 
 
-def _read_toml(path: str) -> dict[str, Any]:
-    with open(path, "rb") as file:
-        try:
-            return tomllib.load(file)
-        except tomllib.TOMLDecodeError as error:
-            raise ConfigError(f"{os.path.basename(path)}: {error}") from error
+def load_records(path: Path, record: type[_Record]) -> Mapping[str, _Record]:
+    """Each table of one of the package's other TOML files, as a record. Raises ConfigError."""
+    return {name: _record(record, table, f"{path.name}: {name}") for name, table in _read_toml(path).items()}
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8"))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path.name}: {error}") from error
+
+
+def _record(record: Any, table: object, where: str) -> Any:
+    return record(**_fields(record, table, where, record._fields))
 
 
 def _program(table: object, where: str) -> ProgramEntry:
@@ -97,8 +106,8 @@ def _fields(record: Any, table: object, where: str, keys: Collection[str]) -> di
     for key in table:
         if key not in keys:
             raise ConfigError(f"{where}: unknown key '{key}'; {suggest(key, keys)}")
-    for key in record._fields[: -len(record._field_defaults)]:
-        if key not in table:
+    for key in record._fields:
+        if key not in table and key not in record._field_defaults:
             raise ConfigError(f"{where}: the key '{key}' is missing")
     return {key: _value(key, record.__annotations__[key], value, f"{where}.{key}") for key, value in table.items()}
 
@@ -107,15 +116,17 @@ def _value(key: str, kind: object, value: Any, where: str) -> object:
     if type(value) is kind:
         return value
     if record := _TABLES.get(key):
-        return record(**_fields(record, value, where, record._fields))
-    if key == "subcommands":
+        return _record(record, value, where)
+    if key in ("subcommands", "actions"):
         if not isinstance(value, dict):
             raise ConfigError(f"{where}: expected a table")
+        for name in value:
+            _value("", get_args(kind)[0], name, where)
         return value
     if key == "guard":
         if not isinstance(value, list):
             raise ConfigError(f"{where}: expected a list of tables, each under [[PROGRAM.guard]]")
-        return tuple(GuardedUse(**_fields(GuardedUse, each, where, GuardedUse._fields)) for each in value)
+        return tuple(_record(GuardedUse, each, where) for each in value)
     if kind in (Patterns, Condition) and isinstance(value, list) and all(isinstance(each, str) for each in value):
         return tuple(value)
     if (kind == Condition and isinstance(value, bool)) or (kind not in _TYPE_NAMES and value in get_args(kind)):

@@ -1,4 +1,4 @@
-"""Compares a program's arguments with its entry: which subcommand they name, and which patterns they match.
+"""Finds a program's entry, the subcommand that its arguments name, and the patterns that they match.
 
 An entry seldom lists every option that takes a value. So the word after an unlisted option is tried both as that
 option's value and as a subcommand, and an option that we do not know cannot hide a subcommand.
@@ -10,14 +10,31 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mcp_augment.programs.entries import Condition, GuardedUse, ProgramEntry
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.loading import catalogue
 
+UNKNOWN_PROGRAM = ProgramEntry()
 _DRY_RUNS = "--help -help --dry-run --dryrun --what-if --preview-only --pretend --generate-cli-skeleton"
 _OPTIONS_WITHOUT_VALUES = frozenset("-q --quiet -y --yes -f --force -s --script -B --debug --verbose --trace".split())
 # `...` in a pattern does not reach past these, since the words after them are names: `fly logs destroy`.
 _HARMLESS_VERBS = frozenset(
     "list ls describe show get read create help logs tail ssh exec view add set update search".split()
 )
+
+
+def program_name(word: str) -> str:
+    """`/usr/bin/python3.12` is `python`, and `prisma@5` is `prisma`. Case is ignored, as it is by macOS's disks."""
+    aliases = catalogue().aliases
+    name = word.rpartition("/")[2].lower()
+    name = name.partition("@")[0] or name
+    stem = name.rstrip("0123456789.")
+    if entry_for(aliases.get(stem, stem)).versioned:
+        name = stem
+    return aliases.get(name, name)
+
+
+def entry_for(program: str) -> ProgramEntry:
+    """The entry for a name that `program_name` gave, or the blank entry."""
+    return catalogue().entries.get(program, UNKNOWN_PROGRAM)
 
 
 class Subcommand(NamedTuple):

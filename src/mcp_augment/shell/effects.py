@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from mcp_augment.programs.entries import FileUse
-from mcp_augment.programs.matching import find_subcommand
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.matching import entry_for, find_subcommand
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import Options, options_of, read_options
 from mcp_augment.shell.search import Search, read_find

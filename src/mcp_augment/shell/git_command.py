@@ -1,6 +1,6 @@
 """A git step, split into its global options, its verb and the verb's own arguments."""
 
-from mcp_augment.programs.names import UNKNOWN_PROGRAM, entry_for
+from mcp_augment.programs.matching import UNKNOWN_PROGRAM, entry_for
 from mcp_augment.shell.options import leading_options, read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import locate

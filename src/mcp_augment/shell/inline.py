@@ -10,8 +10,7 @@ from collections.abc import Sequence
 
 from mcp_augment.core import ShellError
 from mcp_augment.shell.escapes import unescape
-from mcp_augment.shell.inline_table import LANGUAGES, Language
-from mcp_augment.shell.inline_tokens import tokenise
+from mcp_augment.shell.languages import function_actions, language_named, tokenise
 from mcp_augment.shell.unknowns import Unknowns, blank_out, is_known, locate
 
 InlineValue = str | list[str]
@@ -31,20 +30,22 @@ _POSITIONAL_KEYWORDS = ("args", "cmd", "command", "dst", "file", "mode", "path",
 
 def read_inline(language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str) -> list[ShellEquivalent]:
     """The shell commands that do what `code` does. Raises ShellError if it is past a limit."""
-    rules = LANGUAGES[language]
-    if not any(word in code for word in rules.keywords):
+    functions = (name.rpartition(".")[2].lstrip("*") for name in function_actions(language))
+    # A program that has none of these words touches no file and starts nothing that the reader could find.
+    if not any(word in code for word in ("`", "getline", "%x", "qx", *functions)):
         return []
-    return _InlineReader(rules, code, argv, unknowns, home).read()
+    return _InlineReader(language, code, argv, unknowns, home).read()
 
 
 class _InlineReader:
     """Evaluates what it can of each expression in turn: literals, variables, joins and calls. The rest is unknown."""
 
-    def __init__(self, rules: Language, code: str, argv: Sequence[str], unknowns: Unknowns, home: str) -> None:
-        self._rules = rules
+    def __init__(self, language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str) -> None:
+        self._language = language
+        self._rules, self._actions = language_named(language), function_actions(language)
         self._unknown = unknowns.new("(a value in the program)")
         self._home = home
-        self._tokens = tokenise(rules, code)
+        self._tokens = tokenise(language, code)
         self._characters = 0
         self._folder = ""
         self._call_folder: str | None = None
@@ -99,13 +100,13 @@ class _InlineReader:
 
     def _statement(self, *, in_call: bool) -> InlineValue:
         name, operator = self._peek(), self._peek(1)
-        is_awk = self._rules.name == "awk"
+        is_awk = self._language == "awk"
         if is_awk and name == "<" and self._kind(1) == "string":
             self._index += 1
             self._act("read", [self._expression()])
         elif name == "cwd" and (operator == ":" or (in_call and operator == "=")):
             self._call_folder = self._text(self._right_side())
-        elif self._kind() == "name" and operator == "=" and in_call and self._rules.name == "python":
+        elif self._kind() == "name" and operator == "=" and in_call and self._language == "python":
             value = self._right_side()
             return value if name in _POSITIONAL_KEYWORDS else self._unknown
         elif self._kind() == "name" and (assigned := self._assigned_value(name, operator)) is not None:
@@ -121,7 +122,7 @@ class _InlineReader:
         """Read an assignment or the head of a `for` loop, if one starts here, and give the variable's new value."""
         if operator == "=":
             # In `a, b = pair`, the right side is not the value of `b`.
-            unpacks = self._rules.name != "javascript" and self._peek(-1) == ","
+            unpacks = self._language != "javascript" and self._peek(-1) == ","
             value = self._right_side()
             return self._unknown if unpacks else value
         if operator in ("+=", ".="):
@@ -189,7 +190,7 @@ class _InlineReader:
                 if member == "parent" and isinstance(receiver, str):
                     value = self._join([receiver, ".."])
                 elif self._rules.calls_without_parentheses and self._peek() != "(" and self._kind() != "string":
-                    value = self._call(name, receiver, []) if "." + member in self._rules.actions else value
+                    value = self._call(name, receiver, []) if "." + member in self._actions else value
             elif self._take("("):
                 outer, self._call_folder = self._call_folder, None
                 arguments = self._items(")")
@@ -223,7 +224,7 @@ class _InlineReader:
         return arguments
 
     def _action(self, name: str) -> str | None:
-        actions = self._rules.actions
+        actions = self._actions
         owner, dot, last = name.rpartition(".")
         return actions.get(owner.rpartition(".")[2] + dot + last) or actions.get(dot + last) or actions.get("*" + last)
 
@@ -273,7 +274,7 @@ class _InlineReader:
         first, *rest = arguments
         if isinstance(first, list):
             return first
-        is_argv = rest and (isinstance(rest[0], list) or self._rules.name in ("ruby", "perl"))
+        is_argv = rest and (isinstance(rest[0], list) or self._language in ("ruby", "perl"))
         return [self._text(word) for each in arguments for word in _listed(each)] if is_argv else self._text(first)
 
     def _report(self, found: ShellEquivalent) -> None:
@@ -284,7 +285,7 @@ class _InlineReader:
 
     def _opened(self, arguments: list[str]) -> tuple[str, str]:
         """The path and the action of an `open` call."""
-        if self._rules.name != "perl":
+        if self._language != "perl":
             mode = next((each for each in arguments[1:] if is_known(each) and len(each) <= 3), "r")
             return arguments[0], "append" if "a" in mode else "write" if "w" in mode or "x" in mode else "read"
         spelling = "".join(arguments[1:3]).strip()
@@ -294,13 +295,13 @@ class _InlineReader:
     def _string(self, token: str) -> str:
         start = next(i for i, character in enumerate(token) if character in "'\"`({[/")
         prefix, quote = token[:start].lower(), token[start]
-        width = 3 if self._rules.name == "python" and token.startswith(quote * 3, start) else 1
+        width = 3 if self._language == "python" and token.startswith(quote * 3, start) else 1
         body = token[start + width : -width]
         body = body if "r" in prefix else unescape(body).replace("\0", "")
         interpolates = "f" in prefix or "x" in prefix or quote in self._rules.interpolating_quotes
         if interpolates and self._rules.interpolation:
             body = self._text(re.sub(self._rules.interpolation, self._interpolate, body))
-        if (quote == "`" and self._rules.name != "javascript") or "x" in prefix:
+        if (quote == "`" and self._language != "javascript") or "x" in prefix:
             self._report(body)
             return self._unknown
         return body

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from mcp_augment.programs.matching import find_subcommand
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.matching import entry_for, find_subcommand
 
 
 @cache

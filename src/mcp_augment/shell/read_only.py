@@ -2,7 +2,7 @@
 
 import re
 
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.matching import entry_for
 from mcp_augment.shell.effects import redirect_effects
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import names, read_options

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from mcp_augment.core import one_line
-from mcp_augment.programs.names import program_name
+from mcp_augment.programs.matching import program_name
 from mcp_augment.shell.unknowns import Unknowns
 
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from mcp_augment.programs.entries import Interpreter, Wrapper
 from mcp_augment.programs.loading import catalogue
-from mcp_augment.programs.matching import find_subcommand
-from mcp_augment.programs.names import entry_for
+from mcp_augment.programs.matching import entry_for, find_subcommand
 from mcp_augment.shell.inline import read_inline
 from mcp_augment.shell.options import Options, leading_options, read_options
 from mcp_augment.shell.outputs import Outputs

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mcp_augment.core import Call, Finding
 from mcp_augment.guards.judge import UNREADABLE, Judgement
 from mcp_augment.pipeline.context import CallContext
-from mcp_augment.programs.names import program_name
+from mcp_augment.programs.matching import program_name
 from mcp_augment.sandbox.backend import CannotRun, default_backend, routes
 from mcp_augment.sandbox.routing import choose
 from mcp_augment.secrets.masking import is_secret_name

@@ -1,0 +1,44 @@
+"""The guards `infra.cloud` and `infra.containers`, which ask before a removal. Most cases are in `programs/`."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from mcp_augment.config.models.guards import GuardSetting
+from mcp_augment.guards.guard import Objection, entry_objections
+from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.programs.matching import has_flag
+from mcp_augment.shell.options import leading_options
+from mcp_augment.shell.step import Step
+
+_LET_THE_USER_CONFIRM = "List what it would remove, and let the user confirm."
+_PREVIEW_PLAN = "Preview it with `terraform plan -destroy`, and let the user confirm."
+# An HTTP DELETE to one of these services deletes a resource just as the service's own client would.
+_SERVICE_ADDRESS = (
+    r"api\.(github|cloudflare|digitalocean|heroku|vercel|stripe)\.com|googleapis\.com|management\.azure|:9200\b"
+)
+_PRUNE_IMAGES = "Free space with `docker image prune` or `docker builder prune`, which lose no data."
+
+
+def check_cloud(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+    yield from entry_objections("infra.cloud", parsed.steps, "ask", _LET_THE_USER_CONFIRM)
+    for step in parsed.steps:
+        is_delete = step.program == "curl" and has_flag(step.arguments, "-X=delete --request=delete")
+        if is_delete and re.search(_SERVICE_ADDRESS, " ".join(step.arguments)):
+            yield Objection("ask", step, "This deletes cloud resources.", _LET_THE_USER_CONFIRM)
+    for effect in parsed.effects:
+        if effect.action == "delete" and os.path.basename(effect.path).startswith("terraform.tfstate"):
+            yield Objection("ask", effect.step, "This deletes the record of what is deployed.", _PREVIEW_PLAN)
+
+
+def check_containers(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+    yield from entry_objections("infra.containers", parsed.steps, "ask", _LET_THE_USER_CONFIRM)
+    for step in parsed.steps:
+        if step.program == "docker" and {"rm", "rmi"} & set(leading_options("docker", step.arguments).operands[:2]):
+            listings = parsed.command.unknowns.producers("".join(step.arguments))
+            if any(map(_lists_everything, listings)):
+                yield Objection("ask", step, "This removes the containers or images of every project.", _PRUNE_IMAGES)
+
+
+def _lists_everything(step: Step) -> bool:
+    return step.program == "docker" and "compose" not in step.arguments and not has_flag(step.arguments, "-f --filter")
