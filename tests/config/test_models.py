@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from mcp_augment.config import trust
 from mcp_augment.config.models.file import Settings
-from mcp_augment.config.values import ConfigTable
+from mcp_augment.config.tables import ConfigTable
 from tests.scratch import CONFIG
 
 SHORT_FORMS = """\
@@ -105,7 +105,7 @@ def test_a_project_without_a_config_builds_no_validator_and_leaves_no_file(scrat
     script = """\
 import os
 from mcp_augment.config.loading import Loader
-from mcp_augment.config.values import ConfigTable
+from mcp_augment.config.tables import ConfigTable
 from mcp_augment.core.project import Project
 from mcp_augment.guards.registry import GUARDS
 Loader(Project(os.getcwd(), os.environ["HOME"], {}), GUARDS).enforced()

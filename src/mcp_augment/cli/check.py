@@ -10,19 +10,7 @@ from mcp_augment.cli.terminal import say, warn
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import (
-    Call,
-    CallError,
-    Finding,
-    Json,
-    Project,
-    UsageError,
-    encodable,
-    in_force,
-    is_within,
-    one_line,
-    strictest,
-)
+from mcp_augment.core import CallError, Json, Project, UsageError, encodable, in_force, is_within, one_line, strictest
 from mcp_augment.core.arguments import described_call, make_call
 from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS
@@ -57,26 +45,24 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
             if line.strip():
                 print(json.dumps(_judge_line(line, cwd, project, policy)), flush=True)
         return 0
-    findings, command = _judge(_call(arguments, cwd, project), project, policy)
+    call = described_call(*_tool_and_input(arguments), cwd, project)
+    findings, command = judgement = CallContext(project, policy, Caller("check")).judge(call)
     if arguments.json:
         steps = [_step_json(step, command) for step in command.all]
-        print(json.dumps(encodable(_summary(findings) | {"findings": [f._asdict() for f in findings], "steps": steps})))
+        details = {"findings": [finding._asdict() for finding in findings], "steps": steps}
+        print(json.dumps(encodable(_summary(judgement) | details)))
     else:
-        _explain(Judgement(findings, command), project, policy)
+        _explain(judgement, project, policy)
     # With part of a config unreadable, a refusal still stands but a pass cannot be vouched for.
     return EXIT_CODES[strictest(findings)] or (1 if policy.errors else 0)
 
 
-def _judge(call: Call, project: Project, policy: Policy) -> Judgement:
-    return CallContext(project, policy, Caller("check")).judge(call)
-
-
-def _call(arguments: argparse.Namespace, cwd: str, project: Project) -> Call:
+def _tool_and_input(arguments: argparse.Namespace) -> tuple[str, Json]:
     if arguments.command is not None:
-        return make_call("Bash", {"command": arguments.command}, cwd, project)
+        return "Bash", {"command": arguments.command}
     for action in _FILE_ACTIONS:
         if (path := getattr(arguments, action)) is not None:
-            return described_call(action, {"file_path": path}, cwd, project)
+            return action, {"file_path": path}
     raise UsageError("give a command or a path; see `mcp-augment check --help`")
 
 
@@ -86,11 +72,11 @@ def _judge_line(line: bytes, cwd: str, project: Project, policy: Policy) -> Json
     except (ValueError, LookupError, TypeError, RecursionError, CallError) as error:
         cause = error if isinstance(error, CallError) else 'expected {"command": "..."}'
         return {"verdict": "ask", "guard": "input", "reason": f"This line cannot be checked: {cause}."}
-    return _summary(_judge(call, project, policy).findings)
+    return _summary(CallContext(project, policy, Caller("check")).judge(call))
 
 
-def _summary(findings: list[Finding]) -> Json:
-    if first := next(iter(in_force(findings)), None):
+def _summary(judgement: Judgement) -> Json:
+    if first := next(iter(in_force(judgement.findings)), None):
         return {"verdict": first.verdict, "guard": first.guard, "reason": first.reason}
     return {"verdict": "allow", "guard": None, "reason": ""}
 

@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator
 
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client
 from mcp_augment.clients.records import SettingsEntry, Setup
-from mcp_augment.config.controls import events_needed
 from mcp_augment.config.events import CUSTOM_EVENTS
-from mcp_augment.config.policy import Policy
+from mcp_augment.config.policy import Policy, events_needed
 from mcp_augment.core import HOOK_COMMAND, LAUNCHER, TOKEN_VARIABLE, Json, Project, decode_text
 
 SERVER_NAME = "mcp-augment"

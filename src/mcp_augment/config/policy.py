@@ -1,22 +1,14 @@
 """The policy in force, put together from the layers."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Generic, NamedTuple, TypeVar
 
 from mcp_augment.config.layers import Layer, Pins
-from mcp_augment.config.models.file import (
-    ConfigFile,
-    Features,
-    LoggingConfig,
-    MaskingConfig,
-    ReviewConfig,
-    Settings,
-    UndoConfig,
-)
+from mcp_augment.config.models.file import Features, LoggingConfig, MaskingConfig, ReviewConfig, Settings, UndoConfig
 from mcp_augment.config.models.guards import MODES, GuardSetting, GuardSpec, Rule, SecretOptions
 from mcp_augment.config.models.hooks import ClaudeSettings, CustomGuard, EditCheck, HookEntry, StopCheck
-from mcp_augment.config.values import TableT, merged, switched_on
+from mcp_augment.config.tables import TableT, merged, switched_on
 from mcp_augment.core import Json
 from mcp_augment.secrets.masking import mask_url
 
@@ -28,6 +20,14 @@ _DEFAULT_FEATURES = Features.model_construct(undo=UndoConfig.model_construct(), 
 
 HandlerEntry = HookEntry | CustomGuard | EditCheck | StopCheck
 EntryT = TypeVar("EntryT", bound=HandlerEntry, covariant=True)
+_SESSION_EVENTS = ("SessionStart", "UserPromptSubmit", "SessionEnd")
+# The events that a client must send us, besides PreToolUse, while a config key is on.
+_FEATURE_EVENTS = {
+    "sessions": _SESSION_EVENTS,
+    "sessions.leases": ("PostToolUse", "PostToolUseFailure", "Stop"),
+    "git.shared_checkout": _SESSION_EVENTS,
+    "git.worktrees.sync": _SESSION_EVENTS,
+}
 
 
 class Handler(NamedTuple, Generic[EntryT]):
@@ -106,6 +106,7 @@ def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy
     """Later layers override earlier ones. Lists add up."""
     trusted = [layer for layer in layers if layer.may_loosen]
     running = [layer for layer in layers if layer.may_run]
+    checks = [(layer, layer.config.checks) for layer in running]
     settings = settings_of(layers)
     model_pins = [layer.pins_of(model) for layer in trusted if (model := layer.config.settings.model)]
     rules = (rule for layer in layers for rule in layer.config.rules if layer.may_loosen or not rule.allow)
@@ -113,9 +114,9 @@ def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy
         guards=MappingProxyType({guard.name: _guard_setting(guard, layers) for guard in guards}),
         rules=tuple(rules),
         hooks=tuple(_hooks(running, settings)),
-        custom_guards=_handlers(running, lambda config: [(guard.on, guard) for guard in config.custom_guards]),
-        edit_checks=_handlers(running, lambda config: [("after_edit", check) for check in config.checks.after_edit]),
-        stop_checks=_handlers(running, lambda config: [("on_stop", check) for check in config.checks.on_stop]),
+        custom_guards=tuple(handler(spec.on, "", spec, each) for each in running for spec in each.config.custom_guards),
+        edit_checks=tuple(handler("after_edit", "", spec, layer) for layer, each in checks for spec in each.after_edit),
+        stop_checks=tuple(handler("on_stop", "", spec, layer) for layer, each in checks for spec in each.on_stop),
         settings=settings,
         model_pins=model_pins[-1] if model_pins else MappingProxyType({}),
         logging=_overridden(LoggingConfig, (layer.config.logging for layer in trusted)),
@@ -169,12 +170,6 @@ def handler(event: str, matcher: str, spec: EntryT, layer: Layer) -> Handler[Ent
     return Handler(event, matcher, spec, layer.source, layer.is_imported, layer.is_users, layer.pins_of(spec))
 
 
-def _handlers(
-    layers: Sequence[Layer], entries_of: Callable[[ConfigFile], Iterable[tuple[str, EntryT]]]
-) -> tuple[Handler[EntryT], ...]:
-    return tuple(handler(event, "", spec, layer) for layer in layers for event, spec in entries_of(layer.config))
-
-
 def _hooks(layers: Sequence[Layer], settings: Settings) -> Iterator[Hook]:
     """Our own, and then the imported ones."""
     imported = [layer for layer in layers if layer.is_imported]
@@ -195,3 +190,15 @@ def _hooks(layers: Sequence[Layer], settings: Settings) -> Iterator[Hook]:
 def _claude_timeout(event: str, spec: HookEntry) -> float:
     """The seconds that Claude Code gives a hook which names none."""
     return _CLAUDE_TIMEOUT_SECONDS.get(spec.type, _CLAUDE_EVENT_TIMEOUT_SECONDS.get(event, 600))
+
+
+def table_at(policy: Policy, key: str) -> object:
+    """The value of a feature's dotted key, or None while it is off."""
+    table: object = policy.features
+    for name in key.split("."):
+        table = None if table is None else getattr(table, name)
+    return table
+
+
+def events_needed(policy: Policy) -> set[str]:
+    return {event for key, events in _FEATURE_EVENTS.items() if table_at(policy, key) is not None for event in events}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from mcp_augment.config.controls import table_at
+from mcp_augment.config.policy import table_at
 from mcp_augment.coordination.broadcast import Broadcast
 from mcp_augment.coordination.control import Control, ControlContext
 from mcp_augment.coordination.leases import Leases

@@ -6,7 +6,8 @@ from typing import Annotated, Self
 from pydantic import Field, ValidateAs, model_validator
 
 from mcp_augment.config.rules import Pattern, compile_pattern, matcher_problem
-from mcp_augment.config.values import ConfigTable, Feature, Flag, Many, Named, Number
+from mcp_augment.config.tables import ConfigTable, Feature
+from mcp_augment.config.values import Flag, Many, Named, Number
 
 
 def _command_pattern(words: tuple[str, ...]) -> Pattern:

@@ -9,18 +9,8 @@ from mcp_augment.config.models.guards import GuardSettings, Rule
 from mcp_augment.config.models.hooks import Checks, ClientName, CustomGuards, HookModel, HooksByEvent, OnFailure
 from mcp_augment.config.models.sandbox import RouteEntry, SandboxConfig
 from mcp_augment.config.reader import ConfigReader, Node
-from mcp_augment.config.values import (
-    FALSE_WORDS,
-    Choice,
-    ConfigTable,
-    Feature,
-    Flag,
-    Many,
-    Number,
-    OneOf,
-    Seconds,
-    no_entries,
-)
+from mcp_augment.config.tables import ConfigTable, Feature
+from mcp_augment.config.values import FALSE_WORDS, Choice, Flag, Many, Number, OneOf, Seconds, no_entries
 
 CHANNELS = ("elicitation", "inbox", "dialog")
 

@@ -10,7 +10,8 @@ from pydantic import AfterValidator, Field, PlainValidator, ValidateAs, Validati
 
 from mcp_augment.config.reader import ConfigReader
 from mcp_augment.config.rules import FILE_TOOLS, Pattern, compile_pattern
-from mcp_augment.config.values import FALSE_WORDS, TRUE_WORDS, Choice, ConfigTable, Many
+from mcp_augment.config.tables import ConfigTable
+from mcp_augment.config.values import FALSE_WORDS, TRUE_WORDS, Choice, Many
 from mcp_augment.core import VERDICTS, Json, Verdict, suggest
 
 # From loosest to strictest.

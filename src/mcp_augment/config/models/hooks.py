@@ -11,19 +11,8 @@ from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.config.models.guards import MODES, OFF_SYNONYMS, RulePattern
 from mcp_augment.config.reader import ConfigReader
 from mcp_augment.config.rules import Pattern, compile_pattern, matcher_problem
-from mcp_augment.config.values import (
-    Argv,
-    Choice,
-    ConfigTable,
-    Flag,
-    Keys,
-    Many,
-    Named,
-    Number,
-    OneOf,
-    Seconds,
-    no_entries,
-)
+from mcp_augment.config.tables import ConfigTable
+from mcp_augment.config.values import Argv, Choice, Flag, Keys, Many, Named, Number, OneOf, Seconds, no_entries
 
 ClientName = Annotated[str, Choice(CLIENTS)]
 OnFailure = OneOf[Literal["continue", "block"]]

@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidateAs, model_validator
 
 from mcp_augment.config.rules import Pattern, compile_pattern
-from mcp_augment.config.values import ConfigTable, Feature, Flag, Many, Named, OneOf, Words, no_entries
+from mcp_augment.config.tables import ConfigTable, Feature
+from mcp_augment.config.values import Flag, Many, Named, OneOf, Words, no_entries
 
 
 def _without_nul(given: object) -> object:
