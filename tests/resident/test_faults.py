@@ -148,3 +148,21 @@ def test_a_large_output_passes_whole(scratch, hooked):
     payload["tool_response"]["stdout"] = "é line\n" * 500_000 + "q8Zr41LmXw7Tb2Kd"
     reply = hooked.send(payload, "PostToolUse").stdout
     assert reply.count("line") == 500_000 and "[masked: API_KEY]" in reply and scratch.resident() == pid
+
+
+def test_a_plugin_that_lost_its_resident_has_the_next_one_say_so(scratch, hooked):
+    record_parent(scratch)
+    pid = hooked.start_resident()
+    assert "may have run twice" in hooked.shell("ls", env={address.HOOKS_RAN_VARIABLE: "1"}).stdout
+    assert parents(scratch) == [pid]
+
+
+@pytest.mark.parametrize("uses_resident", ["0", "1"])
+def test_a_deleted_working_folder_locks_nobody_out(scratch, hooked, uses_resident):
+    hooked.start_resident()
+    scratch.configure({"rules": [{"deny": "Bash(pwd)"}]})
+    options = {"command": f"mkdir gone && cd gone && rmdir ../gone; {hooked.command()}"}
+    options["env"] = {"MCP_AUGMENT_RESIDENT": uses_resident}
+    assert hooked.shell("ls", **options).stdout == "" and "Guard: rule" in hooked.refusal(
+        hooked.shell("pwd", **options)
+    )

@@ -90,7 +90,7 @@ def take(project: Project, key: str) -> OpenCall | None:
 
 def sweep(project: Project, limits: LoggingConfig, ended_prefix: str | None = None) -> None:
     """Log the calls that can no longer end: a dead server's, old ones, and those of a session that has ended."""
-    for key in _keys(project):
+    for key in keys(project):
         with suppress(OSError, StateError):
             age_seconds = time.time() - os.stat(f"{folder_of(project)}/{key}.json").st_mtime
             # Only a native call's key has a hyphen. A server's file is unlocked for a moment when it is made.
@@ -101,7 +101,7 @@ def sweep(project: Project, limits: LoggingConfig, ended_prefix: str | None = No
 
 def unfinished_records(project: Project) -> list[Json]:
     """The records of all open calls, oldest first."""
-    stored = (_read(f"{folder_of(project)}/{key}.json") for key in _keys(project))
+    stored = (_read(f"{folder_of(project)}/{key}.json") for key in keys(project))
     return sorted(_not_logged(project, [r for each in stored for r in _records_in(each)]), key=lambda r: r["time"])
 
 
@@ -130,7 +130,7 @@ def _not_logged(project: Project, records: list[Json]) -> list[Json]:
     return [record for record in records if f'"id":"{record.get("id")}"'.encode() not in recent]
 
 
-def _keys(project: Project) -> Iterator[str]:
+def keys(project: Project) -> Iterator[str]:
     with suppress(OSError):
         yield from (name.removesuffix(".json") for name in os.listdir(folder_of(project)) if name.endswith(".json"))
 

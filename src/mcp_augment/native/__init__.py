@@ -40,7 +40,7 @@ def main(argv: "Sequence[str]") -> "NoReturn":
         site.main()
     from mcp_augment.resident.alone import judge_alone
 
-    hooks_ran = address.HOOKS_MAY_RUN in signals or bool(_variable(address.HOOKS_RAN_VARIABLE))
+    hooks_ran = address.HOOKS_MAY_RUN in signals
     starts_resident = uses_resident and address.TURNED_AWAY not in signals
     _print_and_exit(*judge_alone(argv, event, _folder(), started, hooks_ran=hooks_ran, starts_resident=starts_resident))
 
@@ -69,8 +69,8 @@ def _folder() -> bytes:
     try:
         return posix.getcwdb()
     except OSError:
-        # The agent has deleted the folder that it was working in.
-        return _variable("PWD")
+        # The agent has deleted the folder that it was working in. The event usually names it.
+        return b""
 
 
 def _read_input(seconds: float) -> bytes | None:

@@ -29,17 +29,13 @@ def judge_alone(
     """What the relay is to print on its two streams, and its exit status."""
     # The process is over in a moment, and collections during its imports would only slow it.
     gc.disable()
-    env = {name: value for name, value in os.environ.items() if name != HOOKS_RAN_VARIABLE}
-    reply = decode(argv, data, RelayProcess(env, os.fsdecode(cwd), os.getppid(), hooks_ran))
-    if isinstance(relayed := reply, RelayedEvent):
-        try:
-            reply = _supervise(relayed, started)
-        except OSError as error:
-            reply = relayed.failure(error)
-    if starts_resident:
-        resident_control.start(env)
-    assert isinstance(reply, ClientReply)
-    return as_bytes(reply)
+    env = dict(os.environ) | ({HOOKS_RAN_VARIABLE: "1"} if hooks_ran else {})
+    relayed = decode(argv, data, RelayProcess(env, os.fsdecode(cwd), os.getppid()))
+    try:
+        return as_bytes(relayed if isinstance(relayed, ClientReply) else _supervise(relayed, started))
+    finally:
+        if starts_resident:
+            resident_control.start(env)
 
 
 class _PipeLine(ReplyLine):
@@ -63,9 +59,12 @@ class _PipeLine(ReplyLine):
 
 
 def _supervise(relayed: RelayedEvent, started: float) -> ClientReply:
-    """Raises OSError."""
-    reading, writing = os.pipe()
-    if (pid := os.fork()) == 0:
+    try:
+        reading, writing = os.pipe()
+        pid = os.fork()
+    except OSError as error:
+        return relayed.failure(error)
+    if pid == 0:
         os.close(reading)
         _work(relayed, _PipeLine(writing, started, relayed.limit_seconds))
     os.close(writing)

@@ -21,6 +21,7 @@ from mcp_augment.resident.relayed import RelayedEvent
 from mcp_augment.resident.request import HookRequest
 from mcp_augment.resident.twins import once
 from mcp_augment.system.project_root import project_or_none
+from mcp_augment.system.resident_address import HOOKS_RAN_VARIABLE
 from mcp_augment.system.state import save_exports
 
 _HOOKS_RAN_TWICE = (
@@ -44,7 +45,7 @@ def handle(relayed: RelayedEvent, line: ReplyLine) -> None:
         return
     if _has_user_programs(policy, event):
         line.announce_hooks()
-    if relay.hooks_ran:
+    if HOOKS_RAN_VARIABLE in relay.env:
         request.context.trace.note("warnings", _HOOKS_RAN_TWICE.format(event.name))
     memory = SessionMemory(project, caller)
 
@@ -57,7 +58,7 @@ def handle(relayed: RelayedEvent, line: ReplyLine) -> None:
         _add_notes(outcome, request, memory)
         return client.encode(event, outcome)
 
-    line.answer(once(client, event, options, project, line, reply))
+    line.answer(once(relayed, project, line, reply))
     request.wait_for_background()
     memory.exchange(list(caller.held), takes_held=False)
 

@@ -1,4 +1,4 @@
-"""What a session must remember from one hook process to the next."""
+"""Stores what a session must remember from one event to the next, since the resident may end in between."""
 
 import os
 import time

@@ -20,8 +20,6 @@ class RelayProcess(NamedTuple):
     env: Mapping[str, str]
     cwd: str
     parent_pid: int
-    hooks_ran: bool = False
-    """A resident may have run the user's hooks on this event already, and then gave no reply."""
 
 
 class RelayedEvent(NamedTuple):
@@ -61,12 +59,13 @@ def decode(argv: Sequence[str], data: bytes | None, relay: RelayProcess) -> Rela
         return ClientReply(stderr=f"mcp-augment: {error}\n", exit_code=2)
     client, event = clients.load(options.client), Event(options.event)
     try:
-        if data is None or not relay.cwd:
-            raise AugmentError("its input did not end" if data is None else "its working folder is gone")
+        if data is None:
+            raise AugmentError("its input did not end")
         if not isinstance(payload := json.loads(decode_text(data)), dict):
             raise TypeError("it is not a JSON object")
         client, event = clients.sender(options.client, payload), event._replace(payload=payload)
-        event = clients.read_event(client, payload, options.event, relay.env, relay.cwd)
+        event = clients.read_event(client, payload, options.event, relay.env, relay.cwd or "/")
+        relay = relay._replace(cwd=relay.cwd or _folder_named_by(event))
     except Exception as error:
         why = f"it has no {error}" if isinstance(error, KeyError) else describe(error)
         unread = RelayedEvent(client, event, options, relay)
@@ -78,6 +77,14 @@ def decode(argv: Sequence[str], data: bytes | None, relay: RelayProcess) -> Rela
     if event.name == NOTHING or (event.is_ours and not event.calls):
         return client.encode(event, EventOutcome())
     return RelayedEvent(client, event, options, relay)
+
+
+def _folder_named_by(event: Event) -> str:
+    """For a relay whose own folder has been deleted. Raises AugmentError."""
+    for folder in (event.workspace, *(call.cwd for call in event.calls), event.payload.get("cwd")):
+        if str(folder).startswith("/"):
+            return str(folder)
+    raise AugmentError("its working folder is gone")
 
 
 def as_bytes(reply: ClientReply) -> tuple[bytes, bytes, int]:

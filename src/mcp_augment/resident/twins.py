@@ -1,4 +1,4 @@
-"""One event that reaches us through several registrations is handled once, and the others repeat the reply.
+"""Handles an event once, even if it reaches us through several registrations. Its *twins* get the same reply.
 
 No registration can simply stand aside for another, since the client may be skipping that one as untrusted.
 """
@@ -11,35 +11,30 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from mcp_augment import clients
-from mcp_augment.clients.client import Client, ClientReply, Event
+from mcp_augment.clients.client import ClientReply
 from mcp_augment.clients.wiring import registrations
-from mcp_augment.core import Project, checksum_of_text
+from mcp_augment.core import Project
 from mcp_augment.resident.line import ReplyLine
 from mcp_augment.resident.memory import prune
-from mcp_augment.resident.options import HookOptions
+from mcp_augment.resident.relayed import RelayedEvent
 from mcp_augment.system.storage import locked, make_private_folder
 
 _TWIN_SECONDS = 30
 _SAME_COMMAND_SECONDS = 2
 
 
-def _may_have_twin(client: Client, event: Event, options: HookOptions, project: Project) -> bool:
+def _may_have_twin(relayed: RelayedEvent, project: Project) -> bool:
+    client, event, options, _ = relayed
     if client.sends_events_once:
         return False
     readers = [client, *map(clients.load, client.also_runs_hooks_of)]
     return client.name != options.client or sum(len(registrations(each, project, event.name)) for each in readers) > 1
 
 
-def once(
-    client: Client,
-    event: Event,
-    options: HookOptions,
-    project: Project,
-    line: ReplyLine,
-    handle: Callable[[], ClientReply],
-) -> ClientReply:
-    if not _may_have_twin(client, event, options, project):
+def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Callable[[], ClientReply]) -> ClientReply:
+    if not _may_have_twin(relayed, project):
         return handle()
+    client, event, options, _ = relayed
     identity = [client.name, event.name, event.session, event.fields.get("tool_use_id"), event.fields.get("prompt")]
     # The digest must be a strong one: a call that matched another's would get that call's reply.
     key = hashlib.sha256(json.dumps([*identity, event.calls, event.results]).encode()).hexdigest()
@@ -47,7 +42,8 @@ def once(
     with ExitStack() as stack:
         try:
             make_private_folder(folder)
-            if checksum_of_text(key).endswith("0"):
+            # About one event in sixteen clears the old replies away.
+            if key.endswith("0"):
                 prune(folder, 3600)
             line.ask_for_time()
             wait_seconds = line.deadline - time.monotonic()
@@ -60,12 +56,8 @@ def once(
             earlier = json.loads(os.pread(descriptor, os.fstat(descriptor).st_size, 0))
             # Another client's files may hold the very same command twice.
             repeat_seconds = _SAME_COMMAND_SECONDS * (client.name != options.client)
-            if (
-                0
-                <= time.time() - earlier["time"]
-                < (repeat_seconds if registration in earlier["by"] else _TWIN_SECONDS)
-            ):
-                record = earlier
+            max_age_seconds = repeat_seconds if registration in earlier["by"] else _TWIN_SECONDS
+            record = earlier if 0 <= time.time() - earlier["time"] < max_age_seconds else None
         record = record or {"reply": handle(), "time": time.time(), "by": []}
         with suppress(OSError):
             os.ftruncate(descriptor, 0)

@@ -17,7 +17,7 @@ import mcp_augment
 SWITCH_VARIABLE = "MCP_AUGMENT_RESIDENT"
 """Set to 0, it makes the relay neither use a resident nor start one."""
 HOOKS_RAN_VARIABLE = "MCP_AUGMENT_HOOKS_RAN"
-"""Set by a plugin that had HOOKS_MAY_RUN from the resident and no reply, for the relay that it then starts."""
+"""Set for an event that is handled again, after a resident sent HOOKS_MAY_RUN and then no reply."""
 
 ALIVE = b"."
 """Sent a few times a second, so that a relay can tell a slow hook from a resident that is stopped or stuck."""

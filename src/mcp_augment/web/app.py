@@ -22,7 +22,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
-from mcp_augment.audit import writing
+from mcp_augment.audit import open_calls, writing
 from mcp_augment.config.loading import LivePolicy, Loader
 from mcp_augment.coordination.admin import SessionAdmin
 from mcp_augment.core import Answer, AugmentError, Json, Project, StateError, describe, encodable
@@ -136,7 +136,8 @@ class Page:
         with suppress(OSError):
             status = os.stat(writing.log_path(self._project))
             log = (status.st_ino, status.st_size)
-        states: Json = {"questions": self._inbox.states(), "activity": log, "policy": self._live.current()}
+        states: Json = {"questions": self._inbox.states(), "policy": self._live.current()}
+        states["activity"] = (log, sorted(open_calls.keys(self._project)))
         states["agents"] = self._agents_status()
         states["history"] = (history.position(self._store()), sorted(open_keys(self._store())))
         return {name: f"{zlib.crc32(ascii(state).encode()):x}" for name, state in states.items()}
