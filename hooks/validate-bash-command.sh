@@ -8,7 +8,7 @@ if [ -n "${MCP_AUGMENT_PYTHON-}" ]; then
   program=("$MCP_AUGMENT_PYTHON" -P -m mcp_augment)
 elif command -v mcp-augment >/dev/null; then
   program=(mcp-augment)
-elif [ -x "$launcher" ]; then
+elif [ -x "$launcher" ] && read -r _ <"$launcher"; then # One that a crash left empty would pass every call.
   program=("$launcher")
 elif [ -f "$here/../src/mcp_augment/__main__.py" ]; then
   program=(env "PATH=$here/../.venv/bin:$PATH" "PYTHONPATH=$here/../src" python3 -P -m mcp_augment)

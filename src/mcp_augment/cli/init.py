@@ -215,7 +215,7 @@ def _conclude(plan: InstallPlan, choices: Choices, *, has_changed: bool, needs_r
                 read_plain_json(path)
             except ConfigError as error:
                 warn(f"{error}; until you take that out, {each.client.title} ignores the file, our entries included")
-    planning.say_steps(choices.events, _commit_step(plan))
+    planning.say_steps(plan, choices.events, _commit_step(plan))
     if choices.port:
         planning.say_http_steps(project, choices)
     restart = "Restart any client that is open. Then " * needs_restart

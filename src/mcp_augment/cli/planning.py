@@ -2,11 +2,11 @@
 
 import argparse
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from mcp_augment import clients
 from mcp_augment.cli.terminal import confirm, say, warn
-from mcp_augment.core import TOKEN_VARIABLE, ConfigError, Project
+from mcp_augment.core import HOOK_COMMAND, TOKEN_VARIABLE, ConfigError, Project
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.lock import lock_path, read_lock
@@ -77,8 +77,17 @@ def restart_advice(plan: InstallPlan) -> str:
     return " Restart any client that is open." * changes_a_client(plan)
 
 
-def say_steps(names: Iterable[str], first: Iterable[str] = ()) -> None:
-    steps = [*first, *(f"{client.title}: {step}" for client in map(clients.load, names) for step in client.steps)]
+def _steps_after_upgrade(plan: InstallPlan) -> Iterator[str]:
+    for write in plan.writes:
+        if any(label.startswith("hooks.") for label in write.upgrades):
+            for client in clients.load_all():
+                if client.after_upgrade and f"{HOOK_COMMAND} {client.name} ".encode() in (write.before or b""):
+                    yield f"{client.title}: Our hooks in {write.name} have changed. {client.after_upgrade}"
+
+
+def say_steps(plan: InstallPlan, names: Iterable[str], first: Iterable[str] = ()) -> None:
+    steps = [*first, *_steps_after_upgrade(plan)]
+    steps += [f"{client.title}: {step}" for client in map(clients.load, names) for step in client.steps]
     if steps:
         say("\nLeft for you:")
         show(steps)

@@ -6,7 +6,7 @@ import os
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import say_if_stale
-from mcp_augment.core import Project, UsageError
+from mcp_augment.core import AGENT_VARIABLE, Project, UsageError
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.ledger import read_ledger
 from mcp_augment.install.lock import lock_path
@@ -30,7 +30,9 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     if arguments.force:
         require_person(project, "sync --force")
     with install_lock(project):
-        plan, notice = plan_sync(scope, is_forced=arguments.force)
+        # Codex skips a hook whose command has changed, so an upgrade would let an agent switch its own guards off.
+        is_agent = bool(project.env.get(AGENT_VARIABLE))
+        plan, notice = plan_sync(scope, is_forced=arguments.force, keeps_old_form=is_agent)
         if planning.has_problems(plan):
             return 1
         project = plan.scope.project
@@ -44,7 +46,8 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     else:
         say_if_stale(project)
     old, new = plan.old.scopes.get(scope.name), plan.new.scopes[scope.name]
-    planning.say_steps(name for name, events in new.events.items() if not old or old.events.get(name) != events)
+    changed = (name for name, events in new.events.items() if not old or old.events.get(name) != events)
+    planning.say_steps(plan, changed)
     if new.port and not old:
         planning.say_http_steps(project, new)
     return 0

@@ -106,6 +106,8 @@ class Client(NamedTuple):
     """How long it waits for a hook, as we register it."""
     steps: tuple[str, ...] = ()
     """What only the person can do, or must know, after `init`."""
+    after_upgrade: str = ""
+    """What the person must do or know once the command of a hook that they approved has changed."""
     check_trust: Callable[[Project, Sequence[RegisteredHook]], Iterable[TrustReport]] | None = None
     """Reads from its stored state whether it will run these hooks. Raises ConfigError."""
     json_comments: Literal["accepted", "rejected", "unknown"] = "unknown"

@@ -125,6 +125,8 @@ def _script(event: str, setup: Setup) -> str:
         return f"{head}{command}\n"
     fail = json.dumps({"overrideInput": _failing_input(wiring.REPAIR), "contextModification": wiring.REPAIR})
     cancel = json.dumps({"cancel": True, "errorMessage": wiring.REPAIR})
+    # The pipe must reach the last command of the list.
+    command = command if setup.is_old_form else f"{{ {command}; }}"
     own_tool = "|".join(f'*\'"toolName":"{tool}"\'*' for tool in _OWN_TOOLS)
     return (
         f"{head}event=$(cat)\nrefuse() {{\n  case $event in\n    {own_tool})\n      {wiring.print_json(fail)} ;;\n"

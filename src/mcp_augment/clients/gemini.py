@@ -145,6 +145,7 @@ CLIENT = Client(
         "Trust the folder when Gemini asks; in an untrusted one it loads neither hooks nor servers.",
         "Started in a subfolder, Gemini reads no project settings. `init --user` covers that.",
     ),
+    after_upgrade="Gemini may warn of them as new project hooks at its next start. It runs them all the same.",
     check_trust=_check_trust,
     json_comments="accepted",
     off_switches=(

@@ -1,14 +1,16 @@
 """OpenCode, whose hooks are a JavaScript plugin. Ours hands each handler's arguments to the native hook."""
 
+import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from mcp_augment.clients import tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
-from mcp_augment.core import Json, Project
+from mcp_augment.core import Json, Project, decode_text
 
 _PATH = {"file_path": "filePath"}
 _TOOLS: tools.Table = {
@@ -22,6 +24,8 @@ _TOOLS: tools.Table = {
     "grep": ("Grep", {"glob": "include"}),
 }
 _SESSION_EVENTS = {"session.created": "SessionStart", "session.idle": "Stop"}
+_COMMANDS = "{/* commands */}"
+_OLD_PLUGIN_SHA256 = "be0a4aab62a1459ae00f9ff08451e52057889bfc16adb87fc189f405ad99eb55"
 
 
 def _decode(payload: Json, registered_for: str) -> Event:
@@ -72,9 +76,20 @@ def entries(name: str, setup: Setup, *, prefers_root: bool = True) -> Iterator[S
     yield wiring.server_entry(path, server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}, "mcp")
     yield from wiring.exclusive_entries(CLIENT, setup, path)
     commands = {event: wiring.hook_command(name, event, setup, wiring.KEEP_EXIT_2) for event in setup.events}
-    with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as file:
-        plugin = file.read().replace("{/* commands */}", json.dumps(commands, indent=2))
-    yield SettingsEntry(f"{folder}/plugins/mcp-augment.js", "file", (), plugin)
+    path = f"{folder}/plugins/mcp-augment.js"
+    yield SettingsEntry(path, "file", (), _plugin(path, setup).replace(_COMMANDS, json.dumps(commands, indent=2)))
+
+
+def _plugin(path: str, setup: Setup) -> str:
+    """The plugin without its commands. We keep only a hash of the old form, so its text is taken from `path`."""
+    if setup.is_old_form and wiring.file_names_us(path):
+        with open(path, "rb") as file:
+            text = decode_text(file.read()).replace("\r\n", "\n")
+        text = re.sub(r"(?s)(?<=const COMMANDS = )\{.*?\n\}", _COMMANDS, text, count=1)
+        if hashlib.sha256(text.encode()).hexdigest() == _OLD_PLUGIN_SHA256:
+            return text
+    with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as source:
+        return source.read()
 
 
 def check_trust(prefix: str, project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:

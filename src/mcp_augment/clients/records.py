@@ -18,6 +18,8 @@ class Setup(NamedTuple):
     """Of the HTTP server. Without one, the client starts a stdio server."""
     token: str = ""
     """It goes only into files in the home folder."""
+    is_old_form: bool = False
+    """As the first release wrote it, with commands that run even an empty launcher. `sync` upgrades it."""
 
 
 class SettingsEntry(NamedTuple):

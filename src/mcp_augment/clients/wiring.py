@@ -20,7 +20,9 @@ REPAIR = (
     "mcp-augment could not be run, so tool calls are blocked. The user can install it and run "
     "mcp-augment sync, or take its entries out with mcp-augment uninstall."
 )
-_FIND = f'PATH="$HOME/{os.path.dirname(LAUNCHER)}:$PATH"'
+ON_PATH = f'PATH="$HOME/{os.path.dirname(LAUNCHER)}:$PATH"'
+# A shell runs a file that a crash left empty, and takes that for success. `read` fails unless it gets a whole line.
+ON_PATH_IF_SOUND = f'if read -r _ <"$HOME/{LAUNCHER}"; then {ON_PATH}; fi 2>/dev/null;'
 EXIT_2 = f'{{ echo "{REPAIR}" >&2; exit 2; }}'
 # For a client that we refuse by exit status 2: that status is then our own answer, and needs no repair message.
 KEEP_EXIT_2 = f'{{ [ $? = 2 ] || echo "{REPAIR}" >&2; exit 2; }}'
@@ -42,12 +44,16 @@ def events_in_use(client: Client, policy: Policy) -> list[str]:
     return [event for event in client.events if event in wanted]
 
 
+def _find_launcher(setup: Setup) -> str:
+    return ON_PATH if setup.is_old_form else ON_PATH_IF_SOUND
+
+
 def hook_command(name: str, event: str, setup: Setup, refusal: str, *, has_switch: bool = True) -> str:
     """A command for `sh`. Before a tool, `refusal` runs if we cannot, since most clients would let the call through.
 
     `has_switch` says that the client's own settings can switch its tools off.
     """
-    words = [_FIND, HOOK_COMMAND, name, "--event", event]
+    words = [_find_launcher(setup), HOOK_COMMAND, name, "--event", event]
     # This tells the user's registration from the project's when one event reaches both.
     words += ["--user"] * setup.is_user
     words += ["--exclusive"] * (setup.is_exclusive and not has_switch and event == BEFORE)
@@ -66,7 +72,7 @@ def print_json(text: str) -> str:
 
 def server_command(setup: Setup, *options: str) -> list[str]:
     anywhere = ["--anywhere"] * (setup.is_user and "--anywhere" not in options)
-    return ["sh", "-c", f'{_FIND} exec mcp-augment "$@"', "sh", "serve", *options, *anywhere]
+    return ["sh", "-c", f'{_find_launcher(setup)} exec mcp-augment "$@"', "sh", "serve", *options, *anywhere]
 
 
 def stdio_server(setup: Setup, *options: str) -> Json:

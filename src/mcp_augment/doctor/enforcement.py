@@ -11,7 +11,7 @@ from typing import Any
 from mcp_augment.clients import load_all
 from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook
-from mcp_augment.clients.wiring import REPAIR
+from mcp_augment.clients.wiring import ON_PATH, ON_PATH_IF_SOUND, REPAIR
 from mcp_augment.core import (
     AGENT_VARIABLE,
     TOKEN_VARIABLE,
@@ -68,6 +68,8 @@ def why_not_start(context: DoctorContext, path: str, command: str) -> str:
     """Why an edited command is not tried, if it is not."""
     if reason := context.why_not_run(path):
         return reason
+    # Our own command reads the launcher, which `self.protect` refuses to an agent.
+    command = command.replace(ON_PATH_IF_SOUND, ON_PATH)
     objections = (f for f in _findings(context, command or ":") if f.verdict in ("ask", "deny"))
     return next((f"{finding.guard} objects to it" for finding in objections), "")
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from mcp_augment.clients.client import BEFORE, Client
@@ -67,8 +68,9 @@ def read_wiring(client: Client, project: Project) -> ClientRegistration:
 
 
 def _as_written(client: Client, project: Project, events: Sequence[str] = (BEFORE,)) -> list[SettingsEntry]:
-    """All that `init` might write for a client that starts its own server."""
-    setups = (Setup(project, events, user, exclusive) for user in (False, True) for exclusive in (False, True))
+    """All that `init` might write, or have written, for a client that starts its own server."""
+    options = product((False, True), repeat=3)
+    setups = (Setup(project, events, user, exclusive, is_old_form=old) for user, exclusive, old in options)
     return [entry for setup in setups for entry in client.entries(setup)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mcp_augment.doctor.context import SYNC, Check, DoctorContext
-from mcp_augment.install.wired import drift
+from mcp_augment.install.wired import drift, in_old_form
 
 
 def check_wiring(context: DoctorContext) -> Iterator[Check]:
@@ -29,9 +29,11 @@ def check_wiring(context: DoctorContext) -> Iterator[Check]:
 
 
 def check_drift(context: DoctorContext) -> Iterator[Check]:
-    lines = list(drift(context.project, context.policy))
+    failures = drift(context.project, context.policy)
+    lines = failures or list(in_old_form(context.project))
     for line in lines:
         text, _, advice = line.rpartition("; ") if "; " in line else (line, "", "")
-        yield Check("drift", "fail", f"{text}.", f"{advice[:1].upper()}{advice[1:]}." if advice else SYNC)
+        fix = f"{advice[:1].upper()}{advice[1:]}." if advice else SYNC
+        yield Check("drift", "fail" if failures else "warn", f"{text}.", fix)
     if not lines and any(wiring.hooks for wiring in context.wirings):
         yield Check("drift", "ok", "Our entries in the clients' files are as the policy needs them.")

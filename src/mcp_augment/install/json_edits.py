@@ -106,8 +106,8 @@ def has_comment_beside(text: str, parent: Sequence[str]) -> bool:
     return "/" in text[opening : child.start] + text[child.end : closing]
 
 
-def put(text: str, parent: Sequence[str], key: str, value: object) -> str:
-    """Set a member of the object at `parent`, which must exist."""
+def put(text: str, parent: Sequence[str], key: str | int, value: object) -> str:
+    """Set a member of the object at `parent`, or replace an item of the list there. That must exist."""
     source = _JsonText(text)
     children = source.container(parent)[1]
     if all(child.key != key for child in children):

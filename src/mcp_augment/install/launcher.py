@@ -1,30 +1,41 @@
 """Makes this installation findable at a fixed place, so that files in a repository need no machine's path."""
 
-import importlib.util
+import json
 import os
 import shlex
 import sys
 
 import mcp_augment
 from mcp_augment.core import Project
+from mcp_augment.system.resident_address import resident_name
 from mcp_augment.system.storage import make_private_folder, replace_file
+
+PLUGIN_LINE = "# For plugins: "
+"""Starts the comment from which `clients/plugin.js` learns how to reach the resident."""
 
 
 def launcher_text(project: Project) -> str:
     """The script. Neither of its two ways to start Python imports from the working folder or from PYTHONPATH."""
-    yaml = importlib.util.find_spec("yaml")
-    files = [mcp_augment.__file__, *([yaml.origin] if yaml and yaml.origin else [])]
-    folders = list(dict.fromkeys(os.path.dirname(os.path.dirname(file)) for file in files))
-    # The hook starts once for each tool call, and `site` would add a fifth to its time.
+    folders = [os.path.dirname(os.path.dirname(mcp_augment.__file__))]
+    # The hook starts twice for each tool call, so it skips `site`. The relay runs that if it must judge by itself.
     start = f"import sys; sys.path += {folders!a}; from mcp_augment.native import main; main(sys.argv[2:])"
     lines = ["#!/bin/sh", "# Written by mcp-augment, so that clients can find this installation."]
-    for variable in ("XDG_CONFIG_HOME", "XDG_STATE_HOME"):
-        if os.path.isabs(value := project.env.get(variable, "")):
-            lines.append(f'[ -n "${variable}" ] || export {variable}={shlex.quote(value)}')
+    variables = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
+    exported = {name: project.env[name] for name in variables if os.path.isabs(project.env.get(name, ""))}
+    lines.append(PLUGIN_LINE + json.dumps({"resident": resident_name(), "env": exported}))
+    lines += [f'[ -n "${name}" ] || export {name}={shlex.quote(value)}' for name, value in exported.items()]
     python = shlex.quote(sys.executable)
-    lines.append(f'[ "$1" != hook ] || exec {python} -I -S -c {shlex.quote(start)} "$@"')
+    lines.append(f'[ "$1" != hook ] || exec {python} -E -P -S -c {shlex.quote(start)} "$@"')
     lines.append(f'exec {python} -E -P -m mcp_augment "$@"')
     return "\n".join(lines) + "\n"
+
+
+def launcher_fault(project: Project) -> str:
+    """Why the registered commands would not run the launcher, or nothing."""
+    if not (os.path.isfile(project.launcher) and os.access(project.launcher, os.R_OK | os.X_OK)):
+        return "missing"
+    with open(project.launcher, "rb") as file:
+        return "" if file.readline().endswith(b"\n") else "empty or damaged"
 
 
 def write_launcher(project: Project) -> None:

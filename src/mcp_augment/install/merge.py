@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from mcp_augment.install.ledger import WHOLE_FILES, ManagedEntry, digest, names_us
 from mcp_augment.install.settings_file import ABSENT, SettingsFile, canonical
 
+UPGRADE = "upgrade"
+
 
 class MergeOptions(NamedTuple):
     scope: str
@@ -15,6 +17,14 @@ class MergeOptions(NamedTuple):
     """Whether our entry may replace one in its place that we have no record of writing."""
     conflicting_scopes: Collection[str] = ()
     """The scopes that cannot share a server entry with this one, because one of the two uses HTTP."""
+    keeps_old_form: bool = False
+
+
+class WantedEntry(NamedTuple):
+    entry: ManagedEntry
+    text: str = ""
+    """Of a whole file."""
+    old_form: "WantedEntry | None" = None
 
 
 class FileMerge:
@@ -42,25 +52,40 @@ class FileMerge:
     def is_blank(self) -> bool:
         return self._settings.is_blank if self._settings else not self._content
 
-    def run(self, known: Sequence[ManagedEntry], wanted: Sequence[tuple[ManagedEntry, str]]) -> None:
-        """Add, update and remove entries.
-
-        `known` are those on record, the ledger's before the lock's. A wanted whole file comes with its text.
-        """
-        wanted_slots = {entry.slot for entry, _ in wanted}
+    def run(self, known: Sequence[ManagedEntry], wanted: Sequence[WantedEntry]) -> None:
+        """Add, update and remove entries. `known` are those on record, the ledger's before the lock's."""
+        known = list(known)
+        wanted = [self._settle_form(each, known) for each in wanted]
+        wanted_slots = {each.entry.slot for each in wanted}
         self.had_ours = any(not each.is_theirs and self._holds(each) for each in known)
-        for entry, _ in wanted:
+        for entry, _, _ in wanted:
             for keys in (entry.keys[:end] for end in range(1, len(entry.keys) + 1)):
                 if self._settings and self._settings.get(keys) in ([], {}) and keys not in self.empty:
                     self.empty.append(keys)
-        edited = self._edited_items(known, [entry for entry, _ in wanted])
-        for entry, text in wanted:
+        edited = self._edited_items(known, [each.entry for each in wanted])
+        for entry, text, _ in wanted:
             self._place(entry, text, [each for each in known if each.slot == entry.slot])
         for keys, item in edited:
             self._remove_edited(keys, item)
         for slot in dict.fromkeys(each.slot for each in sorted(known, key=lambda each: each.is_shared)):
             if slot not in wanted_slots:
                 self._release([each for each in known if each.slot == slot])
+
+    def _settle_form(self, wanted: WantedEntry, known: list[ManagedEntry]) -> WantedEntry:
+        """If the file has an entry in its old form, either want that form, or upgrade it there and in `known`."""
+        entry, text, old_form = wanted
+        if old_form is None or self._holds(entry) or not self._holds(old := old_form.entry):
+            return wanted
+        if self._options.keeps_old_form:
+            return old_form
+        if self._settings and entry.kind == "item":
+            # In its place, since Codex stores its approval of each hook, the user's too, by position.
+            self._settings.replace_item(entry.keys, old.value, entry.value)
+            self.changes.append((UPGRADE, _label(entry)))
+        else:
+            self._write(entry, text, UPGRADE)
+        known[:] = [each._replace(value=entry.value) if each.slot == old.slot else each for each in known]
+        return wanted
 
     def _current(self, entry: ManagedEntry) -> Any:
         if entry.kind in WHOLE_FILES:

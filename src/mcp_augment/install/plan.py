@@ -9,7 +9,7 @@ from mcp_augment.core import ConfigError, is_within
 from mcp_augment.install import backups
 from mcp_augment.install.ledger import Choices, FileRecord, Ledger, ManagedEntry, digest, existing_scopes
 from mcp_augment.install.lock import NAME, lock_content, lock_path, lock_record
-from mcp_augment.install.merge import FileMerge, MergeOptions
+from mcp_augment.install.merge import UPGRADE, FileMerge, MergeOptions, WantedEntry
 from mcp_augment.install.scope import InstallScope, exclusion, wanted
 from mcp_augment.install.settings_file import canonical
 from mcp_augment.system.settings import read_bytes, read_settings
@@ -26,6 +26,8 @@ class PlanRequest(NamedTuple):
     """Whether to plan the files that are committed with the project."""
     does_local: bool = True
     """Whether to plan the files that stay on this machine."""
+    keeps_old_form: bool = False
+    """Whether an entry that is right, but in the form that an earlier version wrote, is left as it is."""
 
 
 class PlannedWrite(NamedTuple):
@@ -39,6 +41,8 @@ class PlannedWrite(NamedTuple):
     mode: int | None = None
     """None to keep the file's mode."""
     leaves_project: bool = False
+    upgrades: Sequence[str] = ()
+    """The labels of the entries that it takes from the old form to the present one."""
 
     def describe(self) -> str:
         link = f" (a symlink to {self.path}, outside the project)" * self.leaves_project
@@ -63,8 +67,7 @@ def write_of(scope: InstallScope, path: str, before: bytes | None, after: bytes 
 class _FileEntries(NamedTuple):
     known: list[ManagedEntry]
     """Those on record, in the ledger or the lock."""
-    wanted: list[tuple[ManagedEntry, str]]
-    """Each with its text, if it is a whole file."""
+    wanted: list[WantedEntry]
 
 
 def make_plan(request: PlanRequest, ledger: Ledger) -> InstallPlan:
@@ -89,10 +92,10 @@ def make_plan(request: PlanRequest, ledger: Ledger) -> InstallPlan:
 def _entries_by_file(request: PlanRequest, ledger: Ledger) -> dict[str, _FileEntries]:
     """By real path, for each file in which the scope has entries or wants some."""
     by_file: dict[str, _FileEntries] = {}
-    for entry, text in _wanted(request, ledger):
-        listed = by_file.setdefault(os.path.realpath(entry.path), _FileEntries([], [])).wanted
-        if all(entry.slot != other.slot for other, _ in listed):
-            listed.append((entry, text))
+    for each in _wanted(request, ledger):
+        listed = by_file.setdefault(os.path.realpath(each.entry.path), _FileEntries([], [])).wanted
+        if all(each.entry.slot != other.entry.slot for other in listed):
+            listed.append(each)
     mine = [entry for entry in (*ledger.entries, *request.from_lock) if request.scope.name in entry.owners]
     for path in sorted(entry.path for entry in mine if _is_included(request, entry)):
         by_file.setdefault(os.path.realpath(path), _FileEntries([], []))
@@ -109,30 +112,33 @@ def _is_included(request: PlanRequest, entry: ManagedEntry) -> bool:
     return request.does_committed if entry.is_committed else request.does_local
 
 
-def _wanted(request: PlanRequest, ledger: Ledger) -> list[tuple[ManagedEntry, str]]:
-    pairs = list(wanted(request.scope, request.choices)) if request.choices else []
+def _wanted(request: PlanRequest, ledger: Ledger) -> list[WantedEntry]:
+    if request.choices is None:
+        return []
+    pairs = list(wanted(request.scope, request.choices))
+    old_forms = wanted(request.scope, request.choices, is_old_form=True)
     committed = {os.path.realpath(entry.path) for entry, _ in pairs if entry.is_committed}
-    pairs = [
-        (entry, setting)
-        for entry, setting in pairs
+    included = [
+        (WantedEntry(entry, setting.value, WantedEntry(old, old_setting.value)), setting)
+        for (entry, setting), (old, old_setting) in zip(pairs, old_forms, strict=True)
         if _is_included(request, entry) and (entry.is_committed or os.path.realpath(entry.path) not in committed)
     ]
-    personal = dict.fromkeys(setting.path for _, setting in pairs if setting.is_personal)
+    personal = dict.fromkeys(setting.path for _, setting in included if setting.is_personal)
     lines = (exclusion(request.scope.project, path, ledger.entries) for path in personal)
-    return [(entry, setting.value) for entry, setting in pairs] + [(entry, "") for entry in lines if entry]
+    return [each for each, _ in included] + [WantedEntry(entry) for entry in lines if entry]
 
 
 def _merge_options(request: PlanRequest, ledger: Ledger) -> MergeOptions:
     is_http = bool(request.choices and request.choices.port)
     conflicting = [name for name, other in ledger.scopes.items() if other.port or is_http]
-    return MergeOptions(request.scope.name, request.is_forced, request.may_replace, conflicting)
+    return MergeOptions(request.scope.name, request.is_forced, request.may_replace, conflicting, request.keeps_old_form)
 
 
 def _plan_file(
     request: PlanRequest, plan: InstallPlan, files: dict[str, FileRecord], in_file: _FileEntries
 ) -> list[ManagedEntry]:
     """Add a file's write to the plan, update its record in `files`, and give its entries. Raises ConfigError."""
-    scope, first = request.scope, in_file.wanted[0][0] if in_file.wanted else in_file.known[0]
+    scope, first = request.scope, in_file.wanted[0].entry if in_file.wanted else in_file.known[0]
     real, name = os.path.realpath(first.path), scope.project.show(first.path)
     before = read_bytes(real, name)
     old_mode = None if before is None else stat.S_IMODE(os.stat(real).st_mode)
@@ -152,7 +158,8 @@ def _plan_file(
         if before is not None and not os.access(real, os.W_OK):
             raise ConfigError(f"{name}: read-only, and was left alone; make it writable and run this again")
         summary = _summary(merge.changes, before, after, mode)
-        plan.writes.append(write_of(scope, first.path, before, after, summary)._replace(mode=mode))
+        upgrades = [label for verb, label in merge.changes if verb == UPGRADE]
+        plan.writes.append(write_of(scope, first.path, before, after, summary)._replace(mode=mode, upgrades=upgrades))
     return merge.entries
 
 

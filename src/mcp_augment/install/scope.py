@@ -107,17 +107,19 @@ def apply_policy(choices: Choices, layers: Sequence[Layer]) -> Choices:
     return choices._replace(events=events, policy=digest(canonical(configs).encode()))
 
 
-def wirings(scope: InstallScope, choices: Choices) -> Iterator[WiredClient]:
+def wirings(scope: InstallScope, choices: Choices, *, is_old_form: bool = False) -> Iterator[WiredClient]:
     url = url_at(choices.port) if choices.port else ""
     for name, events in choices.events.items():
         client = clients.load(name)
         known = [event for event in events if event in client.events]
-        setup = Setup(scope.project, known, scope.is_user, choices.is_exclusive, url, choices.token)
+        setup = Setup(scope.project, known, scope.is_user, choices.is_exclusive, url, choices.token, is_old_form)
         yield WiredClient(client, setup, tuple(client.entries(setup)))
 
 
-def wanted(scope: InstallScope, choices: Choices) -> Iterator[tuple[ManagedEntry, SettingsEntry]]:
-    for wiring in wirings(scope, choices):
+def wanted(
+    scope: InstallScope, choices: Choices, *, is_old_form: bool = False
+) -> Iterator[tuple[ManagedEntry, SettingsEntry]]:
+    for wiring in wirings(scope, choices, is_old_form=is_old_form):
         for each in wiring.entries:
             yield ManagedEntry.of(each, is_committed=scope.is_in_project(each.path) and not each.is_personal), each
 

@@ -75,6 +75,12 @@ class SettingsFile:
         self.get(keys).append(value)
         self._edit(lambda: self._format.append(self._text, keys, value))
 
+    def replace_item(self, keys: Sequence[str], old: object, new: object) -> None:
+        """For JSON only."""
+        index = [canonical(each) for each in self.items(keys)].index(canonical(old))
+        self.get(keys)[index] = new
+        self._edit(lambda: json_edits.put(self._text, keys, index, new))
+
     def remove(self, parent: Sequence[str], key: str | int, keep: Sequence[Sequence[str]] = ()) -> None:
         """Take a member or an item out, and whatever held nothing else, unless its keys are among `keep`."""
         is_last = parent and len(self.get(parent)) == 1 and list(parent) not in map(list, keep)

@@ -26,7 +26,7 @@ def not_set_up(scope: InstallScope) -> UsageError:
     return UsageError(f"no client is wired in {where}; run {scope.command('init')}")
 
 
-def plan_sync(scope: InstallScope, *, is_forced: bool) -> tuple[InstallPlan, str]:
+def plan_sync(scope: InstallScope, *, is_forced: bool, keeps_old_form: bool) -> tuple[InstallPlan, str]:
     """The plan, and a notice if the config on disk is not the one in force. Raises AugmentError."""
     ledger, lock = read_ledger(scope.project), read_lock(scope)
     here = ledger.scopes.get(scope.name)
@@ -45,7 +45,8 @@ def plan_sync(scope: InstallScope, *, is_forced: bool) -> tuple[InstallPlan, str
         _require_usual_folders(scope)
     is_confirmed = bool(here and here.is_confirmed)
     entries = _accepted_entries(scope, lock, choices, is_confirmed=is_confirmed) if lock and does_committed else []
-    plan = make_plan(PlanRequest(scope, choices, entries, is_forced, is_confirmed, does_committed), ledger)
+    request = PlanRequest(scope, choices, entries, is_forced, is_confirmed, does_committed)
+    plan = make_plan(request._replace(keeps_old_form=keeps_old_form), ledger)
     plan.problems.extend(
         f"{write.name}: a symlink to {write.path}, outside the project; run {scope.command('init')} to agree to that"
         for write in plan.writes
@@ -64,7 +65,7 @@ def record_policy(scope: InstallScope) -> bool:
     if scope.name not in read_ledger(scope.project).scopes:
         return False
     with install_lock(scope.project):
-        plan, notice = plan_sync(scope, is_forced=False)
+        plan, notice = plan_sync(scope, is_forced=False, keeps_old_form=True)
         path = lock_path(scope)
         if notice or plan.problems or [write.path for write in plan.writes] != [os.path.realpath(path)]:
             return False
@@ -109,7 +110,8 @@ def _accepted_entries(
     """
 
     def found_in(entry: ManagedEntry, choices: Choices) -> bool:
-        return any(canonical(entry[:4]) == canonical(each[:4]) for each, _ in wanted(scope, choices))
+        forms = (*wanted(scope, choices), *wanted(scope, choices, is_old_form=True))
+        return any(canonical(entry[:4]) == canonical(each[:4]) for each, _ in forms)
 
     return [
         entry

@@ -1,12 +1,12 @@
 """Reports which clients are wired now, and whether their entries still match the policy. Nothing here writes."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients.wiring import events_in_use
 from mcp_augment.config.layers import Layer
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import AugmentError, Project
+from mcp_augment.install.launcher import launcher_fault
 from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.lock import NAME, read_lock
 from mcp_augment.install.plan import PlanRequest, make_plan
@@ -58,15 +58,27 @@ def scope_drift(scope: InstallScope, layers: Sequence[Layer] | None) -> list[str
     choices = here or (lock.choices if lock else Choices({}))
     choices = choices if layers is None else apply_policy(choices, layers)
     request = PlanRequest(scope, choices, lock.entries if lock else (), does_local=bool(here) or scope.is_user)
-    plan = make_plan(request, ledger)
+    plan = make_plan(request._replace(keeps_old_form=True), ledger)
     lines = plan.problems + [
         f"{write.name}: out of date (to do: {write.summary.replace(';', ',')})" for write in plan.writes
     ]
     if here and lock and (conflict := options_conflict(here, lock.choices)):
         lines = [conflict]
-    if here and not os.access(scope.project.launcher, os.X_OK):
-        lines.append(f"{scope.project.show(scope.project.launcher)}: missing, so no client can run the guards")
+    if here and (fault := launcher_fault(scope.project)):
+        lines.append(f"{scope.project.show(scope.project.launcher)}: {fault}, so no client can run the guards")
     return lines
+
+
+def in_old_form(project: Project) -> Iterator[str]:
+    """A line for each scope with entries that work, and that `sync` would upgrade. Raises AugmentError."""
+    for scope in _scopes(project):
+        if choices := _choices(scope):
+            plan = make_plan(PlanRequest(scope.as_chosen(choices), choices), read_ledger(project))
+            if names := [write.name for write in plan.writes if write.upgrades]:
+                yield (
+                    f"Our entries in {', '.join(names)} are in the old form, which lets every call through if a crash "
+                    f"leaves the launcher empty; run {scope.command('sync')}"
+                )
 
 
 def options_conflict(here: Choices, locked: Choices) -> str:
