@@ -61,6 +61,9 @@ def test_a_launcher_that_leads_into_the_project_warns_and_a_missing_one_fails(wi
     python = scratch.script(".venv/bin/python", f'exec {shlex.quote(sys.executable)} "$@"')
     launcher.write_text(launcher.read_text().replace(shlex.quote(sys.executable), shlex.quote(str(python))))
     assert "inside the project (.venv/bin/python)" in summary(scratch.run(check_launcher))
+    for content in (b"", bytes(400)):
+        launcher.write_bytes(content)
+        assert "fail: ~/.local/state/mcp-augment/bin/mcp-augment is empty" in summary(scratch.run(check_launcher))
     launcher.unlink()
     assert "is missing" in summary(scratch.run(check_launcher))
 

@@ -1,11 +1,12 @@
 """The first release is installed and used, then upgraded in place to the working tree, and must go on working.
 
-Nothing is run after the upgrade to repair anything: no `init`, `sync` or `trust`. If this fails, keep the old entry
-point or write a migration, and leave the test alone.
+All must work before any `init`, `sync` or `trust` is run after the upgrade. If this fails, keep the old entry point or
+write a migration, and leave the test alone.
 """
 
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -15,7 +16,10 @@ from pathlib import Path
 import pytest
 
 import mcp_augment
-from tests.hooked import PAYLOADS
+from mcp_augment.clients import CLIENTS
+from tests.doctor.wired_project import WiredProject
+from tests.hooked import PAYLOADS, Hooked
+from tests.install.conftest import Machine
 from tests.scratch import CONFIG, REPOSITORY, Scratch
 from tests.wire import LEGACY, MODERN, Wire
 
@@ -127,6 +131,16 @@ def assert_the_entry_points_work(it):
         assert '"permissionDecision": "deny"' in it.run(*program, input=event, status=2).stdout
 
 
+def assert_sync_upgrades_the_wiring(it):
+    assert "old, slower form" in it.verb("doctor")
+    assert "upgrade hooks.PreToolUse" in it.verb("sync")
+    assert_both_doors_enforce_the_policy(it, MODERN)
+    assert_the_entry_points_work(it)
+    (it.state / "bin/mcp-augment").write_text("")
+    assert "The trusted rule." in json.dumps(it.registered_hook("before_shell", "echo forbidden x"))
+    it.verb("sync")
+
+
 def test_an_installation_of_the_first_release_goes_on_working_after_an_upgrade(tmp_path):
     release = check_out_release(tmp_path / "release")
     it = Installation(tmp_path)
@@ -163,9 +177,100 @@ def test_an_installation_of_the_first_release_goes_on_working_after_an_upgrade(t
     it.verb("undo", "--yes")
     assert (it / "notes.txt").read_text() == "first\n"
     assert it.wiring() == wiring
+    assert_sync_upgrades_the_wiring(it)
     # The hash that the release took of the hook's script still counts.
     it.script("gate", "exit 0")
     assert "mcp-augment trust" in json.dumps(it.registered_hook("before_shell", "echo fine"))
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """Runs a verb of the release in a scratch project."""
+    source = check_out_release(tmp_path_factory.mktemp("old") / "release") / "src"
+    program = [sys.executable, "-P", "-m", "mcp_augment"]
+    return lambda it, *words: run(*program, *words, cwd=it.root, env=it.env | {"PYTHONPATH": str(source)}).stdout
+
+
+@pytest.fixture
+def old(tmp_path, release):
+    """A project in which the release wired every client."""
+    machine = Machine(tmp_path)
+    machine.commit({})
+    release(machine, "init", "--yes", *(f"--client={name}" for name in CLIENTS))
+    # After an upgrade in place, the release's launcher leads to the new code.
+    launcher = machine.state / "bin/mcp-augment"
+    launcher.write_text(re.sub(r"/[^']*/release/src", str(REPOSITORY / "src"), launcher.read_text()))
+    return machine
+
+
+def contents(machine):
+    """The clients' files and the lock."""
+    return {name: content for name, (content, _, _) in machine.files().items() if content and "/.git/" not in name}
+
+
+def test_the_old_form_is_no_drift_and_only_doctor_mentions_it(old):
+    old.ok("sync --check")
+    old.clone().ok("sync --check")
+    report = WiredProject(old.base, old.root.name).doctor(env={"MCP_AUGMENT_AGENT": "1"})
+    assert report["ok"], [check for check in report["checks"] if check["status"] == "fail"]
+    (drift,) = (check for check in report["checks"] if check["topic"] == "drift")
+    assert drift["status"] == "warn" and "old form" in drift["text"] and "mcp-augment.js" in drift["text"]
+    assert Hooked(old, "claude").shell("ls").stdout == ""
+
+
+@pytest.mark.parametrize("route", ["here", "in a clone", "with no record"])
+def test_the_old_form_is_upgraded_to_what_init_writes_now(old, tmp_path, route):
+    if route == "in a clone":
+        old = old.clone()
+        old.ok("trust --yes")
+    elif route == "with no record":
+        (old.state / "wired.json").unlink()
+        (old / ".mcp-augment/lock.json").unlink()
+    said = old.ok("init --yes" if route == "with no record" else "sync")
+    assert "Codex: Our hooks in .codex/hooks.json have changed. Codex skips them" in said
+    fresh = Machine(tmp_path / "fresh", old.root.name)
+    fresh.commit({})
+    fresh.init(" ".join(CLIENTS))
+    upgraded, wanted = contents(old), contents(fresh)
+    if route == "with no record":
+        # Without one, a setting that does not name us counts as the user's.
+        for files in (upgraded, wanted):
+            del files[f"work/{old.root.name}/.mcp-augment/lock.json"]
+    assert upgraded == wanted
+    assert old.ok("sync") == "Everything is up to date.\n"
+
+
+def test_an_upgrade_keeps_each_hook_in_the_position_by_which_codex_approved_it(old):
+    settings, theirs = old.data(".codex/hooks.json"), {"hooks": [{"type": "command", "command": "true"}]}
+    settings["hooks"]["PreToolUse"].append(theirs)
+    old.write(".codex/hooks.json", json.dumps(settings))
+    old.ok("sync")
+    ours, second = old.data(".codex/hooks.json")["hooks"]["PreToolUse"]
+    assert "read -r" in ours["hooks"][0]["command"] and second == theirs
+
+
+def test_an_agents_sync_changes_no_command_that_codex_has_approved(old):
+    before = contents(old)
+    old.ok("sync", MCP_AUGMENT_AGENT="1")
+    assert contents(old) == before
+
+
+@pytest.mark.parametrize("is_synced", [False, True])
+def test_uninstall_removes_what_the_release_wrote(old, is_synced):
+    if is_synced:
+        old.ok("sync")
+    old.ok("uninstall --yes")
+    assert contents(old) == {}
+
+
+def test_the_new_commands_run_a_teammates_older_installation(tmp_path, release):
+    machine = Machine(tmp_path)
+    machine.commit({})
+    hooks = [Hooked(machine, name) for name in CLIENTS]
+    release(machine, "init", "--yes", "--client=claude")
+    assert "/release/src" in (machine.state / "bin/mcp-augment").read_text()
+    for hooked in hooks:
+        assert "Guard:" in hooked.refusal(hooked.shell("echo A=1 > .env"))
 
 
 def modules_in(folder: Path):

@@ -13,6 +13,7 @@ from mcp_augment.install.ledger import USER, Ledger, existing_scopes
 from mcp_augment.install.scope import InstallScope
 from mcp_augment.install.service import Service
 from mcp_augment.install.writing import carry_out, install_lock
+from mcp_augment.system import resident_control
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +40,8 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
             carry_out(planning.planned_again(shown, plan))
         kept = f" {project.show(scope.config_path)} was kept." * os.path.exists(scope.config_path)
         say(f"Done.{kept}{planning.restart_advice(shown)}")
+        if not existing_scopes(shown.new.scopes) and resident_control.stop_all(project.env):
+            say("Nothing on this machine is wired now, so the resident process was stopped.")
     else:
         say(f"No client is wired in {'your home folder' if scope.is_user else project.root}.")
     needed = {entry.path for entry in shown.new.entries if not entry.is_theirs}

@@ -21,6 +21,7 @@ _CHECKS: dict[str, Callable[[DoctorContext], Iterable[Check]]] = {
     "toolsets": toolsets.check_toolsets,
     "state": machine.check_state,
     "launcher": machine.check_launcher,
+    "resident": machine.check_resident,
     "service": machine.check_service,
     "wiring": wiring.check_wiring,
     "drift": wiring.check_drift,
@@ -47,4 +48,8 @@ def run_checks(project: Project, policy: Policy, *, is_for_agent: bool) -> Json:
         return checks
 
     with ThreadPoolExecutor(len(_CHECKS)) as pool:
-        return as_data(context, [check for checks in pool.map(attempt, _CHECKS) for check in checks])
+        found = {topic: pool.submit(attempt, topic) for topic in _CHECKS if topic != "resident"}
+        # The proof of a hook starts the resident, so that is looked at afterwards.
+        found["hook"].result()
+        found["resident"] = pool.submit(attempt, "resident")
+        return as_data(context, [check for topic in _CHECKS for check in found[topic].result()])

@@ -1,4 +1,4 @@
-"""Checks the state directory, the background server and the launcher, and looks for faster search programs."""
+"""Checks the state directory, the background server, the launcher and the resident, and looks for faster programs."""
 
 import ast
 import os
@@ -13,9 +13,10 @@ from mcp_augment import __version__
 from mcp_augment.audit import writing
 from mcp_augment.core import decode_text, describe, is_within, one_line
 from mcp_augment.doctor.context import SYNC, Check, DoctorContext
-from mcp_augment.install.launcher import launcher_text
+from mcp_augment.install.launcher import PLUGIN_LINE, launcher_fault, launcher_text
 from mcp_augment.install.service import Service
-from mcp_augment.system import process
+from mcp_augment.system import process, resident_control
+from mcp_augment.system.resident_address import SWITCH_VARIABLE
 from mcp_augment.system.storage import make_private_folder
 
 _FASTER = (("grep", "ripgrep", ("rg",)), ("find", "fd", ("fd", "fdfind")))
@@ -50,12 +51,25 @@ def check_service(context: DoctorContext) -> Iterator[Check]:
         yield Check("service", "warn", text, "Run `mcp-augment service start`.")
 
 
+def check_resident(context: DoctorContext) -> Iterator[Check]:
+    stem = resident_control.resident_stem(context.project.env)
+    if context.project.env.get(SWITCH_VARIABLE) == "0":
+        yield Check("resident", "note", f"It is switched off by {SWITCH_VARIABLE}=0, so each hook judges by itself.")
+    elif running := resident_control.status(stem):
+        yield Check("resident", "ok", f"It is running, as process {running.pid}.")
+    elif failure := resident_control.failure_to_start(stem):
+        text = f"It failed to start ({failure}). Each hook judges by itself, which is as safe, and slower."
+        yield Check("resident", "warn", text, f"See {context.project.show(stem)}.log, or set {SWITCH_VARIABLE}=0.")
+    else:
+        yield Check("resident", "note", "It is not running. A hook starts it.")
+
+
 def check_launcher(context: DoctorContext) -> Iterator[Check]:
     project = context.project
     name = project.show(project.launcher)
-    if not os.path.isfile(project.launcher):
+    if fault := launcher_fault(project):
         if any(wiring.hooks for wiring in context.wirings):
-            text = f"{name} is missing, so a client without mcp-augment on its PATH blocks every call."
+            text = f"{name} is {fault}, so a client cannot run the guards unless mcp-augment is on its PATH."
             yield Check("launcher", "fail", text, SYNC)
         return
     try:
@@ -71,8 +85,10 @@ def check_launcher(context: DoctorContext) -> Iterator[Check]:
     version = done.stdout.text().split()[-1]
     if script == launcher_text(project):
         yield Check("launcher", "ok", f"{name} starts this installation ({__version__}).")
+    elif PLUGIN_LINE not in script:
+        yield Check("launcher", "warn", f"{name} starts version {version}, and is in the old, slower form.", SYNC)
     else:
-        text = f"{name} starts version {version}, from another installation or with other XDG variables than these."
+        text = f"{name} starts version {version}, but was written for another installation, host or XDG variables."
         yield Check("launcher", "warn", text, "To have clients use this one, run `mcp-augment sync`.")
     if inside := next(
         (path for path in _installed_at(script) if is_within(os.path.normpath(path), project.root)), None
