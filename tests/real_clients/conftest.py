@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.resident.residents import residents_of
+
 
 class Seen(list):
     """The tool results that the model was shown, as text."""
@@ -28,6 +30,7 @@ def drive():
         options = ("--home", scratch.home, "--requests", requests, "--timeout", "240", *options)
         done = subprocess.run([*driver, *options], capture_output=True, text=True, timeout=300, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
+        assert residents_of(scratch) == [], "a resident outlived the driver's process namespace"
         report = json.loads(done.stdout)
         seen = Seen(json.dumps(result) for result in report["results"])
         seen.tools = report["tools"]

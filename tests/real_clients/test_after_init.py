@@ -1,4 +1,7 @@
-"""After `init`, each real client's own tools obey the policy. Every call here is harmless if a guard fails."""
+"""After `init`, each real client's own tools obey the policy. Every call here is harmless if a guard fails.
+
+The driver gives a client none of the scratch project's variables, so its hooks start and use a resident.
+"""
 
 import re
 import shlex
@@ -12,6 +15,16 @@ from tests.scratch import PROGRAM, Scratch, prints, specific
 pytestmark = pytest.mark.parametrize("client", RECORDED)
 FORBIDDEN = {"deny": "Bash(touch forbidden)", "reason": "That name is taken."}
 SERVER_CALL = {"mcp": "mcp-augment/safe_bash", "input": {"command": "echo $((6 * 7))$GREETING"}}
+NOTE_RUNNER = r"""
+case $(tr '\0' ' ' <"/proc/$1/cmdline") in
+  *mcp_augment.resident.process*) printf resident ;;
+  *' serve '*) printf server ;;
+  # This waits for a resident that is still starting.
+  *) printf alone; mcp-augment resident status >/dev/null ;;
+esac
+grep -qs 'mcp_augment[.]native' /proc/[0-9]*/cmdline && printf +relay
+echo
+"""
 
 
 @pytest.fixture
@@ -30,6 +43,21 @@ def hook(command, matcher="", **fields):
     return {"matcher": matcher, "hooks": [{"command": command, **fields}]}
 
 
+def note_runner(scratch):
+    """A hook that notes which process runs it, and whether there is a relay."""
+    script = scratch.base / "note-runner"
+    script.write_text(NOTE_RUNNER)
+    command = f"sh {shlex.quote(str(script))} $PPID >> {shlex.quote(str(scratch.base / 'runners'))}"
+    return hook(command, "Bash|Read|Write|Edit")
+
+
+def assert_the_resident_answered(scratch, client, count):
+    """The first call may come before the resident has started. The server judges the one call to its own tool."""
+    _, *runners = (scratch.base / "runners").read_text().split()
+    expected = "resident" if client in ("opencode", "kilo") else "resident+relay"
+    assert sorted(runners) == [expected] * (count - 2) + ["server"]
+
+
 def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, drive, client):
     # Started in a subfolder, Gemini reads none of the project's settings.
     folder = "" if client == "gemini" else "sub"
@@ -43,6 +71,7 @@ def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, driv
         "PreToolUse": [
             hook(prints({"modifiedInput": {"command": "touch corrected"}}), "Bash", **{"if": "Bash(touch wrong)"}),
             hook(prints(specific("PreToolUse", additionalContext="CONTEXT_BEFORE")), "Write"),
+            note_runner(scratch),
         ],
         "PostToolUse": [
             hook(prints(specific("PostToolUse", updatedToolOutput="CLEANED")), "Bash", **{"if": "Bash(seq *)"}),
@@ -75,12 +104,14 @@ def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, driv
     assert client == "cline" or ("KEY=[masked: KEY]" in seen[10] and "hunter2" not in seen.everything)
     assert "hunter2" not in seen[4] and "could not be run" not in seen.everything
     assert (scratch / "started").read_text() == "x\n"
-    assert len([r for r in scratch.audit() if r.get("event", "PreToolUse") == "PreToolUse"]) == len(calls)
+    assert len([r for r in scratch.logged() if r.get("event", "PreToolUse") == "PreToolUse"]) == len(calls)
+    assert_the_resident_answered(scratch, client, len(calls))
 
 
-def test_a_missing_installation_stops_the_call_and_says_how_to_repair_it(scratch, drive, client):
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("")], ids=["missing", "empty"])
+def test_an_unsound_launcher_stops_the_call_and_says_how_to_repair_it(scratch, drive, client, damage):
     init(scratch, client)
-    Path(scratch.project().launcher).unlink()
+    damage(Path(scratch.project().launcher))
     # Codex would not even start without its required server.
     (scratch / ".codex/config.toml").unlink(missing_ok=True)
     seen = drive(client, scratch, [{"shell": "touch ran"}, {"write": "new.txt", "content": "hi"}])
