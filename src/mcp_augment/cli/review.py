@@ -10,8 +10,7 @@ from contextlib import suppress
 
 from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.core import Answer, Json, Project, UsageError, visible
-from mcp_augment.review.card import answer_with, card_text
-from mcp_augment.review.editing import edit_in_file
+from mcp_augment.review.card import answer_with, card_text, edit_in_file
 from mcp_augment.review.inbox import Inbox, InboxEntry
 
 _POLL_SECONDS = 0.2

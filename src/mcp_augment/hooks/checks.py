@@ -1,19 +1,37 @@
-"""`checks`: commands whose complaints are passed to the agent. They never block."""
+"""The user's `checks` and `custom_guards`.
 
+A check's complaints are passed to the agent, and never block. A custom guard is a program with a small JSON contract
+and a bare environment, and any failure of it refuses the call.
+"""
+
+import json
 import os
 import shlex
 import time
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from mcp_augment.config.layers import Pins
-from mcp_augment.config.models.hooks import EditCheck, StopCheck
+from mcp_augment.config.models.hooks import CustomGuard, EditCheck, StopCheck
 from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import changed_scripts, with_project_root
-from mcp_augment.core import describe, is_within, name_some
+from mcp_augment.core import (
+    CallError,
+    Finding,
+    Json,
+    Verdict,
+    encodable,
+    is_within,
+    name_some,
+    one_line,
+    shorten,
+)
 from mcp_augment.hooks.runner import HookRunner
-from mcp_augment.system import globs, process
+from mcp_augment.system import globs
 
 _KEPT_BYTES = 4000
+PROTOCOL = 1
+_MAX_FINDINGS = 20
 
 
 def check_after_edit(runner: HookRunner, path: str) -> None:
@@ -48,7 +66,7 @@ def check_on_stop(runner: HookRunner) -> None:
 
 
 def _report_drift(runner: HookRunner) -> None:
-    """Say which of our own files no longer match the policy that was compiled from them."""
+    """Name the config and the scripts that have changed since the user trusted them."""
     policy, project = runner.policy, runner.project
     pins = {path: digest for each in policy.handlers for path, digest in each.pins.items()}
     drifted = [project.config_file()] * (policy.trust == "changed") + changed_scripts(pins)
@@ -58,28 +76,74 @@ def _report_drift(runner: HookRunner) -> None:
 
 
 def _run(runner: HookRunner, check: Handler[EditCheck | StopCheck], argv: Sequence[str], pins: Pins) -> None:
-    project, started = runner.project, time.monotonic()
-    timeout_seconds = check.spec.timeout or runner.policy.settings.default_timeout
-    subject = f"The check `{runner.name(check)}`"
-    failure, outcome = runner.untrusted(pins), "failed"
-    if not failure:
+    subject, started = f"The check `{runner.name(check)}`", time.monotonic()
+    seconds = check.spec.timeout or runner.policy.settings.default_timeout
+    env = runner.project.child_env() | runner.caller.command_env
+    try:
+        done = runner.run_program(argv, pins, env=env, timeout_seconds=seconds, keep_bytes=_KEPT_BYTES)
+        if done.ending != "exited":
+            raise CallError(f"did not finish within {seconds:g} s")
+    except CallError as error:
+        runner.trace.note("warnings", f"{subject} {error}.")
+        runner.record(check, "failed", started)
+        return
+    if done.exit_code:
+        output = (done.stdout.text() + done.stderr.text()).strip()
+        runner.trace.note("context", f"{subject} failed with status {done.exit_code}:\n{output}".rstrip(":\n"))
+    runner.record(check, "complained" if done.exit_code else "ok", started)
+
+
+def custom_findings(runner: HookRunner, event: str, fields: Json) -> Iterator[Finding]:
+    if not any(guard.event == event for guard in runner.policy.custom_guards):
+        return
+    caller = runner.caller
+    request = {"protocol": PROTOCOL, "runtime": caller.runtime, "event": event, "session": caller.session_id}
+    stdin = json.dumps(encodable(request | {"command": "", "cwd": runner.project.root} | fields)).encode() + b"\n"
+    for guard in runner.policy.custom_guards:
+        mode, targets = guard.spec.mode, guard.spec.targets
+        # A client that is not recognised may be any of the targets.
+        is_targeted = not targets or not caller.is_recognised or caller.runtime in targets
+        if guard.event != event or mode == "off" or not is_targeted:
+            continue
+        name, started = f"custom.{guard.spec.name}", time.monotonic()
         try:
-            done = process.run(
-                [with_project_root(word, project) for word in argv],
-                cwd=project.root,
-                env=project.child_env() | runner.caller.command_env,
-                timeout_seconds=timeout_seconds,
-                keep_bytes=_KEPT_BYTES,
-                interrupted=runner.cancelled,
-            )
-            failure = "" if done.ending == "exited" else f"did not finish within {timeout_seconds:g} s"
-        except (OSError, ValueError) as error:
-            failure = f"could not be started: {describe(error)}"
-    if failure:
-        runner.trace.note("warnings", f"{subject} {failure}.")
-    else:
-        outcome = "complained" if done.exit_code else "ok"
-        if done.exit_code:
-            output = (done.stdout.text() + done.stderr.text()).strip()
-            runner.trace.note("context", f"{subject} failed with status {done.exit_code}:\n{output}".rstrip(":\n"))
-    runner.record(check, outcome, started)
+            reason = _objection(guard, stdin, runner)
+        except CallError as error:
+            runner.record(guard, "failed", started)
+            reason = f"The custom guard {guard.spec.name} {error}."
+            yield Finding(name, "deny", reason, observed=mode == "observe", final=True)
+            continue
+        runner.record(guard, "deny" if reason else "ok", started)
+        if reason:
+            verdict = "deny" if mode in ("graded", "observe") else cast(Verdict, mode)
+            yield Finding(name, verdict, reason, observed=mode == "observe")
+
+
+def _objection(guard: Handler[CustomGuard], stdin: bytes, runner: HookRunner) -> str:
+    """Why the guard objects, or nothing. Raises CallError if it fails in any way."""
+    argv, version = guard.spec.command, guard.spec.version
+    if version is not None and version not in _output([argv[0], "--version"], b"", guard, runner).split():
+        raise CallError(
+            f"needs version {version} of {with_project_root(argv[0], runner.project)}, and another is installed"
+        )
+    try:
+        answer = json.loads(_output(argv, stdin, guard, runner))
+        decision, reason = answer["decision"], answer.get("reason") or "A custom guard refused this."
+        findings = answer.get("findings", [])[:_MAX_FINDINGS]
+        details = [f"{f.get('path', '')}:{f.get('line', '')}: {f['message']}" for f in findings]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        decision = None
+    if decision not in ("allow", "deny"):
+        raise CallError('did not print {"decision": "allow"} or {"decision": "deny"}')
+    return shorten("\n".join([str(reason), *details]), 10_000) if decision == "deny" else ""
+
+
+def _output(argv: Sequence[str], stdin: bytes, guard: Handler[CustomGuard], runner: HookRunner) -> str:
+    project, timeout_ms = runner.project, guard.spec.timeout_ms
+    env = {name: project.env[name] for name in ("PATH", "LANG") if name in project.env}
+    done = runner.run_program(argv, guard.pins, env=env, stdin=stdin, timeout_seconds=timeout_ms / 1000)
+    if done.ending != "exited":
+        raise CallError(f"did not answer within {timeout_ms:g} ms")
+    if done.exit_code:
+        raise CallError(f"exited with status {done.exit_code}: {one_line(done.stderr.text())}".rstrip(": "))
+    return done.stdout.text()

@@ -23,8 +23,12 @@ _QUOTING_HINT = (
 )
 
 
+ReplyOrWait = HookReply | Callable[[], HookReply]
+"""A hook's reply or, for an async hook, a function that waits for it."""
+
+
 def hook_env(handler: Hook, project: Project, caller: Caller) -> dict[str, str]:
-    # A profile that prints a greeting would spoil the hook's JSON.
+    # BASH_ENV and ENV name start-up scripts, and anything that those print would spoil the hook's JSON.
     env = {k: v for k, v in project.child_env().items() if k not in ("BASH_ENV", "ENV") and not k.startswith("OTEL_")}
     ours = {"CLAUDE_CODE_SESSION_ID": caller.session_id, "MCP_AUGMENT_PYTHON": sys.executable, "PWD": project.root}
     return {**env, **handler.env, **ours}
@@ -32,8 +36,7 @@ def hook_env(handler: Hook, project: Project, caller: Caller) -> dict[str, str]:
 
 def run_command(
     handler: Hook, stdin: bytes, project: Project, caller: Caller, cancelled: Callable[[], bool]
-) -> HookReply | Callable[[], HookReply]:
-    """The hook's reply; or, if it declares itself async, a function that waits for the rest of it."""
+) -> ReplyOrWait:
     spec, env = handler.spec, hook_env(handler, project, caller)
     argv = [spec.shell or "/bin/sh", "-c", spec.command]
     if spec.args is not None:
@@ -90,12 +93,8 @@ def _apply_env_file(path: str, project: Project, caller: Caller) -> None:
             env = project.child_env() | caller.command_env
             script = '. "$1" >&2; for name in $(compgen -e); do printf "%s=%s\\0" "$name" "${!name}"; done'
             done = process.run(["bash", "-c", script, "bash", path], cwd=project.root, env=env, timeout_seconds=10)
-            exported = dict(
-                entry.split("=", 1) for entry in os.fsdecode(done.stdout.data()).split("\0") if "=" in entry
-            )
-            changed = {
-                k: v for k, v in exported.items() if env.get(k) != v and k not in ("_", "SHLVL", "PWD", "OLDPWD")
-            }
-            caller.command_env = caller.command_env | changed
+            for name, is_set, value in (entry.partition("=") for entry in os.fsdecode(done.stdout.data()).split("\0")):
+                if is_set and env.get(name) != value and name not in ("_", "SHLVL", "PWD", "OLDPWD"):
+                    caller.command_env = caller.command_env | {name: value}
     with suppress(OSError):
         os.unlink(path)

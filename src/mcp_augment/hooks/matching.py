@@ -10,13 +10,7 @@ from mcp_augment.core import Json, Project
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import is_known
 
-_OUR_TOOL = {
-    "Bash": "safe_bash",
-    "Read": "safe_read",
-    "Write": "safe_write",
-    "Edit": "safe_edit",
-    "delete_file": "safe_delete",
-}
+_OUR_TOOL = {"Bash": "bash", "Read": "read", "Write": "write", "Edit": "edit", "delete_file": "delete"}
 
 
 def reaches(handler: Hook, fields: Json, project: Project) -> bool:
@@ -31,12 +25,13 @@ def reaches(handler: Hook, fields: Json, project: Project) -> bool:
 
 
 def client_runs_it(handler: Hook, fields: Json, caller: Caller) -> bool:
-    """Claude Code fires its own session events, and tool events under the MCP name, which `Bash` does not match."""
+    """Whether the client runs an imported hook itself: at session events, or if it matches our tool's MCP name."""
     if not handler.is_imported or not caller.runs_imported_hooks:
         return False
     if handler.event not in TOOL_EVENTS:
         return True
-    name = f"mcp__mcp-augment__{_OUR_TOOL.get(fields.get('tool_name', ''), '')}"
+    verb = _OUR_TOOL.get(fields.get("tool_name", ""))
+    name = "mcp__mcp-augment__" + (f"safe_{verb}" if verb else "")
     return handler.spec.condition is None and matcher_fits(handler.matcher, name)
 
 
@@ -51,10 +46,9 @@ def _condition_holds(pattern: Pattern, fields: Json, project: Project) -> bool:
         return True
     program = Pattern("", "Bash", pattern.specifier.replace(":*", " *").split()[0] + " *")
     for step in command.all:
-        # In doubt the hook runs: an unknown word may turn out to be what the rule names.
-        is_in_doubt = not is_known("".join(step.argv)) and (
-            program.matches_command(step.argv) or not is_known(step.argv[0])
-        )
+        # A word that is known only at run time may be the one that the condition names, so the hook runs.
+        has_unknown = not is_known("".join(step.argv))
+        is_in_doubt = has_unknown and (program.matches_command(step.argv) or not is_known(step.argv[0]))
         if is_in_doubt or pattern.matches_command(step.argv) or pattern.matches_command(step.source.split()):
             return True
     return False

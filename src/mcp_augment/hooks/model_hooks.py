@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from mcp_augment.clients.caller import Caller
@@ -39,9 +40,7 @@ def run_model_hook(
     if not model:
         return HookReply("needs a model; the user can name one under settings.model")
     if _is_inside_a_model_hook(project, caller):
-        reply = HookReply()
-        reply.problems.append("it was skipped, because this call comes from the model of another such hook")
-        return reply
+        return HookReply(problems=["it was skipped, because this call comes from the model of another such hook"])
     template, event = handler.spec.prompt, stdin.decode().strip()
     prompt = template.replace("$ARGUMENTS", event) if "$ARGUMENTS" in template else f"{template}\n\n{event}"
     try:
@@ -61,9 +60,7 @@ def _verdict_in(text: str) -> HookReply:
         with suppress(ValueError, RecursionError):
             verdict = json.JSONDecoder().raw_decode(tail, start)[0]
             if isinstance(verdict.get("ok"), bool):
-                reply = HookReply()
-                reply.decision, reply.reason = "" if verdict["ok"] else "deny", str(verdict.get("reason") or "")
-                return reply
+                return HookReply(decision="" if verdict["ok"] else "deny", reason=str(verdict.get("reason") or ""))
     return HookReply(f'got no {{"ok": ...}} from its model, which said: {one_line(text, 120)}')
 
 
@@ -72,12 +69,10 @@ def _marker(project: Project, session: int) -> str:
 
 
 def _is_inside_a_model_hook(project: Project, caller: Caller) -> bool:
-    """Codex 0.177 hands its servers almost no variables, so the process session is checked as well."""
-    with (
-        suppress(OSError, ValueError),
-        open(_marker(project, os.getsid(caller.parent_pid if caller.is_native else 0)), encoding="ascii") as file,
-    ):
-        if time.time() < float(file.read()):
+    """Codex 0.177 does not pass our variable on to its servers, so a marker file for the process session counts too."""
+    with suppress(OSError, ValueError):
+        marker = _marker(project, os.getsid(caller.parent_pid if caller.is_native else 0))
+        if time.time() < float(Path(marker).read_text("ascii")):
             return True
     return bool(project.env.get(INSIDE_VARIABLE))
 
@@ -100,12 +95,10 @@ def _ask_command(model: HookModel, prompt: str, handler: Hook, project: Project,
     done = child.finish(child.wait(time.monotonic() + timeout_seconds, cancelled))
     with suppress(OSError):
         os.unlink(marker)
+    if done.ending == "timeout":
+        raise PostError("timed out")
     if done.ending != "exited" or done.exit_code:
-        raise PostError(
-            "timed out"
-            if done.ending == "timeout"
-            else f"exited with status {done.exit_code}: {one_line(done.stderr.text())}"
-        )
+        raise PostError(f"exited with status {done.exit_code}: {one_line(done.stderr.text())}")
     return done.stdout.text()
 
 
@@ -136,16 +129,11 @@ class _Conversation:
         raise PostError(f"was still reading files after {_MAX_TURNS} turns")
 
     def _post(self, route: str, body: Json, headers: dict[str, str]) -> Any:
-        url = (
-            self._base
-            if self._base.endswith(route)
-            else self._base.removesuffix("/v1") + "/v1" + route
-            if self._is_anthropic
-            else self._base + route
-        )
-        return json.loads(
-            post(url, json.dumps({"model": self._name, **body}).encode(), headers, self._deadline, self._project.env)
-        )
+        url = self._base
+        if not url.endswith(route):
+            url = url.removesuffix("/v1") + "/v1" + route if self._is_anthropic else url + route
+        request = json.dumps({"model": self._name, **body}).encode()
+        return json.loads(post(url, request, headers, self._deadline, self._project.env))
 
     def _anthropic_turn(self, messages: list[Json]) -> str | None:
         tools = {"tools": [_READ_TOOL | {"input_schema": _READ_SCHEMA}]} if self._has_tools else {}
@@ -154,18 +142,13 @@ class _Conversation:
         uses = [block for block in blocks if block["type"] == "tool_use"]
         if not uses:
             return "".join(block.get("text", "") for block in blocks)
-        results = [
-            {"type": "tool_result", "tool_use_id": use["id"], "content": self._read(use["input"])} for use in uses
-        ]
+        results = [{"type": "tool_result", "tool_use_id": u["id"], "content": self._read(u["input"])} for u in uses]
         messages += [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
         return None
 
     def _openai_turn(self, messages: list[Json]) -> str | None:
-        tools = (
-            {"tools": [{"type": "function", "function": _READ_TOOL | {"parameters": _READ_SCHEMA}}]}
-            if self._has_tools
-            else {}
-        )
+        read_tool = {"type": "function", "function": _READ_TOOL | {"parameters": _READ_SCHEMA}}
+        tools = {"tools": [read_tool]} if self._has_tools else {}
         body = {"messages": [{"role": "system", "content": _INSTRUCTIONS}, *messages], **tools}
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         message = self._post("/chat/completions", body, headers)["choices"][0]["message"]
@@ -173,21 +156,15 @@ class _Conversation:
             return str(message["content"] or "")
         messages.append(message)
         for use in message["tool_calls"]:
-            messages.append(
-                {
-                    "role": "tool",
-                    "tool_call_id": use["id"],
-                    "content": self._read(json.loads(use["function"]["arguments"])),
-                }
-            )
+            content = self._read(json.loads(use["function"]["arguments"]))
+            messages.append({"role": "tool", "tool_call_id": use["id"], "content": content})
         return None
 
     def _read(self, arguments: Json) -> str:
         given = os.path.join(self._project.root, str(arguments.get("file_path", "")).replace("\0", ""))
         path = os.path.realpath(given)
-        if not is_within(path, self._project.root) or any(
-            is_secret(each, self._extra_secret_paths) for each in (given, path)
-        ):
+        is_hidden = any(is_secret(each, self._extra_secret_paths) for each in (given, path))
+        if is_hidden or not is_within(path, self._project.root):
             return "Refused: this is a secret file, or is outside the project."
         try:
             if not os.path.isfile(path):

@@ -1,4 +1,4 @@
-"""A call and its result in the shapes that Claude Code's hooks expect, and the way back from those shapes."""
+"""A call and its result in the shapes that Claude Code's hooks expect, and their changes in ours."""
 
 import shlex
 from typing import Any
@@ -10,10 +10,11 @@ from mcp_augment.shell.steps import find_steps
 
 # The keys of a result that say what was done, and hold none of its output.
 _BOOKKEEPING = "blocked file_path command exit_code wrote edited deleted bytes replacements backend".split()
+_PAGING = ("start_line", "total_lines", "next_offset", "note")
 
 
 def views_of(call: Call) -> list[Call]:
-    """The ways that hooks may know a call. Claude Code has no delete tool, so its hooks look for `rm`."""
+    """The forms in which hooks may see a call. Claude Code has no delete tool, so a delete is also shown as `rm`."""
     if call.tool != "delete_file":
         return [call]
     return [call, Call("Bash", {"command": shlex.join(("rm", call.input["file_path"]))}, call.cwd)]
@@ -40,10 +41,8 @@ def result_fields(view: Call, result: Result, failed: bool) -> Json:
         fields["tool_response"] = _tool_response(view, result)
     if failed:
         lines = (data.get("error") or f"Exit code {data.get('exit_code')}", _merged_output(data))
-        fields |= {
-            "error": "\n".join(filter(None, map(str, lines))),
-            "is_interrupt": data.get("error") == "Command cancelled",
-        }
+        fields["error"] = "\n".join(filter(None, map(str, lines)))
+        fields["is_interrupt"] = data.get("error") == "Command cancelled"
     return fields
 
 
@@ -53,13 +52,8 @@ def _tool_response(view: Call, result: Result) -> Json:
         # This came through `hook_event`, in whatever shape its sender uses.
         return data
     if view.tool == "Bash":
-        return {
-            "stdout": _merged_output(data),
-            "stderr": "",
-            "interrupted": "error" in data,
-            "isImage": False,
-            "noOutputExpected": False,
-        }
+        flags = {"interrupted": "error" in data, "isImage": False, "noOutputExpected": False}
+        return {"stdout": _merged_output(data), "stderr": "", **flags}
     path = given["file_path"]
     if view.tool == "Read":
         content = str(data.get("content", ""))
@@ -68,27 +62,17 @@ def _tool_response(view: Call, result: Result) -> Json:
         # Claude Code counts a final newline as one more line.
         count = content.count("\n") + 1
         is_whole = data.get("start_line") == 1 and "note" not in data
-        lines = {
-            "numLines": count,
-            "startLine": data.get("start_line", 1),
-            "totalLines": count if is_whole else data.get("total_lines", count),
-        }
+        total = count if is_whole else data.get("total_lines", count)
+        lines = {"numLines": count, "startLine": data.get("start_line", 1), "totalLines": total}
         return {"type": "text", "file": {"filePath": path, "content": content, **lines}}
     if view.tool == "Write":
         patch = [] if previous is None else diffs.hunks(previous, given["content"])
         kind = "create" if previous is None else "update"
-        return {
-            "type": kind,
-            "filePath": path,
-            "content": given["content"],
-            "structuredPatch": patch,
-            "originalFile": previous,
-            "userModified": False,
-        }
+        change = {"structuredPatch": patch, "originalFile": previous, "userModified": False}
+        return {"type": kind, "filePath": path, "content": given["content"], **change}
     if view.tool == "Edit":
-        before, old, new = (
-            text.replace("\r\n", "\n") for text in (previous or "", given["old_string"], given["new_string"])
-        )
+        texts = previous or "", given["old_string"], given["new_string"]
+        before, old, new = (text.replace("\r\n", "\n") for text in texts)
         return {
             "filePath": path,
             "oldString": given["old_string"],
@@ -102,7 +86,7 @@ def _tool_response(view: Call, result: Result) -> Json:
 
 
 def _replaced(result: Result, fields: Json) -> Result:
-    """The result with `fields` in place of everything that it said, so that nothing of that survives."""
+    """The result with `fields` in place of all its output, so that nothing that a hook redacted is left in it."""
     kept = {key: value for key, value in result.data.items() if key in _BOOKKEEPING}
     if "error" in result.data:
         # A command's error only says how it was ended. A file tool's may quote the file.
@@ -118,29 +102,21 @@ def withheld(result: Result, why: str) -> Result:
 def with_updated_output(view: Call, result: Result, value: Any) -> Result | None:
     """The result after `updatedToolOutput`, or None if the value has no shape that can be used."""
     if isinstance(value, str):
-        key = (
-            "error"
-            if "error" in result.data and view.tool != "Bash"
-            else {"Bash": "stdout", "Read": "content"}.get(view.tool, "output")
-        )
-        return _replaced(result, {key: value})
+        if "error" in result.data and view.tool != "Bash":
+            return _replaced(result, {"error": value})
+        return _replaced(result, {{"Bash": "stdout", "Read": "content"}.get(view.tool, "output"): value})
     if not isinstance(value, dict):
         return None
     if view.tool == "Bash":
         streams = {name: value.get(name, "") for name in ("stdout", "stderr")}
-        return (
-            _replaced(result, streams)
-            if "stdout" in value and all(isinstance(s, str) for s in streams.values())
-            else None
-        )
+        is_usable = "stdout" in value and all(isinstance(stream, str) for stream in streams.values())
+        return _replaced(result, streams) if is_usable else None
     if view.tool != "Read":
         return _replaced(result, {} if view.tool in PARAMETERS else value)
     file = value.get("file")
     if not isinstance(file, dict) or not isinstance(file.get("content"), str):
         return None
-    paging: Json = {
-        key: result.data[key] for key in ("start_line", "total_lines", "next_offset", "note") if key in result.data
-    }
+    paging = {key: result.data[key] for key in _PAGING if key in result.data}
     return _replaced(result, {"content": file["content"], **paging})
 
 

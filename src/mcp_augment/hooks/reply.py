@@ -1,11 +1,12 @@
 """Reads what a hook answered.
 
 Claude Code drops a whole reply, deny included, for one misplaced field. Here such a reply still refuses or redacts,
-never approves, and earns a warning.
+never approves, and gives a warning.
 """
 
 import json
 import re
+from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_augment.core import Json, one_line
@@ -21,29 +22,29 @@ _TYPE_NAMES = {dict: "an object", str: "text", bool: "true or false"}
 _DECISIONS = {"allow": "allow", "approve": "allow", "ask": "ask", "deny": "deny", "block": "deny", "defer": "defer"}
 
 
+@dataclass
 class HookReply:
-    def __init__(self, failure: str = "") -> None:
-        self.failure = failure
-        """Why the hook did not do its job. A hook that blocks has not failed."""
-        self.must_block = False
-        """The failure stops the action whatever `onFailure` says."""
-        self.problems: list[str] = []
-        self.decision = ""
-        """`allow`, `ask`, `deny`, `defer`, or empty for no opinion."""
-        self.reason = ""
-        self.context = ""
-        self.message = ""
-        self.stop_reason: str | None = None
-        self.updated_input: Json | None = None
-        self.modified_input: Json | None = None
-        self.review_input: Json | None = None
-        self.updated_output: Any = NOT_GIVEN
-        self.modified_output: Json | None = None
-        self.review_output: Json | None = None
-        self.review_title = ""
-        self.review_instructions = ""
-        self.lost_a_redaction = False
-        """The hook meant to change the output, but its answer cannot be read. The output must then be withheld."""
+    failure: str = ""
+    """Why the hook did not do its job. A hook that blocks has not failed."""
+    must_block: bool = False
+    """The failure stops the action whatever `onFailure` says."""
+    problems: list[str] = field(default_factory=list)
+    decision: str = ""
+    """`allow`, `ask`, `deny`, `defer`, or empty for no opinion."""
+    reason: str = ""
+    context: str = ""
+    message: str = ""
+    stop_reason: str | None = None
+    updated_input: Json | None = None
+    modified_input: Json | None = None
+    review_input: Json | None = None
+    updated_output: Any = NOT_GIVEN
+    modified_output: Json | None = None
+    review_output: Json | None = None
+    review_title: str = ""
+    review_instructions: str = ""
+    lost_a_redaction: bool = False
+    """The hook meant to change the output, but its answer cannot be read. The output must then be withheld."""
 
 
 def read_reply(event: str, exit_code: int, stdout: str, stderr: str) -> HookReply:
@@ -68,10 +69,8 @@ def read_reply(event: str, exit_code: int, stdout: str, stderr: str) -> HookRepl
 
 def read_cut_reply(ends: str, limit_bytes: int) -> HookReply:
     """A reply that was too long to keep. If its two ends show a refusal or a redaction, that is not dropped."""
-    reply = HookReply(f"printed more than {limit_bytes:,} bytes")
-    reply.must_block = re.search(_OBJECTION, ends) is not None
-    reply.lost_a_redaction = re.search(_OUTPUT_KEYS, ends) is not None
-    return reply
+    objects, redacts = (bool(re.search(pattern, ends)) for pattern in (_OBJECTION, _OUTPUT_KEYS))
+    return HookReply(f"printed more than {limit_bytes:,} bytes", must_block=objects, lost_a_redaction=redacts)
 
 
 def _json_object(text: str) -> Json | None:
@@ -116,10 +115,10 @@ class _FieldReader:
             reply.problems.append("new output belongs in hookSpecificOutput.updatedToolOutput")
         # The original mcp-augment's keys, which may stand in either place.
         either = specific | self._answer
-        reply.modified_input, reply.review_input, reply.modified_output, reply.review_output = (
-            self._field(either, name, dict)
-            for name in ("modifiedInput", "reviewInput", "modifiedOutput", "reviewOutput")
-        )
+        reply.modified_input = self._field(either, "modifiedInput", dict)
+        reply.review_input = self._field(either, "reviewInput", dict)
+        reply.modified_output = self._field(either, "modifiedOutput", dict)
+        reply.review_output = self._field(either, "reviewOutput", dict)
         reply.review_title = self._text(either, "reviewTitle")
         reply.review_instructions = self._text(either, "reviewInstructions")
 

@@ -6,19 +6,33 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.events import TOOL_EVENTS
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.policy import AnyHandler, Hook, Policy
-from mcp_augment.config.scripts import changed_scripts
-from mcp_augment.core import Json, Project, Trace, absolute, describe, encodable, name_some, one_line, shorten
-from mcp_augment.hooks.command import run_command
+from mcp_augment.config.scripts import changed_scripts, with_project_root
+from mcp_augment.core import (
+    CallError,
+    Json,
+    Project,
+    Trace,
+    absolute,
+    describe,
+    encodable,
+    name_some,
+    one_line,
+    shorten,
+)
+from mcp_augment.hooks.command import ReplyOrWait, run_command
 from mcp_augment.hooks.matching import client_runs_it, reaches
 from mcp_augment.hooks.model_hooks import run_model_hook
 from mcp_augment.hooks.reply import HookReply
 from mcp_augment.hooks.web import run_http
 from mcp_augment.secrets.masking import mask
+from mcp_augment.system import process
 from mcp_augment.system.state import empty_transcript
 
 MAX_TEXT_CHARACTERS = 10_000
@@ -26,39 +40,37 @@ _MCP_NAME_WARNING = (
     "Claude Code runs the hook `{}` itself, and shows it these tools under their MCP names. If it looks for Bash, "
     "Write or Edit, it misses them until the user gives it those names as its matcher."
 )
-# Blocking these would keep the agent working for ever.
+# Blocking these events makes the agent go on, so a hook that always fails would never let it stop.
 _FAILURE_NEVER_BLOCKS = ("Stop", "SubagentStop", "TaskCompleted", "TeammateIdle")
 
 
+@dataclass(eq=False)
 class HookRunner:
     """Runs hooks for one call, noting what happens in its trace."""
 
-    def __init__(
-        self, project: Project, policy: Policy, caller: Caller, trace: Trace, cancelled: Callable[[], bool]
-    ) -> None:
-        self.project = project
-        self.policy = policy
-        self.caller = caller
-        self.trace = trace
-        self.cancelled = cancelled
-        self.background: list[threading.Thread] = []
+    project: Project
+    policy: Policy
+    caller: Caller
+    trace: Trace
+    cancelled: Callable[[], bool]
+    background: list[threading.Thread] = field(default_factory=list)
 
     def name(self, handler: AnyHandler) -> str:
         return one_line(mask(handler.label[:1000], self.project.env), 80)
 
     def batches(self, event: str) -> Iterator[list[Hook]]:
-        """Our own config's hooks form a chain. Imported ones all start at once on the same input, as in Claude Code."""
+        """Our config's hooks run one at a time. Imported ones then run together on one input, as in Claude Code."""
         handlers = [handler for handler in self.policy.hooks if handler.event == event]
         # A hook that is listed twice runs once, under the stricter failure policy.
         strict = {identity(handler) for handler in handlers if handler.spec.on_failure == "block"}
-        handlers = [
-            h._replace(spec=h.spec.replace(on_failure="block")) if identity(h) in strict else h for h in handlers
-        ]
+        for index, handler in enumerate(handlers):
+            if identity(handler) in strict:
+                handlers[index] = handler._replace(spec=handler.spec.replace(on_failure="block"))
         yield from ([handler] for handler in handlers if not handler.is_imported)
         yield [handler for handler in handlers if handler.is_imported]
 
     def select(self, batch: Sequence[Hook], views: Sequence[Json], done: set[str]) -> list[tuple[Hook, int]]:
-        """Each handler that is reached and not yet in `done`, with the index of the view that it is to get."""
+        """Each handler that matches and is not yet in `done`, with the index in `views` of the input that it gets."""
         selected = []
         for handler in batch:
             reached = [index for index, view in enumerate(views) if reaches(handler, view, self.project)]
@@ -92,7 +104,7 @@ class HookRunner:
         for thread in threads:
             thread.join()
         for (handler, _), reply in zip(jobs, replies, strict=True):
-            self._settle(handler, reply)
+            self._apply_failure_policy(handler, reply)
         return replies
 
     def try_out(self, handler: Hook, fields: Json) -> HookReply:
@@ -100,58 +112,45 @@ class HookRunner:
         return _finished(self._dispatch(handler, self._stdin(handler.event, fields), self.cancelled))
 
     def untrusted(self, pins: Pins) -> str:
-        """Why scripts must not run, or nothing."""
+        """Why these scripts must not run, or nothing if they are all as the user trusted them."""
         paths = changed_scripts(pins)
         if missing := name_some(self.project.show(path) for path in paths if not os.path.lexists(path)):
             return f"did not run, because {missing} is missing; restore it, or the user can run `mcp-augment trust`"
-        changed = name_some(map(self.project.show, paths))
-        return (
-            changed
-            and f"did not run, because {changed} changed or appeared since the config was trusted; "
-            "the user can accept it with `mcp-augment trust`"
-        )
+        if changed := name_some(map(self.project.show, paths)):
+            cause = f"{changed} changed or appeared since the config was trusted"
+            return f"did not run, because {cause}; the user can accept it with `mcp-augment trust`"
+        return ""
 
     def record(self, handler: AnyHandler, outcome: str, started: float) -> None:
-        run = {
-            "event": handler.event,
-            "hook": self.name(handler),
-            "outcome": outcome,
-            "ms": round((time.monotonic() - started) * 1000, 1),
-        }
-        self.trace.hooks.append(run)
+        name, ms = self.name(handler), round((time.monotonic() - started) * 1000, 1)
+        self.trace.hooks.append({"event": handler.event, "hook": name, "outcome": outcome, "ms": ms})
         if log_file := self.policy.settings.log_file:
             path = absolute(log_file, self.project.root, self.project.home)
             try:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
                 with open(path, "a", encoding="utf-8", errors="replace") as file:
-                    file.write(
-                        "{} {event} {hook}: {outcome} ({ms} ms)\n".format(time.strftime("%Y-%m-%dT%H:%M:%S%z"), **run)
-                    )
+                    file.write(f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {handler.event} {name}: {outcome} ({ms} ms)\n")
             except OSError as error:
                 self.trace.warnings.append(f"Cannot write settings.log_file {log_file}: {describe(error)}.")
 
     def _stdin(self, event: str, fields: Json) -> bytes:
-        common: Json = {
-            "session_id": self.caller.session_id,
-            "transcript_path": empty_transcript(self.project),
-            "cwd": self.project.root,
-        }
+        transcript = empty_transcript(self.project)
+        common: Json = {"session_id": self.caller.session_id, "transcript_path": transcript, "cwd": self.project.root}
         if event in TOOL_EVENTS:
             common |= {"prompt_id": self.caller.session_id, "permission_mode": "default"}
         payload = common | self.caller.event_fields | {"hook_event_name": event} | fields
         if event in TOOL_EVENTS and event != "PermissionRequest":
             payload.setdefault("tool_use_id", f"toolu_{self.trace.call_id}")
-        # Hooks in the wild search these bytes, so they are as Claude Code writes them: compact, UTF-8, one line.
+        # Some published hooks grep this text, so it is written as Claude Code writes it: compact, UTF-8, on one line.
         return json.dumps(encodable(payload), ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
     def _run(self, handler: Hook, fields: Json) -> HookReply:
         started = time.monotonic()
         is_async = handler.spec.is_async or handler.spec.async_rewake
         model_pins = self.policy.model_pins if handler.spec.type in ("prompt", "agent") else {}
-        outcome: HookReply | Callable[[], HookReply]
+        outcome: ReplyOrWait
         if why := self.untrusted({**handler.pins, **model_pins}):
-            outcome = HookReply(why)
-            outcome.must_block = handler.event in ("PreToolUse", "PermissionRequest")
+            outcome = HookReply(why, must_block=handler.event in ("PreToolUse", "PermissionRequest"))
         elif is_async:
             stdin = self._stdin(handler.event, fields)
             outcome = lambda: _finished(self._dispatch(handler, stdin, lambda: self.caller.has_left))  # noqa: E731
@@ -160,15 +159,13 @@ class HookRunner:
         if isinstance(outcome, HookReply):
             self.record(handler, "failed" if outcome.failure else outcome.decision or "ok", started)
             return outcome
-        thread = threading.Thread(target=self._hold, args=(handler, outcome))
+        thread = threading.Thread(target=self._keep_for_next_result, args=(handler, outcome))
         thread.start()
         self.background.append(thread)
         self.record(handler, "started", started)
         return HookReply()
 
-    def _dispatch(
-        self, handler: Hook, stdin: bytes, cancelled: Callable[[], bool]
-    ) -> HookReply | Callable[[], HookReply]:
+    def _dispatch(self, handler: Hook, stdin: bytes, cancelled: Callable[[], bool]) -> ReplyOrWait:
         try:
             if handler.spec.type == "command":
                 return run_command(handler, stdin, self.project, self.caller, cancelled)
@@ -176,11 +173,9 @@ class HookRunner:
                 return run_http(handler, stdin, self.project)
             return run_model_hook(handler, stdin, self.project, self.policy, self.caller, cancelled)
         except Exception as error:
-            reply = HookReply(f"could not be run ({describe(error)})")
-            reply.must_block = True
-            return reply
+            return HookReply(f"could not be run ({describe(error)})", must_block=True)
 
-    def _hold(self, handler: Hook, wait: Callable[[], HookReply]) -> None:
+    def _keep_for_next_result(self, handler: Hook, wait: Callable[[], HookReply]) -> None:
         """Wait for an async hook, and keep what it has to say for the next result."""
         reply = wait()
         if handler.spec.async_rewake and reply.decision == "deny":
@@ -198,7 +193,7 @@ class HookRunner:
         elif reply.problems:
             yield "warnings", f"{subject} needs attention: {'; '.join(reply.problems)}."
 
-    def _settle(self, handler: Hook, reply: HookReply) -> None:
+    def _apply_failure_policy(self, handler: Hook, reply: HookReply) -> None:
         """Pass on a reply's remarks, and apply the failure policy."""
         blocks = handler.spec.on_failure == "block" and handler.event not in _FAILURE_NEVER_BLOCKS
         remarks = list(self._remarks(handler, reply))
@@ -209,6 +204,16 @@ class HookRunner:
             self.trace.note(kind, text)
         if reply.stop_reason is not None:
             self.trace.stop_reason = shorten(reply.stop_reason, MAX_TEXT_CHARACTERS)
+
+    def run_program(self, argv: Sequence[str], pins: Pins, **options: Any) -> process.Finished:
+        """Run a check or a custom guard in the project's root. Raises CallError if it is untrusted or cannot start."""
+        if why := self.untrusted(pins):
+            raise CallError(why)
+        argv = [with_project_root(word, self.project) for word in argv]
+        try:
+            return process.run(argv, cwd=self.project.root, interrupted=self.cancelled, **options)
+        except (OSError, ValueError) as error:
+            raise CallError(f"could not be started: {describe(error)}") from error
 
     def wait_for_background(self, timeout_seconds: float) -> None:
         deadline = time.monotonic() + timeout_seconds
@@ -223,5 +228,5 @@ def identity(handler: Hook) -> str:
     return json.dumps([spec.type, spec.command, spec.args, spec.url, spec.prompt, spec.condition])
 
 
-def _finished(outcome: HookReply | Callable[[], HookReply]) -> HookReply:
+def _finished(outcome: ReplyOrWait) -> HookReply:
     return outcome if isinstance(outcome, HookReply) else outcome()

@@ -11,16 +11,8 @@ from mcp_augment.shell.steps import find_steps
 from mcp_augment.system import process
 
 _MAX_BYTES = 1 << 20
-_LANGUAGES = {
-    ".sh": "bash",
-    ".bash": "bash",
-    ".py": "python",
-    ".js": "node",
-    ".mjs": "node",
-    ".cjs": "node",
-    ".rb": "ruby",
-    ".php": "php",
-}
+_ENDINGS = {"bash": ".sh .bash", "python": ".py", "node": ".js .mjs .cjs", "ruby": ".rb", "php": ".php"}
+_LANGUAGES = {ending: language for language, endings in _ENDINGS.items() for ending in endings.split()}
 # None of these runs any of the script. `perl -c` would, so it is not here.
 _SYNTAX_FLAGS = {"bash": "-n", "sh": "-n", "dash": "-n", "zsh": "-n", "node": "--check", "ruby": "-c", "php": "-l"}
 _SHELLS = ("bash", "sh", "dash", "zsh")
@@ -43,25 +35,18 @@ def static_checks(path: str, project: Project) -> Json:
     language = "python" if language == "uv" else language or _LANGUAGES.get(os.path.splitext(path)[1], "")
     executable = check_result(os.access(path, os.X_OK), "yes" if os.access(path, os.X_OK) else "no; run chmod +x on it")
     if words and first_line.endswith("\r"):
-        executable = check_result(
-            False, "its first line ends in CRLF, so its interpreter is not found; save it with LF"
-        )
+        fault = "its first line ends in CRLF, so its interpreter is not found; save it with LF"
+        executable = check_result(False, fault)
     if "\0" in source:
-        return {
-            "executable": executable,
-            **dict.fromkeys(("bash_syntax", "reads_stdin", "silent"), check_result(None, "a binary")),
-        }
-    reads = re.search(_READS_STDIN, re.sub(r"(?m)^\s*#.*", "", source), re.MULTILINE)
+        skipped = dict.fromkeys(("bash_syntax", "reads_stdin", "silent"), check_result(None, "a binary"))
+        return {"executable": executable, **skipped}
+    reads = bool(re.search(_READS_STDIN, re.sub(r"(?m)^\s*#.*", "", source), re.MULTILINE))
     return {
         "executable": executable,
-        # The original's name for the key. It is the check for any language.
+        # The original mcp-augment named this key. It holds the syntax check for any language.
         "bash_syntax": _syntax(path, source, language, project),
-        "reads_stdin": check_result(
-            bool(reads), "yes" if reads else "nothing in it reads the event, which comes on stdin"
-        ),
-        "silent": _stray_output(source, project)
-        if language in _SHELLS
-        else check_result(True, "only shell scripts are read for this"),
+        "reads_stdin": check_result(reads, "yes" if reads else "nothing in it reads the event, which comes on stdin"),
+        "silent": _stray_output(source, language, project),
     }
 
 
@@ -74,32 +59,27 @@ def _syntax(path: str, source: str, language: str, project: Project) -> Json:
             return check_result(False, f"python: {error}")
         return check_result(True, "valid python")
     if language not in _SYNTAX_FLAGS:
-        return check_result(
-            None, f"not checked: there is no way to check {language or 'this language'} without running it"
-        )
+        named = language or "this language"
+        return check_result(None, f"not checked: there is no way to check {named} without running it")
+    argv = [language, _SYNTAX_FLAGS[language], path]
     try:
-        done = process.run(
-            [language, _SYNTAX_FLAGS[language], path], cwd=project.root, env=project.child_env(), timeout_seconds=10
-        )
+        done = process.run(argv, cwd=project.root, env=project.child_env(), timeout_seconds=10)
     except OSError as error:
         return check_result(False, f"{language} could not be run: {describe(error)}")
-    return (
-        check_result(False, one_line(done.stderr.text() or done.stdout.text(), 300))
-        if done.exit_code
-        else check_result(True, f"valid {language}")
-    )
+    if done.exit_code:
+        return check_result(False, one_line(done.stderr.text() or done.stdout.text(), 300))
+    return check_result(True, f"valid {language}")
 
 
-def _stray_output(source: str, project: Project) -> Json:
-    """Text on stdout beside a JSON answer voids the answer."""
+def _stray_output(source: str, language: str, project: Project) -> Json:
+    """Other text on stdout makes a hook's JSON answer unreadable."""
+    if language not in _SHELLS:
+        return check_result(True, "only shell scripts are read for this")
     steps = find_steps(source, project.root, {"HOME": project.home}).all
-    printers = (
-        step for step in steps if step.program in ("echo", "printf") and not step.captured and not step.redirects
-    )
+    printers = (s for s in steps if s.program in ("echo", "printf") and not s.captured and not s.redirects)
     lines = [next((word for word in step.arguments if not word.startswith("-")), "").lstrip() for step in printers]
     stray = [line for line in lines if line[:1].isalnum() or line[:1] in ("[", "=")]
     if stray and re.search(r'\\?"(decision|hookSpecificOutput|(modified|review)\w+put)\\?"', source):
-        return check_result(
-            False, f"it prints '{one_line(stray[0], 40)}' to stdout beside its JSON; send that to stderr"
-        )
+        quoted = one_line(stray[0], 40)
+        return check_result(False, f"it prints '{quoted}' to stdout beside its JSON; send that to stderr")
     return check_result(True, "it prints nothing that would spoil a JSON answer")

@@ -23,7 +23,7 @@ class PostError(AugmentError):
 def post(url: str, body: bytes, headers: Mapping[str, str], deadline: float, env: Mapping[str, str]) -> str:
     """The body of a 2xx answer. Redirects are not followed, since the headers may hold a key. Raises PostError."""
     opener = urllib.request.OpenerDirector()
-    chunks: list[bytes] = []
+    answer = bytearray()
     try:
         for part in _handlers(urlsplit(url), env):
             opener.add_handler(part)
@@ -31,11 +31,9 @@ def post(url: str, body: bytes, headers: Mapping[str, str], deadline: float, env
         with opener.open(request, timeout=max(deadline - time.monotonic(), 0.001)) as response:
             if not 200 <= response.status < 300:
                 raise PostError(f"got HTTP status {response.status}")
-            size = 0
             while chunk := response.read1(1 << 16):
-                chunks.append(chunk)
-                size += len(chunk)
-                if size > _MAX_BODY_BYTES:
+                answer += chunk
+                if len(answer) > _MAX_BODY_BYTES:
                     raise PostError(f"got an answer of more than {_MAX_BODY_BYTES:,} bytes")
                 if time.monotonic() > deadline:
                     raise TimeoutError
@@ -45,7 +43,7 @@ def post(url: str, body: bytes, headers: Mapping[str, str], deadline: float, env
     except ValueError as error:
         # The error's own text would quote the header, and so the key.
         raise PostError("has a url or a header that is not valid") from error
-    return b"".join(chunks).decode("utf-8", "replace")
+    return answer.decode("utf-8", "replace")
 
 
 def _handlers(url: SplitResult, env: Mapping[str, str]) -> list[urllib.request.BaseHandler]:

@@ -11,7 +11,7 @@ from mcp_augment.core import Call, Decision, Finding, Project, Trace, cached_pro
 from mcp_augment.guards.judge import Judgement, Stopwatch, judge
 from mcp_augment.guards.masks import mask_findings
 from mcp_augment.hooks.before import ProposedChange, before_tool
-from mcp_augment.hooks.custom_guards import custom_findings
+from mcp_augment.hooks.checks import custom_findings
 from mcp_augment.hooks.runner import HookRunner
 from mcp_augment.review.asking import Reviewer
 from mcp_augment.secrets.masking import mask

@@ -3,8 +3,7 @@
 from mcp_augment.core import Asking, Call, Question, Result, in_force
 from mcp_augment.hooks import payloads
 from mcp_augment.hooks.after import AfterHooksResult, after_tool
-from mcp_augment.hooks.checks import check_after_edit
-from mcp_augment.hooks.custom_guards import custom_findings
+from mcp_augment.hooks.checks import check_after_edit, custom_findings
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.questions import SKIP_HINT, WHY_NOT_APPROVED, ask, skips_review
 

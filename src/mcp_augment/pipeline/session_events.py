@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.core import Finding, Json, in_force
-from mcp_augment.hooks import other_events
-from mcp_augment.hooks.checks import check_on_stop
-from mcp_augment.hooks.custom_guards import custom_findings
+from mcp_augment.hooks.after import run_event_hooks
+from mcp_augment.hooks.checks import check_on_stop, custom_findings
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.secrets.masking import mask
 
@@ -16,7 +15,7 @@ _OFF_SWITCH = "The off switch is set, so nothing that the agent does is being ch
 
 def fire(context: CallContext, event: str, fields: Json) -> list[Finding]:
     """Run the user's hooks, guards and checks for an event that is not about a tool call. Gives what blocks it."""
-    findings = other_events.fire(context.runner, event, fields)
+    findings = run_event_hooks(context.runner, event, fields)
     # The client sets this when a turn was already prolonged by a hook. A guard or a check prolongs it only once.
     if fields.get("stop_hook_active"):
         return findings

@@ -1,11 +1,12 @@
-"""Finds a person, by the first channel that has one."""
+"""Asks a person, through the first configured channel that can reach one."""
 
 import hashlib
 import json
 import math
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Policy
@@ -20,35 +21,39 @@ _UNANSWERED = ("nobody", "timeout", "cancel", "abandon")
 _ALLOW_ONCE = "The user can allow it once with `mcp-augment review`; after that, send the identical call again."
 
 
+@dataclass(eq=False)
 class Reviewer:
-    def __init__(
-        self, project: Project, policy: Policy, caller: Caller, trace: Trace, cancelled: Callable[[], bool]
-    ) -> None:
-        self._project = project
-        self._config = policy.review
-        self._caller = caller
-        self._trace = trace
-        self._cancelled = cancelled
-        self._inbox = Inbox(project)
+    _project: Project
+    _policy: Policy
+    _caller: Caller
+    _trace: Trace
+    _cancelled: Callable[[], bool]
+
+    def __post_init__(self) -> None:
+        self._inbox = Inbox(self._project)
+        self._kept_seconds = self._policy.review.allow_once_minutes * 60
+
+    @contextmanager
+    def _warning_if_inbox_fails(self) -> Iterator[None]:
+        try:
+            yield
+        except StateError as error:
+            self._trace.note("warnings", f"{error}.")
 
     def channels(self, *, changes_policy: bool = False) -> list[str]:
         """The configured channels that have a person at this moment."""
-        # Over HTTP, whoever holds the token can play the client, and the agent may be able to read the token.
+        # Over HTTP, an agent that has read the token could pose as the client and approve its own change of policy.
         can_elicit = self._caller.can_elicit and not (changes_policy and self._caller.is_over_http)
         tests: dict[str, Callable[[], bool]] = {
             "elicitation": lambda: can_elicit,
             "inbox": self._inbox.is_watched,
             "dialog": lambda: dialog.is_available(self._project),
         }
-        return [name for name in self._config.channels if tests[name]()]
+        return [name for name in self._policy.review.channels if tests[name]()]
 
     def ask(self, question: Question, *, refuses_unanswered: Callable[[Answer], bool]) -> Asking[Answer]:
         """Get an answer. The question is yielded only when the channel is the client itself."""
-        key = (
-            _call_key(question, self._project)
-            if question.phase == "input" and self._config.allow_once_minutes
-            else None
-        )
+        key = _call_key(question, self._project) if question.phase == "input" and self._kept_seconds else None
         answer, channel = self._grant(key), "allow once"
         if answer is None:
             card, deadline = make_card(question, self._project, self._caller), self._deadline()
@@ -64,7 +69,7 @@ class Reviewer:
             if self._cancelled():
                 answer = Answer("cancel") if answer.action != "decline" else answer
             if answer.action == "deferred":
-                # The question is the client's now. A copy that an earlier refusal left would say otherwise.
+                # The client now asks the person itself, so remove any copy that an earlier refusal left in the inbox.
                 self._withdraw(key)
                 return answer
             if answer.action in _UNANSWERED and not refuses_unanswered(answer):
@@ -80,14 +85,12 @@ class Reviewer:
             return (yield question)
         if channel == "dialog":
             return dialog.Dialog(question.card, self._project, question.deadline, self._cancelled).ask()
-        try:
+        with self._warning_if_inbox_fails():
             return self._wait_on_inbox(question, key)
-        except StateError as error:
-            self._trace.note("warnings", f"{error}.")
-            return Answer("nobody")
+        return Answer("nobody")
 
     def _wait_on_inbox(self, question: Question, key: str | None) -> Answer:
-        question_id = self._inbox.post(question.card, key, self._config.allow_once_minutes * 60, waits=True)
+        question_id = self._inbox.post(question.card, key, self._kept_seconds, waits=True)
         while True:
             is_late = time.monotonic() > question.deadline
             keeps_waiting = not is_late and not self._cancelled() and self._inbox.is_watched()
@@ -107,11 +110,9 @@ class Reviewer:
         return min(time.monotonic() + seconds if seconds > 0 else math.inf, self._caller.deadline)
 
     def _grant(self, key: str | None) -> Answer | None:
-        try:
+        with self._warning_if_inbox_fails():
             return self._inbox.take_grant(key) if key else None
-        except StateError as error:
-            self._trace.note("warnings", f"{error}.")
-            return None
+        return None
 
     def _withdraw(self, key: str | None) -> None:
         """Take a question out of the inbox, because its call is no longer refused."""
@@ -121,20 +122,17 @@ class Reviewer:
 
     def _keep(self, card: Json, key: str | None) -> bool:
         """Leave a refused question in the inbox, where a person can still allow it once."""
-        try:
-            return bool(key and self._inbox.post(card, key, self._config.allow_once_minutes * 60, waits=False))
-        except StateError as error:
-            self._trace.note("warnings", f"{error}.")
-            return False
+        with self._warning_if_inbox_fails():
+            return bool(key and self._inbox.post(card, key, self._kept_seconds, waits=False))
+        return False
 
 
 def _call_key(question: Question, project: Project) -> str:
-    """What makes a retry identical. A yes covers the guards that it was given against, and no others."""
+    """A hash that a retry must match. It includes the objections, so an approval does not cover a new one."""
     call = question.call
     objections = sorted({(finding.guard, finding.verdict) for finding in question.findings})
     # A model chooses these anew each time, and they do not change what the call does.
     given = {name: value for name, value in call.input.items() if name not in ("description", "timeout")}
     details = question.instructions if question.changes_policy else ""
-    return hashlib.sha256(
-        json.dumps([project.root, call.tool, call.cwd, given, objections, details], sort_keys=True).encode()
-    ).hexdigest()
+    identity = [project.root, call.tool, call.cwd, given, objections, details]
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()

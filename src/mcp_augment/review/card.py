@@ -1,6 +1,9 @@
 """A question as a person sees it: plain JSON that every channel can show, and that the inbox can store."""
 
 import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.core import Answer, Json, Project, Question, decode_text, encodable, shorten, visible
@@ -15,6 +18,7 @@ _VERBS = {
     "Edit": "edit a file",
     "delete_file": "delete a file",
 }
+_FINDING_FIELDS = ("guard", "verdict", "reason", "step")
 _SHOWN_BY_THE_DIFF = ("content", "old_string", "new_string")
 _MAX_DIFF_LINES = 2000
 _MAX_COMPARED_BYTES = 2_000_000
@@ -37,9 +41,7 @@ def make_card(question: Question, project: Project, caller: Caller) -> Json:
         "client": caller.client,
         "project": project.root,
         "cwd": call.cwd,
-        "findings": [
-            {"guard": f.guard, "verdict": f.verdict, "reason": f.reason, "step": f.step} for f in question.findings
-        ],
+        "findings": [{key: getattr(each, key) for key in _FINDING_FIELDS} for each in question.findings],
         "fields": [{"name": name, "value": proposal[name], "original": question.original.get(name)} for name in names],
         "diff": _diff(question) if is_input and call.tool in ("Write", "Edit") else "",
     }
@@ -69,7 +71,7 @@ def _diff(question: Question) -> str:
 
 
 def card_text(card: Json, max_characters: int = 200_000) -> str:
-    """The card as text that can neither drive a terminal nor pass for one of our own lines."""
+    """The card as text. Control characters are made visible, and the agent's text is indented to tell it from ours."""
     lines = [_indented(card["title"], ""), _indented(f"{card['client']}, in {card['cwd']}", "")]
     lines += [_indented(card["instructions"], "| ")] if card["instructions"] else []
     for finding in card["findings"]:
@@ -80,10 +82,8 @@ def card_text(card: Json, max_characters: int = 200_000) -> str:
     for field in card["fields"]:
         was_changed = field["original"] is not None and field["original"] != field["value"]
         if was_changed:
-            blocks += [
-                (f"{field['name']}, originally", field["original"]),
-                (f"{field['name']}, proposed", field["value"]),
-            ]
+            blocks.append((f"{field['name']}, originally", field["original"]))
+            blocks.append((f"{field['name']}, proposed", field["value"]))
         elif not (card["diff"] and field["name"] in _SHOWN_BY_THE_DIFF):
             blocks.append((field["name"], field["value"]))
     blocks += [("changes", card["diff"])] if card["diff"] else []
@@ -109,3 +109,18 @@ def answer_with(card: Json, values: Json) -> Answer:
         elif given is not None and given != shown and str(given).lower() != str(shown).lower():
             changed[field["name"]] = given
     return Answer("edit", changed) if changed else Answer("accept")
+
+
+def edit_in_file(name: str, text: str, run_editor: Callable[[str], bool]) -> str | None:
+    """The text after `run_editor(path)`, which says whether it went well. None if it did not."""
+    with tempfile.TemporaryDirectory(prefix="mcp-augment-") as folder:
+        path = Path(folder, "".join(filter(str.isalnum, name))[:40] + ".txt")
+        try:
+            path.write_bytes(text.encode())
+            if not run_editor(str(path)):
+                return None
+            edited = path.read_bytes().decode()
+        except (OSError, UnicodeError):
+            return None
+    # Most editors end a file with a newline that nobody typed.
+    return edited if text.endswith("\n") else edited.removesuffix("\n")

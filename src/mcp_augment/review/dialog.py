@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from mcp_augment.core import Answer, CallError, Json, Project, visible
-from mcp_augment.review.card import answer_with, card_text
-from mcp_augment.review.editing import edit_in_file
+from mcp_augment.review.card import answer_with, card_text, edit_in_file
 from mcp_augment.system import desktop, process
 
 _CHOOSE = """on run argv
@@ -29,6 +29,7 @@ DONE = "Done: go on with these values"
 _MAX_SHOWN_CHARACTERS = 2400
 _MAX_BOX_CHARACTERS = 500
 _NOTE_SECONDS = 60
+_ANSWER_IF_CLOSED = {"timeout": Answer("timeout"), "failed": Answer("nobody")}
 
 
 class _Closed(Exception):
@@ -42,18 +43,18 @@ def is_available(project: Project) -> bool:
     return project.find_program("osascript") is not None and "SSH_CONNECTION" not in project.env
 
 
+@dataclass
 class Dialog:
-    def __init__(self, card: Json, project: Project, deadline: float, cancelled: Callable[[], bool]) -> None:
-        self._card = card
-        self._project = project
-        self._deadline = deadline
-        self._cancelled = cancelled
+    _card: Json
+    _project: Project
+    _deadline: float
+    _cancelled: Callable[[], bool]
 
     def ask(self) -> Answer:
         try:
             button = self._show(_CHOOSE, card_text(self._card, _MAX_SHOWN_CHARACTERS))
         except _Closed as closed:
-            return Answer("timeout" if closed.how == "timeout" else "nobody" if closed.how == "failed" else "cancel")
+            return _ANSWER_IF_CLOSED.get(closed.how, Answer("cancel"))
         if button == "Accept":
             return Answer("accept")
         if button == "Edit":
@@ -91,7 +92,7 @@ class Dialog:
             name, command = desktop.editor_command(self._project)
         except CallError:
             name, command = "TextEdit", []
-        # A TextEdit of its own, so that quitting it is the sign that the edit is done.
+        # `open -W -n` starts a separate TextEdit and waits, so the edit is done when the person quits it.
         return self._run([*(["open", "-W", "-n", "-e"] if name == "TextEdit" else command), path]).exit_code == 0
 
     def _show(self, script: str, *texts: str) -> str:
@@ -101,11 +102,9 @@ class Dialog:
         return done.stdout.text().removesuffix("\n")
 
     def _run(self, argv: list[str]) -> process.Finished:
-        project, seconds = self._project, self._deadline - time.monotonic()
+        root, env, seconds = self._project.root, self._project.child_env(), self._deadline - time.monotonic()
         try:
-            done = process.run(
-                argv, cwd=project.root, env=project.child_env(), timeout_seconds=seconds, interrupted=self._cancelled
-            )
+            done = process.run(argv, cwd=root, env=env, timeout_seconds=seconds, interrupted=self._cancelled)
         except OSError as error:
             raise _Closed("failed") from error
         if done.ending != "exited":

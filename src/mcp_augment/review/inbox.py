@@ -20,7 +20,7 @@ from mcp_augment.system.storage import is_locked, make_private_folder
 FORMAT_VERSION = 1
 LEASE_SECONDS = 10
 _MAX_KEPT = 100
-_LEFT = "waits_until <= ? AND answer IS NULL"
+_UNAWAITED = "waits_until <= ? AND answer IS NULL"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS questions (
     id TEXT PRIMARY KEY,
@@ -57,15 +57,15 @@ class Inbox:
             yield database
 
     def post(self, card: Json, call_key: str | None, kept_seconds: float, *, waits: bool) -> str:
-        """Add a question and give its id. It takes the place, and the id, of a copy that no call waits on."""
+        """Add a question and give its id. It replaces an earlier question about that call that is not waiting."""
         now = time.time()
         waits_until, kept_seconds = now + LEASE_SECONDS * waits, kept_seconds if call_key else 0
         with self._transaction() as database:
-            query = f"SELECT id, card FROM questions WHERE {_LEFT} AND call_key = ?"
+            query = f"SELECT id, card FROM questions WHERE {_UNAWAITED} AND call_key = ?"
             copy, text = database.execute(query, (now, call_key)).fetchone(), json.dumps(card)
             # An id stands for what the person was shown, so a card that differs gets a new one.
             question_id = copy[0] if copy and copy[1] == text else os.urandom(8).hex()
-            oldest = f"SELECT id FROM questions WHERE {_LEFT} ORDER BY asked DESC LIMIT -1 OFFSET {_MAX_KEPT - 1}"
+            oldest = f"SELECT id FROM questions WHERE {_UNAWAITED} ORDER BY asked DESC LIMIT -1 OFFSET {_MAX_KEPT - 1}"
             database.execute(f"DELETE FROM questions WHERE id = ? OR id IN ({oldest})", (copy and copy[0], now))
             row = (question_id, call_key, now, waits_until, kept_seconds, waits_until + kept_seconds, text)
             database.execute("INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, NULL, ?)", row)
@@ -74,24 +74,21 @@ class Inbox:
     def withdraw(self, call_key: str) -> None:
         if os.path.exists(self._path):
             with self._transaction() as database:
-                database.execute(f"DELETE FROM questions WHERE {_LEFT} AND call_key = ?", (time.time(), call_key))
+                database.execute(f"DELETE FROM questions WHERE {_UNAWAITED} AND call_key = ?", (time.time(), call_key))
 
     def collect(self, question_id: str, *, keeps_waiting: bool) -> Answer | None:
         """The answer to a call's own question, if there is one. Otherwise the question's lease is renewed, or ended."""
         now = time.time()
         with self._transaction() as database:
-            row = database.execute(
-                "SELECT id, answer, waits_until FROM questions WHERE id = ?", (question_id,)
-            ).fetchone()
+            query = "SELECT id, answer, waits_until FROM questions WHERE id = ?"
+            row = database.execute(query, (question_id,)).fetchone()
             if row is None:
                 return Answer("nobody")
             if row[1]:
                 return _take(database, row[0], row[1])
             if not keeps_waiting or row[2] < now + LEASE_SECONDS / 2:
-                renewal = {"until": now + LEASE_SECONDS * keeps_waiting, "id": question_id}
-                database.execute(
-                    "UPDATE questions SET waits_until = :until, expires = :until + kept_seconds WHERE id = :id", renewal
-                )
+                update = "UPDATE questions SET waits_until = :until, expires = :until + kept_seconds WHERE id = :id"
+                database.execute(update, {"until": now + LEASE_SECONDS if keeps_waiting else now, "id": question_id})
         return None
 
     def take_grant(self, call_key: str) -> Answer | None:
@@ -108,17 +105,13 @@ class Inbox:
         with self._transaction() as database:
             query = "SELECT id, asked, waits_until > ?, card FROM questions WHERE answer IS NULL ORDER BY 3 DESC, asked"
             rows = database.execute(query, (time.time(),)).fetchall()
-        return [
-            InboxEntry(question_id, asked, bool(waits), json.loads(card)) for question_id, asked, waits, card in rows
-        ]
+        return [InboxEntry(key, asked, bool(waits), json.loads(card)) for key, asked, waits, card in rows]
 
     def states(self) -> list[tuple[str, bool]]:
         """The id of each unanswered question, and whether it is waiting. Cheap enough to poll."""
         with self._transaction() as database:
-            rows = database.execute(
-                "SELECT id, waits_until > ? FROM questions WHERE answer IS NULL ORDER BY asked", (time.time(),)
-            )
-            return [(question_id, bool(waits)) for question_id, waits in rows]
+            query = "SELECT id, waits_until > ? FROM questions WHERE answer IS NULL ORDER BY asked"
+            return [(question_id, bool(waits)) for question_id, waits in database.execute(query, (time.time(),))]
 
     def answer(self, question_id: str, answer: Answer) -> str:
         """Answer a question. Gives what came of it, in a sentence for the person."""
@@ -142,7 +135,7 @@ class Inbox:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Tell calls that a person is here. It is a lock, so it ends with the process whatever happens."""
+        """Hold the lock that tells calls that a person is watching. It is released even if this process is killed."""
         make_private_folder(self._folder)
         with open(os.open(self._watchers, os.O_RDONLY | os.O_CREAT, 0o600), "rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH)
