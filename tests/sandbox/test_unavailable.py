@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcp_augment.sandbox import sandbox
+from mcp_augment.sandbox import launch
 from mcp_augment.sandbox.backend import CannotRun
 from tests.agent import Agent
 
@@ -44,7 +44,7 @@ def test_bwrap_is_never_taken_from_where_a_command_can_write(plain, place):
 
 def test_on_another_system(plain):
     with pytest.raises(CannotRun, match="none for freebsd14"):
-        sandbox.program_of(plain.project(), plain.policy(), "freebsd14")
+        launch.sandbox_program(plain.project(), plain.policy(), "freebsd14")
 
 
 def test_nobody_is_asked_about_a_command_that_could_not_run(plain):

@@ -1,6 +1,6 @@
 """Calls that have begun and not ended, each in a file of its own.
 
-A call's record goes into the log once, when it ends. Until then it waits here, where readers of the log find it and
+A call's record goes into the log once, when it ends. Until then it is stored here, where readers of the log find it and
 show it as unfinished. So a call is never missing from the log, even if its process is killed. The file of a call that
 can no longer end is moved into the log as it is.
 """
@@ -18,7 +18,7 @@ from mcp_augment.core import Json, Project, StateError, describe
 from mcp_augment.system.storage import make_private_folder, read_record, try_lock, write_all
 
 FORMAT_VERSION = 1
-# A client may wait overnight for the answer to its own question, and never tells its hook of a no.
+# A client may wait overnight for a person's approval, and sends its hook no event if the person declines.
 _NATIVE_WAIT_SECONDS = 24 * 3600
 _SWEEP_EVERY_SECONDS = 60
 _RECENT_BYTES = 1 << 16
@@ -68,7 +68,7 @@ def hold(
 
 
 def leave(project: Project, key: str, records: Sequence[Json], facts: Json, limits: LoggingConfig) -> None:
-    """Store a call that a later event will `take`. An earlier one with that key is given up. Raises StateError."""
+    """Store a call that a later event will `take`. An earlier one with that key is logged. Raises StateError."""
     if earlier := take(project, key):
         _move_to_log(project, earlier, limits)
     if records or any(facts.values()):
@@ -122,7 +122,7 @@ def _move_to_log(project: Project, call: OpenCall, limits: LoggingConfig) -> Non
 
 
 def _not_logged(project: Project, records: list[Json]) -> list[Json]:
-    """A call's record is logged just before its file is removed, and its process may be stopped in between."""
+    """The records that are not at the log's end. A process may be killed after logging one, and leave its file."""
     recent = b""
     with suppress(OSError), open(log_path(project), "rb") as file:
         file.seek(max(os.fstat(file.fileno()).st_size - _RECENT_BYTES, 0))

@@ -31,7 +31,7 @@ class Log:
     def __init__(self, project: Project) -> None:
         self.path = log_path(project)
         self.damaged = 0
-        """How many of the lines that were read are no records."""
+        """How many of the lines that were read could not be parsed."""
         self._files: list[tuple[BinaryIO, int]] = []
         self._stack = ExitStack()
         self._project = project
@@ -44,7 +44,7 @@ class Log:
                 try:
                     file = stack.enter_context(open(f"{self.path}.{number}" if number else self.path, "rb"))
                 except FileNotFoundError:
-                    # A rotation under way leaves one gap, and may show one file under two names.
+                    # During a rotation one number may be missing, and one file may be opened under two names.
                     if (missing := missing + 1) > 2:
                         break
                     continue
@@ -144,7 +144,7 @@ class Follower:
             self._inode, self._position = status.st_ino, status.st_size
 
     def new_records(self) -> Iterator[Json]:
-        """A client may never report the end of a call. So one that stays open is given now, and again if it ends."""
+        """A native call that stays open is included, since its end may never be reported. If it is, it comes again."""
         yield from self._appended()
         a_moment_ago = stamp(time.time() - 1)
         waiting = [r for r in unfinished_records(self._project) if "event" in r and r["time"] < a_moment_ago]
@@ -159,7 +159,7 @@ class Follower:
                     self._inode, self._position = status.st_ino, 0
                 if status.st_ino == self._inode:
                     for line in _lines(file, self._position, status.st_size):
-                        # The rest of a line may be on its way.
+                        # A line without its newline is still being written, and is read again next time.
                         if line.endswith(b"\n"):
                             self._position = file.tell()
                             yield from filter(None, [parse(line)])

@@ -8,13 +8,16 @@ from mcp_augment.audit.records import is_call, subject_of
 from mcp_augment.core import VERDICTS, Json, shorten
 
 FORMAT_VERSION = 1
-# A hook's finding repeats the outcome of its run.
+# Findings with this prefix are from hooks, which are counted by their runs and not as guards.
 _HOOK_PREFIX = "hook "
 _MAX_SUBJECT_CHARACTERS = 2000
 
+_CustomGuards = Mapping[tuple[str, str], tuple[str, bool]]
+"""Each custom guard's name and whether it only observes, by its event and its name among a record's hooks."""
+
 
 class Latency:
-    """Times are kept to three figures, so that there are only so many different ones."""
+    """Counts of durations, rounded to three significant figures so that memory stays bounded."""
 
     def __init__(self) -> None:
         self._counts: Counter[float] = Counter()
@@ -23,7 +26,7 @@ class Latency:
         self._counts[round(ms, 1) if ms < 100 else float(f"{ms:.3g}")] += 1
 
     def percentiles(self, samples: int = 0) -> Json:
-        """By nearest rank. Those of `samples` that were never added count as 0."""
+        """Nearest-rank percentiles. If fewer than `samples` durations were added, the missing ones count as 0."""
         counts = self._counts + Counter({0.0: samples - self._counts.total()})
 
         def at(percent: int) -> float | None:
@@ -39,14 +42,7 @@ class Latency:
 class Summary:
     """Give it the newest record first, so that the examples which it keeps are the newest."""
 
-    def __init__(
-        self,
-        guards: frozenset[str],
-        limit: int,
-        built_in: Container[str],
-        custom: Mapping[tuple[str, str], tuple[str, bool]],
-    ) -> None:
-        """`custom` has each custom guard's name and whether it observes, by its event and its name as a hook."""
+    def __init__(self, guards: frozenset[str], limit: int, built_in: Container[str], custom: _CustomGuards) -> None:
         self._only, self._limit, self._built_in, self._custom = guards, limit, built_in, custom
         self._first = self._last = ""
         self._timed_calls = 0
@@ -56,7 +52,7 @@ class Summary:
         self._custom_latency: defaultdict[str, Latency] = defaultdict(Latency)
         self._by_hook: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._hook_latency: defaultdict[tuple[str, str], Latency] = defaultdict(Latency)
-        self._stops: Counter[str] = Counter()
+        self._observed: Counter[str] = Counter()
         self._examples: defaultdict[str, dict[tuple[str, str], Json]] = defaultdict(dict)
 
     def add(self, record: Json) -> None:
@@ -74,10 +70,10 @@ class Summary:
             if not guard.startswith(_HOOK_PREFIX):
                 self._by_guard[guard]["observed" if finding.get("observed") else finding["verdict"]] += 1
             if finding.get("observed") and finding["verdict"] in ("ask", "deny"):
-                self._add_stop(record, finding)
+                self._add_observed(record, finding)
 
     def _add_run(self, run: Json, findings: list[Json]) -> list[Json]:
-        """Gives the finding of an observing custom guard, where the log has only its run."""
+        """Count a hook's run. If an observing custom guard objected and the log has no finding of it, make one."""
         key = run["event"], run["hook"]
         self._by_hook[key][run["outcome"]] += 1
         # A hook that was left to run in the background has no time of its own.
@@ -92,21 +88,15 @@ class Summary:
             return [{"guard": name, "verdict": "deny", "observed": True, "reason": f"It objected at {run['event']}."}]
         return []
 
-    def _add_stop(self, record: Json, finding: Json) -> None:
-        self._stops[finding["guard"]] += 1
+    def _add_observed(self, record: Json, finding: Json) -> None:
+        self._observed[finding["guard"]] += 1
         examples, subject = self._examples[finding["guard"]], shorten(subject_of(record), _MAX_SUBJECT_CHARACTERS)
         key = finding["verdict"], subject or record["tool"]
         if key in examples:
             examples[key]["count"] += 1
         elif len(examples) < self._limit:
-            examples[key] = {
-                "count": 1,
-                "time": record["time"],
-                "verdict": finding["verdict"],
-                "tool": record["tool"],
-                "subject": subject,
-                "reason": finding.get("reason", ""),
-            }
+            call = {"tool": record["tool"], "subject": subject, "reason": finding.get("reason", "")}
+            examples[key] = {"count": 1, "time": record["time"], "verdict": finding["verdict"], **call}
 
     def as_json(self) -> Json:
         named = {*self._by_guard, *self._guard_latency, *self._custom_latency}
@@ -129,9 +119,9 @@ class Summary:
                 for key, outcomes in sorted(self._by_hook.items())
             ],
             "observed": [
-                {"guard": name, "count": self._stops[name], "examples": list(self._examples[name].values())}
+                {"guard": name, "count": self._observed[name], "examples": list(self._examples[name].values())}
                 for name in guards
-                if self._stops[name]
+                if self._observed[name]
             ],
         }
 
@@ -139,5 +129,5 @@ class Summary:
         return self._custom_latency.get(name) or self._guard_latency.get(name) or Latency()
 
     def _is_timed(self, name: str) -> bool:
-        """Rules and controls are timed together, and a custom guard by its runs."""
+        """Whether a guard is timed on every call. Rules and controls share a timing, and custom guards have runs."""
         return name in self._guard_latency or name in self._built_in

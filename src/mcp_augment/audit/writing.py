@@ -88,10 +88,10 @@ def make_record(
 
 
 def completed(begun: Json, ended: Json) -> Json:
-    """The one record of a native call, from those of its event before the tool and its event after."""
+    """Merge the records of a native call's two events, before and after the tool, into the one that is logged."""
     record = {key: value for key, value in begun.items() if key != "unfinished"}
     record |= {key: ended[key] for key in ("time", "outcome", "exit_code", "ms") if key in ended}
-    # The tool ran, so the client's question got a yes.
+    # If the client asked the person and the tool then ran, the person approved it.
     yes = [{"phase": "input", "action": "accept", "by": "elicitation"}] * (begun.get("outcome") == "asked")
     lists = {"hooks": ended.get("hooks", []), "answers": yes + ended.get("answers", [])}
     return record | {key: begun.get(key, []) + added for key, added in lists.items() if added}
@@ -112,7 +112,7 @@ def append(project: Project, record: Json, limits: LoggingConfig) -> None:
                     _rotate(path, limits.keep_files)
                     replace_file(path, line, is_durable=False)
                     return
-                # A full disk can leave half a line, which must not swallow the next.
+                # A full disk can leave half a line. Start a new one, or this record would be unreadable too.
                 is_torn = size > 0 and os.pread(descriptor, 1, size - 1) != b"\n"
                 write_all(descriptor, b"\n" * is_torn + line)
             finally:

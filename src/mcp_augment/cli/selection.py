@@ -3,8 +3,8 @@
 import argparse
 import time
 
-from mcp_augment.audit.filters import OBSERVED, Filter, guards_of, read_time
 from mcp_augment.audit.reading import Log
+from mcp_augment.audit.records import OBSERVED, Filter, guards_of, read_time
 from mcp_augment.cli.terminal import warn
 from mcp_augment.clients import CLIENTS
 from mcp_augment.config.loading import Loader

@@ -28,14 +28,9 @@ class Profile(NamedTuple):
     sockets: tuple[str, ...] = ()
 
     def extended(self, table: ProfileConfig) -> "Profile":
-        return Profile(
-            self.key,
-            table.network if "network" in table.model_fields_set else self.network,
-            self.writable + table.writable,
-            self.hidden + table.hidden,
-            self.visible + table.visible,
-            self.sockets + table.sockets,
-        )
+        network = table.network if "network" in table.model_fields_set else self.network
+        paths = {key: getattr(self, key) + getattr(table, key) for key in ("writable", "hidden", "visible", "sockets")}
+        return Profile(self.key, network, **paths)
 
     def grants_more_than(self, other: "Profile") -> bool:
         mine, theirs = ((each.writable, each.visible, each.sockets) for each in (self, other))
@@ -99,11 +94,8 @@ def profiles(policy: Policy) -> dict[str, Profile]:
 
 def routes(policy: Policy) -> list[Route]:
     """In the order in which they are tried: the project's, then the user's."""
-    return [
-        Route(entry, layer.pins_of(entry))
-        for layer in reversed(_trusted_layers(policy))
-        for entry in layer.config.routes
-    ]
+    layers = reversed(_trusted_layers(policy))
+    return [Route(entry, layer.pins_of(entry)) for layer in layers for entry in layer.config.routes]
 
 
 def backend_of(route: Route, policy: Policy) -> Backend:

@@ -29,9 +29,8 @@ _GIT_LEFT = r"(?m)^(?:error|warning|fatal): unable to (?:unlink(?: old)?|create 
 
 
 def _no_network(layout: Layout) -> str:
-    return (
-        f"The sandbox has no network, not even this machine's ports. The user can set `{layout.profile.key}.network`."
-    )
+    key = layout.profile.key
+    return f"The sandbox has no network, not even this machine's ports. The user can set `{key}.network`."
 
 
 def network_hint(command: str, layout: Layout) -> list[str]:

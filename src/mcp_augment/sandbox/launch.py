@@ -1,13 +1,26 @@
-"""How a back end starts a command, and what it has to say afterwards."""
+"""Checks that a back end works, builds the argv that starts a command on it, and explains the result."""
 
+import os
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Json, Project
-from mcp_augment.sandbox import bubblewrap, failure_hints, prefix, sandbox, seatbelt, watch
-from mcp_augment.sandbox.backend import Backend, default_backend
+from mcp_augment.core import Json, Project, describe, one_line
+from mcp_augment.sandbox import bubblewrap, failure_hints, prefix, protected, seatbelt
+from mcp_augment.sandbox.backend import Backend, CannotRun, Profile, default_backend
 from mcp_augment.sandbox.layout import Layout, lay_out
+from mcp_augment.sandbox.writable_paths import find_unwritable_program
+from mcp_augment.system import process
+
+_PROBE_SECONDS = 10
+_INSTALL = (
+    "The user can install bubblewrap: `apt install bubblewrap`, `dnf install bubblewrap` or `pacman -S bubblewrap`."
+)
+_PERMIT = (
+    "The user can allow unprivileged user namespaces for bwrap: see the sysctls user.max_user_namespaces and "
+    "kernel.apparmor_restrict_unprivileged_userns, or the container's seccomp profile."
+)
 
 
 class Launch(NamedTuple):
@@ -19,14 +32,14 @@ class Launch(NamedTuple):
     def clean_up(self, project: Project) -> list[str]:
         """To be called when the program has ended, however it did. Gives what the agent should be told."""
         if self.layout and self.watched_before:
-            return watch.set_aside(self.layout.watched, self.watched_before, project)
+            return protected.set_aside(self.layout.watched, self.watched_before, project)
         return []
 
 
 def check(backend: Backend, cwd: str, project: Project, policy: Policy) -> None:
     """Raises CannotRun unless the back end can take a command."""
     if backend.profile:
-        sandbox.probe(sandbox.program_of(project, policy), backend.profile)
+        _probe(sandbox_program(project, policy), backend.profile)
     elif backend.via:
         prefix.argv_for(backend, "", cwd, project, policy)
 
@@ -39,7 +52,7 @@ def prepare(
         return Launch(prefix.argv_for(backend, command, cwd, project, policy), project.root)
     if not backend.profile:
         return Launch(["bash", "-c", "--", command], cwd)
-    program = sandbox.program_of(project, policy)
+    program = sandbox_program(project, policy)
     shell = ["bash", "-c", "--"] if program == seatbelt.PROGRAM else ["bash", "-c", bubblewrap.SUPERVISOR, "bash"]
     return _in_sandbox(program, lay_out(backend.profile, project, policy, revealed), [*shell, command], cwd)
 
@@ -51,14 +64,14 @@ def under_default(argv: Sequence[str], cwd: str, project: Project, policy: Polic
     """
     if (profile := default_backend(policy).profile) is None:
         return Launch(list(argv), cwd)
-    program = sandbox.program_of(project, policy)
-    sandbox.probe(program, profile)
+    program = sandbox_program(project, policy)
+    _probe(program, profile)
     return _in_sandbox(program, lay_out(profile, project, policy), argv, cwd)
 
 
 def _in_sandbox(program: str, layout: Layout, argv: Sequence[str], cwd: str) -> Launch:
     words = seatbelt.arguments(layout) if program == seatbelt.PROGRAM else bubblewrap.arguments(layout, cwd)
-    return Launch([program, *words, *argv], cwd, layout, watch.state_of(layout.watched))
+    return Launch([program, *words, *argv], cwd, layout, protected.state_of(layout.watched))
 
 
 def remarks(launch: Launch, command: str, data: Json, project: Project) -> list[str]:
@@ -72,13 +85,44 @@ def remarks(launch: Launch, command: str, data: Json, project: Project) -> list[
             "The sandbox ended what this command left in the background. Start a server and use it in one call."
         )
     if data["exit_code"] and not data["stdout"] and data["stderr"].startswith(("bwrap: ", "sandbox-exec: ")):
-        sandbox.probe(program, launch.layout.profile)
+        _probe(program, launch.layout.profile)
         return ["The sandbox may have failed to start. The user can check it with `mcp-augment doctor`."]
     # The stdout of a command that succeeded may only quote an error, as a search does, so it counts only with `2>&1`.
     errors = data["stderr"] + "\n" + data["stdout"] * (bool(data["exit_code"]) or "2>&1" in command)
     is_seatbelt, has_failed = program == seatbelt.PROGRAM, bool(data["exit_code"])
-    said += (
-        [] if is_seatbelt else failure_hints.git_copies_shown(command, launch.layout, project, has_failed=has_failed)
-    )
+    if not is_seatbelt:
+        said += failure_hints.git_copies_shown(command, launch.layout, project, has_failed=has_failed)
     causes = failure_hints.explain(errors, launch.layout, project, is_seatbelt=is_seatbelt)
     return said + (causes or (failure_hints.network_hint(command, launch.layout) if has_failed else []))
+
+
+def _unavailable(why: str, instead: str) -> CannotRun:
+    return CannotRun("sandbox", f"The sandbox is asked for and unavailable: {why}.", instead)
+
+
+def sandbox_program(project: Project, policy: Policy, platform: str = sys.platform) -> str:
+    """The path of `bwrap` or `sandbox-exec`. Raises CannotRun."""
+    if platform == "darwin":
+        if os.access(seatbelt.PROGRAM, os.X_OK):
+            return seatbelt.PROGRAM
+        raise _unavailable(f"{seatbelt.PROGRAM} is missing", "The user can send commands to a container with `routes`.")
+    if platform != "linux":
+        raise _unavailable(f"there is none for {platform}", "The user can work on Linux, on WSL 2 or on macOS.")
+    if path := find_unwritable_program("bwrap", project, policy):
+        return path
+    raise _unavailable("bwrap is not on PATH, outside the folders that the sandbox can write", _INSTALL)
+
+
+def _probe(program: str, profile: Profile) -> None:
+    """Start an empty sandbox, since only that shows whether the kernel allows one. Raises CannotRun."""
+    if program == seatbelt.PROGRAM:
+        words = seatbelt.arguments(Layout(profile, {}, [], []))
+        instead = "The user can start the client outside any other sandbox."
+    else:
+        words, instead = [*bubblewrap.isolation(network=profile.network), *bubblewrap.DEVICES], _PERMIT
+    try:
+        done = process.run([program, *words, "/bin/sh", "-c", ":"], cwd="/", env={}, timeout_seconds=_PROBE_SECONDS)
+    except OSError as error:
+        raise _unavailable(f"{program}: {describe(error)}", _INSTALL) from error
+    if done.ending != "exited" or done.exit_code:
+        raise _unavailable(one_line(done.stderr.text()).rstrip(".") or f"{program} failed without a word", instead)

@@ -8,17 +8,10 @@ from typing import Literal, NamedTuple
 
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Project, absolute, describe, is_within
-from mcp_augment.sandbox import protected
+from mcp_augment.sandbox import protected, writable_paths
 from mcp_augment.sandbox.backend import CannotRun, Profile, profiles
 from mcp_augment.sandbox.tracked import readable_versions
-from mcp_augment.sandbox.writable_paths import (
-    always_writable,
-    git_folders,
-    is_in_any,
-    path_and_parents,
-    safe_real_paths,
-    writable_by_any,
-)
+from mcp_augment.sandbox.writable_paths import git_folders, is_in_any, path_and_parents
 from mcp_augment.secrets.files import may_be_secret
 from mcp_augment.secrets.search import find_all_secrets
 from mcp_augment.system.storage import make_private_folder
@@ -45,7 +38,7 @@ class Layout(NamedTuple):
     sockets: list[str]
     """The Unix sockets that a command may connect to."""
     watched: list[str]
-    """The protected files that `watch.py` checks after the command."""
+    """The protected files that `protected.set_aside` checks after the command."""
 
     def rule_at(self, path: str) -> PathRule:
         for each in reversed(["/", *path_and_parents(path)]):
@@ -62,15 +55,14 @@ class Layout(NamedTuple):
 
 def lay_out(profile: Profile, project: Project, policy: Policy, revealed: Sequence[str] = ()) -> Layout:
     """`revealed` are real paths whose secrets a person has let this command read. Raises CannotRun."""
-    ever_writable, own = writable_by_any(project, profiles(policy).values()), _own_folders(project)
+    ever_writable, own = writable_paths.writable_by_any(project, profiles(policy).values()), _own_folders(project)
     listed, visible, sockets = (
-        [path for path in safe_real_paths(given, project, ever_writable) if not is_in_any(path, own)]
+        [path for path in writable_paths.safe_real_paths(given, project, ever_writable) if not is_in_any(path, own)]
         for given in (profile.writable, profile.visible, profile.sockets)
     )
-    writable = [*always_writable(project), *listed]
-    _make_folders(
-        [path for path in listed if not is_in_any(path, [project.root, *git_folders(project)])], list(own), writable
-    )
+    writable = [*writable_paths.always_writable(project), *listed]
+    outside = [path for path in listed if not is_in_any(path, [project.root, *git_folders(project)])]
+    _make_folders(outside, list(own), writable)
     layout = Layout(profile, dict.fromkeys(writable, PathRule("write")), sockets, [])
     rules = layout.rules
     for path, rule in _socket_rules(layout):

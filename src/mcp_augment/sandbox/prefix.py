@@ -43,9 +43,8 @@ def folder_of(backend: Backend, cwd: str, project: Project) -> str:
     """The working folder as the other side knows it. Raises CannotRun."""
     cwd = os.path.realpath(cwd)
     if not is_within(cwd, project.root):
-        reason = (
-            f"The route through `{backend.name}` knows only the project, and cwd {project.show(cwd)} is outside it."
-        )
+        shown = project.show(cwd)
+        reason = f"The route through `{backend.name}` knows only the project, and cwd {shown} is outside it."
         raise CannotRun("routes", reason, "Give a cwd in the project.")
     # No shell expands the tilde, and a login starts in the home folder.
     workdir = "." + backend.workdir[1:] if backend.workdir.partition("/")[0] == "~" else backend.workdir

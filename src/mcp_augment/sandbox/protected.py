@@ -1,58 +1,64 @@
-"""The files that decide what runs outside the sandbox, and so must not be written from inside it."""
+"""The files that decide what runs outside the sandbox, and so must not be written from inside it.
+
+No mount can stop a command from creating such a file, or changing a symlink above one. `set_aside` undoes that.
+"""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from mcp_augment.clients.settings_files import settings_endings, settings_folders
+from mcp_augment.clients import load_all
+from mcp_augment.clients.client import Client
+from mcp_augment.clients.records import Setup
+from mcp_augment.clients.settings_files import settings_folders
 from mcp_augment.config.layers import CommandEntry
 from mcp_augment.config.models.hooks import HookEntry
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
-from mcp_augment.core import CONFIG_NAMES, HOOK_COMMAND, Project
+from mcp_augment.core import CONFIG_NAMES, HOOK_COMMAND, Json, Project, describe, name_some
 from mcp_augment.git.queries import find_top
 from mcp_augment.sandbox.backend import routes
-from mcp_augment.sandbox.writable_paths import git_folders
+from mcp_augment.sandbox.writable_paths import git_folders, is_in_any, path_and_parents
 from mcp_augment.secrets.files import start_of
 
-# The folders that some endings in settings_endings() lie in.
-_PARENT_FOLDERS = {
-    "hooks": (".github", ".grok", ".copilot"),
-    "plugins": (".opencode", ".kilo"),
-    "windsurf": (".codeium",),
-}
 _IN_GIT = ("hooks", "config", "config.worktree", "commondir")
+_SET_ASIDE = ".from-sandbox"
 
 
-def _settings_under(folder: str) -> list[str]:
+def _settings_under(top: str) -> Iterator[str]:
     """Where clients look for settings in a project or a home folder."""
-    names = [ending[1:] for ending in settings_endings()]
-    held = [f"{holder}/{name}" for name in names for holder in _PARENT_FOLDERS.get(name.partition("/")[0], ())]
-    plain = [name for name in names if name.partition("/")[0] not in _PARENT_FOLDERS]
-    nested = [f".{name.partition('.')[0]}/{name}" for name in names if name.startswith(("kilo.", "opencode."))]
-    return [os.path.join(folder, name) for name in (*plain, *held, *nested)]
+    for client in load_all():
+        for ending in client.settings_endings:
+            first, is_nested, rest = ending.partition("/")
+            if ending.startswith(".") or not is_nested:
+                yield os.path.join(top, ending)
+            if not ending.startswith("."):
+                yield from (os.path.join(top, folder, ending) for folder in client.settings_folders)
+            # An ending may start with the last part of one of the client's folders, such as `hooks` in `.github/hooks`.
+            for folder in (*client.settings_folders, *client.folders) if is_nested else ():
+                if folder.endswith(f"/{first}"):
+                    yield os.path.join(top, folder, rest)
 
 
-def _home_only(project: Project) -> dict[str, tuple[str, ...]]:
-    """The clients' folders that exist only under the home folder, each with its settings files."""
-    config = os.path.dirname(os.path.dirname(project.user_config))
-    plugin = "plugins/mcp-augment.js"
-    return {
-        f"{config}/opencode": ("opencode.json", "opencode.jsonc", plugin),
-        f"{config}/kilo": ("kilo.json", "kilo.jsonc", plugin),
-        f"{project.home}/.codeium/windsurf": ("mcp_config.json",),
-    }
+def _user_folders(client: Client, project: Project) -> list[str]:
+    """The folders of the user's own settings that `settings_folders` does not cover, such as one in ~/.config."""
+    folders = {os.path.dirname(entry.path) for entry in client.entries(Setup(project, is_user=True))} - {project.home}
+    covered = {os.path.join(project.home, name) for name in settings_folders()}
+    return sorted(each for each in folders - covered if not is_in_any(each, (folders | covered) - {each}))
 
 
 def client_settings(project: Project) -> list[str]:
-    own = [f"{folder}/{name}" for folder, names in _home_only(project).items() for name in names]
-    return [*_settings_under(project.root), *_settings_under(project.home), *own]
+    paths = [*_settings_under(project.root), *_settings_under(project.home)]
+    for client in load_all():
+        names = [ending for ending in client.settings_endings if not ending.startswith(".")]
+        paths += [f"{folder}/{name}" for folder in _user_folders(client, project) for name in names]
+    return list(dict.fromkeys(paths))
 
 
 def client_folders(project: Project) -> list[str]:
-    tops = (project.root, project.home)
-    return [*(os.path.join(top, name) for top in tops for name in settings_folders()), *_home_only(project)]
+    folders = [os.path.join(top, name) for top in (project.root, project.home) for name in settings_folders()]
+    return folders + [folder for client in load_all() for folder in _user_folders(client, project)]
 
 
 def config_files(project: Project) -> list[str]:
@@ -93,3 +99,52 @@ def _commands_in(value: object) -> Iterator[HookEntry]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _commands_in(item)
+
+
+def state_of(paths: Sequence[str]) -> Json:
+    """The state to record before a command. It is JSON, since another process may be the one to call `set_aside`."""
+    steps = {step for path in paths for step in path_and_parents(path)}
+    return {
+        "absent": sorted({path for path in paths if not os.path.lexists(path)}),
+        "links": {step: link for step in steps if (link := _link_at(step))},
+    }
+
+
+def set_aside(paths: Sequence[str], before: Json, project: Project) -> list[str]:
+    """Rename what a command has put in these places. Gives what the agent should be told."""
+    try:
+        moved = name_some(map(project.show, _rename_new(paths, before)))
+    except OSError as error:
+        return [f"The sandbox could not set aside {error.filename}: {describe(error)}. Tell the user to review it."]
+    text = f"The sandbox lets no command add settings for a client, for git or for the guards. Set aside: {moved}."
+    return [f"{text} The user can rename it, or list the path under `sandbox.writable`."] if moved else []
+
+
+def _rename_new(paths: Sequence[str], before: Json) -> Iterator[str]:
+    absent = set(before["absent"])
+    for path in paths:
+        # From the top down, so that a new link never leads this to a file elsewhere.
+        for step in path_and_parents(path):
+            link = before["links"].get(step)
+            if _link_at(step) == link and not (step in absent and os.path.lexists(step)):
+                continue
+            if os.path.lexists(step):
+                yield _rename(step)
+            if link:
+                with suppress(FileNotFoundError):
+                    os.symlink(link, step)
+            break
+
+
+def _link_at(path: str) -> str | None:
+    with suppress(OSError):
+        return os.readlink(path)
+    return None
+
+
+def _rename(path: str) -> str:
+    name = path + _SET_ASIDE
+    while os.path.lexists(name):
+        name = f"{path}.{os.urandom(3).hex()}{_SET_ASIDE}"
+    os.rename(path, name)
+    return name

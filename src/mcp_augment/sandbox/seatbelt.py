@@ -1,34 +1,10 @@
 """The sandbox on macOS. Paths reach the profile only as parameters, so no name can change its meaning."""
 
+from importlib.resources import files
+
 from mcp_augment.sandbox.layout import Layout
 
 PROGRAM = "/usr/bin/sandbox-exec"
-# The last rule that matches counts.
-_BASE = """(version 1)
-(deny default)
-(allow process-exec process-fork sysctl-read user-preference-read ipc-posix-sem ipc-posix-shm pseudo-tty)
-(allow signal process-info* (target same-sandbox))
-(allow mach-lookup
-  (global-name "com.apple.system.opendirectoryd.libinfo")
-  (global-name "com.apple.system.opendirectoryd.membership")
-  (global-name "com.apple.system.notification_center")
-  (global-name "com.apple.system.logger")
-  (global-name "com.apple.logd")
-  (global-name "com.apple.bsd.dirhelper")
-  (global-name "com.apple.FSEvents"))
-(allow file-read*)
-(allow file-write-data file-ioctl
-  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/ptmx") (literal "/dev/dtracehelper")
-  (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))
-(allow system-socket (socket-domain AF_UNIX))"""
-_NETWORK = """(allow system-socket)
-(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
-(allow network-inbound network-bind (local ip "*:*"))
-(allow mach-lookup
-  (global-name "com.apple.SystemConfiguration.configd")
-  (global-name "com.apple.SystemConfiguration.DNSConfiguration")
-  (global-name "com.apple.networkd")
-  (global-name "com.apple.trustd.agent"))"""
 _BY_ACCESS = {
     "write": "(allow file-read* file-write* (subpath {0}))",
     "read": "(allow file-read* (subpath {0}))\n(deny file-write* (subpath {0}))",
@@ -43,7 +19,9 @@ def arguments(layout: Layout) -> list[str]:
     def parameter(path: str) -> str:
         return '(param "{}")'.format(names.setdefault(path, f"P{len(names)}"))
 
-    lines = [_BASE, *[_NETWORK] * layout.profile.network]
+    # In a profile, the last rule that matches counts.
+    parts = ["seatbelt_base.sb", "seatbelt_network.sb"] if layout.profile.network else ["seatbelt_base.sb"]
+    lines = [files(__package__).joinpath(name).read_text("ascii").rstrip() for name in parts]
     lines += [_BY_ACCESS[rule.access].format(parameter(path)) for path, rule in layout.rules.items()]
     # Git and `ls` give up on a folder with a file that they cannot even look at.
     lines.append("(allow file-read-metadata)")

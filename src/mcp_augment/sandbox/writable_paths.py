@@ -37,19 +37,15 @@ def temp_folders(project: Project) -> list[str]:
     named = project.env.get("TMPDIR", "")
     fixed = [os.path.realpath(path) for path in ("/tmp", "/var/tmp")]
     own = safe_real_paths([named] if os.path.isabs(named) else [], project, [project.root, *fixed])
-    return [
-        path for path in (*fixed, *(each for each in own if not is_within(project.home, each))) if os.path.isdir(path)
-    ]
+    own = [path for path in own if not is_within(project.home, path)]
+    return [path for path in (*fixed, *own) if os.path.isdir(path)]
 
 
 def safe_real_paths(listed: Iterable[str], project: Project, writable: Sequence[str]) -> list[str]:
     """The real paths of a profile's list, less those behind a link that a sandboxed command could have made."""
     paths = (absolute(each, project.root, project.home) for each in listed)
-    return [
-        os.path.realpath(path)
-        for path in paths
-        if not any(is_in_any(os.path.dirname(link), writable) for link in links_to(path))
-    ]
+    safe = (path for path in paths if not any(is_in_any(os.path.dirname(link), writable) for link in links_to(path)))
+    return [os.path.realpath(path) for path in safe]
 
 
 def git_folders(project: Project) -> list[str]:

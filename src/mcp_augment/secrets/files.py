@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 _NAMES = frozenset(
     """.env .envrc .dev.vars .npmrc .netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-credentials
@@ -90,18 +91,14 @@ def _is_lookalike(path: str, name: str) -> bool:
         return is_named_public or "BEGIN CERTIFICATE" in start or "PUBLIC KEY-----" in start
     if name == ".npmrc":
         settings = [line for line in start_of(path).lower().splitlines() if line.strip() and line[0] not in "#;"]
-        return bool(settings) and all(
-            "=" in s and not re.search(r"auth|token|pass|secret|key|//.*@", s) for s in settings
-        )
+        login = r"auth|token|pass|secret|key|//.*@"
+        return bool(settings) and all("=" in line and not re.search(login, line) for line in settings)
     return False
 
 
 def start_of(path: str) -> str:
     """The first 64 KiB of a regular file, or nothing."""
-    try:
-        if not os.path.isfile(path):
-            return ""
-        with open(path, encoding="latin-1") as file:
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, encoding="latin-1") as file:
             return file.read(1 << 16)
-    except OSError:
-        return ""
+    return ""

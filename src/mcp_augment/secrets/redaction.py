@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from mcp_augment.core import Project, decode_text
 from mcp_augment.secrets.files import is_secret
@@ -36,7 +37,7 @@ class _Value(NamedTuple):
 
 def _forms(value: str) -> tuple[str, ...]:
     raw = value.encode("utf-8", "replace")
-    quoted = "".join(chr(b) if bytes([b]).isalnum() or b in b"-._~" else f"%{b:02X}" for b in raw)
+    quoted = quote(raw, safe="")
     escaped = "".join(each if each.isalnum() or each in "-_./:=@%+" else "\\" + each for each in value)
     forms = [value, json.dumps(value)[1:-1], quoted, quoted.replace("%2F", "/"), escaped, raw.hex(), raw.hex().upper()]
     forms += [re.sub("%[0-9A-F]{2}", lambda match: chr(int(match[0][1:], 16)), value)] if "%" in value else []
@@ -167,18 +168,16 @@ class Redactor:
 
 
 def _without(form: str, text: str, mask: str, *, is_word: bool) -> str:
+    if "\x1b" in text:
+        return _without_spaced_out(form, text if is_word else text.replace(form, mask), mask)
     if is_word:
         # A short value is often part of a longer word, or of two.
-        return (
-            re.sub(rf"(?<![^\W_]){re.escape(form)}(?![^\W_])", lambda _: mask, text)
-            if "\x1b" not in text
-            else _spread(form, text, mask)
-        )
+        return re.sub(rf"(?<![^\W_]){re.escape(form)}(?![^\W_])", lambda _: mask, text)
     text = text.replace(form, mask)
-    return _spread(form, text, mask) if "\x1b" in text or form in "".join(text.split()) else text
+    return _without_spaced_out(form, text, mask) if form in "".join(text.split()) else text
 
 
-def _spread(form: str, text: str, mask: str) -> str:
+def _without_spaced_out(form: str, text: str, mask: str) -> str:
     return re.sub(rf"(?:\s|{_COLOUR})*+".join(map(re.escape, form)), lambda _: mask, text)
 
 

@@ -37,5 +37,4 @@ def has_moved(root: str, since: float) -> bool:
 
 
 def _is_newer(path: str, since: float) -> bool:
-    status = status_at(path)
-    return status is not None and status.st_mtime >= since
+    return (status := status_at(path)) is not None and status.st_mtime >= since

@@ -47,9 +47,8 @@ class UndoStep(NamedTuple):
     def summary(self) -> str:
         """As in `2 deleted, 1 created`. Folders count only when no file changed."""
         files = [pair for pair in self.changes.values() if any(map(states.blob_of, pair))]
-        kinds = [
-            "created" if not old else "changed" if new else "deleted" for old, new in files or self.changes.values()
-        ]
+        pairs = files or self.changes.values()
+        kinds = ["created" if not old else "changed" if new else "deleted" for old, new in pairs]
         counts = (f"{kinds.count(kind):,} {kind}" for kind in ("deleted", "changed", "created") if kind in kinds)
         return ", ".join(counts) or "nothing changed"
 

@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from mcp_augment.core import GitError, Json
 from mcp_augment.git.queries import find_top
@@ -17,14 +18,16 @@ def _digest(value: object) -> int:
     return zlib.crc32(ascii(value).encode())
 
 
+@dataclass
 class Ignores:
-    def __init__(self, store: UndoStore, git: PrivateGit, folders: Json, cache: Json) -> None:
-        """`cache` keeps git's answers until an ignore rule changes. It is stored with the checkpoint."""
-        self._store = store
-        self._git = git
-        self._folders = folders
-        self._cache = cache
-        self._root = store.project.root
+    _store: UndoStore
+    _git: PrivateGit
+    _folders: Json
+    _cache: Json
+    """Git's answers, kept until an ignore rule changes. It is stored with the checkpoint."""
+
+    def __post_init__(self) -> None:
+        self._root = self._store.project.root
         self._top = find_top(self._root)
 
     def among(self, names: Sequence[str]) -> set[str]:
@@ -60,10 +63,8 @@ class Ignores:
         project = self._store.project
         config = project.env.get("XDG_CONFIG_HOME") or f"{project.home}/.config"
         settings = [project.env.get("GIT_CONFIG_GLOBAL") or f"{project.home}/.gitconfig", f"{config}/git/config"]
-        rules = [
-            f"{config}/git/ignore",
-            *(self._store.path_of(f"{f}.gitignore") for f in self._folders_with(".gitignore")),
-        ]
+        rules = [self._store.path_of(f"{folder}.gitignore") for folder in self._folders_with(".gitignore")]
+        rules.append(f"{config}/git/ignore")
         if self._top:
             common = common_folder(self._top)
             above = [each for each in parents_of(self._root) if len(each) >= len(self._top)]

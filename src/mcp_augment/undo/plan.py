@@ -5,19 +5,10 @@ import stat
 from typing import NamedTuple
 
 from mcp_augment.core import StateError, name_some
-from mcp_augment.undo import history
+from mcp_augment.undo import history, states
 from mcp_augment.undo.history import History, UndoStep
 from mcp_augment.undo.recording import settle
-from mcp_augment.undo.states import (
-    ABSENT,
-    REASONS,
-    UNKNOWN,
-    NotCovered,
-    blob_of,
-    describe_uncovered,
-    is_folder,
-    parents_of,
-)
+from mcp_augment.undo.states import ABSENT, UNKNOWN, NotCovered, blob_of, is_folder, parents_of
 from mcp_augment.undo.store import STAGED_PREFIX, UndoStore
 
 UNFINISHED = (
@@ -43,8 +34,7 @@ class UndoPlan(NamedTuple):
     notes: list[str]
 
     def title(self) -> str:
-        step = self.step
-        return f"{step.id} ({step.tool}: {step.subject})"
+        return f"{self.step.id} ({self.step.tool}: {self.step.subject})"
 
     def explain_conflicts(self) -> str:
         return name_some((f"{name} {why}" for name, why in self.conflicts.items()), 20)
@@ -68,7 +58,7 @@ def make_plan(store: UndoStore, recorded: History, step: UndoStep) -> UndoPlan:
             if str(reason) in ("secret", "git", "ours"):
                 uncovered[name] = str(reason)
                 continue
-            now, conflicts[name] = UNKNOWN, f"cannot be kept as it is now ({REASONS[str(reason)]})"
+            now, conflicts[name] = UNKNOWN, f"cannot be kept as it is now ({states.REASONS[str(reason)]})"
         if wanted == UNKNOWN or "/.git/" in f"/{name.lower()}/":
             uncovered[name] = "large" if wanted == UNKNOWN else "git"
         elif now != wanted:
@@ -80,17 +70,15 @@ def make_plan(store: UndoStore, recorded: History, step: UndoStep) -> UndoPlan:
     if step.overlaps:
         notes.append(f"It ran at the same time as {name_some(step.overlaps)}, whose changes may be mixed with its own.")
     if uncovered:
-        notes.append(f"Undo does not cover {name_some(describe_uncovered(uncovered), 20)}.")
+        notes.append(f"Undo does not cover {name_some(states.describe_uncovered(uncovered), 20)}.")
     return UndoPlan(step, sorted(moves.values()), conflicts, notes + recorded.notices())
 
 
 def _has_changed(now: str, left: str, wanted: str) -> bool:
     # An interrupted undo may have removed a file and not yet made the folder that replaces it (or the reverse), or
     # not yet have set a folder's mode. Neither is a conflict.
-    is_half_way = (now == ABSENT and left != ABSENT and is_folder(left) != is_folder(wanted)) or (
-        is_folder(now) and is_folder(wanted)
-    )
-    return now != left and not is_half_way
+    is_half_replaced = now == ABSENT and is_folder(left) != is_folder(wanted)
+    return now != left and not is_half_replaced and not (is_folder(now) and is_folder(wanted))
 
 
 def _changed_by(recorded: History, step: UndoStep, name: str, now: str) -> str:
@@ -105,9 +93,8 @@ def _spare_occupied_folders(
     """Drop each move that would remove a folder with other files in it. Even a forced undo leaves those."""
     for name, now, wanted in sorted(moves.values(), reverse=True):
         if is_folder(now) and not is_folder(wanted):
-            inside = (
-                f"{name}/{last}" for last in os.listdir(store.path_of(name)) if not last.startswith(STAGED_PREFIX)
-            )
+            present = os.listdir(store.path_of(name))
+            inside = (f"{name}/{last}" for last in present if not last.startswith(STAGED_PREFIX))
             if any(each not in moves or moves[each].wanted for each in inside):
                 del moves[name]
                 if wanted:

@@ -24,13 +24,10 @@ def prune_if_due(store: UndoStore) -> None:
 
     The growth file holds the time of the last pruning, and then one byte for each block added since.
     """
-    descriptor = os.open(store.growth_path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
-    try:
-        header = os.pread(descriptor, _HEADER_BYTES, 0)
-        os.write(descriptor, b"." * store.added_blocks)
-        grown_bytes = (os.fstat(descriptor).st_size - _HEADER_BYTES) * BLOCK_BYTES
-    finally:
-        os.close(descriptor)
+    with open(os.open(store.growth_path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "r+b", buffering=0) as file:
+        header = file.read(_HEADER_BYTES)
+        file.write(b"." * store.added_blocks)
+        grown_bytes = (file.seek(0, os.SEEK_END) - _HEADER_BYTES) * BLOCK_BYTES
     store.added_blocks = 0
     is_recent = header.isdigit() and 0 <= time.time() - int(header) < min(_INTERVAL_SECONDS, store.max_age_seconds)
     if not is_recent or grown_bytes > store.max_bytes * _SLACK:

@@ -5,20 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from mcp_augment.core import (
-    AugmentError,
-    Call,
-    Json,
-    Trace,
-    counted,
-    describe,
-    name_some,
-    normalise,
-    one_line,
-    real,
-    resolve_parent,
-)
+from mcp_augment.core import AugmentError, Call, Json, Trace, counted, describe, name_some, one_line
 from mcp_augment.core.arguments import EDITING_TOOLS
+from mcp_augment.core.paths import normalise, real, resolve_parent
 from mcp_augment.shell.step import Steps
 from mcp_augment.undo import commands, git_state
 from mcp_augment.undo.history import UndoStep
@@ -76,11 +65,9 @@ class UndoRecorder:
             self._recording.begin(step, paths, is_command=bool(scripts), is_native=self._is_native)
             self._is_open = True
             if problem := self._recording.problem:
-                self._trace.note(
-                    "warnings",
-                    f"The checkpoint before this command is incomplete, since {problem}. What it did not reach "
-                    "cannot be undone. The next one goes on from there.",
-                )
+                effect = "What it did not reach cannot be undone. The next one goes on from there."
+                warning = f"The checkpoint before this command is incomplete, since {problem}. {effect}"
+                self._trace.note("warnings", warning)
         if self._is_native or not self._is_open:
             self._recording.release()
 
@@ -122,12 +109,12 @@ def _keys_for(step: UndoStep, root: str) -> Json:
     return keys
 
 
-def remarks(keys: Mapping[str, Any], way_back: str) -> list[str]:
-    """The keys that `UndoRecorder.finish` gives, in words. `way_back` is given the step's id, and `it` or `them`."""
+def remarks(keys: Mapping[str, Any], undo_advice: str) -> list[str]:
+    """The keys that `UndoRecorder.finish` gives, in words. `undo_advice` is given the step's id, and `it` or `them`."""
     lines = []
     if count := keys.get("deleted_count"):
         more = f" and {count - _MAX_NAMED:,} more" if count > _MAX_NAMED else ""
         named = f"{counted(count, 'file')}: {', '.join(keys['deleted_files'])}{more}"
-        advice = way_back.format(keys["undo_id"], "it" if count == 1 else "them") if "undo_id" in keys else ""
+        advice = undo_advice.format(keys["undo_id"], "it" if count == 1 else "them") if "undo_id" in keys else ""
         lines.append(f"This command deleted {named}." + f" If that was not meant, {advice}." * bool(advice))
     return lines + ([f"Undo does not cover {keys['not_undoable']}."] if "not_undoable" in keys else [])

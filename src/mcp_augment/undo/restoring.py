@@ -26,20 +26,16 @@ def apply_plan(store: UndoStore, plan: UndoPlan, client: str, step_id: str = "")
     Raises AugmentError and OSError.
     """
     store.prepare()
-    undone = plan.step
-    step = UndoStep(
-        step_id or os.urandom(4).hex(), time.time(), client, "undo", one_line(plan.title(), 300), undoes=undone.id
-    )
+    undone, step_id = plan.step, step_id or os.urandom(4).hex()
+    step = UndoStep(step_id, time.time(), client, "undo", one_line(plan.title(), 300), undoes=undone.id)
     recording = Recording(store, step.id)
-    with ExitStack() as stack:
-        stack.enter_context(locked(store.folder))
+    with locked(store.folder), ExitStack() as stack:
         stack.callback(recording.release)
         try:
             recording.begin(step, [store.path_of(move.name) for move in plan.moves])
         except OSError as error:
-            raise StateError(
-                f"nothing was changed, since {store.folder} cannot be written: {describe(error)}"
-            ) from error
+            cause = f"{store.folder} cannot be written: {describe(error)}"
+            raise StateError(f"nothing was changed, since {cause}") from error
         if make_plan(store, history.read(store), undone).moves != plan.moves:
             recording.discard()
             raise CallError("nothing was changed, since the files changed while the undo was waiting; try again")
@@ -68,9 +64,8 @@ def _make(store: UndoStore, moves: list[PathRestore]) -> None:
             with _folder_of(store, move.name) as folder:
                 action(store, move, folder, os.path.basename(move.name))
         except (OSError, StateError) as error:
-            raise CallError(
-                f"the undo stopped at {move.name}: {describe(error)}; mend that and undo again to finish it"
-            ) from error
+            message = f"the undo stopped at {move.name}: {describe(error)}; mend that and undo again to finish it"
+            raise CallError(message) from error
 
 
 @contextmanager

@@ -15,16 +15,7 @@ from mcp_augment.undo import checkpoint
 from mcp_augment.undo.checkpoint import FOLDER, IGNORED, LATE, LEFT_OUT, entries_of, split
 from mcp_augment.undo.ignores import Ignores
 from mcp_augment.undo.private_git import PrivateGit
-from mcp_augment.undo.states import (
-    NotCovered,
-    Stamp,
-    blob_of,
-    describe_file,
-    size_of,
-    stamp_of,
-    status_at,
-    trusted_stamp,
-)
+from mcp_augment.undo.states import NotCovered, Stamp, blob_of, describe_file, size_of, stamp_of, status_at
 from mcp_augment.undo.store import FORMAT, UndoStore
 
 STILL_NANOSECONDS = 2_000_000_000
@@ -33,6 +24,14 @@ _WORTH_A_PROCESS = 200
 _GRACE_ENTRIES = 200
 _BATCH = 4000
 _MAX_INDEXED_BYTES = 100_000
+# A file's times may stay the same if it changes twice within one tick of the file system's clock.
+_TICK_NANOSECONDS, _COARSE_TICK_NANOSECONDS = 20_000_000, 2_000_000_000
+
+
+def _trusted_stamp(status: os.stat_result) -> Stamp:
+    """A path's stamp. If it changed within the last tick, the ctime is 0, so that the next scan reads it again."""
+    tick = _TICK_NANOSECONDS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NANOSECONDS
+    return stamp_of(status) if time.time_ns() - status.st_ctime_ns > tick else [*stamp_of(status)[:3], 0]
 
 
 def _left_out_stamp(status: os.stat_result) -> Stamp:
@@ -82,10 +81,8 @@ class CheckpointScan:
             self._add_all([name for name in self._stamps if self._entry(name) == LATE])
         self._move_to_index(flagged)
         if self._has_changed or remembered != json.dumps(self.checkpoint["ignores"]):
-            staged = self._store.staging_path()
-            with open(os.open(staged, os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="ascii") as file:
-                file.write(json.dumps(self.checkpoint | {"version": FORMAT}, separators=(",", ":")))
-            os.rename(staged, self._store.checkpoint_path)
+            stored = json.dumps(self.checkpoint | {"version": FORMAT}, separators=(",", ":"))
+            self._store.write(self._store.checkpoint_path, stored.encode())
         return self.checkpoint
 
     def _entry(self, name: str) -> str:
@@ -133,7 +130,7 @@ class CheckpointScan:
         return new
 
     def _list(self, folder: str, status: os.stat_result) -> list[str]:
-        stamp, listing = trusted_stamp(status), self._folders[folder]
+        stamp, listing = _trusted_stamp(status), self._folders[folder]
         try:
             present = set(os.listdir(self._store.path_of(folder)))
         except OSError:
@@ -231,7 +228,7 @@ class CheckpointScan:
         return self._store.max_bytes // 2 - sum(size_of(e) for each in listings for e in each["entries"].values())
 
     def _keep(self, name: str, status: os.stat_result) -> None:
-        stamp, data = trusted_stamp(status), self._store.read(name, status)
+        stamp, data = _trusted_stamp(status), self._store.read(name, status)
         if growth := len(data) - size_of(self._entry(name)):
             if growth > max(self._room_bytes, 0):
                 raise NotCovered("full")

@@ -67,14 +67,12 @@ def _file_diff(store: UndoStore, move: PathRestore, max_lines: int, clean: Calla
         return "[too large to compare]"
     try:
         status = store.status_of(move.name) if blob_of(move.now) else None
-        sides = [
-            store.read(move.name, status) if status else b"",
-            store.load(blob_of(move.wanted)) if blob_of(move.wanted) else b"",
-        ]
+        now = store.read(move.name, status) if status else b""
+        wanted = store.load(blob_of(move.wanted)) if blob_of(move.wanted) else b""
     except (NotCovered, StateError):
         return "[cannot be compared]"
-    if any(b"\0" in side for side in sides):
+    if b"\0" in now or b"\0" in wanted:
         return f"[binary, {sizes}]"
     # Masking comes before the cut, so that a cut cannot leave half a token unrecognised.
-    before, after = (clean(side.decode("utf-8", "replace")) for side in sides)
+    before, after = (clean(side.decode("utf-8", "replace")) for side in (now, wanted))
     return unified(before, after, max_lines) or f"[{sizes}]"

@@ -5,7 +5,6 @@ A file or a symlink is `MODE SIZE BLOB`, and a folder is `MODE`. A mode is `st_m
 
 import os
 import stat
-import time
 from collections.abc import Mapping
 
 ABSENT = ""
@@ -26,8 +25,6 @@ REASONS = {
     "late": "the checkpoint did not reach it",
     "linked": "its other hard links",
 }
-# A file's times may stay the same if it changes twice within one tick of the file system's clock.
-_TICK_NANOSECONDS, _COARSE_TICK_NANOSECONDS = 20_000_000, 2_000_000_000
 
 Stamp = list[int]
 """Inode, size, mtime and ctime. The first three survive a rename."""
@@ -71,12 +68,6 @@ def status_at(path: str) -> os.stat_result | None:
 
 def stamp_of(status: os.stat_result | None) -> Stamp:
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns] if status else []
-
-
-def trusted_stamp(status: os.stat_result) -> Stamp:
-    """A path's stamp. If it changed within the last tick, the ctime is 0, so that the next scan reads it again."""
-    tick = _TICK_NANOSECONDS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NANOSECONDS
-    return stamp_of(status) if time.time_ns() - status.st_ctime_ns > tick else [*stamp_of(status)[:3], 0]
 
 
 def parents_of(name: str) -> list[str]:

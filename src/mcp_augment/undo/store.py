@@ -67,6 +67,18 @@ class UndoStore:
     def staging_path(self) -> str:
         return f"{self.staging_folder}/{os.urandom(8).hex()}"
 
+    def write(self, path: str, data: bytes) -> None:
+        """Put a whole file in place, by way of the staging folder, which pruning empties. Raises OSError."""
+        staged = self.staging_path()
+        try:
+            with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                file.write(data)
+            os.rename(staged, path)
+        except OSError:
+            with suppress(OSError):
+                os.unlink(staged)
+            raise
+
     def path_of(self, name: str) -> str:
         return self._prefix + name
 
@@ -129,16 +141,9 @@ class UndoStore:
         if (status := status_at(path)) and status.st_size:
             return blob
         # A small object takes a block or two of the disk either way, so it is not compressed.
-        packed, staged = zlib.compress(whole, 1 if len(whole) > 2 * BLOCK_BYTES else 0), self.staging_path()
-        try:
-            with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(packed)
-            make_private_folder(os.path.dirname(path))
-            os.rename(staged, path)
-        except OSError:
-            with suppress(OSError):
-                os.unlink(staged)
-            raise
+        packed = zlib.compress(whole, 1 if len(whole) > 2 * BLOCK_BYTES else 0)
+        make_private_folder(os.path.dirname(path))
+        self.write(path, packed)
         self.added_blocks += len(packed) // BLOCK_BYTES + 1
         return blob
 

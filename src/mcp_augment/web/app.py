@@ -34,8 +34,7 @@ from mcp_augment.tools.hook_management import describe_policy
 from mcp_augment.undo import history
 from mcp_augment.undo.recording import open_keys
 from mcp_augment.undo.store import UndoStore
-from mcp_augment.web import undoing
-from mcp_augment.web.activity import activity, steps_of
+from mcp_augment.web.activity import activity, preview_undo, steps_of, undo, undo_history
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -80,15 +79,15 @@ class Page:
         views: dict[str, _Endpoint] = {
             "questions": lambda given: [entry._asdict() for entry in self._inbox.entries()],
             "activity": lambda given: activity(project, given),
-            "history": lambda given: undoing.listing(self._store()),
+            "history": lambda given: undo_history(self._store()),
             "agents": lambda given: self._agents_status(),
             "policy": lambda given: self._policy(),
         }
         actions: dict[str, _Endpoint] = {
             "answer": self._answer,
             "steps": lambda given: steps_of(str(given["command"]), str(given["cwd"]), project),
-            "undo/preview": lambda given: undoing.preview(self._store(), str(given["id"])),
-            "undo": lambda given: undoing.undo(self._store(), str(given["id"]), str(given["plan_hash"])),
+            "undo/preview": lambda given: preview_undo(self._store(), str(given["id"])),
+            "undo": lambda given: undo(self._store(), str(given["id"]), str(given["plan_hash"])),
             "agents/pause": self._pause,
             "agents/resume": lambda given: {"was_paused": self._admin().resume()},
         }

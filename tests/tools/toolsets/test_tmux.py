@@ -356,7 +356,7 @@ def test_a_terminal_runs_in_the_sandbox(scratch):
 
 
 def test_no_terminal_starts_without_the_sandbox_that_is_asked_for(scratch, monkeypatch):
-    monkeypatch.setattr("mcp_augment.sandbox.sandbox.find_unwritable_program", lambda *_: None)
+    monkeypatch.setattr("mcp_augment.sandbox.launch.find_unwritable_program", lambda *_: None)
     monkeypatch.setattr("mcp_augment.sandbox.seatbelt.PROGRAM", str(scratch / "missing"))
     scratch.configure(CONFIG | {"sandbox": {}})
     agent = Agent(scratch)

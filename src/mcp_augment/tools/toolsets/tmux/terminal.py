@@ -15,7 +15,7 @@ from mcp_augment.core import AGENT_VARIABLE, CallError, Json, name_some, one_lin
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.sandbox import launch
 from mcp_augment.sandbox.backend import default_backend
-from mcp_augment.sandbox.watch import set_aside, state_of
+from mcp_augment.sandbox.protected import set_aside, state_of
 from mcp_augment.system.storage import locked, make_private_folder, read_record, replace_file, write_record
 from mcp_augment.tools.shell import DROPPED_VARIABLES
 from mcp_augment.tools.toolsets.programs import locate
