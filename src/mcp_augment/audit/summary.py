@@ -1,8 +1,10 @@
 """Counts and latencies over any number of records, in bounded memory."""
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping
+from itertools import accumulate
 
 from mcp_augment.audit.records import is_call, subject_of
 from mcp_augment.core import VERDICTS, Json, shorten
@@ -16,27 +18,21 @@ _CustomGuards = Mapping[tuple[str, str], tuple[str, bool]]
 """Each custom guard's name and whether it only observes, by its event and its name among a record's hooks."""
 
 
-class Latency:
-    """Counts of durations, rounded to three significant figures so that memory stays bounded."""
+def _rounded(ms: float) -> float:
+    """A duration to three significant figures, so that counting each distinct one takes bounded memory."""
+    return round(ms, 1) if ms < 100 else float(f"{ms:.3g}")
 
-    def __init__(self) -> None:
-        self._counts: Counter[float] = Counter()
 
-    def add(self, ms: float) -> None:
-        self._counts[round(ms, 1) if ms < 100 else float(f"{ms:.3g}")] += 1
+def _percentiles(durations: Counter[float], samples: int = 0) -> Json:
+    """Nearest-rank percentiles. If there are fewer than `samples` durations, the missing ones count as 0."""
+    counts = durations + Counter({0.0: samples - durations.total()})
+    ordered = sorted(counts)
+    ranks = list(accumulate(counts[ms] for ms in ordered))
 
-    def percentiles(self, samples: int = 0) -> Json:
-        """Nearest-rank percentiles. If fewer than `samples` durations were added, the missing ones count as 0."""
-        counts = self._counts + Counter({0.0: samples - self._counts.total()})
+    def at(percent: int) -> float | None:
+        return ordered[bisect_left(ranks, math.ceil(ranks[-1] * percent / 100))] if ordered else None
 
-        def at(percent: int) -> float | None:
-            rank = math.ceil(counts.total() * percent / 100)
-            for ms in sorted(counts):
-                if (rank := rank - counts[ms]) <= 0:
-                    return ms
-            return None
-
-        return {"median_ms": at(50), "p95_ms": at(95)}
+    return {"median_ms": at(50), "p95_ms": at(95)}
 
 
 class Summary:
@@ -48,10 +44,10 @@ class Summary:
         self._timed_calls = 0
         self._verdicts: Counter[str] = Counter()
         self._by_guard: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._guard_latency: defaultdict[str, Latency] = defaultdict(Latency)
-        self._custom_latency: defaultdict[str, Latency] = defaultdict(Latency)
+        self._guard_latency: defaultdict[str, Counter[float]] = defaultdict(Counter)
+        self._custom_latency: defaultdict[str, Counter[float]] = defaultdict(Counter)
         self._by_hook: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        self._hook_latency: defaultdict[tuple[str, str], Latency] = defaultdict(Latency)
+        self._hook_latency: defaultdict[tuple[str, str], Counter[float]] = defaultdict(Counter)
         self._observed: Counter[str] = Counter()
         self._examples: defaultdict[str, dict[tuple[str, str], Json]] = defaultdict(dict)
 
@@ -62,7 +58,7 @@ class Summary:
             self._verdicts[record["verdict"]] += 1
             self._timed_calls += "guard_ms" in record
             for name, ms in record.get("guard_ms", {}).items():
-                self._guard_latency[name].add(ms)
+                self._guard_latency[name][_rounded(ms)] += 1
         for run in record.get("hooks", ()):
             findings += self._add_run(run, findings)
         strictest = {f["guard"]: f for f in sorted(findings, key=lambda each: VERDICTS.index(each["verdict"]))}
@@ -78,11 +74,11 @@ class Summary:
         self._by_hook[key][run["outcome"]] += 1
         # A hook that was left to run in the background has no time of its own.
         if run["outcome"] != "started":
-            self._hook_latency[key].add(run["ms"])
+            self._hook_latency[key][_rounded(run["ms"])] += 1
         if key not in self._custom:
             return []
         name, observes = self._custom[key]
-        self._custom_latency[name].add(run["ms"])
+        self._custom_latency[name][_rounded(run["ms"])] += 1
         is_unlogged = run["event"] != "before_shell" and all(finding["guard"] != name for finding in findings)
         if observes and is_unlogged and run["outcome"] != "ok":
             return [{"guard": name, "verdict": "deny", "observed": True, "reason": f"It objected at {run['event']}."}]
@@ -110,12 +106,12 @@ class Summary:
             "guards": [
                 {"guard": name}
                 | {column: self._by_guard[name][column] for column in ("warn", "ask", "deny", "observed")}
-                | self._latency_of(name).percentiles(self._timed_calls if self._is_timed(name) else 0)
+                | self._percentiles_of(name)
                 for name in guards
             ],
             "hooks": [
                 {"event": key[0], "hook": key[1], "runs": outcomes.total(), "outcomes": dict(outcomes.most_common())}
-                | self._hook_latency[key].percentiles()
+                | _percentiles(self._hook_latency[key])
                 for key, outcomes in sorted(self._by_hook.items())
             ],
             "observed": [
@@ -125,9 +121,8 @@ class Summary:
             ],
         }
 
-    def _latency_of(self, name: str) -> Latency:
-        return self._custom_latency.get(name) or self._guard_latency.get(name) or Latency()
-
-    def _is_timed(self, name: str) -> bool:
-        """Whether a guard is timed on every call. Rules and controls share a timing, and custom guards have runs."""
-        return name in self._guard_latency or name in self._built_in
+    def _percentiles_of(self, guard: str) -> Json:
+        durations = self._custom_latency.get(guard) or self._guard_latency.get(guard) or Counter()
+        # A built-in guard runs on every call, and a time too short to be logged counts as 0.
+        runs_on_every_call = guard in self._guard_latency or guard in self._built_in
+        return _percentiles(durations, self._timed_calls if runs_on_every_call else 0)

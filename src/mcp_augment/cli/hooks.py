@@ -16,9 +16,8 @@ from mcp_augment.core import ConfigError, Finding, Json, Project, Result, UsageE
 from mcp_augment.core.arguments import described_call
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.hooks.before import call_fields
-from mcp_augment.hooks.matching import reaches
 from mcp_augment.hooks.payloads import views_of
-from mcp_augment.hooks.runner import identity
+from mcp_augment.hooks.runner import identity, reaches
 from mcp_augment.install import bundled, hook_changes
 from mcp_augment.install.hook_edits import HookEdit
 from mcp_augment.install.scope import layers_of

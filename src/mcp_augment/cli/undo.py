@@ -11,7 +11,7 @@ from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import CallError, Project, UsageError, one_line
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.tools.unrecorded_commands import unrecorded
+from mcp_augment.tools.undo import unrecorded
 from mcp_augment.undo.history import History, read
 from mcp_augment.undo.plan import current_history, make_plan
 from mcp_augment.undo.pruning import prune

@@ -73,15 +73,9 @@ def _tool_response(view: Call, result: Result) -> Json:
     if view.tool == "Edit":
         texts = previous or "", given["old_string"], given["new_string"]
         before, old, new = (text.replace("\r\n", "\n") for text in texts)
-        return {
-            "filePath": path,
-            "oldString": given["old_string"],
-            "newString": given["new_string"],
-            "originalFile": before,
-            "structuredPatch": diffs.hunks(before, before.replace(old, new)),
-            "userModified": False,
-            "replaceAll": given["replace_all"],
-        }
+        edit = {"filePath": path, "oldString": given["old_string"], "newString": given["new_string"]}
+        change = {"originalFile": before, "structuredPatch": diffs.hunks(before, before.replace(old, new))}
+        return {**edit, **change, "userModified": False, "replaceAll": given["replace_all"]}
     return {"filePath": path}
 
 

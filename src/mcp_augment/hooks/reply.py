@@ -6,6 +6,7 @@ never approves, and gives a warning.
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -74,10 +75,9 @@ def read_cut_reply(ends: str, limit_bytes: int) -> HookReply:
 
 
 def _json_object(text: str) -> Json | None:
-    try:
+    with suppress(ValueError, RecursionError):
         return json.loads(text) if text.startswith("{") else None
-    except (ValueError, RecursionError):
-        return None
+    return None
 
 
 class _FieldReader:

@@ -1,4 +1,4 @@
-"""Runs the hooks of one event, and makes every failure visible."""
+"""Finds the hooks that an event reaches, runs them, and makes every failure visible."""
 
 import json
 import os
@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.config.events import TOOL_EVENTS
+from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.policy import AnyHandler, Hook, Policy
+from mcp_augment.config.rules import Pattern, matcher_fits
 from mcp_augment.config.scripts import changed_scripts, with_project_root
 from mcp_augment.core import (
     CallError,
@@ -27,11 +28,12 @@ from mcp_augment.core import (
     shorten,
 )
 from mcp_augment.hooks.command import ReplyOrWait, run_command
-from mcp_augment.hooks.matching import client_runs_it, reaches
 from mcp_augment.hooks.model_hooks import run_model_hook
 from mcp_augment.hooks.reply import HookReply
 from mcp_augment.hooks.web import run_http
 from mcp_augment.secrets.masking import mask
+from mcp_augment.shell.steps import find_steps
+from mcp_augment.shell.unknowns import is_known
 from mcp_augment.system import process
 from mcp_augment.system.state import empty_transcript
 
@@ -42,6 +44,7 @@ _MCP_NAME_WARNING = (
 )
 # Blocking these events makes the agent go on, so a hook that always fails would never let it stop.
 _FAILURE_NEVER_BLOCKS = ("Stop", "SubagentStop", "TaskCompleted", "TeammateIdle")
+_OUR_TOOL = {"Bash": "bash", "Read": "read", "Write": "write", "Edit": "edit", "delete_file": "delete"}
 
 
 @dataclass(eq=False)
@@ -77,7 +80,7 @@ class HookRunner:
             if not reached or identity(handler) in done:
                 continue
             done.add(identity(handler))
-            if client_runs_it(handler, views[0], self.caller):
+            if _client_runs_it(handler, views[0], self.caller):
                 self._warn_of_mcp_name(handler)
             else:
                 # A hook that was written for Claude Code knows a delete only as `rm`.
@@ -230,3 +233,44 @@ def identity(handler: Hook) -> str:
 
 def _finished(outcome: ReplyOrWait) -> HookReply:
     return outcome if isinstance(outcome, HookReply) else outcome()
+
+
+def reaches(handler: Hook, fields: Json, project: Project) -> bool:
+    """Whether a handler is to run on an event with these fields."""
+    if name := MATCHED_FIELD[handler.event]:
+        value = str(fields.get(name, ""))
+        if not matcher_fits(handler.matcher, os.path.basename(value) if handler.event == "FileChanged" else value):
+            return False
+    if handler.spec.condition is None:
+        return True
+    return handler.event in TOOL_EVENTS and _condition_holds(handler.spec.condition, fields, project)
+
+
+def _client_runs_it(handler: Hook, fields: Json, caller: Caller) -> bool:
+    """Whether the client runs an imported hook itself: at session events, or if it matches our tool's MCP name."""
+    if not handler.is_imported or not caller.runs_imported_hooks:
+        return False
+    if handler.event not in TOOL_EVENTS:
+        return True
+    verb = _OUR_TOOL.get(fields.get("tool_name", ""))
+    name = "mcp__mcp-augment__" + (f"safe_{verb}" if verb else "")
+    return handler.spec.condition is None and matcher_fits(handler.matcher, name)
+
+
+def _condition_holds(pattern: Pattern, fields: Json, project: Project) -> bool:
+    tool_input = fields.get("tool_input", {})
+    if pattern.tool != fields.get("tool_name"):
+        return False
+    if pattern.tool != "Bash":
+        return pattern.matches_path(str(tool_input.get("file_path", "")), project)
+    command = find_steps(str(tool_input.get("command", "")), fields.get("cwd", project.root), {"HOME": project.home})
+    if command.problem or not pattern.specifier:
+        return True
+    program = Pattern("", "Bash", pattern.specifier.replace(":*", " *").split()[0] + " *")
+    for step in command.all:
+        # A word that is known only at run time may be the one that the condition names, so the hook runs.
+        has_unknown = not is_known("".join(step.argv))
+        is_in_doubt = has_unknown and (program.matches_command(step.argv) or not is_known(step.argv[0]))
+        if is_in_doubt or pattern.matches_command(step.argv) or pattern.matches_command(step.source.split()):
+            return True
+    return False

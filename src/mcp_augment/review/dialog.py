@@ -1,29 +1,15 @@
-"""The macOS dialog. The scripts are constants, and all text reaches them as arguments."""
+"""The macOS dialog. The AppleScripts in `scripts/` are run as they are, and all text reaches them as arguments."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.resources import files
 
 from mcp_augment.core import Answer, CallError, Json, Project, visible
 from mcp_augment.review.card import answer_with, card_text, edit_in_file
 from mcp_augment.system import desktop, process
 
-_CHOOSE = """on run argv
-activate
-set choices to {"Decline", "Edit", "Accept"}
-return button returned of (display dialog (item 1 of argv) with title "mcp-augment" buttons choices with icon caution)
-end run"""
-_PICK = """on run argv
-activate
-set picked to choose from list (rest of argv) with title "mcp-augment" with prompt (item 1 of argv)
-if picked is false then error number -128
-return item 1 of picked
-end run"""
-_TYPE = """on run argv
-activate
-return text returned of (display dialog (item 1 of argv) with title "mcp-augment" default answer (item 2 of argv))
-end run"""
 DONE = "Done: go on with these values"
 # A dialog does not scroll, and its edit box is small.
 _MAX_SHOWN_CHARACTERS = 2400
@@ -33,10 +19,7 @@ _ANSWER_IF_CLOSED = {"timeout": Answer("timeout"), "failed": Answer("nobody")}
 
 
 class _Closed(Exception):
-    """The dialog ended with no answer."""
-
-    def __init__(self, how: str) -> None:
-        self.how = how
+    """The dialog ended with no answer. The argument says how: dismissed, failed, timeout or interrupted."""
 
 
 def is_available(project: Project) -> bool:
@@ -52,9 +35,9 @@ class Dialog:
 
     def ask(self) -> Answer:
         try:
-            button = self._show(_CHOOSE, card_text(self._card, _MAX_SHOWN_CHARACTERS))
+            button = self._show("choose", card_text(self._card, _MAX_SHOWN_CHARACTERS))
         except _Closed as closed:
-            return _ANSWER_IF_CLOSED.get(closed.how, Answer("cancel"))
+            return _ANSWER_IF_CLOSED.get(str(closed), Answer("cancel"))
         if button == "Accept":
             return Answer("accept")
         if button == "Edit":
@@ -64,23 +47,23 @@ class Dialog:
                 return Answer("abandon")
         self._deadline = min(self._deadline, time.monotonic() + _NOTE_SECONDS)
         with suppress(_Closed):
-            return Answer("decline", note=self._show(_TYPE, "A note for the agent, if you like:", ""))
+            return Answer("decline", note=self._show("type", "A note for the agent, if you like:", ""))
         return Answer("decline")
 
     def _edit(self) -> Answer:
         values = {field["name"]: field["value"] for field in self._card["fields"]}
-        while (name := self._show(_PICK, "Which field do you want to edit?", *map(visible, values), DONE)) in values:
+        while (name := self._show("pick", "Which field do you want to edit?", *map(visible, values), DONE)) in values:
             values[name] = self._new_value(name, str(values[name]))
         return answer_with(self._card, values) if name == DONE else Answer("abandon")
 
     def _new_value(self, name: str, text: str) -> str:
         if len(text) <= _MAX_BOX_CHARACTERS and "\n" not in text and visible(text) == text:
             try:
-                return self._show(_TYPE, f"{name}:", text)
+                return self._show("type", f"{name}:", text)
             except _Closed as closed:
-                if closed.how == "dismissed":
+                if str(closed) == "dismissed":
                     return text
-                if closed.how != "failed":
+                if str(closed) != "failed":
                     raise
         edited = edit_in_file(name, text, self._run_editor)
         if edited is None:
@@ -95,7 +78,8 @@ class Dialog:
         # `open -W -n` starts a separate TextEdit and waits, so the edit is done when the person quits it.
         return self._run([*(["open", "-W", "-n", "-e"] if name == "TextEdit" else command), path]).exit_code == 0
 
-    def _show(self, script: str, *texts: str) -> str:
+    def _show(self, name: str, *texts: str) -> str:
+        script = files(__package__).joinpath(f"scripts/{name}.applescript").read_text("ascii").rstrip()
         done = self._run(["osascript", "-e", script, "--", *texts])
         if done.exit_code:
             raise _Closed("dismissed" if "(-128)" in done.stderr.text() else "failed")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Json, Project, describe, one_line
-from mcp_augment.sandbox import bubblewrap, failure_hints, prefix, protected, seatbelt
+from mcp_augment.sandbox import bubblewrap, failure_hints, protected, routing, seatbelt
 from mcp_augment.sandbox.backend import Backend, CannotRun, Profile, default_backend
 from mcp_augment.sandbox.layout import Layout, lay_out
 from mcp_augment.sandbox.writable_paths import find_unwritable_program
@@ -41,7 +41,7 @@ def check(backend: Backend, cwd: str, project: Project, policy: Policy) -> None:
     if backend.profile:
         _probe(sandbox_program(project, policy), backend.profile)
     elif backend.via:
-        prefix.argv_for(backend, "", cwd, project, policy)
+        routing.argv_for(backend, "", cwd, project, policy)
 
 
 def prepare(
@@ -49,7 +49,7 @@ def prepare(
 ) -> Launch:
     """How to start a command. `revealed` are secret files that a person has let it read. Raises CannotRun."""
     if backend.via:
-        return Launch(prefix.argv_for(backend, command, cwd, project, policy), project.root)
+        return Launch(routing.argv_for(backend, command, cwd, project, policy), project.root)
     if not backend.profile:
         return Launch(["bash", "-c", "--", command], cwd)
     program = sandbox_program(project, policy)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Project, absolute, describe, is_within
+from mcp_augment.core import CONFIG_NAMES, Project, absolute, describe, is_within
 from mcp_augment.sandbox import protected, writable_paths
 from mcp_augment.sandbox.backend import CannotRun, Profile, profiles
 from mcp_augment.sandbox.tracked import readable_versions
@@ -115,7 +115,8 @@ def _show_tracked(layout: Layout, project: Project, policy: Policy) -> None:
 
 def _protect(layout: Layout, project: Project, policy: Policy, listed: list[str]) -> None:
     """Make read-only the settings and scripts that run outside the sandbox, unless `writable` names that very path."""
-    files = [*protected.git_controls(project), *protected.config_files(project), *protected.client_settings(project)]
+    configs = [os.path.join(project.root, name) for name in CONFIG_NAMES]
+    files = [*protected.git_controls(project), *configs, *protected.client_settings(project)]
     folders = protected.client_folders(project)
     opened = [path for path in listed if path in files or path in folders]
     files = [path for path in files if layout.rule_at(path).access == "write" and not is_in_any(path, opened)]

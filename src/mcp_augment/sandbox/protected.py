@@ -16,7 +16,7 @@ from mcp_augment.config.layers import CommandEntry
 from mcp_augment.config.models.hooks import HookEntry
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
-from mcp_augment.core import CONFIG_NAMES, HOOK_COMMAND, Json, Project, describe, name_some
+from mcp_augment.core import HOOK_COMMAND, Json, Project, describe, name_some
 from mcp_augment.git.queries import find_top
 from mcp_augment.sandbox.backend import routes
 from mcp_augment.sandbox.writable_paths import git_folders, is_in_any, path_and_parents
@@ -59,10 +59,6 @@ def client_settings(project: Project) -> list[str]:
 def client_folders(project: Project) -> list[str]:
     folders = [os.path.join(top, name) for top in (project.root, project.home) for name in settings_folders()]
     return folders + [folder for client in load_all() for folder in _user_folders(client, project)]
-
-
-def config_files(project: Project) -> list[str]:
-    return [os.path.join(project.root, name) for name in CONFIG_NAMES]
 
 
 def git_controls(project: Project) -> Iterator[str]:

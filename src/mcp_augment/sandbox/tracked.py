@@ -36,13 +36,10 @@ def readable_versions(
     for top, paths in by_top.items():
         with suppress(GitError):
             entries = git.items(top, "--literal-pathspecs", "ls-files", "-z", "--stage", "--", *paths)
-            if entries and not is_hidden(_objects_of(git, top)):
+            objects = git.ask(top, "rev-parse", "--git-path", "objects").removesuffix("\n") if entries else ""
+            if entries and not is_hidden(os.path.realpath(os.path.join(top, objects))):
                 found.update(_versions(git, top, entries, project))
     return found
-
-
-def _objects_of(git: Git, top: str) -> str:
-    return os.path.realpath(os.path.join(top, git.ask(top, "rev-parse", "--git-path", "objects").removesuffix("\n")))
 
 
 def _versions(git: Git, top: str, entries: Sequence[str], project: Project) -> Iterator[tuple[str, str]]:

@@ -61,10 +61,6 @@ def describe_policy(policy: Policy, project: Project) -> Json:
     return {"config": config, "config_file": path, "file_exists": os.path.exists(path), "trust": policy.trust}
 
 
-def _get_hooks_config(job: ToolCall) -> Response:
-    return as_json(describe_policy(job.context.policy, job.project))
-
-
 def listing(project: Project, policy: Policy, *, in_claude: bool) -> dict[str, list[Json]]:
     """The hooks in force, or those in Claude Code's project settings, by event."""
     handlers = list(policy.hooks)
@@ -120,4 +116,7 @@ def _checked(arguments: Json) -> tuple[str, bool]:
     return action, target == "claude"
 
 
-TOOLS = (Tool("get_hooks_config", _get_hooks_config), Tool("manage_hook", _manage_hook))
+TOOLS = (
+    Tool("get_hooks_config", lambda job: as_json(describe_policy(job.context.policy, job.project))),
+    Tool("manage_hook", _manage_hook),
+)

@@ -14,7 +14,8 @@ from mcp_augment.shell.unknowns import is_known
 from mcp_augment.system import globs, process
 
 DEFAULT_TIMEOUT_SECONDS = 30
-KEPT_BYTES_PER_STREAM = 18_000
+_KEPT_BYTES = 18_000
+"""Of each stream."""
 # Each would make bash do something that the guards did not see in the command.
 DROPPED_VARIABLES = ("BASH_ENV", "CDPATH", "GLOBIGNORE", "BASHOPTS", "SHELLOPTS", "OLDPWD")
 
@@ -86,14 +87,8 @@ def _run_process(call: Call, context: CallContext, start: launch.Launch) -> Json
     seconds = call.input.get("timeout", DEFAULT_TIMEOUT_SECONDS * 1000) / 1000
     env = {name: value for name, value in project.child_env().items() if name not in DROPPED_VARIABLES}
     env |= {**context.caller.command_env, "PWD": start.start_in, AGENT_VARIABLE: "1"}
-    done = process.run(
-        start.argv,
-        cwd=start.start_in,
-        env=env,
-        timeout_seconds=seconds,
-        keep_bytes=KEPT_BYTES_PER_STREAM,
-        interrupted=context.cancelled,
-    )
+    argv, cwd, cancelled = start.argv, start.start_in, context.cancelled
+    done = process.run(argv, cwd=cwd, env=env, timeout_seconds=seconds, keep_bytes=_KEPT_BYTES, interrupted=cancelled)
     data: Json = {"exit_code": done.exit_code, "stdout": done.stdout.text(), "stderr": done.stderr.text()}
     if done.stdout.cut_bytes or done.stderr.cut_bytes:
         data["truncated"] = True

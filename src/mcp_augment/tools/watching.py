@@ -28,10 +28,9 @@ def _holders(path: str) -> list[Json]:
 
 
 def _link(path: str) -> str:
-    try:
+    with suppress(OSError):
         return os.readlink(path)
-    except OSError:
-        return ""
+    return ""
 
 
 def _snapshot(path: str) -> tuple[Json, tuple[int, ...]]:

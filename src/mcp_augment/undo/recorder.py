@@ -9,7 +9,7 @@ from mcp_augment.core import AugmentError, Call, Json, Trace, counted, describe,
 from mcp_augment.core.arguments import EDITING_TOOLS
 from mcp_augment.core.paths import normalise, real, resolve_parent
 from mcp_augment.shell.step import Steps
-from mcp_augment.undo import commands, git_state
+from mcp_augment.undo import commands, repository
 from mcp_augment.undo.history import UndoStep
 from mcp_augment.undo.pruning import prune_if_due
 from mcp_augment.undo.recording import Recording
@@ -103,7 +103,7 @@ def _keys_for(step: UndoStep, root: str) -> Json:
     if step.tool == "Bash" and (deleted := step.deleted()):
         keys |= {"deleted_files": deleted[:_MAX_NAMED], "deleted_count": len(deleted)}
         # An undo leaves HEAD and the stash where they are, so it would only dirty the tree.
-        keys |= {} if git_state.has_moved(root, step.started) else {"undo_id": step.id}
+        keys |= {} if repository.has_moved(root, step.started) else {"undo_id": step.id}
     if lost := {name: why for name, why in step.uncovered.items() if why != "ignored" or not _is_rebuilt(name)}:
         keys["not_undoable"] = name_some(describe_uncovered(lost))
     return keys

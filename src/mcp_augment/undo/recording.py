@@ -222,10 +222,9 @@ def _without(step: UndoStep, others: Sequence[UndoStep], *, is_exact: bool) -> U
 
 
 def _names(store: UndoStore) -> list[str]:
-    try:
+    with suppress(OSError):
         return os.listdir(store.open_folder)
-    except OSError:
-        return []
+    return []
 
 
 def has_files(store: UndoStore, key: str) -> bool:

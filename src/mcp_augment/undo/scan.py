@@ -13,8 +13,8 @@ from contextlib import suppress
 from mcp_augment.core import GitError, Json, StateError, cached_property, describe
 from mcp_augment.undo import checkpoint
 from mcp_augment.undo.checkpoint import FOLDER, IGNORED, LATE, LEFT_OUT, entries_of, split
-from mcp_augment.undo.ignores import Ignores
 from mcp_augment.undo.private_git import PrivateGit
+from mcp_augment.undo.repository import Ignores
 from mcp_augment.undo.states import NotCovered, Stamp, blob_of, describe_file, size_of, stamp_of, status_at
 from mcp_augment.undo.store import FORMAT, UndoStore
 

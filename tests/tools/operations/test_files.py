@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcp_augment.tools.operations.substitution import substitute
+from mcp_augment.tools.operations.files import substitute
 from tests.scratch import wait_until
 
 

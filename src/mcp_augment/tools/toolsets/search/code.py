@@ -68,11 +68,8 @@ def _ripgrep(given: Json, limit: int) -> SearchArguments:
     showing = ["--line-number", f"--max-count={limit + 1}", *_values(given, context="--context")]
     showing += ["--max-columns=10000", "--max-columns-preview"]
     showing = ["--count"] if given.get("output_mode") == "count" else showing
-    return SearchArguments(
-        [*matching, *choosing, "--glob=!.git", "--files-with-matches", "--null"],
-        b"\0",
-        [*matching, *showing, "--with-filename", "--no-heading", "--threads=1"],
-    )
+    listing = [*matching, *choosing, "--glob=!.git", "--files-with-matches", "--null"]
+    return SearchArguments(listing, b"\0", [*matching, *showing, "--with-filename", "--no-heading", "--threads=1"])
 
 
 def _ast_grep(given: Json, limit: int) -> SearchArguments:
@@ -82,11 +79,8 @@ def _ast_grep(given: Json, limit: int) -> SearchArguments:
     matching += _values(given, language="--lang")
     ignoring = " ".join(f"--no-ignore={kind}" for kind in ("dot", "exclude", "global", "parent", "vcs"))
     choosing = _flags(given, hidden="--no-ignore=hidden", no_ignore=ignoring) + _values(given, glob="--globs")
-    return SearchArguments(
-        [*matching, *choosing, "--globs=!.git", "--files-with-matches"],
-        b"\n",
-        [*matching, *_values(given, context="--context"), "--heading=never", "--threads=1"],
-    )
+    showing = [*matching, *_values(given, context="--context"), "--heading=never", "--threads=1"]
+    return SearchArguments([*matching, *choosing, "--globs=!.git", "--files-with-matches"], b"\n", showing)
 
 
 def _checked(searcher: Searcher, arguments: Json, job: ToolCall) -> Json:
@@ -123,10 +117,8 @@ def _search(searcher: Searcher, program: str, job: ToolCall, call: Call, context
         raise CallError(f"{searcher.program} failed: {one_line(listed.errors, 600) or f'status {listed.exit_code}'}")
     found = (normalise(os.path.join(project.root, os.fsdecode(name))) for name in listed.output.split(plan.separator))
     files = _shown(sorted(found), visible, runner, project.root)
-    if given.get("output_mode") == "files_with_matches":
-        lines: Iterator[str | None] = iter(files)
-    else:
-        lines = _lines([program, *plan.showing, "--"], files, runner)
+    is_names_only = given.get("output_mode") == "files_with_matches"
+    lines = files if is_names_only else _lines([program, *plan.showing, "--"], files, runner)
     kept, is_cut = _first(lines, limit, context)
     notes = [f"There is more than these {len(kept)} lines; {_NARROW}."] * is_cut
     notes += [f"No matches. {_LEFT_OUT}"] * (not kept and not is_cut)

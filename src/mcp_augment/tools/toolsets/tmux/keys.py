@@ -11,14 +11,9 @@ from mcp_augment.tools.shell import check_size
 _NAMES = "Tab BTab Escape BSpace DC IC Up Down Left Right Home End PageUp PageDown C-\\".split()
 _NAMES += [f"F{number}" for number in range(1, 13)]
 _NAMES += [f"{prefix}-{letter}" for prefix in "CM" for letter in "abcdefghijklmnopqrstuvwxyz"]
-_SPELLINGS = {name.lower(): name for name in _NAMES} | {
-    **dict.fromkeys(("backspace", "c-h"), "BSpace"),
-    **dict.fromkeys(("esc", "c-["), "Escape"),
-    "delete": "DC",
-    "c-i": "Tab",
-    "ppage": "PageUp",
-    "npage": "PageDown",
-}
+_SPELLINGS = {name.lower(): name for name in _NAMES}
+_SPELLINGS |= {"backspace": "BSpace", "c-h": "BSpace", "esc": "Escape", "c-[": "Escape", "c-i": "Tab"}
+_SPELLINGS |= {"delete": "DC", "ppage": "PageUp", "npage": "PageDown"}
 _AS_TEXT = {"space": " ", **dict.fromkeys(("enter", "return", "kpenter", "c-m", "c-j"), "\n")}
 _MAX_KEYS = 100
 

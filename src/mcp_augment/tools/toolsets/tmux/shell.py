@@ -33,11 +33,8 @@ class Prompt(NamedTuple):
 
     def prelude(self, command: str, is_secret: Callable[[str, str], bool]) -> str:
         """A script that defines the variables and functions from earlier commands that this command may use."""
-        known = {
-            name: items
-            for name, items in self.variables.items()
-            if not re.fullmatch(_VOLATILE, name) and not is_secret(name, " ".join(items))
-        }
+        stable = ((name, items) for name, items in self.variables.items() if not re.fullmatch(_VOLATILE, name))
+        known = {name: items for name, items in stable if not is_secret(name, " ".join(items))}
         lines = {name: self._setting(name, items) for name, items in known.items()}
         wanted = [name for name in known if name in self.exported or not known[name] or name in ("IFS", "CDPATH")]
         used: dict[str, str] = {}

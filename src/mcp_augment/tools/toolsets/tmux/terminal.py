@@ -6,8 +6,8 @@ import re
 import shutil
 import termios
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
+from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -204,19 +204,14 @@ class Terminal:
         deadline = time.monotonic() + _WAIT_SECONDS
         with _opened(self._pipe) as pipe:
             while data:
-                try:
-                    data = data[os.write(pipe, data) :]
-                except BlockingIOError:
-                    if time.monotonic() > deadline:
-                        message = f"the shell of '{self.name}' is not reading; end it, and start it again"
-                        raise CallError(message) from None
+                # This is None while the pipe is full.
+                if written := pipe.write(data):
+                    data = data[written:]
+                elif time.monotonic() > deadline:
+                    raise CallError(f"the shell of '{self.name}' is not reading; end it, and start it again")
+                else:
                     time.sleep(0.005)
 
 
-@contextmanager
-def _opened(path: str) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
+def _opened(path: str) -> FileIO:
+    return FileIO(os.open(path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK), "r+")

@@ -1,4 +1,4 @@
-"""What git ignores. The user's repository is asked, so every kind of rule counts; nothing in it is written."""
+"""What the user's repository ignores, and whether its HEAD or stash has moved. Nothing in it is written."""
 
 import os
 import zlib
@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 from mcp_augment.core import GitError, Json
 from mcp_augment.git.queries import find_top
-from mcp_augment.undo.git_state import common_folder, git_folder
+from mcp_augment.git.repository import pointed_at
 from mcp_augment.undo.private_git import PrivateGit
 from mcp_augment.undo.states import parents_of, stamp_of, status_at
 from mcp_augment.undo.store import UndoStore
+
+_LAST_LINE_BYTES = 1 << 16
 
 
 def _digest(value: object) -> int:
@@ -20,6 +22,8 @@ def _digest(value: object) -> int:
 
 @dataclass
 class Ignores:
+    """Git itself is asked, so every kind of ignore rule counts."""
+
     _store: UndoStore
     _git: PrivateGit
     _folders: Json
@@ -66,7 +70,7 @@ class Ignores:
         rules = [self._store.path_of(f"{folder}.gitignore") for folder in self._folders_with(".gitignore")]
         rules.append(f"{config}/git/ignore")
         if self._top:
-            common = common_folder(self._top)
+            common = _common_folder(self._top)
             above = [each for each in parents_of(self._root) if len(each) >= len(self._top)]
             settings.append(f"{common}/config")
             rules += [f"{common}/info/exclude", *(f"{each}/.gitignore" for each in above)]
@@ -92,7 +96,7 @@ class Ignores:
         tops = {folder: self._store.path_of(folder) for folder in self._folders_with(".git")}
         tracked: Json = {}
         for folder, top in (tops | ({"": self._top} if self._top else {})).items():
-            key = [rules, *stamp_of(status_at(f"{git_folder(top)}/index"))]
+            key = [rules, *stamp_of(status_at(f"{_git_folder(top)}/index"))]
             tracked[folder] = known[folder] if known.get(folder, [None])[0] == key else [key, self._list(folder)]
         self._cache["tracked"] = tracked
         names = [folder + name for folder, (_, listed) in tracked.items() for name in listed]
@@ -104,3 +108,33 @@ class Ignores:
         with suppress(GitError, FileNotFoundError):
             return self._git.answer(self._git.start(arguments, {}, cwd=self._store.path_of(folder)))
         return []
+
+
+def _git_folder(top: str) -> str:
+    return pointed_at(f"{top}/.git") or f"{top}/.git"
+
+
+def _common_folder(top: str) -> str:
+    """The git folder that linked worktrees share."""
+    own = _git_folder(top)
+    return pointed_at(f"{own}/commondir") or own
+
+
+def has_moved(root: str, since: float) -> bool:
+    """Whether HEAD or the stash has moved since a time, by the reflogs."""
+    if not (top := find_top(root)):
+        return False
+    refs, head = f"{_common_folder(top)}/logs/refs", f"{_git_folder(top)}/logs/HEAD"
+    # Git deletes the stash's log when the last stash is dropped. That shows only in the time of the log's folder.
+    if _is_newer(f"{refs}/stash", since) or _is_newer(refs, since):
+        return True
+    with suppress(OSError, LookupError, ValueError), open(head, "rb") as file:
+        file.seek(max(os.fstat(file.fileno()).st_size - _LAST_LINE_BYTES, 0))
+        # A plain `git reset --hard` is logged too, from a commit to the same one.
+        old, new = file.read().splitlines()[-1].split()[:2]
+        return old != new and _is_newer(head, since)
+    return False
+
+
+def _is_newer(path: str, since: float) -> bool:
+    return (status := status_at(path)) is not None and status.st_mtime >= since
