@@ -5,7 +5,6 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -221,8 +220,7 @@ class HookRunner:
     def wait_for_background(self, timeout_seconds: float) -> None:
         deadline = time.monotonic() + timeout_seconds
         for thread in self.background:
-            with suppress(RuntimeError):
-                thread.join(max(deadline - time.monotonic(), 0))
+            thread.join(max(deadline - time.monotonic(), 0))
 
 
 def identity(handler: Hook) -> str:

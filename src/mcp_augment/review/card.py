@@ -80,8 +80,7 @@ def card_text(card: Json, max_characters: int = 200_000) -> str:
         lines.append(f"\nIt is the output of:\n{_indented(card['subject'], '    ')}")
     blocks = []
     for field in card["fields"]:
-        was_changed = field["original"] is not None and field["original"] != field["value"]
-        if was_changed:
+        if field["original"] not in (None, field["value"]):
             blocks.append((f"{field['name']}, originally", field["original"]))
             blocks.append((f"{field['name']}, proposed", field["value"]))
         elif not (card["diff"] and field["name"] in _SHOWN_BY_THE_DIFF):

@@ -122,7 +122,8 @@ def _protect(layout: Layout, project: Project, policy: Policy, listed: list[str]
     files = [path for path in files if layout.rule_at(path).access == "write" and not is_in_any(path, opened)]
     layout.watched.extend(files)
     anchored = [*files, *filter(os.path.exists, (*folders, *protected.unpinned_scripts(project, policy)))]
-    for path in (*anchored, *filter(os.path.isfile, protected.pinned_scripts(policy))):
+    pinned_scripts = [path for layer in policy.layers for pins in layer.pins.values() for path in pins]
+    for path in (*anchored, *filter(os.path.isfile, pinned_scripts)):
         real = os.path.realpath(path)
         if layout.rule_at(real).access == "write" and real not in listed and not is_in_any(real, opened):
             layout.rules[real] = PathRule("read", "protected", path in anchored)

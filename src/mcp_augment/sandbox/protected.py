@@ -73,10 +73,6 @@ def git_controls(project: Project) -> Iterator[str]:
                 folders[:] = ["modules"] * ("modules" in folders)
 
 
-def pinned_scripts(policy: Policy) -> list[str]:
-    return [path for layer in policy.layers for pins in layer.pins.values() for path in pins]
-
-
 def unpinned_scripts(project: Project, policy: Policy) -> Iterator[str]:
     """The scripts of the user's own hooks and routes, and of clients' hooks. Trust keeps no hash of these."""
     entries: list[CommandEntry] = [each.spec for each in policy.handlers if each.is_users]

@@ -50,15 +50,12 @@ def _forms(value: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys("".join(form.split()) for form in forms))
 
 
-def _pieces(value: str) -> tuple[str, ...]:
-    starts = range(0, min(len(value), 400) - _PIECE + 1, _PIECE) if len(value) >= 20 and looks_random(value) else ()
-    return tuple(value[start : start + _PIECE] for start in starts)
-
-
 @lru_cache(2 * _MAX_VALUES)
 def _value(name: str, text: str) -> _Value:
     is_fit_to_show = name.replace("-", "_").replace(".", "_").isidentifier() and len(name) < 60
-    return _Value(name if is_fit_to_show else "secret", text, _forms(text), _pieces(text))
+    starts = range(0, min(len(text), 400) - _PIECE + 1, _PIECE) if len(text) >= 20 and looks_random(text) else ()
+    pieces = tuple(text[start : start + _PIECE] for start in starts)
+    return _Value(name if is_fit_to_show else "secret", text, _forms(text), pieces)
 
 
 @lru_cache(64)
