@@ -5,10 +5,9 @@ import time
 
 from mcp_augment.config.loading import off_notice
 from mcp_augment.config.policy import Policy
-from mcp_augment.coordination.agents import all_agents, forget
-from mcp_augment.coordination.leases import held_leases
-from mcp_augment.coordination.pause import current_pause
-from mcp_augment.coordination.store import SharedStore
+from mcp_augment.coordination.claims import held_leases
+from mcp_augment.coordination.restrictions import current_pause
+from mcp_augment.coordination.store import SharedStore, all_agents, forget
 from mcp_augment.core import Json, Project, UsageError, counted, encodable
 from mcp_augment.system.database import DamagedError
 from mcp_augment.system.storage import remove_file
@@ -27,11 +26,8 @@ class SessionAdmin:
     def outline(self) -> Json:
         """The part of the status that comes from the config, with the rest empty. It does not open the database."""
         sessions = self._sessions
-        facts = {
-            "off": off_notice(self._project) or None,
-            "is_on": sessions is not None,
-            "features": sorted(sessions.model_fields_set - {"enabled"}) if sessions else [],
-        }
+        features = sorted(sessions.model_fields_set - {"enabled"}) if sessions else []
+        facts = {"off": off_notice(self._project) or None, "is_on": sessions is not None, "features": features}
         return facts | {"paused": None, "agents": [], "leases": [], "broadcasts": []}
 
     def status(self) -> Json:
@@ -42,19 +38,14 @@ class SessionAdmin:
             if pause := current_pause(database):
                 status["paused"] = {"since": pause[0], "reason": pause[1]}
             for agent in all_agents(database):
-                facts = {
-                    "id": agent.id,
-                    "client": agent.client,
-                    "checkout": agent.checkout,
-                    "pid": int(agent.process.split()[0]),
-                }
+                pid = int(agent.process.split()[0])
+                facts = {"id": agent.id, "client": agent.client, "checkout": agent.checkout, "pid": pid}
                 times = {"started": agent.started, "last_call": agent.seen, "last_tool": agent.tool}
                 status["agents"].append(facts | times | {"state": agent.state(self._store.stale_seconds)})
             status["leases"] = [{"name": e.name, "holder": e.holder, "since": e.since} for e in held_leases(database)]
             for number, sent, text in database.execute("SELECT * FROM broadcasts ORDER BY id").fetchall():
-                (count,) = database.execute(
-                    "SELECT count(*) FROM told WHERE what = ?", (f"broadcast {number}",)
-                ).fetchone()
+                query = "SELECT count(*) FROM told WHERE what = ?"
+                (count,) = database.execute(query, (f"broadcast {number}",)).fetchone()
                 status["broadcasts"].append({"id": number, "sent": sent, "text": text, "delivered": count})
         return status
 
@@ -77,9 +68,8 @@ class SessionAdmin:
             raise UsageError("the broadcast is empty; give its text")
         with self._store.transaction() as database:
             database.execute("INSERT INTO broadcasts (sent, text) VALUES (?, ?)", (time.time(), _checked(text)))
-            database.execute(
-                "DELETE FROM broadcasts WHERE id NOT IN (SELECT id FROM broadcasts ORDER BY id DESC LIMIT ?)", (keep,)
-            )
+            query = "DELETE FROM broadcasts WHERE id NOT IN (SELECT id FROM broadcasts ORDER BY id DESC LIMIT ?)"
+            database.execute(query, (keep,))
 
     def unbroadcast(self) -> int:
         with self._store.transaction() as database:

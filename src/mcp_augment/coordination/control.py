@@ -1,25 +1,25 @@
 """What a control is: one feature for several agents, such as leases or the pause."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.rules import Pattern
-from mcp_augment.coordination.agents import Agent, check_in
-from mcp_augment.coordination.store import SharedStore
+from mcp_augment.coordination.store import Agent, SharedStore, check_in
 from mcp_augment.core import Call, Finding, Project, Trace, cached_property
 from mcp_augment.shell.step import Step, Steps
 
 
+@dataclass
 class ControlContext:
     """What the controls of one call share."""
 
-    def __init__(self, project: Project, policy: Policy, caller: Caller, trace: Trace) -> None:
-        self.project = project
-        self.policy = policy
-        self.caller = caller
-        self.trace = trace
+    project: Project
+    policy: Policy
+    caller: Caller
+    trace: Trace
 
     @cached_property
     def store(self) -> SharedStore:
@@ -50,16 +50,15 @@ class Control:
         """Judges a call beside the guards. It may be asked again, or only in a trial, so it changes nothing."""
         return ()
 
-    def claim(self, call: Call, command: Steps) -> Finding | None:
-        """Takes what a call needs, once all else has let it through; or refuses it."""
-        return None
-
-    def check_claim(self, call: Call, command: Steps) -> Finding | None:
-        """Gives the refusal that `claim` would give now, and takes nothing."""
+    def claim(self, call: Call, command: Steps, *, takes: bool) -> Finding | None:
+        """Takes what a call needs, once all else has let it through; or refuses it. Without `takes`, only refuses."""
         return None
 
     def release(self, call: Call) -> None:
         """Gives back what `claim` took, once the call is over or was refused after all."""
+
+    def refusal(self, reason: str, instead: str, step: str = "") -> Finding:
+        return Finding(self.name, "deny", reason, step, instead, final=True)
 
 
 def fits(step: Step, patterns: Iterable[Pattern]) -> bool:

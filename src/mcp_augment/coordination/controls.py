@@ -3,16 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from mcp_augment.config.policy import table_at
-from mcp_augment.coordination.broadcast import Broadcast
+from mcp_augment.coordination.claims import Leases, Limits
 from mcp_augment.coordination.control import Control, ControlContext
-from mcp_augment.coordination.leases import Leases
-from mcp_augment.coordination.limits import Limits
-from mcp_augment.coordination.pause import Pause
-from mcp_augment.coordination.pushes import Pushes
-from mcp_augment.coordination.registry import Registry
-from mcp_augment.coordination.roles import Roles
+from mcp_augment.coordination.fast_forward import Worktrees
+from mcp_augment.coordination.notices import Broadcast, Registry
+from mcp_augment.coordination.push_search import Pushes
+from mcp_augment.coordination.restrictions import Pause, Roles
 from mcp_augment.coordination.shared_checkout import SharedCheckout
-from mcp_augment.coordination.worktrees import Worktrees
 from mcp_augment.core import Call, Finding, describe, one_line
 from mcp_augment.shell.step import Steps
 
@@ -45,9 +42,7 @@ class Controls:
         """Take all that a call needs, or nothing. With `only_checks`, just say whether it could be taken."""
         self._claimed += [] if only_checks else [call]
         for control in self._all:
-            if refusals := _judged(
-                control, lambda c: filter(None, [(c.check_claim if only_checks else c.claim)(call, command)])
-            ):
+            if refusals := _judged(control, lambda c: filter(None, [c.claim(call, command, takes=not only_checks)])):
                 self.release()
                 return refusals[0]
         return None
@@ -79,4 +74,4 @@ def _judged(control: Control, work: Callable[[Control], Iterable[Finding]]) -> l
         return list(work(control))
     except Exception as error:
         reason = f"This could not be checked ({describe(error)}), and a call that was not checked does not run."
-        return [Finding(control.name, "deny", reason, instead="Tell the user about this failure.", final=True)]
+        return [control.refusal(reason, "Tell the user about this failure.")]

@@ -5,13 +5,15 @@ import time
 from collections.abc import Iterator, Mapping
 from itertools import chain
 
-from mcp_augment.coordination.agents import Agent, all_agents
-from mcp_augment.coordination.control import ControlContext
-from mcp_augment.coordination.leases import held_leases
+from mcp_augment.config.models.agents import SyncConfig
+from mcp_augment.coordination.claims import held_leases
+from mcp_augment.coordination.control import Control, ControlContext
 from mcp_augment.coordination.mainline import HEADS, Mainline, Repository, find_mainline
-from mcp_augment.coordination.pause import current_pause
+from mcp_augment.coordination.restrictions import current_pause
+from mcp_augment.coordination.store import Agent, all_agents
 from mcp_augment.core import GitError, counted, describe, name_some, one_line
 from mcp_augment.git.queries import Git, Status, find_top
+from mcp_augment.git.repository import checkout_of
 from mcp_augment.secrets.masking import mask
 from mcp_augment.system import process
 
@@ -45,7 +47,23 @@ _NO_PROMPTS = {
 _NAMING_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 
 
-def fast_forward(context: ControlContext, agent: Agent, top: str, *, fetches: bool) -> str:
+class Worktrees(Control):
+    name = "git.worktrees.sync"
+    table: SyncConfig
+
+    def notice(self, event: str, tool: str) -> None:
+        context = self.context
+        checkout = checkout_of(context.project)
+        if not checkout.is_linked:
+            return
+        # Reading `context.agent` marks this agent as live, so the next one to start here leaves the worktree alone.
+        agent = context.agent
+        is_start = event == "SessionStart" and context.caller.event_fields.get("source") in (None, "startup")
+        if is_start and (line := _fast_forward(context, agent, checkout.top, fetches=self.table.fetch)):
+            context.trace.note("context", line)
+
+
+def _fast_forward(context: ControlContext, agent: Agent, top: str, *, fetches: bool) -> str:
     """Move the worktree, and say on one line what was done or why not. Empty if it is up to date. Raises StateError."""
     env, aside = context.project.env, ""
     try:
@@ -102,17 +120,15 @@ def _other_agents(context: ControlContext, agent: Agent, top: str) -> Iterator[s
     for lease in leases:
         yield f"{lease.holder} holds the lease '{lease.name}'"
     for other in agents:
-        if (
-            other.id != agent.id
-            and find_top(other.checkout) == top
-            and other.state(context.store.stale_seconds) == "live"
-        ):
+        is_beside_us = other.id != agent.id and find_top(other.checkout) == top
+        if is_beside_us and other.state(context.store.stale_seconds) == "live":
             yield f"{other.label} is at work in it"
 
 
 def _work_at_risk(repository: Repository, target: str, ahead: int) -> Iterator[str]:
     """Each reason not to move that comes from what the worktree holds."""
-    top = repository.folder
+    top, git = repository.folder, repository.git
+    assert git
 
     def items(*arguments: str) -> list[str]:
         return [os.path.join(top, name) for name in repository.ask(*arguments).split("\0") if name]
@@ -121,15 +137,14 @@ def _work_at_risk(repository: Repository, target: str, ahead: int) -> Iterator[s
         return name_some((os.path.relpath(path, top) for path in paths), 3)
 
     own_folder = repository.ask("rev-parse", "--absolute-git-dir").rstrip("\n")
-    yield from (
-        f"{what} is in progress" for name, what in _UNFINISHED.items() if os.path.lexists(f"{own_folder}/{name}")
-    )
+    for name, what in _UNFINISHED.items():
+        if os.path.lexists(f"{own_folder}/{name}"):
+            yield f"{what} is in progress"
     if ahead:
         yield f"it has {counted(ahead, 'commit')} of its own"
     if repository.ask("worktree", "list", "--porcelain").split("\n").count(f"branch {HEADS}{repository.branch}") > 1:
         yield "another worktree has the same branch checked out"
-    assert repository.git
-    status = repository.git.status(top)
+    status = git.status(top)
     deleted = items("ls-files", "-z", "--deleted") + items("diff-index", "-z", "--cached", "--name-only", "HEAD", "--")
     if changed := status.uncommitted() + deleted:
         yield f"it has uncommitted changes to {named(changed)}"

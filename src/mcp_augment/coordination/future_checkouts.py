@@ -6,24 +6,13 @@ from collections.abc import Sequence
 from mcp_augment.coordination.mainline import HEADS, GitSettings, Repository
 from mcp_augment.coordination.refspecs import UNKNOWN, is_head
 from mcp_augment.git.queries import Git
-from mcp_augment.shell.options import Options, read_options
+from mcp_augment.shell.git_command import verb_options
+from mcp_augment.shell.options import Options, names, read_options
 from mcp_augment.shell.step import Conditions
 
 OTHER = "(another branch)"
 """Stands for a branch whose name is not known, but which cannot be the mainline."""
 _REMOTES = "refs/remotes/"
-_VALUES = {
-    "checkout": "-b -B --orphan --pathspec-from-file",
-    "switch": "-c -C --create --force-create --orphan",
-    "branch": "-u --set-upstream-to --format --sort --contains --points-at",
-    "worktree": "-b -B --reason",
-    "rebase": "--onto -s --strategy -X --strategy-option -x --exec",
-    "config": "-f --file --type --default",
-    "remote": "-t -m",
-    "symbolic-ref": "-m",
-    "init": "-b --initial-branch --template",
-    "clone": "-b --branch -o --origin -c --config -j --jobs --depth --filter --reference --template",
-}
 _CREATING = "-b -B -c -C --create --force-create --orphan"
 
 
@@ -65,9 +54,10 @@ class FutureCheckout:
         if verb == "branch" and options.has("--show-current"):
             return self.branch(conditions)
         if is_about_head and verb == "symbolic-ref":
-            return (branch := self.branch(conditions)) and HEADS * (not options.has("--short")) + branch
+            return (branch := self.branch(conditions)) and (branch if options.has("--short") else HEADS + branch)
         if is_about_head and verb == "rev-parse" and options.has("--abbrev-ref --symbolic-full-name"):
-            return HEADS * (not options.has("--abbrev-ref")) + branch if (branch := self.branch(conditions)) else "HEAD"
+            prefix = "" if options.has("--abbrev-ref") else HEADS
+            return prefix + branch if (branch := self.branch(conditions)) else "HEAD"
         if verb == "remote" and not arguments and len(remotes := self.repository.settings.remotes()) == 1:
             return remotes[0]
         return OTHER if verb in ("describe", "tag") and not options.has("--all") else None
@@ -83,8 +73,7 @@ class FutureCheckout:
         self._failures.append(conditions)
         self._has_failed = True
 
-    def follow(self, verb: str, arguments: Sequence[str], conditions: Conditions) -> None:
-        options = read_options(arguments, _VALUES.get(verb, ""))
+    def follow(self, verb: str, options: Options, conditions: Conditions) -> None:
         operands = options.operands
         if verb in ("checkout", "switch"):
             self._check_out(verb, options, conditions)
@@ -190,9 +179,7 @@ class FutureCheckout:
                 if old == self.branch(conditions):
                     self.switch(new, conditions)
             refs[HEADS + new] = HEADS + new
-        elif operands and all(
-            flag in ("-f", "--force", "-t", "--track", "--no-track", "-q") for flag, _ in options.flags
-        ):
+        elif operands and all(flag in names("-f --force -t --track --no-track -q") for flag, _ in options.flags):
             self._create(operands[0], "".join(operands[1:2]), options)
 
     def add_worktree(self, folder: str, options: Options) -> "FutureCheckout":
@@ -254,7 +241,7 @@ class FutureCheckouts:
         return self._by_folder[folder]
 
     def follow(self, cwd: str, verb: str, arguments: Sequence[str], conditions: Conditions) -> None:
-        options = read_options(arguments, _VALUES.get(verb, ""))
+        options = verb_options(verb, arguments)
         operands = options.operands
         if verb == "worktree" and operands[:1] == ["add"] and operands[1:]:
             folder = os.path.realpath(os.path.join(cwd, operands[1]))
@@ -268,7 +255,7 @@ class FutureCheckouts:
             if made := self._make(os.path.join(cwd, "".join(operands[1:2]) or name), branch):
                 made.settings.set(f"remote.{options.value('-o --origin') or 'origin'}.url", url)
         else:
-            self.at(cwd).follow(verb, arguments, conditions)
+            self.at(cwd).follow(verb, options, conditions)
 
     def _make(self, folder: str, branch: str) -> Repository | None:
         folder = os.path.realpath(folder)
@@ -284,7 +271,5 @@ def _holds_repository(folder: str) -> bool:
     """Whether a folder is a working tree's top, a bare repository, or a linked worktree's own git directory."""
     if os.path.lexists(f"{folder}/.git"):
         return True
-    is_git_folder = os.path.isfile(f"{folder}/HEAD") and any(
-        os.path.exists(f"{folder}/{n}") for n in ("objects", "commondir")
-    )
-    return is_git_folder and os.path.basename(folder) != ".git"
+    has_data = os.path.exists(f"{folder}/objects") or os.path.exists(f"{folder}/commondir")
+    return has_data and os.path.isfile(f"{folder}/HEAD") and os.path.basename(folder) != ".git"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mcp_augment.config.models.agents import GitConfig
@@ -16,10 +17,10 @@ class GitSettings:
     """Git's config. A later entry overrides an earlier one."""
 
     def __init__(self, entries: list[tuple[str, str]]) -> None:
-        self.entries = [(fold_key(key), value) for key, value in entries]
+        self.entries = [(_fold_key(key), value) for key, value in entries]
 
     def values(self, key: str) -> list[str]:
-        key = fold_key(key)
+        key = _fold_key(key)
         return [value for name, value in self.entries if name == key]
 
     def value(self, key: str) -> str:
@@ -29,7 +30,7 @@ class GitSettings:
         return self.value(key).lower() not in ("", "false", "no", "off", "0")
 
     def set(self, key: str, *values: str) -> None:
-        key = fold_key(key)
+        key = _fold_key(key)
         self.entries = [entry for entry in self.entries if entry[0] != key] + [(key, value) for value in values]
 
     def remotes(self) -> list[str]:
@@ -52,19 +53,19 @@ class GitSettings:
         return key and key.removeprefix("url.").rpartition(".")[0] + url.removeprefix(old)
 
 
-def fold_key(key: str) -> str:
+def _fold_key(key: str) -> str:
     """A config key in git's normal form: its section and name in lower case, and its subsection as it is."""
     section, _, rest = key.partition(".")
     middle, dot, name = rest.rpartition(".")
     return f"{section.lower()}.{middle}{dot}{name.lower()}"
 
 
+@dataclass(eq=False)
 class Repository:
     """A repository's config, refs and branch, each read on first use, which may raise GitError. Empty with no `git`."""
 
-    def __init__(self, folder: str, git: Git | None) -> None:
-        self.folder = folder
-        self.git = git
+    folder: str
+    git: Git | None
 
     def ask(self, *arguments: str) -> str:
         return self.git.ask(self.folder, *arguments, may_fail=True) if self.git else ""
@@ -81,9 +82,8 @@ class Repository:
     def refs(self) -> dict[str, str]:
         """Each local and remote-tracking branch, with the ref that it stands for: itself, unless it is symbolic."""
         listed = self.ask("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes")
-        return {
-            name: target or name for name, _, target in (line.partition(" ") for line in listed.split("\n")) if name
-        }
+        rows = (line.partition(" ") for line in listed.split("\n") if line)
+        return {name: target or name for name, _, target in rows}
 
     @cached_property
     def branch(self) -> str:

@@ -1,34 +1,24 @@
-"""Goes through a command's git steps in order, looking for a push to the mainline."""
+"""Refuses a push that would move or delete the mainline. It goes through a command's git steps in order."""
 
 import shlex
 from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
-from mcp_augment.coordination.control import ControlContext
+from mcp_augment.coordination.control import Control, ControlContext
 from mcp_augment.coordination.future_checkouts import OTHER, FutureCheckout, FutureCheckouts
 from mcp_augment.coordination.mainline import HEADS, GitSettings, Mainline, Repository, address_of, find_mainline
 from mcp_augment.coordination.refspecs import UNKNOWN, Push, could_be, read_push
-from mcp_augment.core import Finding, GitError, Verdict, cached_property
+from mcp_augment.core import Call, Finding, GitError, Verdict, cached_property
 from mcp_augment.git.queries import Git, find_top
-from mcp_augment.shell.options import Options, leading_options
+from mcp_augment.programs.matching import entry_for
+from mcp_augment.shell.options import Options, leading_options, names
 from mcp_augment.shell.step import Conditions, Step, Steps
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import blank_out, is_known, locate
 
 _MAX_ALIASES = 100
 _PUSHING = ("push", "subtree", "send-pack")
-# Git's own verbs, which no alias can replace. Any other word may be an alias.
-_NEVER_PUSHING = frozenset(
-    """add am annotate apply archive bisect blame branch bugreport bundle cat-file check-attr check-ignore
-    check-ref-format checkout checkout-index cherry cherry-pick clean clone commit commit-graph commit-tree config
-    count-objects credential describe diff diff-files diff-index diff-tree difftool fast-export fast-import fetch
-    filter-branch for-each-ref format-patch fsck gc grep hash-object help init interpret-trailers log ls-files ls-remote
-    ls-tree maintenance merge merge-base merge-file merge-tree mergetool mktree mv name-rev notes pack-refs patch-id
-    prune pull range-diff read-tree rebase reflog remote repack replace rerere reset restore rev-list rev-parse revert
-    rm shortlog show show-branch show-ref sparse-checkout stash status submodule switch symbolic-ref tag update-index
-    update-ref var verify-commit verify-tag version whatchanged worktree write-tree""".split()
-)
 
 
 def _read_git(step: Step) -> Options | None:
@@ -40,10 +30,10 @@ def _read_git(step: Step) -> Options | None:
     return options if options.operands and not options.has("-h --help -v --version") else None
 
 
-def could_push(step: Step) -> bool:
+def _could_push(step: Step) -> bool:
     """Whether a step is a git command that pushes, or may be an alias for one. Starts no process."""
     options = _read_git(step)
-    return options is not None and options.operands[0] not in _NEVER_PUSHING
+    return options is not None and not _never_pushes(options.operands[0])
 
 
 class _GitCall(NamedTuple):
@@ -60,7 +50,7 @@ class _GitCall(NamedTuple):
         return GitSettings(self.checkout.repository.settings.entries + self.given)
 
 
-class PushSearch:
+class _PushSearch:
     def __init__(self, name: str, context: ControlContext) -> None:
         self._name, self._context = name, context
         project = context.project
@@ -84,7 +74,7 @@ class PushSearch:
         if self._top is None:
             return
         seen = set()
-        last = max(index for index, step in enumerate(command.all) if could_push(step))
+        last = max(index for index, step in enumerate(command.all) if _could_push(step))
         for step in command.all[: last + 1]:
             try:
                 verdicts = set(self._verdicts(step, command, []))
@@ -100,8 +90,8 @@ class PushSearch:
     def _finding(self, verdict: Verdict) -> Finding:
         remote, branch = self._mainline
         remote = remote or "origin"
-        names = (f"topic-{number}".removesuffix("-1") for number in count(1))
-        name = next(name for name in names if HEADS + name not in self._on_disk.refs)
+        topics = (f"topic-{number}".removesuffix("-1") for number in count(1))
+        name = next(name for name in topics if HEADS + name not in self._on_disk.refs)
         switch = f"git switch -c {name} && " if self._on_disk.branch in (branch, "") else ""
         instead = (
             f"Push a branch of your own, and ask for it to be merged: `{switch}git push -u {shlex.quote(remote)} HEAD`."
@@ -144,8 +134,10 @@ class PushSearch:
             yield from self._of_script(alias, call)
         elif call.verb in _PUSHING:
             yield from (verdict if is_known(cwd) or step.remote else "ask" for verdict in self._of_push(call))
-        elif call.verb not in _NEVER_PUSHING:
-            yield from self._of_unknown_verb(call)
+        elif not _never_pushes(call.verb):
+            # Ask about `git $VERB origin main` if it would reach the mainline as a push.
+            if call.arguments[1:] and could_be(call.verb, "push") and any(self._of_push(call._replace(verb="push"))):
+                yield "ask"
         elif is_known(cwd) and not step.remote:
             self._follow(step, cwd, call)
 
@@ -168,11 +160,6 @@ class PushSearch:
         if step.captured and (output := call.checkout.output(call.verb, call.arguments, call.conditions)) is not None:
             self._queries[step] = output
         self._checkouts.follow(cwd, call.verb, call.arguments, call.conditions)
-
-    def _of_unknown_verb(self, call: _GitCall) -> Iterator[Verdict]:
-        """Ask about `git $VERB origin main` if it would reach the mainline as a push."""
-        if call.arguments[1:] and could_be(call.verb, "push") and any(self._of_push(call._replace(verb="push"))):
-            yield "ask"
 
     def _checkout_for(self, step: Step, cwd: str) -> FutureCheckout:
         if step.remote:
@@ -217,8 +204,13 @@ class PushSearch:
         return {address_of(url, repository.folder) for url in urls}
 
 
+def _never_pushes(verb: str) -> bool:
+    return verb in names(entry_for("git").never_pushes)
+
+
 def _is_builtin(verb: str) -> bool:
-    return verb in _NEVER_PUSHING or verb in _PUSHING
+    """Whether a verb is git's own, which no alias can replace."""
+    return _never_pushes(verb) or verb in _PUSHING
 
 
 def _folder_of(step: Step, leading: Options) -> str:
@@ -250,3 +242,11 @@ def _given_settings(step: Step) -> list[tuple[str, str]]:
             elif flag == "--config-env":
                 entries.append((key, step.env.get(value, UNKNOWN)))
     return entries
+
+
+class Pushes(Control):
+    name = "git.refuse_direct_push"
+
+    def findings(self, call: Call, command: Steps) -> Iterator[Finding]:
+        if any(map(_could_push, command.all)):
+            yield from _PushSearch(self.name, self.context).findings(command)

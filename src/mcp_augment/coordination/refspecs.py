@@ -1,27 +1,22 @@
 """Whether one push reaches a branch, by git's rules for remotes and refspecs."""
 
+import glob
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from mcp_augment.coordination.mainline import HEADS, GitSettings, Repository
+from mcp_augment.shell.git_command import verb_options
 from mcp_augment.shell.options import Options, read_options
 
 UNKNOWN = "?"
 """Stands for text that is known only when the command runs. No ref has it in its name."""
-_VALUES = "-o --push-option --repo --receive-pack --exec --recurse-submodules"
 
 
 def could_be(text: str, name: str) -> bool:
     """Whether `text` may turn out to be `name`, when each UNKNOWN in it can be any text."""
-    first, *pieces = text.split(UNKNOWN)
-    if not pieces or not name.startswith(first):
-        return text == name
-    position = len(first)
-    for piece in pieces[:-1]:
-        if (position := name.find(piece, position)) < 0:
-            return False
-        position += len(piece)
-    return name[position:].endswith(pieces[-1])
+    pieces = text.split(UNKNOWN)
+    return len("".join(pieces)) <= len(name) and fnmatchcase(name, "*".join(map(glob.escape, pieces)))
 
 
 def is_head(name: str) -> bool:
@@ -42,13 +37,12 @@ def _is_given(options: Options, long: str, short: str = "") -> bool:
 def read_push(verb: str, arguments: Sequence[str]) -> Options | None:
     """The arguments of `push`, `subtree` or `send-pack`, read as those of `git push`. None if nothing is sent."""
     if verb == "subtree":
-        options = read_options(arguments, "-P --prefix -m --message -b --branch --annotate --onto")
+        options = verb_options(verb, arguments)
         if len(options.operands) != 3 or options.operands[0] != "push" or options.has("-h --help"):
             return None
-        return read_options(
-            ["--", options.operands[1], f"{UNKNOWN}:{HEADS}" + re.split("^[+]|:", options.operands[2])[-1]]
-        )
-    options = read_options(arguments, _VALUES)
+        branch = re.split("^[+]|:", options.operands[2])[-1]
+        return read_options(["--", options.operands[1], f"{UNKNOWN}:{HEADS}{branch}"])
+    options = verb_options("push", arguments)
     if verb == "send-pack" and len(options.operands) == 1:
         options.operands.append(UNKNOWN if options.has("--stdin") else ":")
     is_idle = options.has("-h --help") or options.value("--recurse-submodules") == "only"
@@ -72,10 +66,7 @@ class Push:
     def destinations(self, wanted: str) -> Iterator[str]:
         """The refs that it names on the remote, as spelt. Wildcards are tried only against the ref `wanted`."""
         options, given = self._options, self._options.operands[1:]
-        is_mirror = _is_given(options, "--mirror") or (
-            not given and self._settings.is_on(f"remote.{self.remote}.mirror")
-        )
-        if is_mirror:
+        if _is_given(options, "--mirror") or (not given and self._settings.is_on(f"remote.{self.remote}.mirror")):
             yield wanted
         elif _is_given(options, "--all") or _is_given(options, "--branches"):
             yield from self._of_refspec(HEADS + "*", wanted)

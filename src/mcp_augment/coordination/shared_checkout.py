@@ -4,9 +4,8 @@ import os
 import time
 
 from mcp_augment.config.models.agents import SharedCheckoutConfig
-from mcp_augment.coordination.agents import all_agents
 from mcp_augment.coordination.control import Control
-from mcp_augment.coordination.store import is_news
+from mcp_augment.coordination.store import all_agents, is_news
 from mcp_augment.core import Call, Finding, is_within, name_some, resolve_parent
 from mcp_augment.core.arguments import EDITING_TOOLS
 from mcp_augment.git.repository import checkout_of
@@ -37,7 +36,9 @@ class SharedCheckout(Control):
                 reason = f"This is the main checkout, and there are worktrees: {name_some(map(project.show, linked))}."
                 self._warn(reason, "Unless the user sent you here, work in a worktree of your own.")
 
-    def claim(self, call: Call, command: Steps) -> None:
+    def claim(self, call: Call, command: Steps, *, takes: bool) -> None:
+        if not takes:
+            return
         top = checkout_of(self.context.project).top
         paths = [call.input["file_path"]] if call.tool in EDITING_TOOLS else []
         for step in (step for step in command.all if not step.remote):

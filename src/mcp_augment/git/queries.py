@@ -73,18 +73,11 @@ class Git:
         for index, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         too_slow = GitError(f"git did not answer within {BUDGET_SECONDS:g} s")
-        remaining_seconds = self._deadline - time.monotonic()
-        if remaining_seconds <= 0:
+        if (seconds := self._deadline - time.monotonic()) <= 0:
             raise too_slow
         try:
-            done = run(
-                ["git", *arguments],
-                cwd=cwd,
-                env=env,
-                timeout_seconds=remaining_seconds,
-                stdin=os.fsencode(stdin),
-                keep_bytes=_MAX_OUTPUT_BYTES,
-            )
+            argv, data = ["git", *arguments], os.fsencode(stdin)
+            done = run(argv, cwd=cwd, env=env, timeout_seconds=seconds, stdin=data, keep_bytes=_MAX_OUTPUT_BYTES)
         except (OSError, ValueError) as error:
             raise GitError(f"git could not be run in {cwd}: {describe(error)}") from error
         if done.ending != "exited":

@@ -42,11 +42,8 @@ def checkout_of(project: Project) -> Checkout:
         return Checkout(project.root, project.root)
     own = pointed_at(f"{top}/.git")
     # A `.git` file can name any repository, so this is a linked worktree only if that repository lists it too.
-    if (
-        own
-        and pointed_at(f"{own}/gitdir") == f"{top}/.git"
-        and os.path.dirname(own) == f"{pointed_at(f'{own}/commondir')}/worktrees"
-    ):
+    is_listed = own and pointed_at(f"{own}/gitdir") == f"{top}/.git"
+    if is_listed and os.path.dirname(own) == pointed_at(f"{own}/commondir") + "/worktrees":
         return Checkout(top, os.path.dirname(os.path.dirname(own)), True)
     return Checkout(top, own or os.path.realpath(f"{top}/.git"))
 

@@ -60,7 +60,8 @@ def printed_values(parsed: ParsedCall, options: SecretOptions, loaded: Container
             yield Objection("deny", step, "This changes a live secret.", ASK_THE_USER)
         elif _outputs_credential(step, options) or _prints_secret_variable(step, parsed, loaded):
             sources.append(step)
-    for step, source in _passed_on(sources, parsed).items():
+    # What `curl` fetches with a token is not the token.
+    for step, source in parsed.command.fed_by(sources, lambda each: each.only_wraps or prints(each)).items():
         if not step.captured and (step is source or prints(step)) and not hides_values(step):
             instead = 'Hand it straight to the program that needs it, or test for it with `test -n "$API_TOKEN"`.'
             use = guarded_use(_GUARD, source.program, source.arguments)
@@ -77,17 +78,6 @@ def _is_configured(step: Step, options: SecretOptions, kind: Literal["read", "pu
     rows = (row for row in options.value_commands if step.program in row.binary.split())
     verbs = tuple(verb for row in rows for verb in (row.read if kind == "read" else row.publish))
     return matches(verbs, step.program, step.arguments) and not is_help_or_dry_run(step.program, step.arguments)
-
-
-def _passed_on(sources: list[Step], parsed: ParsedCall) -> dict[Step, Step]:
-    """The steps that a credential reaches, each with its source. What `curl` fetches with a token is not the token."""
-    reached = {step: step for step in sources}
-    for step in parsed.command.all if sources else ():
-        for producer in parsed.command.unknowns.producers(step.inputs()):
-            source = reached.get(producer)
-            if source and (producer is source or producer.only_wraps or prints(producer)):
-                reached.setdefault(step, source)
-    return reached
 
 
 def _prints_secret_variable(step: Step, parsed: ParsedCall, loaded: Container[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import GitError, is_within, name_some, normalise, resolve_parent
@@ -18,13 +19,7 @@ from mcp_augment.system import globs
 # Wildcards that stand for the whole contents of a folder.
 _EVERYTHING = ("*", "**", ".*", "*.*", ".[!.]*", ".[^.]*", "..?*")
 # A search that would select any of these typical files is deleting from the repository itself.
-_GIT_SAMPLES = (
-    ".git/HEAD",
-    ".git/index",
-    ".git/objects/pack/pack-1.pack",
-    ".git/objects/1a/2b",
-    ".git/refs/heads/main",
-)
+_GIT_SAMPLES = ".git/HEAD .git/index .git/objects/pack/pack-1.pack .git/objects/1a/2b .git/refs/heads/main".split()
 _STARTUP_FILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv", ".gitconfig", "config.fish")
 _MAX_MOVES = 200
 _NAME_THE_TARGET = "Name just the folder that should go, as in `rm -rf build`."
@@ -53,11 +48,16 @@ def check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
 def _removal(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     assert effect.step is not None
     if effect.search:
-        for root, folder in zip(effect.search.roots, effect.search.folders(), strict=True):
-            if effect.action == "delete":
+        roots = zip(effect.search.roots, effect.search.folders(), strict=True) if effect.action == "delete" else ()
+        for root, folder in roots:
+            if effect.step.remote:
+                yield from _remote(effect, normalise(folder))
+            elif could_be_anywhere(folder):
+                yield _unknown(effect, parsed)
+            else:
                 yield from _searched(effect, effect.search, root, folder, parsed)
     elif effect.step.remote:
-        yield from _remote(effect, normalise(effect.path), parsed)
+        yield from _remote(effect, normalise(effect.path))
     elif could_be_anywhere(effect.path):
         name = os.path.basename(effect.path)
         is_named_file = not effect.recursive and blank_out(name, "") and not globs.has_wildcard(name)
@@ -126,22 +126,7 @@ def _moved_into(targets: list[str], effect: Effect, parsed: ParsedCall) -> list[
 
 def _searched(effect: Effect, search: Search, root: str, folder: str, parsed: ParsedCall) -> Iterator[Objection]:
     """Objections to deleting what `find` or `fd` selects under one root. `folder` is that root as an absolute path."""
-    assert effect.step is not None
-    if effect.step.remote:
-        yield from _remote(effect, normalise(folder), parsed)
-    elif could_be_anywhere(folder):
-        yield _unknown(effect, parsed)
-    else:
-        yield from _searched_locally(effect, search, root, folder, parsed)
-
-
-def _searched_locally(
-    effect: Effect, search: Search, root: str, folder: str, parsed: ParsedCall
-) -> Iterator[Objection]:
-    def selects(relative: str) -> bool:
-        selected = search.selected_along(root, relative, is_folder=False)
-        return bool(selected) if effect.recursive else relative in selected
-
+    selects = partial(search.selects, root, or_a_folder_above=effect.recursive)
     pattern = blank_out(folder, "*")
     for start in map(os.path.realpath, globs.expand(pattern) or [pattern]):
         vital = vital_name(start, parsed.project)
@@ -159,7 +144,7 @@ def _searched_locally(
             yield _outside(effect, f"files under {parsed.show(start)}")
 
 
-def _remote(effect: Effect, path: str, parsed: ParsedCall) -> Iterator[Objection]:
+def _remote(effect: Effect, path: str) -> Iterator[Objection]:
     """Judge a delete in a container or on another machine by the path alone, since we cannot look at that disk."""
     assert effect.step is not None
     if effect.action == "move" or not (effect.recursive or effect.search or globs.has_wildcard(path)):

@@ -103,9 +103,8 @@ class LossFinder:
         if lost:
             excludes = [f"--exclude={pattern}" for pattern in options.values("-e --exclude")]
             shallow = [] if options.has("-d") or pathspecs else ["--directory"]
-            taken = git.items(
-                self._cwd, "ls-files", "-z", "--others", "--exclude-standard", *excludes, *shallow, "--", *pathspecs
-            )
+            query = ("ls-files", "-z", "--others", "--exclude-standard", *excludes, *shallow, "--", *pathspecs)
+            taken = git.items(self._cwd, *query)
             lost = sorted({os.path.normpath(os.path.join(self._cwd, name)) for name in taken}.intersection(lost))
         if options.has("-x -X"):
             # -X deletes only ignored files and -e adds to those, so with -X a file that -e matches is not kept.

@@ -40,10 +40,9 @@ def judge(
     """Every objection to a call. A guard that fails, or a command that cannot be read, is an objection too."""
     if policy.refusal:
         return Judgement([Finding("trust", "deny", policy.refusal, final=True)], Steps())
-    extra_secret_paths = policy.secret_patterns
     watch = watch or Stopwatch({})
     try:
-        parsed = ParsedCall(call, project, extra_secret_paths, command_env)
+        parsed = ParsedCall(call, project, policy.secret_patterns, command_env)
         watch.lap("(parsing)")
         findings = list(rule_findings(policy.rules, parsed))
         exempt_allowed(policy.rules, parsed)

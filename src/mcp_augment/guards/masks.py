@@ -32,6 +32,5 @@ def mask_findings(call: Call, command: Steps, project: Project, redactor: Redact
             reason = f"This would write {hiding_values[0]} over the real value in {project.show(path)}."
             yield Finding(_NAME, "deny", reason, instead=_INSTEAD)
         elif new := sorted(mask for mask in masks if mask not in before):
-            yield Finding(
-                _NAME, "warn", f"{project.show(path)} gets the text {new[0]}, and not the secret that it stands for."
-            )
+            reason = f"{project.show(path)} gets the text {new[0]}, and not the secret that it stands for."
+            yield Finding(_NAME, "warn", reason)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from mcp_augment.core import Call, Project, absolute, cached_property, is_within, normalise, real, resolve_parent
 from mcp_augment.git.queries import Git
@@ -14,11 +15,8 @@ from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
 from mcp_augment.system import globs
 
-_TOOL_ACTIONS: dict[str, Action] = {
-    "Read": "read",
-    "delete_file": "delete",
-    **dict.fromkeys(("Write", "Edit", "MultiEdit", "NotebookEdit"), "write"),
-}
+_WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_TOOL_ACTIONS: dict[str, Action] = {"Read": "read", "delete_file": "delete", **dict.fromkeys(_WRITING_TOOLS, "write")}
 
 
 def _files_searched(call: Call, home: str) -> list[str]:
@@ -42,9 +40,8 @@ class ParsedCall:
     ) -> None:
         self.call = call
         self.project = project
-        self._extra_secret_paths = extra_secret_paths
+        self.is_secret = cache(lambda path: is_secret(path, extra_secret_paths))
         self._paths: dict[tuple[str, bool], list[str]] = {}
-        self._secrets: dict[str, bool] = {}
         self.command = Steps()
         self.all_effects: list[Effect] = []
         if call.tool == "Bash":
@@ -101,11 +98,6 @@ class ParsedCall:
         """The linked worktree that holds a resolved path, or "". For the main checkout, they count as the project."""
         is_own = is_within(path, self.project.root)
         return "" if is_own else next((top for top in self._linked_worktrees if path.startswith(top + "/")), "")
-
-    def is_secret(self, path: str) -> bool:
-        if path not in self._secrets:
-            self._secrets[path] = is_secret(path, self._extra_secret_paths)
-        return self._secrets[path]
 
     def show(self, path: str) -> str:
         return self.command.unknowns.show(self.project.show(path))

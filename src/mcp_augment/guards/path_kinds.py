@@ -42,14 +42,11 @@ def is_future_repository(path: str, project: Project) -> bool:
     return name == ".git" and is_within(folder, project.root) and is_known(path) and not os.path.lexists(folder)
 
 
-def temp_folders(project: Project) -> list[str]:
-    named = project.env.get("TMPDIR", "")
-    return [*_TEMP_FOLDERS, *([os.path.realpath(named)] if len(named) > 1 and named[0] == "/" else [])]
-
-
 def is_temporary(path: str, project: Project) -> bool:
     """Whether a resolved path lies in a temp folder. A project or a home folder that lives there is not temporary."""
-    folders = [folder for folder in temp_folders(project) if is_within(path, folder) and path != folder]
+    named = project.env.get("TMPDIR", "")
+    own = [os.path.realpath(named)] if len(named) > 1 and named[0] == "/" else []
+    folders = [folder for folder in (*_TEMP_FOLDERS, *own) if is_within(path, folder) and path != folder]
     kept = [place for place in (project.root, project.home) if is_within(path, place)]
     return any(all(is_within(folder, place) and folder != place for place in kept) for folder in folders)
 

@@ -27,9 +27,7 @@ _ACTIONS = {
 
 def rule_findings(rules: Sequence[Rule], parsed: ParsedCall) -> Iterator[Finding]:
     """What the `deny`, `ask` and `warn` rules object to."""
-    for rule in rules:
-        if rule.verdict == "allow":
-            continue
+    for rule in (rule for rule in rules if rule.verdict != "allow"):
         for step in islice(_covered(rule.pattern, parsed), 1):
             reason = rule.reason or _REASONS[rule.verdict]
             shown = parsed.command.describe(step) if step else ""

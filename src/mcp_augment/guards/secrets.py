@@ -46,7 +46,7 @@ def check(parsed: ParsedCall, options: SecretOptions) -> Iterator[Objection]:
     if dumps and loaded:
         reason = f"This prints the secrets loaded from {parsed.show(loaded[0])}."
         yield Objection("ask", dumps[0], reason, _USE_WITHOUT_SEEING)
-    variables = {name for path in set(loaded) for name in _variables_in(path)}
+    variables = {name for path in set(loaded) for name in re.findall(f"(?m)^{_SETTING}", start_of(path))}
     yield from printed_values(parsed, options, variables)
 
 
@@ -122,10 +122,6 @@ def _is_dotenv(path: str) -> bool:
 def _has_one_setting_a_line(path: str) -> bool:
     lines = (line.strip() for line in start_of(path).splitlines())
     return _is_dotenv(path) and all(not line or line[0] == "#" or re.match(_SETTING, line) for line in lines)
-
-
-def _variables_in(path: str) -> list[str]:
-    return re.findall(f"(?m)^{_SETTING}", start_of(path))
 
 
 def _sourced_secrets(parsed: ParsedCall) -> list[str]:

@@ -60,9 +60,8 @@ def _sweeps_up(effect: Effect, folder: str, path: str) -> bool:
         return False
     if not effect.search:
         return effect.recursive
-    relative = os.path.relpath(path, folder)
-    selected = effect.search.selected_along(folder, relative, is_folder=False)
-    return not effect.search.narrowed and (bool(selected) if effect.recursive else relative in selected)
+    search, relative = effect.search, os.path.relpath(path, folder)
+    return not search.narrowed and search.selects(folder, relative, or_a_folder_above=effect.recursive)
 
 
 def _settings_at(path: str, effect: Effect) -> list[str]:

@@ -112,5 +112,7 @@ class ProgramEntry(NamedTuple):
     runs_packages: bool = False
     from_package: bool = False
     exit_1_is_answer: bool = False
+    queries: tuple[str, ...] = ()
+    never_pushes: str = ""
     stops: tuple[str, ...] = ()
     passes: tuple[str, ...] = ()

@@ -1,9 +1,15 @@
 """A git step, split into its global options, its verb and the verb's own arguments."""
 
+from collections.abc import Sequence
+
 from mcp_augment.programs.matching import UNKNOWN_PROGRAM, entry_for
-from mcp_augment.shell.options import leading_options, read_options
+from mcp_augment.shell.options import Options, leading_options, read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import locate
+
+
+def verb_options(verb: str, arguments: Sequence[str]) -> Options:
+    return read_options(arguments, entry_for("git").subcommands.get(verb, UNKNOWN_PROGRAM).value_options)
 
 
 class GitCommand:
@@ -15,7 +21,7 @@ class GitCommand:
             # -u and -S take a value only when it is attached. Drop it, so that `-uno` is not read as holding -n.
             arguments = [word[:2] if word.startswith(("-u", "-S")) else word for word in arguments]
         self.entry = entry_for("git").subcommands.get(self.verb, UNKNOWN_PROGRAM)
-        self.options = read_options(arguments, self.entry.value_options)
+        self.options = verb_options(self.verb, arguments)
         self.operands = self.options.operands
         self.settings = leading.values("-c --config-env")
         self.cwd = step.cwd

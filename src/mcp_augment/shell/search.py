@@ -63,21 +63,20 @@ class Search(NamedTuple):
                 found += term.arguments[:1] if term.name in ("-name", "-iname") else []
         return found
 
-    def selected_along(self, root: str, relative: str, is_folder: bool) -> list[str]:
-        """Which of `relative` and the folders above it may be selected, as paths from `root`. The root is empty."""
+    def selects(self, root: str, relative: str, *, or_a_folder_above: bool) -> bool:
+        """Whether the file at `relative` under `root` may be selected."""
         limits = {t.name: int(t.arguments[0][:6]) for t in self.expression.leaves() if _is_depth_limit(t)}
         obeys_prune = not any(t.name in ("-depth", "-delete") for t in self.expression.leaves())
         parts = relative.split("/") if relative else []
-        selected = []
         for depth in range(limits.get("-mindepth", 0), min(len(parts), limits.get("-maxdepth", len(parts))) + 1):
             reached: dict[Term, bool] = {}
             path = os.path.join(root, *parts[:depth])
-            _evaluate(self.expression, path, is_folder or depth < len(parts), True, reached)
-            if self.action in reached:
-                selected.append("/".join(parts[:depth]))
+            _evaluate(self.expression, path, depth < len(parts), True, reached)
+            if self.action in reached and (or_a_folder_above or depth == len(parts)):
+                return True
             if obeys_prune and any(term.name == "-prune" and surely for term, surely in reached.items()):
                 break
-        return selected
+        return False
 
     def filtered(self, test: Term | None) -> "Search":
         """This search with its results put through a further test, which is None if we cannot evaluate it."""

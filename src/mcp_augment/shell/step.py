@@ -1,6 +1,6 @@
 """The result of reading a command: a step for each program that it would start."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from mcp_augment.core import one_line
@@ -103,12 +103,14 @@ class Steps:
     def describe(self, step: Step) -> str:
         return one_line(self.unknowns.show(step.source))
 
-    def fed_by(self, sources: Iterable[Step]) -> dict[Step, Step]:
-        """Map each step that gets a source's output (by pipe, variable or file) to that source, and it to itself."""
+    def fed_by(self, sources: Iterable[Step], passes_on: Callable[[Step], bool] = lambda _: True) -> dict[Step, Step]:
+        """Map each step that gets a source's output (by pipe, variable or file) to that source, and it to itself.
+
+        `passes_on` says whether the output of a step in between holds what that step was fed.
+        """
         reached = {step: step for step in sources}
-        if reached:
-            for step in self.all:
-                for producer in self.unknowns.producers(step.inputs()):
-                    if producer in reached:
-                        reached.setdefault(step, reached[producer])
+        for step in self.all if reached else ():
+            for producer in self.unknowns.producers(step.inputs()):
+                if (source := reached.get(producer)) and (producer is source or passes_on(producer)):
+                    reached.setdefault(step, source)
         return reached

@@ -1,9 +1,21 @@
-"""Gives each agent the person's broadcast messages, once each (`sessions.broadcast`)."""
+"""The controls that judge no call: one lists agents until their sessions end, and one gives each a broadcast once."""
 
 import time
 
 from mcp_augment.coordination.control import Control
-from mcp_augment.coordination.store import is_news
+from mcp_augment.coordination.store import forget, is_news
+
+
+class Registry(Control):
+    name = "sessions.registry"
+    also_on_with = ("sessions", "git.shared_checkout", "git.worktrees.sync")
+
+    def notice(self, event: str, tool: str) -> None:
+        agent, caller = self.context.agent, self.context.caller
+        # If the client's hook reports this session, it goes on after our MCP server exits.
+        if event == "SessionEnd" and agent.is_native == caller.is_native:
+            with self.context.store.transaction() as database:
+                forget(database, [agent.id])
 
 
 class Broadcast(Control):

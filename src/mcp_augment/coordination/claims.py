@@ -1,13 +1,15 @@
-"""`sessions.leases`: one agent at a time may run certain commands."""
+"""What a call must take before it runs: a lease on its command, and a token from each rate limit that agents share."""
 
 import json
+import math
 import os
 import sqlite3
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mcp_augment.config.models.agents import LeaseConfig
+from mcp_augment.config.models.agents import LeaseConfig, RateLimit
+from mcp_augment.config.rules import matcher_fits
 from mcp_augment.coordination.control import Control, fits
 from mcp_augment.core import Call, Finding, encodable
 from mcp_augment.shell.step import Steps
@@ -51,30 +53,23 @@ class Leases(Control):
             return self.context.trace.call_id
         return json.dumps(caller.event_fields.get("tool_use_id") or str(call.input.get("command"))[:500])
 
-    def _subagent(self) -> str:
-        return str(encodable(self.context.caller.event_fields.get("agent_id") or ""))
-
-    def check_claim(self, call: Call, command: Steps) -> Finding | None:
-        return self.claim(call, command, takes=False)
-
-    def claim(self, call: Call, command: Steps, *, takes: bool = True) -> Finding | None:
+    def claim(self, call: Call, command: Steps, *, takes: bool) -> Finding | None:
         steps = {name: step for name, lease in self.table.items() for step in command.all if fits(step, lease.commands)}
         if not steps:
             return None
         agent, is_native, now = self.context.agent, self.context.caller.is_native, time.time()
         process = agent.process if is_native else process_identity.identify(os.getpid())
+        subagent = str(encodable(self.context.caller.event_fields.get("agent_id") or ""))
         holder = f"{agent.label} in {agent.checkout}"
         with self.context.store.transaction() as database:
             for held in held_leases(database):
-                if held.name in steps and (held.agent, held.subagent) != (agent.id, self._subagent()):
+                if held.name in steps and (held.agent, held.subagent) != (agent.id, subagent):
                     reason = f"This needs lease '{held.name}', taken {now - held.since:.0f} s ago by {held.holder}."
                     instead = "Do other work, and try again when their command has ended."
-                    return Finding(self.name, "deny", reason, command.describe(steps[held.name]), instead, final=True)
+                    return self.refusal(reason, instead, command.describe(steps[held.name]))
             for name in steps if takes else ():
                 expires = now + self.table[name].max_minutes * 60
-                row = Lease(
-                    name, agent.id, self._subagent(), self._call_key(call), holder, process, now, expires, is_native
-                )
+                row = Lease(name, agent.id, subagent, self._call_key(call), holder, process, now, expires, is_native)
                 database.execute("INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         return None
 
@@ -92,3 +87,36 @@ class Leases(Control):
                 # A subagent may still be at work in the background.
                 query = "DELETE FROM leases WHERE agent = ? AND is_native AND (subagent = '' OR ?)"
                 database.execute(query, (agent.id, event == "SessionEnd"))
+
+
+class Limits(Control):
+    name = "limits"
+    table: tuple[RateLimit, ...]
+
+    def claim(self, call: Call, command: Steps, *, takes: bool) -> Finding | None:
+        """Take a token from each bucket that the call matches, or from none."""
+        matched = {
+            (limit.matcher, limit.per_minute, limit.burst or max(limit.per_minute, 1))
+            for limit in self.table
+            if matcher_fits(limit.matcher, call.tool)
+        }
+        if not matched:
+            return None
+        with self.context.store.transaction() as database:
+            now, levels = time.time(), {}
+            for limit in matched:
+                _, per_minute, burst = limit
+                row = database.execute("SELECT tokens, at FROM buckets WHERE name = ?", (json.dumps(limit),)).fetchone()
+                tokens, at = row or (burst, now)
+                # A clock that was set back must not empty the bucket, or stop it filling.
+                levels[limit] = min(burst, tokens + max(now - at, 0) * per_minute / 60)
+            wait_seconds, (matcher, per_minute, _) = max(
+                ((1 - level) * 60 / limit[1], limit) for limit, level in levels.items()
+            )
+            rows = [(json.dumps(limit), level - (takes and wait_seconds <= 0), now) for limit, level in levels.items()]
+            database.executemany("INSERT OR REPLACE INTO buckets VALUES (?, ?, ?)", rows)
+        if wait_seconds <= 0:
+            return None
+        what = "calls" if matcher in ("", "*") else f"{matcher} calls"
+        reason = f"The shared limit of {per_minute:g} {what} a minute is reached. Retry in {math.ceil(wait_seconds)} s."
+        return self.refusal(reason, "Wait that long, and do more in each call.")
