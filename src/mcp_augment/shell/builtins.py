@@ -1,7 +1,6 @@
 """Follows the builtins that change their own shell's folder, variables or traps, such as `cd`, `read` and `trap`."""
 
 import os
-from collections.abc import Callable
 
 from mcp_augment.core import normalise
 from mcp_augment.shell import variables
@@ -32,10 +31,9 @@ class Builtins:
             return variables.read(step, expansion, self._unknowns)
         if name in ("test", "["):
             return file_test([word for word in step.arguments if word != "]"], step.cwd, expansion.scope)
-        if setter := _SETTERS.get(name):
-            return setter(step, expansion)
-        builtin = _BUILTINS.get(name)
-        return builtin(self, step, expansion) if builtin else None
+        builtins = {"cd": self._cd, "pushd": self._pushd, "popd": _popd, "printf": self._printf, "trap": _trap}
+        builtin = builtins.get(name) or variables.SETTERS.get(name)
+        return builtin(step, expansion) if builtin else None
 
     def _track_folders(self, step: Step) -> None:
         operands = read_options(step.arguments, "-m --mode").operands
@@ -71,25 +69,27 @@ class Builtins:
         moved, failed, _ = self._cd(step, expansion)
         return ShellOutcome(moved and moved._replace(pushed=((step.cwd,), *scope.pushed)), failed)
 
-    def _popd(self, step: Step, expansion: Expansion) -> ShellOutcome:
-        scope = expansion.scope
-        if not scope.pushed or _rearranges_stack(step):
-            return _lose_track_of_folders(scope)
-        popped = scope._replace(folders=scope.pushed[0], pushed=scope.pushed[1:])
-        return ShellOutcome(popped.assign("OLDPWD", (step.cwd,)), None)
-
     def _printf(self, step: Step, expansion: Expansion) -> ShellOutcome | None:
         if step.arguments[:1] != ("-v",) or len(step.arguments) < 3:
             return None
         text = self._outputs.of(Step(("printf", *step.arguments[2:]), step.cwd, step.source))
         return ShellOutcome(expansion.scope.assign(step.arguments[1], (text,)), None)
 
-    def _trap(self, step: Step, expansion: Expansion) -> ShellOutcome:
-        scope = expansion.scope
-        options = read_options(step.arguments, operands_before_rest=0)
-        if len(options.operands) > 1 and not options.flags and options.operands[0] not in ("-", *scope.traps):
-            scope = scope._replace(traps=(*scope.traps, options.operands[0]))
-        return ShellOutcome(scope, None)
+
+def _popd(step: Step, expansion: Expansion) -> ShellOutcome:
+    scope = expansion.scope
+    if not scope.pushed or _rearranges_stack(step):
+        return _lose_track_of_folders(scope)
+    popped = scope._replace(folders=scope.pushed[0], pushed=scope.pushed[1:])
+    return ShellOutcome(popped.assign("OLDPWD", (step.cwd,)), None)
+
+
+def _trap(step: Step, expansion: Expansion) -> ShellOutcome:
+    scope = expansion.scope
+    options = read_options(step.arguments, operands_before_rest=0)
+    if len(options.operands) > 1 and not options.flags and options.operands[0] not in ("-", *scope.traps):
+        scope = scope._replace(traps=(*scope.traps, options.operands[0]))
+    return ShellOutcome(scope, None)
 
 
 def _rearranges_stack(step: Step) -> bool:
@@ -108,19 +108,3 @@ def file_test(words: list[str], cwd: str, scope: Scope) -> ShellOutcome:
         return ShellOutcome(scope, scope)
     missing = scope._replace(absent=scope.absent | {normalise(locate(words[1], cwd))})
     return ShellOutcome(missing, scope) if negated else ShellOutcome(scope, missing)
-
-
-_SETTERS: dict[str, Callable[[Step, Expansion], ShellOutcome]] = {
-    "unset": variables.unset,
-    "set": variables.set_options,
-    "shift": variables.shift,
-    "let": variables.let,
-    "getopts": variables.getopts,
-}
-_BUILTINS: dict[str, Callable[[Builtins, Step, Expansion], ShellOutcome | None]] = {
-    "cd": Builtins._cd,
-    "pushd": Builtins._pushd,
-    "popd": Builtins._popd,
-    "printf": Builtins._printf,
-    "trap": Builtins._trap,
-}

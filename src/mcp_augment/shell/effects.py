@@ -135,9 +135,8 @@ def _transfer(step: Step, files: FileUse, operands: list[str], options: Options,
     if step.program == "rsync" and any(flag.startswith("--del") for flag, _ in options.flags):
         mirrors = [os.path.join(destination, os.path.basename(source)) for source in sources]
         yield from _on("delete", mirrors, step, True)
-    keeps_existing = options.has("-n --no-clobber -i --interactive --ignore-existing") or (
-        files.operands == "link" and not options.has("-f --force")
-    )
+    is_unforced_link = files.operands == "link" and not options.has("-f --force")
+    keeps_existing = is_unforced_link or options.has("-n --no-clobber -i --interactive --ignore-existing")
     yield from (each._replace(keeps_existing=keeps_existing) for each in _writes_to(destination, sources, step))
 
 

@@ -3,13 +3,17 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from mcp_augment.shell.braces import expand_braces
 from mcp_augment.shell.edits import edit, edit_cost
 from mcp_augment.shell.scope import Scope, Value
 from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Substitution, Word
-from mcp_augment.shell.unknowns import Unknowns, is_known
+from mcp_augment.shell.unknowns import is_known
+
+if TYPE_CHECKING:
+    from mcp_augment.shell.flow import ControlFlowWalker
 
 _NAME_VARIABLES = frozenset("$ ! ? # - RANDOM BASHPID PPID UID EUID SECONDS EPOCHSECONDS HOSTNAME USER LOGNAME".split())
 _TILDE_VARIABLES = {"": "HOME", "+": "PWD", "-": "OLDPWD"}
@@ -21,39 +25,19 @@ _Piece = tuple[Value, bool]
 """The items that part of a word expands to, and whether they are quoted."""
 
 
-class CommandWalker(Protocol):
-    """What expansion needs from the walk over the command."""
-
-    unknowns: Unknowns
-
-    def substitute(self, part: Substitution, expansion: "Expansion") -> str: ...
-
-    def spend(self, work: int) -> None: ...
-
-
+@dataclass
 class Expansion:
-    """Expands words in one folder, taking one value wherever a variable may have several.
+    """Expands words in one folder, taking one value wherever a variable may have several."""
 
-    `picks` gives the index of that value by the variable's name. For any other variable it is `choice`.
-    """
-
-    def __init__(
-        self,
-        walk: CommandWalker,
-        scope: Scope,
-        env: Mapping[str, str],
-        cwd: str,
-        choice: int = 0,
-        picks: Mapping[str, int] | None = None,
-    ) -> None:
-        self._walk = walk
-        self._choice = choice
-        self._picks = picks or {}
-        self.env = env
-        self.scope = scope
-        self.cwd = cwd
-        self.forks: dict[str, int] = {}
-        """For each variable read so far that may have several values, how many. The walker then tries the others."""
+    _walk: "ControlFlowWalker"
+    scope: Scope
+    env: Mapping[str, str]
+    cwd: str
+    choice: int = 0
+    picks: Mapping[str, int] = field(default_factory=dict)
+    """The index of the value to take, by the variable's name. For any other variable it is `choice`."""
+    forks: dict[str, int] = field(default_factory=dict)
+    """For each variable read so far that may have several values, how many. The walker then tries the others."""
 
     def fields(self, word: Word) -> list[str]:
         """The arguments that a word becomes."""
@@ -63,7 +47,7 @@ class Expansion:
         words = [word]
         if any(isinstance(part, Literal) and not part.quoted and "{" in part.text for part in word):
             words = expand_braces(word, lambda label: self._walk.unknowns.new(label, is_name=True), self._walk.spend)
-        return [field for each in words for field in self._split(self._tilde(each))]
+        return [text for each in words for text in self._split(self._tilde(each))]
 
     def text(self, word: Word) -> str:
         """A word as one string, as in an assignment or a here-document."""
@@ -105,7 +89,7 @@ class Expansion:
         if count == 1:
             return 0
         self.forks[key] = max(count, self.forks.get(key, 0))
-        return self._picks.get(key, self._choice) % count
+        return self.picks.get(key, self.choice) % count
 
     def _tilde(self, word: Word) -> Word:
         first = word[0] if word else None
@@ -139,7 +123,7 @@ class Expansion:
                     fields[-1].append(item)
                 else:
                     self._split_into(fields, item)
-        return ["".join(field) for field in fields if field]
+        return ["".join(chunks) for chunks in fields if chunks]
 
     def _split_into(self, fields: list[list[str]], text: str) -> None:
         """Add unquoted text to the last field, and start a new one at each separator."""

@@ -7,10 +7,11 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from mcp_augment.core import ShellError
 from mcp_augment.shell import syntax
+from mcp_augment.shell.budget import Budget
 from mcp_augment.shell.builtins import file_test
 from mcp_augment.shell.expansion import Expansion, may_be_several
 from mcp_augment.shell.parser import parse
@@ -67,8 +68,8 @@ class ControlFlowWalker(ABC):
         self.jumps = Jumps()
         self._env = env
         self._budget = ParseBudget()
-        self._work = 0
-        self._depth = 0
+        self.spend = Budget(MAX_WORK, "its loops, calls and variables unfold to too much text").spend
+        self.depth = Budget(MAX_DEPTH, f"it nests more than {MAX_DEPTH} levels deep")
         self._defined: dict[syntax.Function, tuple[Scope, Conditions]] = {}
         self.called: set[syntax.Function] = set()
         self._alternatives: dict[str, tuple[str, ...]] = {}
@@ -98,34 +99,19 @@ class ControlFlowWalker(ABC):
 
     def parse(self, script: str) -> syntax.Sequence:
         self.spend(len(script))
-        depth = self._budget.depth
         try:
             return parse(script, self._budget)
         except BashSyntaxError as error:
-            self._budget.depth = depth
             self.steps.problem = self.steps.problem or str(error)
             return error.readable
 
-    def spend(self, work: int) -> None:
-        self._work += work
-        if self._work > MAX_WORK:
-            raise ShellError("its loops, calls and variables unfold to too much text")
-
-    def descend(self) -> None:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise ShellError(f"it nests more than {MAX_DEPTH} levels deep")
-
-    def ascend(self) -> None:
-        self._depth -= 1
-
     def run(self, node: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
+        """Walk a node with the `_walk_` method that is named for its class."""
         self.spend(WORK_PER_NODE + _WORK_PER_SCOPE_ENTRY * scope.size())
-        self.descend()
         outer, self.frame = self.frame, frame
-        outcome = _WALKERS[type(node)](self, node, scope, frame)
+        with self.depth:
+            outcome: ShellOutcome = getattr(self, f"_walk_{type(node).__name__.lower()}")(node, scope, frame)
         self.frame = outer
-        self.ascend()
         self.spend(len(outcome.output))
         return outcome
 
@@ -139,9 +125,8 @@ class ControlFlowWalker(ABC):
         ends = [end for end in (ok, failed, *jumps.exits, *jumps.returns, *(s for _, s in jumps.breaks)) if end]
         if any(end.traps for end in ends):
             last = self.join(*ends) or scope
-            self.descend()
-            output += "".join(self.shell(self.parse(trap), last, frame) for trap in last.traps)
-            self.ascend()
+            with self.depth:
+                output += "".join(self.shell(self.parse(trap), last, frame) for trap in last.traps)
         return output
 
     def run_until_return(self, body: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
@@ -168,7 +153,7 @@ class ControlFlowWalker(ABC):
         env = _REMOTE_ENV if frame.remote else self._env
         outcomes: list[ShellOutcome] = []
 
-        def attempt(cwd: str, choice: int, picks: Mapping[str, int] | None = None) -> dict[str, int]:
+        def attempt(cwd: str, choice: int, picks: Mapping[str, int] = {}) -> dict[str, int]:
             self.spend(WORK_PER_NODE + len(cwd) + _WORK_PER_SCOPE_ENTRY * len(scope.exported))
             here = scope if len(scope.folders) == 1 else scope._replace(folders=(cwd,))
             expansion = Expansion(self, here, env, cwd, choice, picks)
@@ -198,21 +183,16 @@ class ControlFlowWalker(ABC):
             output = self.unknowns.made_from("(one of several)", output)
             if len(outputs) <= MAX_POSSIBILITIES:
                 self._alternatives[output] = tuple(outputs)
-        return ShellOutcome(
-            self.join(*(outcome.ok for outcome in outcomes)),
-            self.join(*(outcome.failed for outcome in outcomes)),
-            output,
-        )
+        succeeded, failed, _ = zip(*outcomes, strict=True)
+        return ShellOutcome(self.join(*succeeded), self.join(*failed), output)
 
-    def _simple(self, node: syntax.Simple, scope: Scope, frame: Frame) -> ShellOutcome:
-        return self._for_each_possibility(scope, frame, lambda expansion, inner: self.simple(node, expansion, inner))
+    def _walk_simple(self, node: syntax.Simple, scope: Scope, frame: Frame) -> ShellOutcome:
+        return self._for_each_possibility(scope, frame, partial(self.simple, node))
 
-    def _redirected(self, node: syntax.Redirected, scope: Scope, frame: Frame) -> ShellOutcome:
-        return self._for_each_possibility(
-            scope, frame, lambda expansion, inner: self.redirected(node, expansion, inner)
-        )
+    def _walk_redirected(self, node: syntax.Redirected, scope: Scope, frame: Frame) -> ShellOutcome:
+        return self._for_each_possibility(scope, frame, partial(self.redirected, node))
 
-    def _sequence(self, node: syntax.Sequence, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_sequence(self, node: syntax.Sequence, scope: Scope, frame: Frame) -> ShellOutcome:
         ok: Scope | None = scope
         failed, outputs = None, []
         for command in node.commands:
@@ -226,7 +206,7 @@ class ControlFlowWalker(ABC):
             scope = self.join(ok, failed) or scope
         return ShellOutcome(ok, failed, "".join(outputs))
 
-    def _and_or(self, node: syntax.AndOr, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_andor(self, node: syntax.AndOr, scope: Scope, frame: Frame) -> ShellOutcome:
         chain = frame.conditions.in_chain(object())
         ok, failed, output = self.run(node.first, scope, frame._replace(tested=True, conditions=chain))
         for operator, command in node.rest:
@@ -243,7 +223,7 @@ class ControlFlowWalker(ABC):
                 ok, failed, output = self._either([ShellOutcome(ok, None, output), otherwise])
         return ShellOutcome(ok, failed, output)
 
-    def _pipeline(self, node: syntax.Pipeline, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_pipeline(self, node: syntax.Pipeline, scope: Scope, frame: Frame) -> ShellOutcome:
         if len(node.commands) == 1:
             ok, failed, output = self.run(node.commands[0], scope, frame._replace(tested=True))
             return ShellOutcome(failed, ok, output)
@@ -267,11 +247,11 @@ class ControlFlowWalker(ABC):
                 texts = [text.replace(unknown, choice) for text in texts for choice in choices]
         return texts
 
-    def _subshell(self, node: syntax.Subshell, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_subshell(self, node: syntax.Subshell, scope: Scope, frame: Frame) -> ShellOutcome:
         inner = frame._replace(forked=True) if node.in_background else frame
         return ShellOutcome(scope, scope, self.shell(node.body, scope, inner))
 
-    def _if(self, node: syntax.If, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_if(self, node: syntax.If, scope: Scope, frame: Frame) -> ShellOutcome:
         frame = frame._replace(optional=True)
         outcomes, printed = [], []
         for condition, body in node.branches:
@@ -293,7 +273,7 @@ class ControlFlowWalker(ABC):
         broken = self.join(*(left for _, left in breaks))
         return ShellOutcome(self.join(ok, failed, broken), broken, output)
 
-    def _while(self, node: syntax.While, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_while(self, node: syntax.While, scope: Scope, frame: Frame) -> ShellOutcome:
         frame = frame._replace(optional=True)
         # The second round sees what the first changed, such as a `cd ..`. The third stands for all the rest.
         for number in (1, 2, 3):
@@ -305,7 +285,7 @@ class ControlFlowWalker(ABC):
                 break
         return ShellOutcome(scope, scope, output)
 
-    def _for(self, node: syntax.For, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_for(self, node: syntax.For, scope: Scope, frame: Frame) -> ShellOutcome:
         def loop(expansion: Expansion, frame: Frame) -> ShellOutcome:
             items = [field for word in node.words for field in expansion.fields(word)]
             current, outputs = expansion.scope, []
@@ -321,9 +301,9 @@ class ControlFlowWalker(ABC):
 
         return self._for_each_possibility(scope, frame, loop)
 
-    def _case(self, node: syntax.Case, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_case(self, node: syntax.Case, scope: Scope, frame: Frame) -> ShellOutcome:
         words = [node.subject, *(pattern for arm in node.arms for pattern in arm.patterns)]
-        scope = self.join(*self._test(syntax.Test(words), scope, frame)[:2]) or scope
+        scope = self.join(*self._walk_test(syntax.Test(words), scope, frame)[:2]) or scope
         outcomes, entry = [ShellOutcome(scope, None)], scope
         for arm in node.arms:
             outcomes.append(outcome := self.run(arm.body, entry, frame.in_new_branch()))
@@ -331,30 +311,14 @@ class ControlFlowWalker(ABC):
                 entry = self.join(entry, outcome.ok, outcome.failed) or entry
         return self._either(outcomes)
 
-    def _test(self, node: syntax.Test, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_test(self, node: syntax.Test, scope: Scope, frame: Frame) -> ShellOutcome:
         def test(expansion: Expansion, _: Frame) -> ShellOutcome:
             words = [expansion.text(word) for word in node.words]
             return file_test(words, expansion.cwd, expansion.scope)
 
         return self._for_each_possibility(scope, frame, test)
 
-    def _function(self, node: syntax.Function, scope: Scope, frame: Frame) -> ShellOutcome:
+    def _walk_function(self, node: syntax.Function, scope: Scope, frame: Frame) -> ShellOutcome:
         scope = scope._replace(functions={**scope.functions, node.name: node})
         self._defined[node] = scope, frame.conditions
         return ShellOutcome(scope, None)
-
-
-_WALKERS: dict[type, Callable[..., ShellOutcome]] = {
-    syntax.Simple: ControlFlowWalker._simple,
-    syntax.Sequence: ControlFlowWalker._sequence,
-    syntax.AndOr: ControlFlowWalker._and_or,
-    syntax.Pipeline: ControlFlowWalker._pipeline,
-    syntax.Subshell: ControlFlowWalker._subshell,
-    syntax.If: ControlFlowWalker._if,
-    syntax.While: ControlFlowWalker._while,
-    syntax.For: ControlFlowWalker._for,
-    syntax.Case: ControlFlowWalker._case,
-    syntax.Test: ControlFlowWalker._test,
-    syntax.Function: ControlFlowWalker._function,
-    syntax.Redirected: ControlFlowWalker._redirected,
-}

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from mcp_augment.core import ShellError
+from mcp_augment.shell.budget import Budget
 from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.languages import function_actions, language_named, tokenise
 from mcp_augment.shell.unknowns import Unknowns, blank_out, is_known, locate
@@ -46,12 +46,12 @@ class _InlineReader:
         self._unknown = unknowns.new("(a value in the program)")
         self._home = home
         self._tokens = tokenise(language, code)
-        self._characters = 0
+        self._spend = Budget(_MAX_TOTAL_CHARACTERS, "an inline program builds too much text").spend
         self._folder = ""
         self._call_folder: str | None = None
         """The `cwd` option of the call being read."""
         self._index = 0
-        self._nesting = 0
+        self._depth = Budget(_MAX_NESTING, f"an inline program nests more than {_MAX_NESTING} levels deep")
         self._variables: dict[str, InlineValue] = {
             "sys.argv": list(argv),
             "process.argv": ["node", *argv[1:]],
@@ -78,25 +78,19 @@ class _InlineReader:
 
     def _items(self, closer: str) -> list[InlineValue]:
         """Read statements or arguments up to `closer`. An item that is more than one expression is unknown."""
-        self._descend()
         items: list[InlineValue] = []
         starts_item = True
-        while self._peek() and not self._take(closer):
-            if self._take(*_ITEM_ENDS):
-                starts_item = True
-            elif starts_item:
-                items.append(self._statement(in_call=closer == ")"))
-                starts_item = False
-            else:
-                self._statement(in_call=False)
-                items[-1] = self._unknown
-        self._nesting -= 1
+        with self._depth:
+            while self._peek() and not self._take(closer):
+                if self._take(*_ITEM_ENDS):
+                    starts_item = True
+                elif starts_item:
+                    items.append(self._statement(in_call=closer == ")"))
+                    starts_item = False
+                else:
+                    self._statement(in_call=False)
+                    items[-1] = self._unknown
         return items
-
-    def _descend(self) -> None:
-        self._nesting += 1
-        if self._nesting > _MAX_NESTING:
-            raise ShellError(f"an inline program nests more than {_MAX_NESTING} levels deep")
 
     def _statement(self, *, in_call: bool) -> InlineValue:
         name, operator = self._peek(), self._peek(1)
@@ -141,10 +135,9 @@ class _InlineReader:
 
     def _add(self, left: InlineValue, right: InlineValue) -> InlineValue:
         if isinstance(left, list) and isinstance(right, list):
-            self._spend(8 * (len(left) + len(right)))
-            return (
-                left + right if len(left) + len(right) <= _MAX_LIST_ITEMS else [*left[:_MAX_LIST_ITEMS], self._unknown]
-            )
+            count = len(left) + len(right)
+            self._spend(8 * count)
+            return left + right if count <= _MAX_LIST_ITEMS else [*left[:_MAX_LIST_ITEMS], self._unknown]
         return self._text(self._text(left) + self._text(right))
 
     def _expression(self) -> InlineValue:
@@ -216,11 +209,10 @@ class _InlineReader:
         return value[int(key)] if is_index and isinstance(value, list) and int(key) < len(value) else self._unknown
 
     def _bare_arguments(self) -> list[InlineValue]:
-        self._descend()
-        arguments = [self._expression()]
-        while self._take(","):
-            arguments.append(self._expression())
-        self._nesting -= 1
+        with self._depth:
+            arguments = [self._expression()]
+            while self._take(","):
+                arguments.append(self._expression())
         return arguments
 
     def _action(self, name: str) -> str | None:
@@ -326,11 +318,6 @@ class _InlineReader:
         text = value if isinstance(value, str) and len(value) <= _MAX_VALUE_CHARACTERS else self._unknown
         self._spend(len(text))
         return text
-
-    def _spend(self, characters: int) -> None:
-        self._characters += characters
-        if self._characters > _MAX_TOTAL_CHARACTERS:
-            raise ShellError("an inline program builds too much text")
 
 
 def _listed(value: InlineValue) -> list[str]:

@@ -1,6 +1,7 @@
 """Splits a program's arguments into flags and operands."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache
 
 from mcp_augment.programs.matching import entry_for, find_subcommand
@@ -12,14 +13,12 @@ def names(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
+@dataclass
 class Options:
-    __slots__ = ("flags", "operands", "separator")
-
-    def __init__(self) -> None:
-        self.flags: list[tuple[str, str | None]] = []
-        self.operands: list[str] = []
-        self.separator: int | None = None
-        """How many operands stood before `--`, if it was given."""
+    flags: list[tuple[str, str | None]] = field(default_factory=list)
+    operands: list[str] = field(default_factory=list)
+    separator: int | None = None
+    """How many operands stood before `--`, if it was given."""
 
     def has(self, wanted: str, *, abbreviated: bool = False) -> bool:
         """Whether any of the space-separated flags is on. With `abbreviated`, `--rec` counts as `--recursive`."""

@@ -88,17 +88,16 @@ class Parser(WordParser):
 
     def _sequence(self, closer: str = ")", commands: list[Node] | None = None) -> Sequence:
         commands = [] if commands is None else commands
-        self.descend()
-        while True:
-            self._skip_lines()
-            if self.peek() in ("", ")", closer) or self.peek(2) in (";;", ";&") or self._keyword() in _CLOSERS:
-                break
-            command = self._and_or()
-            in_background = self.take("&")
-            commands.append(syntax.Subshell(command, in_background=True) if in_background else command)
-            if not (in_background or self.peek() == "\n" or (self.peek(2) not in (";;", ";&") and self.take(";"))):
-                break
-        self.ascend()
+        with self.budget.depth:
+            while True:
+                self._skip_lines()
+                if self.peek() in ("", ")", closer) or self.peek(2) in (";;", ";&") or self._keyword() in _CLOSERS:
+                    break
+                command = self._and_or()
+                in_background = self.take("&")
+                commands.append(syntax.Subshell(command, in_background=True) if in_background else command)
+                if not (in_background or self.peek() == "\n" or self.scan(r";(?![;&])")):
+                    break
         return Sequence(commands)
 
     def _body(self, closer: str = "") -> Sequence:

@@ -115,9 +115,8 @@ def widen(before: Scope, after: Scope) -> Scope:
         new = set(after.possible(name)).difference(before.possible(name))
         return any(value and is_known("".join(value)) for value in new)
 
-    if changing := [
-        name for name in after.variables if after.possible(name) is not before.possible(name) and gained(name)
-    ]:
+    changed = (name for name in after.variables if after.possible(name) is not before.possible(name))
+    if changing := list(filter(gained, changed)):
         after = after.with_unknown_values(changing)
     if any(is_known(folder) and folder not in before.folders for folder in after.folders):
         after = after._replace(folders=_union(after.folders, [ANY_OTHER]))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -18,21 +19,18 @@ _VALUED = names(
     -group -uid -gid -links -inum -samefile -fstype -amin -atime -cmin -ctime -mmin -mtime -Btime -used -anewer -cnewer
     -maxdepth -mindepth -regextype -printf -fprint -fprint0 -fls"""
 )
-_ALWAYS_TRUE = names(
-    "-maxdepth -mindepth -regextype -depth -xdev -mount -follow -noleaf -daystart -true -prune -delete"
-)
+_GLOBAL_OPTIONS = names("-maxdepth -mindepth -regextype -depth -xdev -mount -follow -noleaf -daystart")
+_ALWAYS_TRUE = _GLOBAL_OPTIONS | _PRINTERS | names("-true -prune -delete")
 _MAYBE = frozenset((True, False))
 
 
+@dataclass(eq=False)
 class Term:
     """A test or action with its arguments; or `and`, `or` or `not` with the terms that it joins."""
 
-    __slots__ = ("arguments", "name", "terms")
-
-    def __init__(self, name: str, arguments: Sequence[str] = (), terms: "Sequence[Term]" = ()) -> None:
-        self.name = name
-        self.arguments = arguments
-        self.terms = terms
+    name: str
+    arguments: Sequence[str] = ()
+    terms: "Sequence[Term]" = ()
 
     def leaves(self) -> "list[Term]":
         return [leaf for term in self.terms for leaf in term.leaves()] if self.terms else [self]
@@ -115,7 +113,7 @@ def _evaluate(term: Term, path: str, is_folder: bool, surely: bool, reached: dic
 
 def _test(term: Term, path: str, is_folder: bool) -> bool | None:
     name, argument = term.name, term.arguments[0] if term.arguments else ""
-    if name in _ALWAYS_TRUE or name in _PRINTERS:
+    if name in _ALWAYS_TRUE:
         return True
     # An empty file or folder holds nothing to lose.
     if name in ("-empty", "-false") or (name == "-size" and argument in ("0", "0c")):
@@ -194,9 +192,8 @@ def read_find(arguments: Sequence[str], cwd: str) -> list[Search]:
 
 def read_fd(arguments: Sequence[str], cwd: str) -> list[Search]:
     """The searches of an `fd` command, translated to a `find` command that selects at least the same files."""
-    cut = next(
-        (i for i, word in enumerate(arguments) if word in ("-x", "-X", "--exec", "--exec-batch")), len(arguments)
-    )
+    runners = names("-x -X --exec --exec-batch")
+    cut = next((i for i, word in enumerate(arguments) if word in runners), len(arguments))
     options = read_options(arguments[:cut], "-e --extension -t --type -d --max-depth -E --exclude -S --size -j")
     pattern, *roots = options.operands or [""]
     tests = ["-mindepth", "1"] + ([] if options.has("-H --hidden -u") else ["-name", ".*", "-prune", "-o"])

@@ -37,9 +37,6 @@ class Conditions(NamedTuple):
     def in_chain(self, chain: object) -> "Conditions":
         return Conditions(self.branch, (*self.chains, chain))
 
-    def without_chains(self) -> "Conditions":
-        return Conditions(self.branch)
-
     def always_runs_before(self, later: "Conditions") -> bool:
         """Whether a later step is in this step's branch too, so that it cannot be reached without this one."""
         branch = later.branch

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 
 from mcp_augment.core import ShellError, normalise
 from mcp_augment.shell import syntax, variables
@@ -47,7 +48,7 @@ class _StepFinder(ControlFlowWalker):
 
     def substitute(self, part: syntax.Substitution, expansion: Expansion) -> str:
         # A failure inside a substitution does not stop the `&&` chain around it.
-        conditions = self.frame.conditions.without_chains()
+        conditions = self.frame.conditions._replace(chains=())
         frame = self.frame._replace(captured=part.kind != ">", forked=True, conditions=conditions)
         if part.kind == ">":
             frame = frame._replace(stdin=self.unknowns.made_from("(its input)", frame.stdin))
@@ -146,7 +147,7 @@ class _StepFinder(ControlFlowWalker):
         entered = scope.exporting(own_env).assign("@", step.arguments)._replace(shadowed=shadowed)
         self.called.add(function)
         # A function goes on after one of its commands fails, even if it was called in an `&&` chain.
-        conditions = frame.conditions.without_chains()
+        conditions = frame.conditions._replace(chains=())
         frame = frame._replace(calling=(*frame.calling, function), forked=False, conditions=conditions)
         ok, failed, output = self.run_until_return(function.body, entered, frame)
 
@@ -168,7 +169,8 @@ class _StepFinder(ControlFlowWalker):
             return changed
         self._outputs.record_written_files(step)
         launches = self._launches(step)
-        outcomes = [self._launch(launch, step, expansion, own_env, frame) for launch in launches]
+        with self.depth if launches else nullcontext():
+            outcomes = [self._launch(launch, step, expansion, own_env, frame) for launch in launches]
         outcome = outcomes[0] if outcomes and launches[0].same_shell else None
         if outcome is None:
             output = "".join(each.output for each in outcomes)
@@ -201,7 +203,6 @@ class _StepFinder(ControlFlowWalker):
     def _launch(
         self, launch: WrappedCommand, parent: Step, expansion: Expansion, own_env: Mapping[str, str], frame: Frame
     ) -> ShellOutcome:
-        self.descend()
         cwd = self.unknowns.new("(the remote folder)") if launch.remote else parent.cwd
         if launch.chdir:
             cwd = locate(launch.chdir, cwd)
@@ -218,15 +219,12 @@ class _StepFinder(ControlFlowWalker):
             step.env = env
             # `env exit` is no builtin, and cannot leave this shell.
             is_inert = step.program in _JUMPS and not launch.same_shell
-            outcome = ShellOutcome(None, None) if is_inert else self._start(step, expansion, own_env, inner)
-        elif launch.same_shell:
-            outcome = self._in_this_shell(launch.script, parent, expansion.scope, own_env, inner)
-        else:
-            arguments = {"@": (tuple(launch.argv[1:]),), "0": (tuple(launch.argv[:1]) or None,)}
-            scope = expansion.scope.exporting(env).assign_all(arguments)
-            outcome = ShellOutcome(None, None, self.shell(self.parse(launch.script), scope, inner))
-        self.ascend()
-        return outcome
+            return ShellOutcome(None, None) if is_inert else self._start(step, expansion, own_env, inner)
+        if launch.same_shell:
+            return self._in_this_shell(launch.script, parent, expansion.scope, own_env, inner)
+        arguments = {"@": (tuple(launch.argv[1:]),), "0": (tuple(launch.argv[:1]) or None,)}
+        scope = expansion.scope.exporting(env).assign_all(arguments)
+        return ShellOutcome(None, None, self.shell(self.parse(launch.script), scope, inner))
 
     def _in_this_shell(
         self, script: str, step: Step, scope: Scope, own_env: Mapping[str, str], frame: Frame

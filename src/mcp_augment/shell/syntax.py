@@ -1,5 +1,6 @@
 """The tree that the parser builds."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -129,14 +130,12 @@ class Test(NamedTuple):
     words: list[Word]
 
 
+@dataclass(eq=False)
 class Function:
     """A definition. It compares by identity, so that two with the same text are each walked."""
 
-    __slots__ = ("body", "name")
-
-    def __init__(self, name: str, body: "Node") -> None:
-        self.name = name
-        self.body = body
+    name: str
+    body: "Node"
 
 
 class Redirected(NamedTuple):

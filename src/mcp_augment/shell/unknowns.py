@@ -9,6 +9,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from mcp_augment.core import ShellError
+from mcp_augment.shell.budget import Budget
 
 if TYPE_CHECKING:
     from mcp_augment.shell.search import Search
@@ -60,7 +61,7 @@ class Unknowns:
     def __init__(self) -> None:
         self._origins = {ANY_OTHER: Origin("(unknown)", (), None)}
         self._of_variables: dict[str, str] = {}
-        self._links = 0
+        self._links = Budget(_MAX_LINKS, "too many of its values are made from one another")
 
     def new(
         self, label: str, steps: "tuple[Step, ...]" = (), *, is_name: bool = False, search: "Search | None" = None
@@ -80,9 +81,7 @@ class Unknowns:
     def made_from(self, label: str, text: str, *, is_name: bool = False) -> str:
         """A new unknown that comes from the same steps as the unknowns in `text`."""
         origins = self.origins(text)
-        self._links += sum(1 + len(origin.steps) for origin in origins)
-        if self._links > _MAX_LINKS:
-            raise ShellError("too many of its values are made from one another")
+        self._links.spend(sum(1 + len(origin.steps) for origin in origins))
         return self.new(label, tuple(dict.fromkeys(s for origin in origins for s in origin.steps)), is_name=is_name)
 
     def origins(self, text: str) -> list[Origin]:
@@ -100,6 +99,4 @@ class Unknowns:
 
     def show(self, text: str) -> str:
         """The text with each unknown spelt as its origin, for a person."""
-        if is_known(text):
-            return text
-        return "".join(self._origins[c].label if c in self._origins else c for c in text)
+        return text if is_known(text) else "".join(self._origins[c].label if c in self._origins else c for c in text)

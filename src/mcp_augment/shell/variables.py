@@ -161,3 +161,6 @@ def after_unseen_code(scope: Scope, made_folders: Container[str]) -> Scope:
         if name.isidentifier() and name != "IFS" and not all(value and value[0] in made_folders for value in possible)
     ]
     return scope.with_unknown_values(settings)
+
+
+SETTERS = {"unset": unset, "set": set_options, "shift": shift, "let": let, "getopts": getopts}

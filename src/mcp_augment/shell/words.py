@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from typing import NoReturn, Self
 
 from mcp_augment.core import ShellError
+from mcp_augment.shell.budget import Budget
 from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Sequence, Substitution, Word
 
@@ -16,7 +17,6 @@ _RESCANNED_CHARACTERS_PER_TOKEN = 100
 _UNQUOTED = re.compile(r"[^ \t\n;&|()<>'\"\\$`]+")
 _QUOTED = re.compile(r'[^"\\$`]+')
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
-# Patterns for rarer syntax are compiled when first used.
 _ENCLOSED = r"[^'\"\\$`()\[\]}<>]+"
 _BRACED_NAME = r"([#!](?=[A-Za-z0-9_@*]))?([A-Za-z_][A-Za-z0-9_]*|[0-9]+|[@*#?$!-])?"
 _OPERATOR = r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|[@:]|"
@@ -34,8 +34,8 @@ class ParseBudget:
     """The tokens and levels of nesting that are left for a parser and the parsers nested in it."""
 
     def __init__(self) -> None:
-        self.tokens = MAX_TOKENS
-        self.depth = MAX_DEPTH
+        self.tokens = Budget(MAX_TOKENS, f"it has more than {MAX_TOKENS:,} words, lines and expansions")
+        self.depth = Budget(MAX_DEPTH, f"it nests more than {MAX_DEPTH} levels deep")
 
 
 class WordParser(ABC):
@@ -43,6 +43,7 @@ class WordParser(ABC):
         self.text = text
         self.position = 0
         self.budget = budget
+        self.spend = budget.tokens.spend
 
     @abstractmethod
     def script(self) -> Sequence:
@@ -55,19 +56,6 @@ class WordParser(ABC):
     def fail(self, problem: str) -> NoReturn:
         line = self.text.count("\n", 0, self.position) + 1
         raise BashSyntaxError(f"{problem} on line {line}")
-
-    def spend(self, tokens: int = 1) -> None:
-        self.budget.tokens -= tokens
-        if self.budget.tokens < 0:
-            raise ShellError(f"it has more than {MAX_TOKENS:,} words, lines and expansions")
-
-    def descend(self) -> None:
-        self.budget.depth -= 1
-        if self.budget.depth < 0:
-            raise ShellError(f"it nests more than {MAX_DEPTH} levels deep")
-
-    def ascend(self) -> None:
-        self.budget.depth += 1
 
     def nested(self, text: str) -> Self:
         self.spend(len(text) // _RESCANNED_CHARACTERS_PER_TOKEN)
@@ -82,8 +70,7 @@ class WordParser(ABC):
         return found
 
     def scan(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
-        compiled = re.compile(pattern) if isinstance(pattern, str) else pattern
-        if match := compiled.match(self.text, self.position):
+        if match := re.compile(pattern).match(self.text, self.position):
             self.position = match.end()
         return match
 
@@ -126,27 +113,26 @@ class WordParser(ABC):
         opener = {")": "(", "]": "["}.get(closer)
         parts: Word = []
         level = 0
-        self.descend()
-        while True:
-            self.spend()
-            if match := self.scan(_ENCLOSED):
-                parts.append(Literal(match.group(), quoted))
-            character = self.peek()
-            if not character:
-                self.fail(f"a '{closer}' is missing")
-            if self.peek(2) == "$'":
-                self._dollar(parts, False)
-            elif character == "'" and quoted:
-                # In `"${x:-'...'}"`, a closer between the single quotes does not count, yet `$` there is expanded.
-                inside = self.nested(self._single_quoted()).double_quoted(is_heredoc=True)
-                parts += [Literal("'", True), *inside, Literal("'", True)]
-            elif not ((not quoted and self._process_substitution(parts)) or self._special(parts, character, quoted)):
-                self.position += 1
-                level += (character == opener) - (character == closer)
-                if level < 0:
-                    self.ascend()
-                    return parts
-                parts.append(Literal(character, quoted))
+        with self.budget.depth:
+            while True:
+                self.spend()
+                if match := self.scan(_ENCLOSED):
+                    parts.append(Literal(match.group(), quoted))
+                character = self.peek()
+                if not character:
+                    self.fail(f"a '{closer}' is missing")
+                if self.peek(2) == "$'":
+                    self._dollar(parts, False)
+                elif character == "'" and quoted:
+                    # In `"${x:-'...'}"`, a closer between the single quotes does not count, yet `$` is expanded.
+                    inside = self.nested(self._single_quoted()).double_quoted(is_heredoc=True)
+                    parts += [Literal("'", True), *inside, Literal("'", True)]
+                elif (quoted or not self._process_substitution(parts)) and not self._special(parts, character, quoted):
+                    self.position += 1
+                    level += (character == opener) - (character == closer)
+                    if level < 0:
+                        return parts
+                    parts.append(Literal(character, quoted))
 
     def arithmetic(self) -> Word | None:
         """Read `((...))` if that is what starts here, and not two nested subshells."""

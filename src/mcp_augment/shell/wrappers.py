@@ -140,10 +140,8 @@ class Unwrapper:
         command, items = options.operands or ["echo"], self._items(step, options.value("-a --arg-file"))
         if placeholder := options.value("-I -J -i --replace"):
             lines = [line.strip() for line in items.splitlines() if line.strip()]
-            return [
-                WrappedCommand([word.replace(placeholder, line) for word in command], keeps_stdin=False)
-                for line in lines
-            ]
+            commands = ([word.replace(placeholder, line) for word in command] for line in lines)
+            return [WrappedCommand(argv, keeps_stdin=False) for argv in commands]
         return [WrappedCommand([*command, *(item.strip("'\"") for item in items.split())], keeps_stdin=False)]
 
     def _parallel(self, step: Step) -> list[WrappedCommand]:
@@ -220,12 +218,10 @@ def _package_commands(step: Step) -> list[WrappedCommand]:
 
 _SPECIAL: dict[str, Callable[[Unwrapper, Step], list[WrappedCommand]]] = {
     "eval": Unwrapper._eval,
-    "source": Unwrapper._source,
-    ".": Unwrapper._source,
+    **dict.fromkeys(("source", "."), Unwrapper._source),
     "awk": Unwrapper._awk,
     "deno": Unwrapper._deno,
-    "find": Unwrapper._find,
-    "fd": Unwrapper._find,
+    **dict.fromkeys(("find", "fd"), Unwrapper._find),
     "xargs": Unwrapper._xargs,
     "parallel": Unwrapper._parallel,
     "git": Unwrapper._git,
