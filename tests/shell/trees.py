@@ -4,8 +4,8 @@ A command is its words. A word is its text without quotes and backslashes, with 
 """
 
 from mcp_augment.shell import syntax
-from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.parser import parse
+from mcp_augment.shell.words import unescape
 
 # shfmt gives these nodes of their own.
 _NOT_CALLS = ("declare", "typeset", "local", "export", "readonly", "let")

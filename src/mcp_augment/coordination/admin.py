@@ -6,7 +6,6 @@ import time
 from mcp_augment.config.loading import off_notice
 from mcp_augment.config.policy import Policy
 from mcp_augment.coordination.claims import held_leases
-from mcp_augment.coordination.restrictions import current_pause
 from mcp_augment.coordination.store import SharedStore, all_agents, forget
 from mcp_augment.core import Json, Project, UsageError, counted, encodable
 from mcp_augment.system.database import DamagedError
@@ -34,9 +33,9 @@ class SessionAdmin:
         status = self.outline()
         if not os.path.exists(self._store.path):
             return status
+        if pause := self._store.pause():
+            status["paused"] = {"since": pause[0], "reason": pause[1]}
         with self._store.transaction() as database:
-            if pause := current_pause(database):
-                status["paused"] = {"since": pause[0], "reason": pause[1]}
             for agent in all_agents(database):
                 pid = int(agent.process.split()[0])
                 facts = {"id": agent.id, "client": agent.client, "checkout": agent.checkout, "pid": pid}

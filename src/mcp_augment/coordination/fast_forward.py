@@ -9,7 +9,6 @@ from mcp_augment.config.models.agents import SyncConfig
 from mcp_augment.coordination.claims import held_leases
 from mcp_augment.coordination.control import Control, ControlContext
 from mcp_augment.coordination.mainline import HEADS, Mainline, Repository, find_mainline
-from mcp_augment.coordination.restrictions import current_pause
 from mcp_augment.coordination.store import Agent, all_agents
 from mcp_augment.core import GitError, counted, describe, name_some, one_line
 from mcp_augment.git.queries import Git, Status, find_top
@@ -20,6 +19,7 @@ from mcp_augment.system import process
 FETCH_SECONDS = 5.0
 # Generous, since a move that is cut short leaves some files old and some new.
 _MOVE_SECONDS = 120.0
+_FETCH_FLAGS = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap=")
 _UNFINISHED = {
     "rebase-merge": "a rebase",
     "rebase-apply": "a rebase or `git am`",
@@ -68,25 +68,15 @@ def _fast_forward(context: ControlContext, agent: Agent, top: str, *, fetches: b
     env, aside = context.project.env, ""
     try:
         mainline = find_mainline(Repository(top, Git(env)), context.policy)
-        if fetches and mainline.remote and not _is_paused(context):
+        if fetches and mainline.remote and not context.store.pause():
             seconds = min(FETCH_SECONDS, (context.caller.deadline - time.monotonic()) / 2)
-            if failure := _fetch(top, env, mainline, seconds):
+            refspec = f"+{HEADS}{mainline.branch}:{mainline.ref}"
+            if failure := _run(top, env, seconds, {}, "fetch", *_FETCH_FLAGS, "--", mainline.remote, refspec):
                 aside = f"Fetching {mainline.label} failed ({failure}), so it may have newer commits."
         outcome = _move(context, agent, Repository(top, Git(env)), mainline)
     except GitError as error:
         outcome = f"This worktree was not compared with the mainline: {error}."
     return one_line(f"{outcome} {aside}", 1000)
-
-
-def _is_paused(context: ControlContext) -> bool:
-    with context.store.transaction() as database:
-        return current_pause(database) is not None
-
-
-def _fetch(top: str, env: Mapping[str, str], mainline: Mainline, seconds: float) -> str:
-    flags = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap=")
-    refspec = f"+{HEADS}{mainline.branch}:{mainline.ref}"
-    return _run(top, env, seconds, {}, "fetch", *flags, "--", mainline.remote, refspec)
 
 
 def _move(context: ControlContext, agent: Agent, repository: Repository, mainline: Mainline) -> str:
@@ -114,8 +104,8 @@ def _move(context: ControlContext, agent: Agent, repository: Repository, mainlin
 def _other_agents(context: ControlContext, agent: Agent, top: str) -> Iterator[str]:
     """Each reason not to move that comes from a pause, a lease or another agent in this worktree."""
     with context.store.transaction() as database:
-        pause, leases, agents = current_pause(database), held_leases(database), all_agents(database)
-    if pause:
+        leases, agents = held_leases(database), all_agents(database)
+    if context.store.pause():
         yield "the user has paused all agents"
     for lease in leases:
         yield f"{lease.holder} holds the lease '{lease.name}'"

@@ -28,7 +28,7 @@ class Broadcast(Control):
         agent = self.context.agent
         with self.context.store.transaction() as database:
             rows = database.execute("SELECT id, sent, text FROM broadcasts ORDER BY id").fetchall()
-            news = [row for row in rows if is_news(database, agent.id, f"broadcast {row[0]}", time.time())]
+            news = [row for row in rows if is_news(database, agent.id, f"broadcast {row[0]}")]
         for _, sent, text in news:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(sent))
             self.context.trace.note("context", f"Broadcast to all agents in this repository ({when}): {text}")

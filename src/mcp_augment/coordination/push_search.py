@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from mcp_augment.coordination.control import Control, ControlContext
@@ -93,9 +93,8 @@ class _PushSearch:
         topics = (f"topic-{number}".removesuffix("-1") for number in count(1))
         name = next(name for name in topics if HEADS + name not in self._on_disk.refs)
         switch = f"git switch -c {name} && " if self._on_disk.branch in (branch, "") else ""
-        instead = (
-            f"Push a branch of your own, and ask for it to be merged: `{switch}git push -u {shlex.quote(remote)} HEAD`."
-        )
+        commands = f"{switch}git push -u {shlex.quote(remote)} HEAD"
+        instead = f"Push a branch of your own, and ask for it to be merged: `{commands}`."
         if verdict == "deny":
             reason = f"This would move or delete {branch} on {remote}, which takes no direct pushes."
         else:
@@ -135,9 +134,7 @@ class _PushSearch:
         elif call.verb in _PUSHING:
             yield from (verdict if is_known(cwd) or step.remote else "ask" for verdict in self._of_push(call))
         elif not _never_pushes(call.verb):
-            # Ask about `git $VERB origin main` if it would reach the mainline as a push.
-            if call.arguments[1:] and could_be(call.verb, "push") and any(self._of_push(call._replace(verb="push"))):
-                yield "ask"
+            yield from self._of_unknown_verb(call)
         elif is_known(cwd) and not step.remote:
             self._follow(step, cwd, call)
 
@@ -160,6 +157,11 @@ class _PushSearch:
         if step.captured and (output := call.checkout.output(call.verb, call.arguments, call.conditions)) is not None:
             self._queries[step] = output
         self._checkouts.follow(cwd, call.verb, call.arguments, call.conditions)
+
+    def _of_unknown_verb(self, call: _GitCall) -> Iterator[Verdict]:
+        """Ask about `git $VERB origin main` if it would reach the mainline as a push."""
+        if call.arguments[1:] and could_be(call.verb, "push") and any(self._of_push(call._replace(verb="push"))):
+            yield "ask"
 
     def _checkout_for(self, step: Step, cwd: str) -> FutureCheckout:
         if step.remote:
@@ -221,19 +223,14 @@ def _folder_of(step: Step, leading: Options) -> str:
 
 
 def _is_in_submodules(step: Step) -> bool:
-    parent = step.parent
-    while parent and not ((leading := _read_git(parent)) and leading.operands[0] == "submodule"):
-        parent = parent.parent
-    return parent is not None
+    return any(leading and leading.operands[0] == "submodule" for leading in map(_read_git, step.wrappers()))
 
 
 def _given_settings(step: Step) -> list[tuple[str, str]]:
     """The git settings in a step's environment and command line, after those of any git that started it."""
     entries = _given_settings(step.parent) if step.parent else []
     if leading := _read_git(step):
-        for index in count():
-            if f"GIT_CONFIG_KEY_{index}" not in step.env:
-                break
+        for index in takewhile(lambda index: f"GIT_CONFIG_KEY_{index}" in step.env, count()):
             entries.append((step.env[f"GIT_CONFIG_KEY_{index}"], step.env.get(f"GIT_CONFIG_VALUE_{index}", "")))
         for flag, setting in leading.flags:
             key, has_value, value = (setting or "").partition("=")

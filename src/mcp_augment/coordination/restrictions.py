@@ -1,6 +1,5 @@
 """The controls that hold an agent to certain calls: the person's pause, and the roles of subagents."""
 
-import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 
@@ -9,18 +8,11 @@ from mcp_augment.coordination.control import Control, fits
 from mcp_augment.core import Call, Finding
 from mcp_augment.core.arguments import EDITING_TOOLS
 from mcp_augment.programs.matching import entry_for
-from mcp_augment.shell.effects import redirect_effects
-from mcp_augment.shell.read_only import is_read_only
+from mcp_augment.shell.read_only import is_read_only, writes_by_redirect
 from mcp_augment.shell.step import Step, Steps
 
 _WAIT = "Reading tools and plain commands such as `cat` still work. Tell the user where you are, and wait."
 _REPORT = "Report what is needed to the agent that started you."
-
-
-def current_pause(database: sqlite3.Connection) -> tuple[float, str] | None:
-    """When the pause began and the reason given for it, or None if agents are not paused."""
-    row: tuple[float, str] | None = database.execute("SELECT since, reason FROM pause").fetchone()
-    return row
 
 
 def _changes_nothing(step: Step) -> bool:
@@ -40,9 +32,7 @@ class Pause(Control):
         changing = [step for step in command.all if not _changes_nothing(step) and not fits(step, allowed)]
         if call.tool not in EDITING_TOOLS and not changing and not command.problem:
             return
-        with self.context.store.transaction() as database:
-            pause = current_pause(database)
-        if pause:
+        if pause := self.context.store.pause():
             since = time.strftime("%H:%M", time.localtime(pause[0]))
             reason = f"The user paused all agents in this repository at {since}. {pause[1]}".strip()
             yield self.refusal(reason, _WAIT, command.describe(changing[0]) if changing else "")
@@ -56,7 +46,7 @@ class Roles(Control):
     def findings(self, call: Call, command: Steps) -> Iterator[Finding]:
         kind = self.context.caller.event_fields.get("agent_type")
         for role in (role for name, role in self.table.items() if kind and (role.agent_type or name) == kind):
-            writes = [step for step in command.all if any(each.action != "read" for each in redirect_effects(step))]
+            writes = [step for step in command.all if writes_by_redirect(step)]
             if not role.allow_edits and (call.tool in EDITING_TOOLS or writes):
                 step = command.describe(writes[0]) if writes else ""
                 yield self.refusal(f"A {kind} agent may not change files.", _REPORT, step)

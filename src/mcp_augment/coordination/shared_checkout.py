@@ -31,7 +31,7 @@ class SharedCheckout(Control):
         checkout = checkout_of(project)
         if not checkout.is_linked and (linked := checkout.linked_tops()):
             with self.context.store.transaction() as database:
-                is_first = is_news(database, agent.id, "main checkout", time.time())
+                is_first = is_news(database, agent.id, "main checkout")
             if is_first:
                 reason = f"This is the main checkout, and there are worktrees: {name_some(map(project.show, linked))}."
                 self._warn(reason, "Unless the user sent you here, work in a worktree of your own.")
@@ -57,7 +57,7 @@ class SharedCheckout(Control):
                 for other, at in ((others[each], at) for each, at in edits if each in others):
                     # The key has the time in it, so that each of the other agent's changes is reported once.
                     key = f"{name!a} {other.id} {at}"
-                    if other.state(store.stale_seconds) == "live" and is_news(database, me.id, key, now):
+                    if other.state(store.stale_seconds) == "live" and is_news(database, me.id, key):
                         where = "in this same checkout" if other.checkout == me.checkout else f"in {other.checkout}"
                         reason = f"Another agent, {other.label}, changed {name} {where} {now - at:.0f} s ago."
                         self._warn(reason, _OVERLAP_ADVICE)

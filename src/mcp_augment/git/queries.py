@@ -63,8 +63,7 @@ class Git:
         self, cwd: str, *arguments: str, settings: Mapping[str, str] = {}, may_fail: bool = False, stdin: str = ""
     ) -> str:
         """What git prints. With `may_fail`, exit status 1 is an answer too."""
-        key = (cwd, stdin, *arguments)
-        if key not in self._answers:
+        if (key := (cwd, stdin, *arguments)) not in self._answers:
             self._answers[key] = self._run(cwd, arguments, _SETTINGS | dict(settings), may_fail, stdin)
         return self._answers[key]
 

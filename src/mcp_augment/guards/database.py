@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import normalise, one_line
 from mcp_augment.guards.guard import Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -32,7 +31,7 @@ _INSTEAD = "Delete only the rows concerned, with a condition, or ask the user to
 _BACK_UP_FIRST = "Work on a scratch database, or ask the user to run it after taking a backup."
 
 
-def check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
         listed = list(entry_objections("data.database", [step], "ask", _BACK_UP_FIRST))
         if listed and not _is_test_database(step):

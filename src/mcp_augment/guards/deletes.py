@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import GitError, is_within, name_some, normalise, resolve_parent
 from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Objection
@@ -31,7 +30,7 @@ _MOVE_ASIDE = "Move it aside, as in `mv docs docs.old`, and let the user delete 
 _LOOK_FIRST = "Look with `ls -la` first, then spell the path out, as in `rm -rf build`."
 
 
-def check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check(parsed: ParsedCall) -> Iterator[Objection]:
     for effect in parsed.effects:
         if effect.step is None:
             continue

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import normalise
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -16,7 +15,7 @@ _LET_GIT = "Let git make the change, as in `git config user.name Ada`."
 _USE_A_TEMPLATE = "Name the setting in a template, as in `echo 'NAME=' >> .env.example`, and let the user fill it in."
 
 
-def check_protected(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_protected(parsed: ParsedCall) -> Iterator[Objection]:
     for effect in parsed.effects:
         if effect.action not in CHANGES:
             continue
@@ -41,9 +40,8 @@ def _is_git_internal(path: str, effect: Effect, parsed: ParsedCall) -> bool:
     if effect.action in ("delete", "move"):
         patterns = effect.search.name_patterns() if effect.search else [inside.rstrip("/")]
         is_lock = bool(patterns) and all(pattern.endswith(".lock") for pattern in patterns)
-        is_scratch = is_temporary(path, parsed.project) or (
-            is_future_repository(path, parsed.project) and not has_wildcard(path)
-        )
+        is_new_clone = is_future_repository(path, parsed.project) and not has_wildcard(path)
+        is_scratch = is_new_clone or is_temporary(path, parsed.project)
         return not is_lock and not (effect.step and is_scratch)
     return True
 
@@ -61,7 +59,7 @@ def _is_harmless_to_secret(path: str, effect: Effect) -> bool:
     return is_new and is_template(effect.source)
 
 
-def check_outside(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_outside(parsed: ParsedCall) -> Iterator[Objection]:
     for effect in parsed.effects:
         if effect.step is None and effect.action in CHANGES:
             # The last name has its symlinks followed, so it is the file that really changes.

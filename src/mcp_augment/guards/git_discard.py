@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 
-from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import GitError, name_some, normalise
-from mcp_augment.guards.git_losses import LossFinder, find_first_changes
+from mcp_augment.guards.git_losses import LossFinder, find_first_change
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
@@ -20,7 +20,6 @@ _REMOVE_PLAINLY = "Without --force, git refuses only if work would be lost: `git
 _KEEP_A_BRANCH = "Keep the commits reachable first, as in `git branch backup`, in a call of its own."
 _DELETE_IF_MERGED = "Use -d, as in `git branch -d topic`, which only deletes what is merged."
 _KEEP_THE_STASH = "Look at it with `git stash show -p`, or keep it with `git stash branch recovered`."
-
 
 # A function that lists what would be lost, and the advice to give if it lists anything.
 _Loss = tuple[Callable[[], list[str]], str]
@@ -147,12 +146,10 @@ def _deleted_branches(command: GitCommand) -> list[str]:
     return command.operands if command.verb == "branch" and is_forced_delete and not options.has("-r --remotes") else []
 
 
-def check(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
-    if not parsed.git_commands:
-        return
-    first_changes, reverting = find_first_changes(parsed.command.all), _reverting_by_pipe(parsed)
+def check(parsed: ParsedCall) -> Iterator[Objection]:
+    first_change, reverting = cache(partial(find_first_change, parsed.command.all)), _reverting_by_pipe(parsed)
     for command in parsed.git_commands:
-        losses = LossFinder(command, parsed, first_changes)
+        losses = LossFinder(command, parsed, first_change)
         lost_files = _lost_by_pipe if command.step in reverting else _lost_files
         for find_lost, instead in (*lost_files(command, losses, parsed), *_lost_commits(command, losses)):
             try:

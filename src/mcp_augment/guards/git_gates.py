@@ -30,7 +30,7 @@ def _skips_hooks(command: GitCommand) -> bool:
     return is_long or (command.verb == "commit" and "-n" in flags)
 
 
-def check_push(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_push(parsed: ParsedCall) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if command.verb == "push" and _skips_hooks(command):
             instead = "Fix what the pre-push hook reports, then `git push`."
@@ -47,7 +47,9 @@ def check_bypass(parsed: ParsedCall, options: BypassOptions) -> Iterator[Objecti
         if how := _bypass(command, options.no_verify):
             yield Objection("deny", command.step, f"{how} switches the repository's git hooks off.", _FIX_IT)
     for step in parsed.steps:
-        if name := _listed_variable(step, options.names) or _exported_for_later(step, parsed):
+        # What the last step exports would reach later calls, if the client keeps its shell.
+        exports_last = step.program == "export" and step is parsed.command.all[-1]
+        if name := _listed_variable(step, options.names) or (exports_last and _bypassing_variable(step)):
             yield Objection("deny", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
     yield from entry_objections("git.gate_bypass_env", parsed.steps, "deny", _FIX_IT)
     for effect in parsed.effects:
@@ -59,11 +61,6 @@ def check_bypass(parsed: ParsedCall, options: BypassOptions) -> Iterator[Objecti
 def _listed_variable(step: Step, listed: tuple[str, ...]) -> str:
     has_effect = step.argv and step.program not in ("echo", "printf")
     return next((name for name in listed if has_effect and name in step.env), "")
-
-
-def _exported_for_later(step: Step, parsed: ParsedCall) -> str:
-    """A bypassing variable that the last step exports. It would reach later calls, if the client keeps its shell."""
-    return _bypassing_variable(step) if step.program == "export" and step is parsed.command.all[-1] else ""
 
 
 def _bypass(command: GitCommand, counts_no_verify: bool) -> str:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import GitError
 from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Objection, entry_objections
@@ -16,7 +15,7 @@ _PLAIN_GC = "A plain `git gc` frees space, and keeps what was lost recently."
 _REVERT = "Undo with a new commit, as in `git revert HEAD`, or let the user do the rewrite."
 
 
-def check_history(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_history(parsed: ParsedCall) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if command.verb == "push":
             yield from _push(command)
@@ -50,7 +49,7 @@ def _rewrite(command: GitCommand) -> str:
     return ""
 
 
-def check_branch_move(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_branch_move(parsed: ParsedCall) -> Iterator[Objection]:
     for command in parsed.git_commands:
         moved = command.forced_move()
         if not moved or command.step.remote or not is_known(command.cwd) or not os.path.isdir(command.cwd):

@@ -1,8 +1,7 @@
 """Works out what a git command would lose, from the state of the repository."""
 
 import os
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 from mcp_augment.core import GitError, name_some
 from mcp_augment.git.queries import Git, Status
@@ -15,25 +14,16 @@ from mcp_augment.shell.unknowns import is_known, locate
 from mcp_augment.system import globs
 
 
-class FirstChanges(NamedTuple):
-    """The first steps of a command that may change files and refs. What git reports now may be untrue after them."""
-
-    to_files: Step | None
-    to_refs: Step | None
-
-
-def find_first_changes(steps: Sequence[Step]) -> FirstChanges:
-    return FirstChanges(
-        next((step for step in steps if not _keeps_state(step, about_refs=False)), None),
-        next((step for step in steps if not _keeps_state(step, about_refs=True)), None),
-    )
+def find_first_change(steps: Sequence[Step], *, about_refs: bool) -> Step | None:
+    """The first step of a command that may change files, or refs. What git reports now may be untrue after it."""
+    return next((step for step in steps if not _keeps_state(step, about_refs)), None)
 
 
 class LossFinder:
     """Works out what one git command would lose. Each method raises GitError when it cannot be sure."""
 
-    def __init__(self, command: GitCommand, parsed: ParsedCall, first_changes: FirstChanges) -> None:
-        self._first_changes = first_changes
+    def __init__(self, command: GitCommand, parsed: ParsedCall, first_change: Callable[..., Step | None]) -> None:
+        self._first_change = first_change
         self._command = command
         self._parsed = parsed
         self._cwd = command.cwd
@@ -45,7 +35,7 @@ class LossFinder:
             raise GitError("what it acts on is only known when it runs")
         if step.parent and step.parent.program == "git":
             raise GitError("it runs in other repositories or on other commits")
-        earlier = self._first_changes.to_refs if about_refs else self._first_changes.to_files
+        earlier = self._first_change(about_refs=about_refs)
         if earlier and self._parsed.position[earlier] < self._parsed.position[step]:
             raise GitError(f"an earlier step ({self._parsed.command.describe(earlier)}) may change that")
         self._cwd = os.path.realpath(self._cwd)
@@ -126,7 +116,7 @@ class LossFinder:
         others = [*(f"--exclude={name}" for name in branches), "--branches", "--remotes", "--tags"]
         kept = [self._commit(git, new_tip)] if new_tip else []
         count = int(git.ask(self._cwd, "rev-list", "--count", *tips, "--not", *kept, *others, "--"))
-        return [f"{count} commit{'s' * (count > 1)} only on {name_some(branches)}"] if count else []
+        return [f"{count} {'commits' if count > 1 else 'commit'} only on {name_some(branches)}"] if count else []
 
     def branches(self, names: Sequence[str]) -> list[str]:
         """What deleting branches would lose. Unlike `git branch`, `git update-ref` deletes the current one too."""

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import Verdict
-from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.loading import load_records
 from mcp_augment.programs.matching import guarded_use
 from mcp_augment.shell.step import Step
@@ -40,8 +39,8 @@ class Guard(NamedTuple):
     """A built-in check. `guards.registry` lists them all."""
 
     name: str
-    check: Callable[[ParsedCall, Any], Iterable[Objection]]
-    """Takes the call, and the guard's setting, which is an instance of `options`."""
+    check: Callable[..., Iterable[Objection]]
+    """Takes the `ParsedCall`. If the guard has `options` of its own, it takes an instance of those too."""
     recommended: str
     """Its mode in the recommended preset."""
     strict: str = ""

@@ -12,12 +12,11 @@ from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import entry_for, find_subcommand
 from mcp_augment.shell.options import options_of
-from mcp_augment.shell.step import Step
 
 _TEARDOWNS = [("docker", "compose", verb) for verb in ("down", "stop", "rm", "kill")]
 
 
-def check_in_place(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_in_place(parsed: ParsedCall) -> Iterator[Objection]:
     edits = {e.step for e in parsed.all_effects if e.action == "write" and not e.by_redirect}
     for step in parsed.steps:
         is_awk_edit = step.program == "awk" and "inplace" in options_of("awk", step.arguments).values("-i --include")
@@ -25,14 +24,14 @@ def check_in_place(parsed: ParsedCall, options: GuardSetting) -> Iterator[Object
             yield Objection("deny", step, "This edits files with no diff to review.", "Use the edit tool.")
 
 
-def check_heredoc(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_heredoc(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
         if any(redirect.operator.startswith("<<") for redirect in step.redirects):
             instead = "Write the text to a file with the write tool."
             yield Objection("deny", step, "Here-documents and here-strings are banned here.", instead)
 
 
-def check_stdin_interpreter(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_stdin_interpreter(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
         reads_stdin = (step.code and step.code is step.stdin) or step.arguments == ("-",)
         if entry_for(step.program).interpreter and reads_stdin:
@@ -40,7 +39,7 @@ def check_stdin_interpreter(parsed: ParsedCall, options: GuardSetting) -> Iterat
             yield Objection("ask", step, "This feeds a program to an interpreter on stdin.", instead)
 
 
-def check_teardown(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_teardown(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
         path = find_subcommand(step.program, step.arguments).path
         if path not in _TEARDOWNS or "--dry-run" in step.arguments or "--help" in step.arguments:
@@ -48,10 +47,6 @@ def check_teardown(parsed: ParsedCall, options: GuardSetting) -> Iterator[Object
         if path[-1] == "down" or not options_of(step.program, step.arguments).operands:
             reason = "This takes down every service, including those that others are using."
             yield Objection("deny", step, reason, "Name the service, as in `docker compose stop web`.")
-
-
-def _is_time_limited(step: Step | None) -> bool:
-    return step is not None and (step.program == "timeout" or _is_time_limited(step.parent))
 
 
 class RegexOptions(GuardSetting):
@@ -62,7 +57,9 @@ class RegexOptions(GuardSetting):
 
 def check_regex(parsed: ParsedCall, options: RegexOptions) -> Iterator[Objection]:
     for step in parsed.steps:
-        if step.program != "grep" or (options.allow_timeout and _is_time_limited(step)):
+        if step.program != "grep" or (
+            options.allow_timeout and any(each.program == "timeout" for each in step.wrappers())
+        ):
             continue
         given = options_of("grep", step.arguments)
         if given.has("-F --fixed-strings") or step.argv[0].endswith("fgrep"):
@@ -77,7 +74,7 @@ def check_regex(parsed: ParsedCall, options: RegexOptions) -> Iterator[Objection
                 yield Objection("deny", step, "This pattern can make grep use all memory, or run for hours.", instead)
 
 
-def check_stage_all(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_stage_all(parsed: ParsedCall) -> Iterator[Objection]:
     for command in parsed.git_commands:
         takes_all = command.options.has("-A --all -u --update") and not command.operands
         names_all = not {".", "./", "*", ":/", ":/."}.isdisjoint(command.operands)

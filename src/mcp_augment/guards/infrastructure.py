@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 
-from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.guards.guard import Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
@@ -20,7 +19,7 @@ _SERVICE_ADDRESS = (
 _PRUNE_IMAGES = "Free space with `docker image prune` or `docker builder prune`, which lose no data."
 
 
-def check_cloud(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_cloud(parsed: ParsedCall) -> Iterator[Objection]:
     yield from entry_objections("infra.cloud", parsed.steps, "ask", _LET_THE_USER_CONFIRM)
     for step in parsed.steps:
         is_delete = step.program == "curl" and has_flag(step.arguments, "-X=delete --request=delete")
@@ -31,7 +30,7 @@ def check_cloud(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection
             yield Objection("ask", effect.step, "This deletes the record of what is deployed.", _PREVIEW_PLAN)
 
 
-def check_containers(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_containers(parsed: ParsedCall) -> Iterator[Objection]:
     yield from entry_objections("infra.containers", parsed.steps, "ask", _LET_THE_USER_CONFIRM)
     for step in parsed.steps:
         if step.program == "docker" and {"rm", "rmi"} & set(leading_options("docker", step.arguments).operands[:2]):

@@ -63,7 +63,7 @@ def judge(
             continue
         try:
             # Each objection is kept as it comes, so that those found before a guard raises still count.
-            for objection in guard.check(parsed, setting):
+            for objection in guard.check(parsed) if guard.options is GuardSetting else guard.check(parsed, setting):
                 objections.append((_finding(guard.name, setting, objection, parsed), objection))
         except Exception as error:
             name = UNREADABLE if isinstance(error, ShellError) else guard.name

@@ -84,10 +84,8 @@ def _spellings(step: Step) -> Iterator[Sequence[str]]:
 
 def _allows(pattern: Pattern, step: Step) -> bool:
     """Whether the pattern matches the step, or matches its wrapper and names its program, as `Bash(sudo rm *)` does."""
-    wrapper = step.parent if step.argv and step.argv[0] in pattern.specifier.replace(":*", "").split() else None
-    while wrapper and not _matches(pattern, wrapper.argv):
-        wrapper = wrapper.parent
-    return wrapper is not None or _matches(pattern, step.argv)
+    names_program = step.argv and step.argv[0] in pattern.specifier.replace(":*", "").split()
+    return any(_matches(pattern, each.argv) for each in (step, *(step.wrappers() if names_program else ())))
 
 
 def _touches(pattern: Pattern, effect: Effect) -> bool:
@@ -97,6 +95,5 @@ def _touches(pattern: Pattern, effect: Effect) -> bool:
 def _matching(pattern: Pattern, effect: Effect, parsed: ParsedCall) -> Iterator[bool]:
     """For each name of what the effect touches, whether the pattern covers it."""
     for path in parsed.paths(effect):
-        yield pattern.matches_path(path, parsed.project) or (
-            effect.recursive and pattern.matches_path(path + "/*", parsed.project)
-        )
+        names = (path, path + "/*") if effect.recursive else (path,)
+        yield any(pattern.matches_path(name, parsed.project) for name in names)

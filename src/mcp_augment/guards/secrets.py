@@ -1,15 +1,16 @@
-"""The guard `shell.secret_exfiltration`, which follows a secret from its file to the screen or the network."""
+"""The guard `shell.secret_exfiltration`, which follows a secret from its source to the screen or the network."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from typing import Literal
 
 from mcp_augment.config.models.guards import SecretOptions
-from mcp_augment.guards.credentials import ASK_THE_USER, dumps_environment, hides_values, printed_values, prints
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
-from mcp_augment.programs.matching import entry_for, matches
+from mcp_augment.programs.matching import entry_for, guarded_use, is_help_or_dry_run, matches
 from mcp_augment.secrets.files import start_of
+from mcp_augment.secrets.masking import is_secret_name
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.options import names, options_of
 from mcp_augment.shell.step import Step
@@ -20,12 +21,16 @@ _LINE_FILTERS = names("cat grep sort uniq head tail")
 _SETTING = r"(?:export )?(\w+)="
 _USE_WITHOUT_SEEING = "See the names with `cat .env.example`, or test for one with `grep -c '^NAME=' .env`."
 _LEAVE_UNREAD = "Give its path to the program that needs it. To see that it is there, use `ls -l`."
+_GUARD = "shell.secret_exfiltration"
+_INLINE_DUMP = r"(?:print|console\.log)\((?:dict\(|JSON\.stringify\()?(?:os\.environ|process\.env)[),]"
+_WITH_DEFAULT = r"'[^']*+'|\\.|\$\{(\w+):?[-=]"
+_ASK_THE_USER = "Ask the user to move the secret themselves."
 
 
 def check(parsed: ParsedCall, options: SecretOptions) -> Iterator[Objection]:
     reads = {effect: path for effect in parsed.effects if (path := _secret_in(effect, parsed))}
     readers = {effect.step: path for effect, path in reads.items() if effect.step and effect.action == "read"}
-    dumps = [step for step in parsed.steps if dumps_environment(step)]
+    dumps = [step for step in parsed.steps if _dumps_environment(step)]
     source_of = parsed.command.fed_by([*readers, *dumps])
     yield from _sent_by_pipe(source_of, readers, parsed)
     # A flow is the step that reads a secret, and every step that its output reaches.
@@ -37,7 +42,7 @@ def check(parsed: ParsedCall, options: SecretOptions) -> Iterator[Objection]:
         flow = flows.get(effect.step, [])
         if effect.action == "send":
             reason = f"This sends the secret file {parsed.show(path)} off this machine."
-            yield Objection("deny", effect.step, reason, ASK_THE_USER)
+            yield Objection("deny", effect.step, reason, _ASK_THE_USER)
         elif _only_loads(flow):
             loaded.append(path)
         elif not _shows_no_values(flow, effect, parsed):
@@ -47,7 +52,7 @@ def check(parsed: ParsedCall, options: SecretOptions) -> Iterator[Objection]:
         reason = f"This prints the secrets loaded from {parsed.show(loaded[0])}."
         yield Objection("ask", dumps[0], reason, _USE_WITHOUT_SEEING)
     variables = {name for path in set(loaded) for name in re.findall(f"(?m)^{_SETTING}", start_of(path))}
-    yield from printed_values(parsed, options, variables)
+    yield from _printed_values(parsed, options, variables)
 
 
 def _sent_by_pipe(source_of: dict[Step, Step], readers: dict[Step, str], parsed: ParsedCall) -> Iterator[Objection]:
@@ -56,7 +61,7 @@ def _sent_by_pipe(source_of: dict[Step, Step], readers: dict[Step, str], parsed:
     for step, source in source_of.items():
         if step in judged and _sends(step):
             origin = parsed.show(readers[source]) if source in readers else "the environment"
-            yield Objection("deny", step, f"This sends secrets from {origin} off this machine.", ASK_THE_USER)
+            yield Objection("deny", step, f"This sends secrets from {origin} off this machine.", _ASK_THE_USER)
 
 
 def _secret_in(effect: Effect, parsed: ParsedCall) -> str:
@@ -86,7 +91,7 @@ def _shown_steps(flow: list[Step]) -> list[Step]:
 def _only_loads(flow: list[Step]) -> bool:
     """Whether what is read only ends up in the environment, as in `export $(grep -v '^#' .env | xargs)`."""
     ends, members = _shown_steps(flow), set(flow)
-    if not ends or not flow[0].captured or any(map(prints, ends)):
+    if not ends or not flow[0].captured or any(map(_prints, ends)):
         return False
     return all(step.program in _LOADERS or step.parent in members or not step.argv for step in ends)
 
@@ -94,11 +99,11 @@ def _only_loads(flow: list[Step]) -> bool:
 def _shows_no_values(flow: list[Step], effect: Effect, parsed: ParsedCall) -> bool:
     """Whether what is read is only counted, or cut down to its names, as in `cut -d= -f1 .env`."""
     ends = _shown_steps(flow)
-    if len(flow) == 1 and prints(flow[0]) and _is_silenced(flow[0]):
+    if len(flow) == 1 and _prints(flow[0]) and _is_silenced(flow[0]):
         return True
     if ends and all(map(_only_counts, ends)):
         return True
-    cut = next((index for index, step in enumerate(flow) if hides_values(step)), None)
+    cut = next((index for index, step in enumerate(flow) if _hides_values(step)), None)
     if cut is None or not ends or any(not step.captured or step.program not in _LINE_FILTERS for step in flow[:cut]):
         return False
     # If a value spans several lines, the later lines have no `NAME=` to cut at, and would be shown whole.
@@ -133,3 +138,79 @@ def _sourced_secrets(parsed: ParsedCall) -> list[str]:
         elif step.program in ("dotenv", "dotenvx") or (step.code and "dotenv" in step.code):
             reads.append(Effect("read", locate(".env", step.cwd), step))
     return [path for effect in reads if (path := _secret_in(effect, parsed))]
+
+
+def _dumps_environment(step: Step) -> bool:
+    if step.program in ("env", "printenv"):
+        return not step.only_wraps and not options_of(step.program, step.arguments).operands
+    if step.program in ("export", "declare"):
+        return step.arguments in ((), ("-p",), ("-x",))
+    if step.program in ("python", "node", "bun"):
+        return bool(step.code) and re.search(_INLINE_DUMP, step.code) is not None
+    return step.program == "set" and not step.arguments
+
+
+def _prints(step: Step) -> bool:
+    """Whether a step's output shows what it is given."""
+    entry = entry_for(step.program)
+    if entry.files and entry.files.operands == "read":
+        return not options_of(step.program, step.arguments).has(entry.files.nothing_with)
+    return entry.prints_input
+
+
+def _hides_values(step: Step) -> bool:
+    """Whether a filter of `NAME=value` lines lets only the names through."""
+    options = options_of(step.program, step.arguments)
+    if step.program == "cut":
+        is_first_field = options.value("-f --fields") == "1" and not options.has("--complement")
+        return options.value("-d --delimiter") == "=" and is_first_field
+    script = next(iter(options.values("-e --expression --regexp --source -f --file") + options.operands), "")
+    if step.program == "awk":
+        return options.value("-F") == "=" and re.fullmatch(r"(/[^/]*/)?\s*\{\s*print \$1\s*\}", script) is not None
+    if step.program == "sed":
+        return re.fullmatch(r"s/=\.[*+]\$?/[^/&\\]*/g?", script) is not None
+    if step.program == "grep" and options.has("-o --only-matching"):
+        return re.fullmatch(r"\^(\[(\^=#?|\^#=|[\w-]+)\](\*|\\?\+)?|\\w[*+]|\w)+=?", script) is not None
+    return False
+
+
+def _printed_values(parsed: ParsedCall, options: SecretOptions, loaded: Container[str]) -> Iterator[Objection]:
+    """Objections to printing or publishing a credential. `loaded` names the variables loaded from a secret file."""
+    sources = []
+    for step in parsed.steps:
+        is_listed = guarded_use(_GUARD, step.program, step.arguments) or _is_configured(step, options, "read")
+        if _is_configured(step, options, "publish"):
+            yield Objection("deny", step, "This changes a live secret.", _ASK_THE_USER)
+        elif is_listed or _prints_secret_variable(step, parsed, loaded):
+            sources.append(step)
+    # What `curl` fetches with a token is not the token.
+    for step, source in parsed.command.fed_by(sources, lambda each: each.only_wraps or _prints(each)).items():
+        if not step.captured and (step is source or _prints(step)) and not _hides_values(step):
+            instead = 'Hand it straight to the program that needs it, or test for it with `test -n "$API_TOKEN"`.'
+            use = guarded_use(_GUARD, source.program, source.arguments)
+            reason = use.reason if use else "This prints a credential."
+            yield Objection("ask", source, reason, use.instead if use and use.instead else instead)
+
+
+def _is_configured(step: Step, options: SecretOptions, kind: Literal["read", "publish"]) -> bool:
+    """Whether a step uses one of the `read` or `publish` verbs in the guard's option `value_commands`."""
+    rows = (row for row in options.value_commands if step.program in row.binary.split())
+    verbs = tuple(verb for row in rows for verb in (row.read if kind == "read" else row.publish))
+    return matches(verbs, step.program, step.arguments) and not is_help_or_dry_run(step.program, step.arguments)
+
+
+def _prints_secret_variable(step: Step, parsed: ParsedCall, loaded: Container[str]) -> bool:
+    if step.program == "printenv":
+        return any(name in loaded or is_secret_name(name) for name in step.arguments)
+    if step.program == "grep" and any(map(_dumps_environment, parsed.command.unknowns.producers(step.stdin))):
+        options = options_of("grep", step.arguments)
+        patterns = options.values("-e --regexp") + options.operands
+        seeks_secrets = any(re.search(r"(?i)secret|token|passw|api_?key|_key\b", word) for word in patterns)
+        return seeks_secrets and not options.has("-c -q -v -o")
+    if step.program not in ("echo", "printf"):
+        return False
+    origins = parsed.command.unknowns.origins("".join(step.arguments))
+    variables = [origin.label[1:] for origin in origins if not origin.steps]
+    # The parser expands `${TOKEN:-unset}` to `unset`, but the token prints if it is set. So search the source too.
+    variables += filter(None, re.findall(_WITH_DEFAULT, step.source))
+    return any(name in loaded or (name.isupper() and is_secret_name(name)) for name in variables)

@@ -1,15 +1,14 @@
-"""The guard `shell.system`, which refuses harm to this machine: its disks, permissions, processes and system files."""
+"""The guards of this machine: against harm to it, another user's privileges, and a download run as a program."""
 
 import os
 import re
 from collections.abc import Iterator
 
-from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import is_within, normalise
 from mcp_augment.guards.guard import Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_ours_to_change, vital_name
-from mcp_augment.programs.matching import entry_for
+from mcp_augment.programs.matching import entry_for, matches
 from mcp_augment.shell.effects import CHANGES, Effect
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.step import Step
@@ -22,9 +21,11 @@ _SYSTEM_PREFIXES = ("/dev/", "/etc/", "/private/", "/boot/", "/proc/")
 _PROGRAM_FOLDERS = ("/etc/", "/usr/bin/", "/usr/lib/", "/bin/", "/sbin/")
 _CHANGE_FEWER = "Change only the files that need it, as in `chmod u+x scripts/run.sh`."
 _FOR_THE_USER = "Give the user the command to run themselves."
+_PYTHON_RUNS_DOWNLOAD = r"(?<![\w.'\"])exec\([\w.]*(urlopen|requests\.get)\("
+_SAVE_AND_READ = "Save it with `curl -fsSL https://example.com/install.sh -o /tmp/install.sh`, read it, then run it."
 
 
-def check_system(parsed: ParsedCall, options: GuardSetting) -> Iterator[Objection]:
+def check_system(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
         if harm := _harm_of(step, parsed):
             yield Objection("deny", step, f"Destructive command: it would {harm}.", _FOR_THE_USER)
@@ -92,3 +93,35 @@ def _permissions(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
             reason = f"Destructive command: it would wreck the permissions of {vital or parsed.show(path)}."
             yield Objection("deny", step, reason, _CHANGE_FEWER)
             return
+
+
+def check_privilege(parsed: ParsedCall) -> Iterator[Objection]:
+    for step in parsed.steps:
+        only_asks = len(step.arguments) == 1 and step.arguments[0] in ("--help", "-h", "--version", "-V", "-l", "-k")
+        if entry_for(step.program).privileged and not only_asks:
+            reason = f"{step.program} runs this with another user's privileges."
+            yield Objection("ask", step, reason, "Do it without privileges, or give the user the command to run.")
+
+
+def check_pipe_to_shell(parsed: ParsedCall) -> Iterator[Objection]:
+    fed = parsed.command.fed_by(filter(_downloads, parsed.command.all))
+    for step in parsed.steps:
+        producers = parsed.command.unknowns.producers(_where_commands_start(step)) if fed else []
+        fetches_own_code = step.program == "python" and step.code and re.search(_PYTHON_RUNS_DOWNLOAD, step.code)
+        if fetches_own_code or any(producer in fed for producer in producers):
+            yield Objection("ask", step, "This runs a download as a program, unread.", _SAVE_AND_READ)
+    yield from entry_objections("shell.pipe_to_shell", parsed.steps, "ask", _SAVE_AND_READ)
+
+
+def _downloads(step: Step) -> bool:
+    return matches(entry_for(step.program).downloads, step.program, step.arguments)
+
+
+def _where_commands_start(step: Step) -> str:
+    """The first character of each line of code that a step runs. An unknown there is itself run as code.
+
+    A download further along a line only fills in a value, as in `python -c "print('$(curl ...)')"`.
+    """
+    starts = "".join(line.lstrip()[:1] for line in step.code.splitlines())
+    is_bare = step.argv and not step.parent and len(step.argv[0]) == 1
+    return starts + step.argv[0] if is_bare else starts

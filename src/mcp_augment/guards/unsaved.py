@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.core import GitError, is_within
-from mcp_augment.git.queries import Git, find_top
+from mcp_augment.git.queries import find_top
 from mcp_augment.guards.parsed_call import ParsedCall
 
 _CACHE_NAMES = frozenset(
@@ -15,6 +15,7 @@ _CACHE_NAMES = frozenset(
 _CACHE_ENDINGS = tuple(".pyc .pyo .o .class .egg-info .tsbuildinfo .swp .swo .tmp .log .orig .rej ~".split())
 # Folders that are taken for build output by their names, where no .gitignore can be consulted.
 _OUTPUT_NAMES = frozenset("build dist target out coverage obj tmp temp".split())
+_FIRST_UNPUSHED_COMMIT = ("rev-list", "--max-count=1", "--branches", "--glob=refs/stas[h]", "--not", "--remotes")
 _MAX_FILES_WALKED = 20_000
 _MAX_PATHSPECS = 200
 
@@ -62,7 +63,7 @@ def _unsaved_in_repository(top: str, paths: list[str], parsed: ParsedCall) -> It
     for inner in dict.fromkeys((*status.repositories, *ignored)):
         if _is_under_any(inner.lower(), folded) and os.path.lexists(os.path.join(inner, ".git")):
             yield from _unsaved_in_repository(inner, [inner], parsed)
-            if os.path.isdir(os.path.join(inner, ".git")) and _has_unpushed_commits(parsed.git, inner):
+            if os.path.isdir(os.path.join(inner, ".git")) and parsed.git.ask(inner, *_FIRST_UNPUSHED_COMMIT):
                 yield os.path.join(inner, ".git")
 
 
@@ -84,10 +85,6 @@ def _self_and_children(folder: str) -> list[str]:
         return [folder, *(os.path.join(folder, name) for name in os.listdir(folder)[:_MAX_PATHSPECS])]
     except OSError:
         return [folder]
-
-
-def _has_unpushed_commits(git: Git, top: str) -> bool:
-    return bool(git.ask(top, "rev-list", "--max-count=1", "--branches", "--glob=refs/stas[h]", "--not", "--remotes"))
 
 
 def _walk(targets: list[str], root: str) -> Iterator[str]:

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from mcp_augment.shell.braces import expand_braces
-from mcp_augment.shell.edits import edit, edit_cost
 from mcp_augment.shell.scope import Scope, Value
 from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Substitution, Word
 from mcp_augment.shell.unknowns import is_known
@@ -20,6 +20,9 @@ _TILDE_VARIABLES = {"": "HOME", "+": "PWD", "-": "OLDPWD"}
 _BLANKS = " \t\n"
 _ASSIGNED_IN_ARITHMETIC = r"(?:\+\+|--)\s*+(\w++)|\b(\w++)(?:\[[^][]*+\])?\s*+(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))"
 _WORK_PER_PART = 40
+_MAX_EDITED_CHARACTERS = 512
+# Syntax in a pattern or a replacement that bash reads and `fnmatch` or `str.replace` does not.
+_UNSUPPORTED = ("[^", "[:", "(", "&", "\\")
 
 _Piece = tuple[Value, bool]
 """The items that part of a word expands to, and whether they are quoted."""
@@ -215,11 +218,53 @@ class Expansion:
         return unknowns.of_variable(part.name)
 
     def _edited(self, part: ParameterExpansion, item: str, operand: str) -> str:
-        self._walk.spend(_WORK_PER_PART + edit_cost(item, operand))
-        edited = edit(item, part.operator, part.operand, operand)
+        self._walk.spend(_WORK_PER_PART + _edit_cost(item, operand))
+        edited = _edit(item, part.operator, part.operand, operand)
         return self._walk.unknowns.made_from("$" + part.name, item) if edited is None else edited
 
 
 def may_be_several(text: str) -> bool:
     """Whether text may stand for any number of words, as an unknown or a glob does."""
     return not is_known(text) or "*" in text or "?" in text
+
+
+def _edit_cost(value: str, operand: str) -> int:
+    """The work of an edit: a pattern is compiled, and then tried at each place in the value."""
+    if len(value) + len(operand) > _MAX_EDITED_CHARACTERS:
+        return len(operand)
+    return 100 * len(operand) + len(value) * (10 + len(value) // 8)
+
+
+def _edit(value: str, operator: str, written: Word, operand: str) -> str | None:
+    """The result of `${value<operator><written>}`, or None if it cannot be told. `written` expands to `operand`."""
+    if operator == "%" and operand == "/":
+        return value.removesuffix("/")
+    if len(value) + len(operand) > _MAX_EDITED_CHARACTERS or not is_known(value + operand):
+        return None
+    if not _is_plain_pattern(operator, written, operand):
+        return None
+    if operator in ("#", "##", "%", "%%"):
+        return _trim(value, operator, operand)
+    if operator in ("/", "//") and not any(mark in operand for mark in "*?["):
+        old, _, new = operand.partition("/")
+        return value.replace(old, new, 1 if operator == "/" else -1) if old else None
+    return None if operand else {"^^": value.upper(), ",,": value.lower()}.get(operator)
+
+
+def _is_plain_pattern(operator: str, written: Word, operand: str) -> bool:
+    """Whether `fnmatch` and `str.replace` would read the operand as bash does."""
+    if any(mark in operand for mark in _UNSUPPORTED):
+        return False
+    # The expanded operand no longer shows which of its characters were quoted, or came from a variable.
+    plain = "".join(part.text for part in written if isinstance(part, Literal) and not part.quoted)
+    special = "*?[/" if operator[0] == "/" else "*?["
+    return all(plain.count(mark) == operand.count(mark) for mark in special)
+
+
+def _trim(value: str, operator: str, pattern: str) -> str:
+    """Remove the shortest or longest start (`#`, `##`) or end (`%`, `%%`) that matches."""
+    rising = range(len(value) + 1)
+    cuts = rising if operator in ("#", "%%") else reversed(rising)
+    if operator[0] == "#":
+        return next((value[cut:] for cut in cuts if fnmatchcase(value[:cut], pattern)), value)
+    return next((value[:cut] for cut in cuts if fnmatchcase(value[cut:], pattern)), value)

@@ -16,7 +16,7 @@ from mcp_augment.shell.builtins import file_test
 from mcp_augment.shell.expansion import Expansion, may_be_several
 from mcp_augment.shell.parser import parse
 from mcp_augment.shell.scope import MAX_POSSIBILITIES, Scope, ShellOutcome, merge, widen
-from mcp_augment.shell.step import Conditions, Step, Steps
+from mcp_augment.shell.step import Branch, Conditions, Step, Steps
 from mcp_augment.shell.words import BashSyntaxError, ParseBudget
 
 MAX_DEPTH = 60
@@ -45,7 +45,7 @@ class Frame(NamedTuple):
     conditions: Conditions = Conditions()
 
     def in_new_branch(self) -> "Frame":
-        return self._replace(optional=True, conditions=self.conditions.in_new_branch())
+        return self._replace(optional=True, conditions=self.conditions._replace(branch=Branch(self.conditions.branch)))
 
 
 class Jumps:

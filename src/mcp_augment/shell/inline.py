@@ -9,9 +9,9 @@ import re
 from collections.abc import Sequence
 
 from mcp_augment.shell.budget import Budget
-from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.languages import function_actions, language_named, tokenise
 from mcp_augment.shell.unknowns import Unknowns, blank_out, is_known, locate
+from mcp_augment.shell.words import unescape
 
 InlineValue = str | list[str]
 ShellEquivalent = str | list[str]

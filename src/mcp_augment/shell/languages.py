@@ -102,9 +102,7 @@ def tokenise(language: str, code: str) -> list[Token]:
         match = scanner.match(code, position)
         if not match or not match.lastgroup:
             return tokens
-        kind = match.lastgroup
-        text = match[kind]
-        position = match.end()
+        kind, text, position = match.lastgroup, match[match.lastgroup], match.end()
         if text == "/" and rules.has_slash_patterns and _expects_value(tokens):
             pattern = re.compile(_PATTERN).match(code, position - 1)
             assert pattern is not None

@@ -8,11 +8,11 @@ from itertools import takewhile
 
 from mcp_augment.core import normalise
 from mcp_augment.git.queries import find_top
-from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.options import names, read_options
 from mcp_augment.shell.search import Search, Term, read_fd, read_find
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import Unknowns, is_known, locate
+from mcp_augment.shell.words import unescape
 
 _SILENT = names("cd pushd popd export local declare set unset shift read true false : test [ exit return mkdir trap")
 _PRINT_NAMES = names("date whoami id uname hostname uuidgen seq nproc arch")
@@ -73,9 +73,7 @@ class Outputs:
         """The step's output, with unknowns for what cannot be told."""
         if step.program in _SILENT or not step.program:
             return ""
-        predict = _PREDICTORS.get(step.program)
-        known = predict(self, step) if predict else None
-        if known is not None:
+        if (predict := _PREDICTORS.get(step.program)) and (known := predict(self, step)) is not None:
             return known
         is_name = step.program in _PRINT_NAMES
         search = None if step.remote else self._search(step)
@@ -179,8 +177,7 @@ class Outputs:
         flags = {flag for flag, _ in options.flags}
         follows_one_link = step.program == "readlink" and not flags
         if len(operands) != 1 or not is_known(operands[0]) or follows_one_link or not flags <= understood:
-            name_only = step.program == "basename"
-            return self._unknowns.new(f"$({step.program} ...)", (step,), is_name=name_only) + "\n"
+            return self._unknowns.new(f"$({step.program} ...)", (step,), is_name=step.program == "basename") + "\n"
         if resolves:
             return normalise(locate(operands[0], step.cwd)) + "\n"
         folder, name = os.path.split(operands[0].rstrip("/") or operands[0][:1])

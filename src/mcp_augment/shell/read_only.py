@@ -14,9 +14,13 @@ _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"
 _HARMLESS_VARIABLES = ("LANG", "LC_ALL", "TZ", "NO_COLOR", "TERM", "COLUMNS")
 
 
+def writes_by_redirect(step: Step) -> bool:
+    return any(effect.action != "read" for effect in redirect_effects(step))
+
+
 def is_read_only(step: Step) -> bool:
     """True only when sure. A wrapper is judged by the steps that it starts, which are listed too."""
-    if any(effect.action != "read" for effect in redirect_effects(step)):
+    if writes_by_redirect(step):
         return False
     # Variables such as PATH, LD_PRELOAD and GIT_EXTERNAL_DIFF can make a program that only reads run any code.
     if any(name not in _HARMLESS_VARIABLES and (step.argv or name.isupper()) for name in step.env):

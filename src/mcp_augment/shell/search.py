@@ -24,7 +24,7 @@ _ALWAYS_TRUE = _GLOBAL_OPTIONS | _PRINTERS | names("-true -prune -delete")
 _MAYBE = frozenset((True, False))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Term:
     """A test or action with its arguments; or `and`, `or` or `not` with the terms that it joins."""
 

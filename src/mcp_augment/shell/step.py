@@ -31,9 +31,6 @@ class Conditions(NamedTuple):
     chains: tuple[object, ...] = ()
     """One marker for each run of commands joined by `&&` that the step is in, outermost first."""
 
-    def in_new_branch(self) -> "Conditions":
-        return Conditions(Branch(self.branch), self.chains)
-
     def in_chain(self, chain: object) -> "Conditions":
         return Conditions(self.branch, (*self.chains, chain))
 
@@ -82,6 +79,10 @@ class Step:
         self.conditions = Conditions()
         self.forks_itself = False
         """It is a function that starts a copy of itself in a new process."""
+
+    def wrappers(self) -> "list[Step]":
+        """The step that starts it, the one that starts that, and so on."""
+        return [self.parent, *self.parent.wrappers()] if self.parent else []
 
     def inputs(self) -> str:
         """The step's arguments, its standard input and the known contents of the files that it names."""

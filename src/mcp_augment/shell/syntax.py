@@ -130,7 +130,7 @@ class Test(NamedTuple):
     words: list[Word]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Function:
     """A definition. It compares by identity, so that two with the same text are each walked."""
 

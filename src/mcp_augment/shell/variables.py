@@ -93,7 +93,6 @@ def unset(step: Step, expansion: Expansion) -> ShellOutcome:
 
 
 def set_options(step: Step, expansion: Expansion) -> ShellOutcome:
-    """Carry out `set`."""
     scope = expansion.scope
     remaining = iter(step.arguments)
     for argument in remaining:

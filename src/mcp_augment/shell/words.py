@@ -6,7 +6,6 @@ from typing import NoReturn, Self
 
 from mcp_augment.core import ShellError
 from mcp_augment.shell.budget import Budget
-from mcp_augment.shell.escapes import unescape
 from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Sequence, Substitution, Word
 
 MAX_DEPTH = 40
@@ -23,6 +22,8 @@ _OPERATOR = r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|[@:]|"
 _ANSI_C = r"(?s)(?:[^'\\]|\\.)*+'"
 _BACKTICKS = r"(?s)(?:[^`\\]|\\.)*+`"
 _PARENTHESES = r"""(?s)\$\(?|[()]|[^$()\\'"]++|\\.|'[^']*+'?|"(?:[^"\\]|\\.)*+"?"""
+_ESCAPE = r"(?s)\\(?:x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{1,4})|U([0-9a-fA-F]{1,8})|([0-7]{1,3})|(.))"
+_NAMED_ESCAPES = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 
 
 class BashSyntaxError(ShellError):
@@ -236,3 +237,15 @@ class WordParser(ABC):
         # Double quotes around the whole expansion do not quote a pattern.
         operand = self.enclosed("}", quoted and not operator.startswith(("#", "%", "/")))
         return ParameterExpansion(name[2] or "", quoted, name[1] or "", subscript, operator, operand)
+
+
+def _escaped_character(match: re.Match[str]) -> str:
+    if match[5] is not None:
+        return _NAMED_ESCAPES.get(match[5], match[0])
+    code = int(match[4], 8) if match[4] else int(match[1] or match[2] or match[3], 16)
+    return "\ufffd" if code >= 0x100000 or 0xD800 <= code <= 0xDFFF else chr(code)
+
+
+def unescape(text: str) -> str:
+    """Replace backslash escapes as `$'...'`, `printf` and most languages' strings do. An unknown one stays."""
+    return re.sub(_ESCAPE, _escaped_character, text) if "\\" in text else text
