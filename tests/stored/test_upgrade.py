@@ -226,7 +226,7 @@ def test_the_old_form_is_upgraded_to_what_init_writes_now(old, tmp_path, route):
     elif route == "with no record":
         (old.state / "wired.json").unlink()
         (old / ".mcp-augment/lock.json").unlink()
-    said = old.ok("init --yes" if route == "with no record" else "sync")
+    said = old.ok("init --yes" if route == "with no record" else "sync", answer="")
     assert "Codex: Our hooks in .codex/hooks.json have changed. Codex skips them" in said
     fresh = Machine(tmp_path / "fresh", old.root.name)
     fresh.commit({})
@@ -244,21 +244,23 @@ def test_an_upgrade_keeps_each_hook_in_the_position_by_which_codex_approved_it(o
     settings, theirs = old.data(".codex/hooks.json"), {"hooks": [{"type": "command", "command": "true"}]}
     settings["hooks"]["PreToolUse"].append(theirs)
     old.write(".codex/hooks.json", json.dumps(settings))
-    old.ok("sync")
+    old.ok("sync", answer="")
     ours, second = old.data(".codex/hooks.json")["hooks"]["PreToolUse"]
     assert "read -r" in ours["hooks"][0]["command"] and second == theirs
 
 
 def test_an_agents_sync_changes_no_command_that_codex_has_approved(old):
     before = contents(old)
-    old.ok("sync", MCP_AUGMENT_AGENT="1")
+    old.ok("sync", answer="", MCP_AUGMENT_AGENT="1")
+    # A client's own shell sets no variable of ours, and is no terminal.
+    assert "in a terminal" in old.ok("sync")
     assert contents(old) == before
 
 
 @pytest.mark.parametrize("is_synced", [False, True])
 def test_uninstall_removes_what_the_release_wrote(old, is_synced):
     if is_synced:
-        old.ok("sync")
+        old.ok("sync", answer="")
     old.ok("uninstall --yes")
     assert contents(old) == {}
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from mcp_augment import clients
 from mcp_augment.cli.terminal import confirm, say, warn
+from mcp_augment.clients.client import Client
 from mcp_augment.core import HOOK_COMMAND, TOKEN_VARIABLE, ConfigError, Project
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.ledger import Choices, read_ledger
@@ -77,16 +78,20 @@ def restart_advice(plan: InstallPlan) -> str:
     return " Restart any client that is open." * changes_a_client(plan)
 
 
-def _steps_after_upgrade(plan: InstallPlan) -> Iterator[str]:
+def upgraded_hooks(plan: InstallPlan) -> Iterator[tuple[Client, str]]:
+    """Each client whose hook commands the plan changes to the new form, and the file that they are in."""
     for write in plan.writes:
         if any(label.startswith("hooks.") for label in write.upgrades):
             for client in clients.load_all():
-                if client.after_upgrade and f"{HOOK_COMMAND} {client.name} ".encode() in (write.before or b""):
-                    yield f"{client.title}: Our hooks in {write.name} have changed. {client.after_upgrade}"
+                if f"{HOOK_COMMAND} {client.name} ".encode() in (write.before or b""):
+                    yield client, write.name
 
 
 def say_steps(plan: InstallPlan, names: Iterable[str], first: Iterable[str] = ()) -> None:
-    steps = [*first, *_steps_after_upgrade(plan)]
+    steps = list(first)
+    for client, file in upgraded_hooks(plan):
+        if client.after_upgrade:
+            steps.append(f"{client.title}: Our hooks in {file} have changed. {client.after_upgrade}")
     steps += [f"{client.title}: {step}" for client in map(clients.load, names) for step in client.steps]
     if steps:
         say("\nLeft for you:")

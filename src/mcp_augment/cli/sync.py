@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say, warn
@@ -30,9 +31,13 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     if arguments.force:
         require_person(project, "sync --force")
     with install_lock(project):
-        # Codex skips a hook whose command has changed, so an upgrade would let an agent switch its own guards off.
-        is_agent = bool(project.env.get(AGENT_VARIABLE))
-        plan, notice = plan_sync(scope, is_forced=arguments.force, keeps_old_form=is_agent)
+        plan, notice = plan_sync(scope, is_forced=arguments.force, keeps_old_form=False)
+        # Codex skips a hook whose command has changed, so by this upgrade an agent could switch its own guards off.
+        skipping = [client.title for client, _ in planning.upgraded_hooks(plan) if client.skips_changed_hooks]
+        if skipping and not arguments.force and (project.env.get(AGENT_VARIABLE) or not sys.stdin.isatty()):
+            plan, notice = plan_sync(scope, is_forced=False, keeps_old_form=True)
+            say(f"The hooks keep their old form: {skipping[0]} would skip new ones until the user approves them.")
+            say(f"To upgrade them, the user can run {scope.command('sync')} in a terminal.")
         if planning.has_problems(plan):
             return 1
         project = plan.scope.project

@@ -108,6 +108,8 @@ class Client(NamedTuple):
     """What only the person can do, or must know, after `init`."""
     after_upgrade: str = ""
     """What the person must do or know once the command of a hook that they approved has changed."""
+    skips_changed_hooks: bool = False
+    """It does not run such a hook until the person approves it again."""
     check_trust: Callable[[Project, Sequence[RegisteredHook]], Iterable[TrustReport]] | None = None
     """Reads from its stored state whether it will run these hooks. Raises ConfigError."""
     json_comments: Literal["accepted", "rejected", "unknown"] = "unknown"

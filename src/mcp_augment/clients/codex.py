@@ -130,6 +130,7 @@ CLIENT = Client(
         "The safe_* tools run without Codex's own approval and outside its sandbox.",
     ),
     after_upgrade="Codex skips them without a word, and is NOT GUARDED, until you approve them again under /hooks.",
+    skips_changed_hooks=True,
     check_trust=_check_trust,
     json_comments="rejected",
     off_switches=("hooks=false",),
