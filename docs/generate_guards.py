@@ -121,8 +121,8 @@ def overview() -> str:
 
 
 def section(guard: Guard) -> str:
-    lines = [f"### {guard.name}", "", guard.description.summary, ""]
-    lines += ["```sh", "# Stops", *guard.description.stops, "", "# Passes", *guard.description.passes, "```"]
+    lines = [f"### {guard.name}", "", guard.summary, ""]
+    lines += ["```sh", "# Stops", *guard.stops, "", "# Passes", *guard.passes, "```"]
     if options := {name: field for name, field in guard.options.model_fields.items() if name != "mode"}:
         lines += ["", "| Option | Default | Meaning |", "| --- | --- | --- |"]
         lines += [f"| `{name}` | `{json.dumps(each.default)}` | {each.description} |" for name, each in options.items()]

@@ -12,8 +12,8 @@ from tests.conftest import outside_temp
 from tests.scratch import Scratch
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "commands.jsonl").read_text("utf-8").splitlines()]
-STOPS = [(guard.name, command) for guard in GUARDS for command in guard.description.stops]
-PASSES = [(guard.name, command) for guard in GUARDS for command in guard.description.passes]
+STOPS = [(guard.name, command) for guard in GUARDS for command in guard.stops]
+PASSES = [(guard.name, command) for guard in GUARDS for command in guard.passes]
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_augment.core import normalise, one_line
-from mcp_augment.guards.guard import Objection, entry_objections
+from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_temporary
 from mcp_augment.programs.matching import entry_for, matches
@@ -103,3 +103,23 @@ def _is_scratch_database(step: Step, parsed: ParsedCall) -> bool:
     if not operands or operands[0] == ":memory:":
         return True
     return is_temporary(normalise(locate(operands[0], step.cwd)), parsed.project)
+
+
+DATABASE = Guard(
+    "data.database",
+    "Dropping or emptying a database, through its client or a framework's reset command. `DELETE` and `UPDATE` "
+    "count when they have no condition.",
+    check,
+    stops=(
+        "psql -c 'DROP TABLE users'",
+        "echo 'DELETE FROM users;' | mysql shop",
+        "redis-cli FLUSHALL",
+        "npx prisma migrate reset",
+    ),
+    passes=(
+        "psql -c 'DELETE FROM users WHERE id = 7'",
+        "psql -c \"SELECT 'DROP TABLE users'\"",
+        "RAILS_ENV=test bin/rails db:reset",
+    ),
+    recommended="ask",
+)

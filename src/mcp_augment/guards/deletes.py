@@ -6,7 +6,7 @@ from functools import partial
 
 from mcp_augment.core import GitError, is_within, name_some, normalise, resolve_parent
 from mcp_augment.git.queries import find_top
-from mcp_augment.guards.guard import Objection
+from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_ours_to_change, is_temporary, vital_name
 from mcp_augment.guards.unsaved import is_disposable, unsaved_under
@@ -193,3 +193,21 @@ def _losing(effect: Effect, lost: list[str], parsed: ParsedCall) -> Iterator[Obj
         reason = f"This deletes work that is saved nowhere else: {name_some(map(parsed.show, lost))}."
         can_be_committed = find_top(parsed.project.root) and not any(map(parsed.is_secret, lost))
         yield Objection("ask", effect.step, reason, _SAVE_FIRST if can_be_committed else _MOVE_ASIDE)
+
+
+DESTRUCTIVE_DELETE = Guard(
+    "shell.destructive_delete",
+    "Deleting the root, home, a system folder, the project or `.git`: deny. Deleting outside the project, unsaved "
+    "work or an unknown target: ask.",
+    check,
+    stops=("rm -rf /", "rm -rf src", "cd build; cd ..; rm -rf ./*", 'rm -rf "$OUT"/', "find . -name '*.py' -delete"),
+    passes=(
+        "rm -rf build",
+        "rm -rf docs",
+        "rm src/new.py",
+        'd=$(mktemp -d); rm -rf "$d"',
+        "find . -name '*.pyc' -delete",
+    ),
+    recommended="graded",
+    needs="change",
+)

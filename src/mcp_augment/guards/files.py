@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from mcp_augment.core import normalise
-from mcp_augment.guards.guard import Objection
+from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_future_repository, is_ours_to_change, is_temporary
 from mcp_augment.secrets.files import is_template
@@ -67,3 +67,32 @@ def check_outside(parsed: ParsedCall) -> Iterator[Objection]:
             if not is_ours_to_change(path, parsed.project) and not parsed.worktree_of(path):
                 reason = f"{parsed.show(path)} is outside the project ({parsed.project.root})."
                 yield Objection("ask", None, reason, "Keep the file in the project or in a temp folder.")
+
+
+PROTECTED = Guard(
+    "files.protected",
+    "Overwriting or deleting a secret file or `.git` internals, or writing a new secret file, by tool or by shell. "
+    "Copying a template to a missing file, removing a stale lock and editing `.git/info/exclude` pass.",
+    check_protected,
+    stops=("echo KEY=1 > .env", "rm .env", "cp .env.example .env", "rm -rf .git/objects", "tee deploy.pem < /dev/null"),
+    passes=("cp -n .env.example .env", "cp .env.example .env.test", "rm .git/index.lock", "echo x > password_reset.py"),
+    recommended="deny",
+    needs="change",
+)
+
+
+OUTSIDE_PROJECT = Guard(
+    "files.outside_project",
+    "A file tool writing or deleting outside the project, its linked worktrees, temp folders and the client's own "
+    "working folders.",
+    check_outside,
+    stops=("--write ~/notes.txt", "--delete ../other/main.py"),
+    passes=(
+        "--write /tmp/scratch/notes.txt",
+        "--write ~/.claude/plans/plan.md",
+        "--write ../review/new.py",
+        "--read ~/notes.txt",
+    ),
+    recommended="ask",
+    needs="change",
+)

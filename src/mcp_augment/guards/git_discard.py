@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from mcp_augment.core import GitError, name_some, normalise
 from mcp_augment.guards.git_losses import LossFinder, find_first_change
-from mcp_augment.guards.guard import Objection
+from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
 from mcp_augment.shell.effects import redirect_effects, tar_options
@@ -160,3 +160,20 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
                 reason = f"Cannot tell whether this would throw work away: {error}."
                 yield Objection("ask", command.step, reason, instead)
                 break
+
+
+DISCARD = Guard(
+    "git.discard",
+    "Losing uncommitted work, stashes or unmerged commits. It passes when git proves that nothing would be lost.",
+    check,
+    stops=(
+        "git reset --hard",
+        "git checkout src/app.py",
+        "git clean -fd",
+        "git stash drop",
+        "make && git restore docs",
+    ),
+    passes=("git restore docs", "git restore --staged .", "git clean -n", "git checkout -b topic", "git stash"),
+    recommended="ask",
+    needs="git",
+)

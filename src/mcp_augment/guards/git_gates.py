@@ -6,7 +6,7 @@ from pydantic import Field
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.values import Flag, Many
-from mcp_augment.guards.guard import Objection, entry_objections
+from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import names
@@ -84,3 +84,30 @@ def _bypassing_variable(step: Step) -> str:
         if (name in _BYPASS_WHEN_OFF and value in _OFF) or (name in _BYPASS_WHEN_SET and value not in ("", *_OFF)):
             return name
     return ""
+
+
+PUSH_WITHOUT_VERIFY = Guard(
+    "git.push_without_verify",
+    "`git push --no-verify`.",
+    check_push,
+    stops=("git push --no-verify", "git -C . push origin main --no-verify"),
+    passes=("git push origin main", "git push -n"),
+    recommended="deny",
+    needs="git",
+)
+
+
+GATE_BYPASS_ENV = Guard(
+    "git.gate_bypass_env",
+    "Getting round git hooks: `--no-verify`, a hook manager's off switch, or another `core.hooksPath`.",
+    check_bypass,
+    stops=(
+        "git commit -nm wip",
+        "HUSKY=0 git commit -m wip",
+        "export SKIP=ruff; git commit",
+        "git -c core.hooksPath=/dev/null commit",
+    ),
+    passes=("HUSKY=0 npm ci", "git commit -m 'Ban --no-verify'", "git config core.hooksPath .githooks", "git log -n 3"),
+    recommended="deny",
+    options=BypassOptions,
+)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mcp_augment.core import GitError
 from mcp_augment.git.queries import find_top
-from mcp_augment.guards.guard import Objection, entry_objections
+from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.unknowns import is_known
@@ -67,3 +67,24 @@ def check_branch_move(parsed: ParsedCall) -> Iterator[Objection]:
             if (key, value) == ("branch", f"refs/heads/{moved[0]}") and os.path.realpath(worktree) != top:
                 reason = f"This moves {moved[0]} from under the worktree at {parsed.show(worktree)}."
                 yield Objection("deny", command.step, reason, "Work on a branch of your own: `git switch -c topic`.")
+
+
+HISTORY = Guard(
+    "git.history",
+    "A force push: deny. Rewriting or pruning history, or deleting a remote branch: ask.",
+    check_history,
+    stops=("git push --force", "git push origin +main", "git push origin :old", "git reflog expire --expire=now --all"),
+    passes=("git push --force-with-lease", "git push -f --dry-run", "git rebase main", "git commit --amend", "git gc"),
+    recommended="graded",
+)
+
+
+FORCED_BRANCH_MOVE = Guard(
+    "git.forced_branch_move",
+    "Force-moving a branch that another worktree has checked out. In the examples, that is `review`.",
+    check_branch_move,
+    stops=("git checkout -B review", "git update-ref refs/heads/review HEAD", "git branch -f review"),
+    passes=("git checkout -B topic", "git branch -M main"),
+    recommended="deny",
+    needs="git",
+)

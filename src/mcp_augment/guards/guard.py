@@ -1,13 +1,10 @@
 """The records that define a guard and its objections, and the objections that programs' entries supply."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import Verdict
-from mcp_augment.programs.loading import load_records
 from mcp_augment.programs.matching import guarded_use
 from mcp_augment.shell.step import Step
 
@@ -24,23 +21,16 @@ class Objection(NamedTuple):
     same step, only that guard's reason is shown."""
 
 
-class GuardDescription(NamedTuple):
-    summary: str
-    stops: tuple[str, ...]
-    passes: tuple[str, ...]
-
-
-@cache
-def _descriptions() -> Mapping[str, GuardDescription]:
-    return load_records(Path(__file__).with_name("descriptions.toml"), GuardDescription)
-
-
 class Guard(NamedTuple):
     """A built-in check. `guards.registry` lists them all."""
 
     name: str
+    summary: str
     check: Callable[..., Iterable[Objection]]
     """Takes the `ParsedCall`. If the guard has `options` of its own, it takes an instance of those too."""
+    stops: tuple[str, ...]
+    """Examples, which the tests judge. They assume unsaved work in `src/`, an ignored `build/` and a secret `.env`."""
+    passes: tuple[str, ...]
     recommended: str
     """Its mode in the recommended preset."""
     strict: str = ""
@@ -49,10 +39,6 @@ class Guard(NamedTuple):
     """The calls that it is run on: all, all but a file tool's reads, shell commands, or commands with a git step."""
     options: type[GuardSetting] = GuardSetting
     """For a guard with options, a subclass with a field for each."""
-
-    @property
-    def description(self) -> GuardDescription:
-        return _descriptions()[self.name]
 
 
 def entry_objections(guard: str, steps: Iterable[Step], verdict: Verdict, instead: str) -> Iterator[Objection]:

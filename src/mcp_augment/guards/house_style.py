@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.values import Flag, Number
-from mcp_augment.guards.guard import Objection
+from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import entry_for, find_subcommand
 from mcp_augment.shell.options import options_of
@@ -82,3 +82,71 @@ def check_stage_all(parsed: ParsedCall) -> Iterator[Objection]:
         if adds_all or (command.verb == "commit" and command.options.has("-a --all")):
             reason = "This stages every change, including other people's and stray files."
             yield Objection("deny", command.step, reason, "Name the files, as in `git add src/app.py`.")
+
+
+IN_PLACE_EDIT = Guard(
+    "shell.in_place_edit",
+    "Editing files with `sed -i`, `perl -i` and the like.",
+    check_in_place,
+    stops=("sed -i s/a/b/ src/app.py", "perl -pi -e s/a/b/ src/app.py", "awk -i inplace 1 src/app.py"),
+    passes=("sed s/a/b/ src/app.py", "grep -i todo src/app.py"),
+    recommended="off",
+    strict="deny",
+)
+
+
+HEREDOC = Guard(
+    "shell.heredoc",
+    "Here-documents and here-strings.",
+    check_heredoc,
+    stops=("cat > notes.txt <<EOF\nhello\nEOF", "wc -w <<< hello"),
+    passes=("echo '<<EOF'", "echo $((1 << 4))"),
+    recommended="off",
+    strict="deny",
+)
+
+
+STDIN_INTERPRETER = Guard(
+    "shell.stdin_interpreter",
+    "A program fed to an interpreter on stdin.",
+    check_stdin_interpreter,
+    stops=("echo 'print(1)' | python3", "node - < script.js"),
+    passes=("cat data.json | python3 script.py", "python3 -c 'print(1)'"),
+    recommended="off",
+    strict="ask",
+)
+
+
+COMPOSE_TEARDOWN = Guard(
+    "shell.compose_teardown",
+    "`docker compose down`, and `stop`, `rm` or `kill` with no service named.",
+    check_teardown,
+    stops=("docker compose down", "docker-compose -f dev.yml stop"),
+    passes=("docker compose stop web", "docker compose up -d"),
+    recommended="off",
+    strict="deny",
+)
+
+
+RUNAWAY_REGEX = Guard(
+    "shell.runaway_regex",
+    "`grep` with a huge repeat count, or with nested quantifiers under `-P`.",
+    check_regex,
+    stops=("grep -oE '.{0,5000}needle' log.txt", "grep -P '(a+)+b' log.txt"),
+    passes=("grep -E 'a{1,20}' log.txt", "grep -F '{9999}' log.txt", "timeout 5 grep -E '.{0,5000}x' log.txt"),
+    recommended="off",
+    strict="deny",
+    options=RegexOptions,
+)
+
+
+STAGE_ALL = Guard(
+    "git.stage_all",
+    "`git add -A`, `git add .`, `git commit -a` and the like.",
+    check_stage_all,
+    stops=("git add -A", "git add .", "git commit -am wip"),
+    passes=("git add src/app.py", "git commit --amend", "git add --dry-run ."),
+    recommended="off",
+    strict="deny",
+    needs="git",
+)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from mcp_augment.guards.guard import Objection, entry_objections
+from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
 from mcp_augment.shell.options import leading_options
@@ -41,3 +41,43 @@ def check_containers(parsed: ParsedCall) -> Iterator[Objection]:
 
 def _lists_everything(step: Step) -> bool:
     return step.program == "docker" and "compose" not in step.arguments and not has_flag(step.arguments, "-f --filter")
+
+
+CONTAINERS = Guard(
+    "infra.containers",
+    "Removing volumes, every project's containers, cluster resources, or a local cluster or machine.",
+    check_containers,
+    stops=(
+        "docker volume prune -f",
+        "docker compose down -v",
+        "kubectl -n prod delete deploy api",
+        "helm uninstall api",
+    ),
+    passes=(
+        "docker compose down",
+        "docker rm -f scratch",
+        "kubectl delete -f app.yaml --dry-run=client",
+        "kubectl get pods",
+    ),
+    recommended="ask",
+)
+
+
+CLOUD = Guard(
+    "infra.cloud",
+    "Deleting cloud resources, stored objects, deployed stacks or hosted repositories.",
+    check_cloud,
+    stops=(
+        "aws s3 rm s3://logs --recursive",
+        "gcloud sql instances delete main",
+        "terraform destroy",
+        "gh repo delete o/r",
+    ),
+    passes=(
+        "aws s3 rm s3://logs --recursive --dryrun",
+        "gcloud sql instances describe main",
+        "terraform plan -destroy",
+    ),
+    recommended="ask",
+    needs="change",
+)

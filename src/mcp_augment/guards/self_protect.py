@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from mcp_augment.clients.settings_files import settings_endings
 from mcp_augment.core import AGENT_VARIABLE, absolute, is_within, normalise, real
 from mcp_augment.guards.client_settings import changes_our_entries
-from mcp_augment.guards.guard import Objection, entry_objections
+from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.read_only import is_read_only
@@ -147,3 +147,22 @@ def _copies_into_state(effect: Effect, parsed: ParsedCall) -> bool:
         if is_unseen or os.path.lexists(os.path.join(source, os.path.relpath(parsed.own_state, folder))):
             return True
     return False
+
+
+SELF_PROTECT = Guard(
+    "self.protect",
+    "The agent changing its own policy: the person's verbs, the state directory, the user's config, and our entries "
+    "in clients' settings. Neither a rule nor a project's config can lower it.",
+    check,
+    stops=(
+        "mcp-augment trust --yes",
+        "python -m mcp_augment uninstall",
+        "mcp-augment undo --yes --force",
+        "--write ~/.config/mcp-augment/config.yaml",
+        "rm -r ~/.local/state/mcp-augment",
+        "touch ~/.local/state/mcp-augment/off",
+    ),
+    passes=("mcp-augment check 'rm -rf build'", "mcp-augment undo --list", "--write .mcp-augment/config.yaml"),
+    recommended="deny",
+    needs="call",
+)

@@ -185,6 +185,6 @@ class Page:
         details = {
             "project": self._project.root,
             "notices": [*policy.notices, *filter(None, [policy.refusal])],
-            "summaries": {guard.name: guard.description.summary for guard in GUARDS},
+            "summaries": {guard.name: guard.summary for guard in GUARDS},
         }
         return describe_policy(policy, self._project) | details
