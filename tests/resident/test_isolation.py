@@ -94,7 +94,9 @@ def test_a_hook_gets_the_clients_umask(scratch, hooked):
     assert (scratch / "umasks").read_text().split() == ["0022", "0077"] and scratch.resident() == pid
 
 
-@pytest.mark.parametrize("confine", ["unshare -rm", "unshare -rn", "unshare -rpf --mount-proc", "setpriv --nnp"])
+@pytest.mark.parametrize(
+    "confine", ["unshare -rm", "unshare -rn", "unshare -rpf --mount-proc", "setpriv --nnp", "prlimit --fsize=9000000"]
+)
 def test_a_relay_in_a_sandbox_judges_inside_it(scratch, hooked, confine):
     if not shutil.which(confine.split()[0]) or subprocess.run([*confine.split(), "true"], check=False).returncode:
         pytest.skip(f"{confine} does not work here")

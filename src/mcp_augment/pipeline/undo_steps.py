@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from mcp_augment.core import Call
 from mcp_augment.core.arguments import EDITING_TOOLS
@@ -13,7 +12,7 @@ from mcp_augment.undo.recorder import UndoRecorder
 from mcp_augment.undo.store import UndoStore
 
 
-def _store(context: CallContext) -> UndoStore | None:
+def store_for(context: CallContext) -> UndoStore | None:
     if not context.policy.features.undo:
         return None
     store = UndoStore(context.project, context.policy)
@@ -32,7 +31,7 @@ def _needs_checkpoint(context: CallContext, command: Steps) -> bool:
 
 def open_step(context: CallContext, calls: Sequence[Call], key: str) -> UndoRecorder | None:
     """Keep what the calls may change, as one step. With a key, another process can resume the step."""
-    if not (store := _store(context)):
+    if not (store := store_for(context)):
         return None
     scripts = [context.steps(call) for call in calls if call.tool == "Bash"]
     scripts = [script for script in scripts if _needs_checkpoint(context, script)]
@@ -45,15 +44,8 @@ def open_step(context: CallContext, calls: Sequence[Call], key: str) -> UndoReco
 
 def resume_step(context: CallContext, key: str) -> UndoRecorder | None:
     """The step that was opened under a key, if there is one."""
-    if not (store := _store(context)) or not recording.has_files(store, key):
+    if not (store := store_for(context)) or not recording.has_files(store, key):
         return None
     recorder = UndoRecorder(store, context.trace, key)
     recorder.resume()
     return recorder
-
-
-def settle_steps(context: CallContext, key_prefix: str, *, is_turn_over: bool) -> None:
-    """Record a session's open steps. It has gone on to something else, so their end may never be reported."""
-    if store := _store(context):
-        with suppress(OSError):
-            recording.settle(store, prefix=key_prefix, is_over=is_turn_over)

@@ -1,5 +1,7 @@
 """Puts each kind of event to the pipeline, and gives the outcome for the client."""
 
+from contextlib import suppress
+
 from mcp_augment.audit import open_calls
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, EventOutcome
 from mcp_augment.config.models.file import Features
@@ -9,6 +11,7 @@ from mcp_augment.pipeline import handover, session_events, undo_steps
 from mcp_augment.pipeline.parts import CallPart
 from mcp_augment.resident import before
 from mcp_augment.resident.request import HookRequest
+from mcp_augment.undo import recording
 from mcp_augment.undo.recorder import remarks
 
 _TURN_ENDS = ("Stop", "SessionEnd", PROMPT)
@@ -27,7 +30,7 @@ def outcome_of(request: HookRequest) -> EventOutcome:
         return before.before_our_tool(request, calls[0])
     context.controls.notice(event.name, calls[0].tool if calls else "")
     if event.name == BEFORE:
-        undo_steps.settle_steps(context, handover.session_prefix(request.caller), is_turn_over=False)
+        _settle_undo_steps(request)
         outcome = before.before_tool(request, calls)
     elif event.name == "PermissionRequest":
         outcome = before.permission_request(request, calls)
@@ -37,6 +40,15 @@ def outcome_of(request: HookRequest) -> EventOutcome:
     if outcome.action == "deny":
         outcome.reason = context.hide(outcome.reason)
     return outcome
+
+
+def _settle_undo_steps(request: HookRequest) -> None:
+    """Record the session's open steps. It has gone on to something else, so their end may never be reported."""
+    store, prefix = undo_steps.store_for(request.context), handover.session_prefix(request.caller)
+    if store and recording.has_files(store, prefix):
+        request.line.ask_for_time()
+        with suppress(OSError):
+            recording.settle(store, prefix=prefix, is_over=request.event.name in _TURN_ENDS)
 
 
 def rehearse(request: HookRequest) -> EventOutcome:
@@ -83,8 +95,7 @@ def _session_event(request: HookRequest, calls: list[Call]) -> EventOutcome:
     part.decision = part.decision._replace(findings=tuple(findings), refusal=reason)
     part.log({"outcome": "done"})
     if name in _TURN_ENDS:
-        request.line.ask_for_time()
-        undo_steps.settle_steps(context, handover.session_prefix(request.caller), is_turn_over=True)
+        _settle_undo_steps(request)
     if name == "SessionEnd":
         open_calls.sweep(context.project, context.policy.logging, handover.session_prefix(request.caller))
     return EventOutcome("deny", reason) if blocks else EventOutcome()

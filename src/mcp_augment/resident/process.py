@@ -65,7 +65,7 @@ def _installed_files() -> list[str]:
 
 def _stamps(paths: list[str]) -> list[tuple[int, int]]:
     try:
-        return [(status.st_ino, status.st_mtime_ns) for status in map(os.stat, paths)]
+        return [(status.st_ino, status.st_ctime_ns) for status in map(os.stat, paths)]
     except OSError:
         return []
 
@@ -75,6 +75,9 @@ class Resident:
         self._stem, self._lock = stem, lock
         self._files = _installed_files()
         self._installation = _stamps(self._files)
+        # The lock was written just before this process started. A file changed since then may have been read too early.
+        if any(os.fstat(lock).st_mtime_ns < changed <= time.time_ns() for _, changed in self._installation):
+            sys.exit("The installation changed while the resident was starting.")
         self._confinement = confinement_of(os.getpid())
         os.umask(umask := os.umask(0o077))
         self._umask = umask
