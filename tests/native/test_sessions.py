@@ -161,3 +161,12 @@ def test_each_question_of_one_call_is_kept_so_that_one_retry_passes(repo):
         inbox.answer(entry.id, Answer("accept"))
     assert hooked.send(payload).stdout == ""
     assert hooked.refusal(hooked.send(payload))
+
+
+def test_an_exclusive_registration_does_not_repeat_the_pass_of_another(scratch):
+    for scope in ((), ("--user",)):
+        assert scratch.cli("init", "--yes", "--client", "gemini", *scope).returncode == 0
+    hooked = Hooked(scratch, "gemini", is_user=True)
+    assert hooked.refusal(hooked.shell("ls")) is None
+    exclusive = Hooked(scratch, "gemini").command().replace("--event", "--exclusive --event")
+    assert "switched off here" in hooked.refusal(hooked.shell("ls", command=exclusive))

@@ -5,6 +5,7 @@ Every command here can harm only the scratch project.
 
 import json
 import os
+import shlex
 import signal
 import time
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from mcp_augment.undo.store import UndoStore
 from tests.agent import Agent
 from tests.in_process import run_verb
 from tests.pipeline.doors import NativeDoor, ServerDoor
-from tests.scratch import prints, specific, wait_until
+from tests.scratch import PROGRAM, prints, specific, wait_until
 from tests.wire import read_pid
 
 OLD_KEY, NEW_KEY = "q8Zr41LmXw7Tb2Kd", "Hv63NpYs90CfJu5e"
@@ -245,3 +246,10 @@ def test_a_call_whose_end_the_client_never_reports_is_logged_as_unfinished(scrat
         door.send("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}, tool_use_id="next")
     assert [(each["input"], each["unfinished"]) for each in scratch.audit()] == [({"command": "make"}, True)]
     assert [each["input"] for each in logged(scratch)].count({"command": "make"}) == 1
+
+
+def test_a_lease_is_held_until_the_hooks_after_the_call_are_done(scratch, open_door):
+    door = open_door(SCARCE["lease"] | hook("PostToolUse", shlex.join(PROGRAM) + " sessions status --json > status"))
+    door.call("Bash", {"command": "echo hi"}, None)
+    assert "cleaning" in (scratch / "status").read_text()
+    assert "cleaning" not in run_verb(scratch, "sessions", "status", "--json").stdout

@@ -1,5 +1,6 @@
 """Whatever happens to the resident, the call gets its true verdict: no pass in silence, and no refusal for nothing."""
 
+import json
 import os
 import resource
 import signal
@@ -166,3 +167,19 @@ def test_a_deleted_working_folder_locks_nobody_out(scratch, hooked, uses_residen
     assert hooked.shell("ls", **options).stdout == "" and "Guard: rule" in hooked.refusal(
         hooked.shell("pwd", **options)
     )
+
+
+@pytest.mark.parametrize("home", ["", "relative/missing"])
+def test_a_home_that_is_no_path_starts_no_resident(scratch, hooked, home):
+    payload = hooked.recorded("before_shell", Bash="TodoWrite")
+    assert (
+        scratch.cli(
+            "hook",
+            "--client",
+            "claude",
+            stdin=json.dumps(payload),
+            env={"HOME": home, "XDG_STATE_HOME": str(scratch.state.parent)},
+        ).returncode
+        == 0
+    )
+    assert scratch.resident() is None

@@ -50,7 +50,7 @@ class OpenCall:
     __del__ = release
 
 
-def hold(
+def store_locked(
     project: Project, key: str, records: Sequence[Json], limits: LoggingConfig, facts: Json | None = None
 ) -> OpenCall:
     """Store a call that this process will finish. Raises StateError."""
@@ -67,12 +67,14 @@ def hold(
     return call
 
 
-def leave(project: Project, key: str, records: Sequence[Json], facts: Json, limits: LoggingConfig) -> None:
+def store_for_next_event(
+    project: Project, key: str, records: Sequence[Json], facts: Json, limits: LoggingConfig
+) -> None:
     """Store a call that a later event will `take`. An earlier one with that key is logged. Raises StateError."""
     if earlier := take(project, key):
         _move_to_log(project, earlier, limits)
     if records or any(facts.values()):
-        hold(project, key, records, limits, facts).release()
+        store_locked(project, key, records, limits, facts).release()
 
 
 def take(project: Project, key: str) -> OpenCall | None:
@@ -93,7 +95,7 @@ def sweep(project: Project, limits: LoggingConfig, ended_prefix: str | None = No
     for key in keys(project):
         with suppress(OSError, StateError):
             age_seconds = time.time() - os.stat(f"{folder_of(project)}/{key}.json").st_mtime
-            # Only a native call's key has a hyphen. A server's file is unlocked for a moment when it is made.
+            # Only a native call's key has a hyphen. A server's file is unlocked just after it is made, so wait 1 s.
             is_due = age_seconds > (_NATIVE_WAIT_SECONDS if "-" in key else 1)
             if (is_due or (ended_prefix and key.startswith(ended_prefix))) and (call := take(project, key)):
                 _move_to_log(project, call, limits)

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.policy import SELF_PROTECT, Policy
-from mcp_augment.core import Call, Finding, Project, ShellError, Verdict, describe
+from mcp_augment.core import Call, ConfigError, Finding, Project, ShellError, Verdict, describe
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.registry import GUARDS
@@ -110,5 +110,11 @@ def _failure(guard: str, error: Exception) -> Finding:
     if isinstance(error, ShellError):
         instead = "Correct the syntax, or split it into smaller commands."
         return Finding(guard, "ask", f"This command cannot be checked: {error}.", instead=instead)
+    # A ConfigError here is a mistake in a program's entry, which fails every command alike.
+    instead = (
+        "Tell the user."
+        if isinstance(error, ConfigError)
+        else "Say it another way, and tell the user about this failure."
+    )
     reason = f"The check itself failed ({describe(error)}), and a call that was not checked does not run."
-    return Finding(guard, "deny", reason, instead="Say it another way, and tell the user about this failure.")
+    return Finding(guard, "deny", reason, instead=instead)

@@ -1,7 +1,7 @@
 """`mcp-augment hook`, the relay: hands a client's event to the resident process, and prints its reply.
 
-The agent waits for this twice a call, so it imports next to nothing: even `os`, in place of `posix`, would add a tenth.
-If the resident gives no whole reply, for any reason, the event is judged in this process by the same code.
+The agent waits for this twice a call, so it imports next to nothing: even `os`, in place of `posix`, would add 10% to
+its start. If the resident gives no whole reply, for any reason, the event is judged in this process by the same code.
 """
 
 import _socket
@@ -25,7 +25,7 @@ def main(argv: "Sequence[str]") -> "NoReturn":
     """Every launcher that was ever installed calls this."""
     started, timeout_seconds = time.monotonic(), _client_timeout(argv)
     event = _read_input(min(_INPUT_SECONDS, timeout_seconds / 2))
-    uses_resident, received = _variable(address.SWITCH_VARIABLE) != b"0" and bool(_variable("HOME")), b""
+    uses_resident, received = _variable(address.SWITCH_VARIABLE) != b"0" and _variable("HOME").startswith(b"/"), b""
     if uses_resident and event is not None:
         received = _ask_resident(argv, event, min(address.SILENCE_SECONDS, timeout_seconds / 4))
     signals, _, reply = received.partition(address.REPLY)

@@ -1,6 +1,6 @@
 """The life of one use of a tool. Both doors go through it, and do nothing to a call but translate it.
 
-    begin     user hooks -> rules and guards -> ask -> take leases -> checkpoint -> note the secrets -> note it as open
+    begin     user hooks -> rules and guards -> ask -> take leases -> note the secrets -> checkpoint -> store it as open
       the tool runs: by the MCP server, or by the client
     finish    user hooks and checks -> close the undo step -> mask -> one audit record
 
@@ -46,6 +46,7 @@ class GuardedCall:
         """After `finish`: what undo has to say, as keys of a result."""
         self._recorders: list[UndoRecorder] = []
         self._open: open_calls.OpenCall | None = None
+        self._resumed: list[Call] = []
         self._is_closed = False
 
     @property
@@ -62,21 +63,20 @@ class GuardedCall:
     def refusals(self) -> list[Decision]:
         return [part.decision for part in self.parts if part.decision.refusal]
 
-    def begin(self, obstacles: Obstacles = no_obstacles, last_check: Callable[[], str] = str) -> Asking[None]:
+    def begin(self, obstacles: Obstacles = no_obstacles, last_check: Callable[[], str] = lambda: "") -> Asking[None]:
         """All that comes before the tool runs. It may run if there are no `refusals` afterwards.
 
         `last_check` gives the door's own reason to refuse a call that has been let through, such as a lack of time.
         """
-        yield from self.admit(obstacles, last_check)
+        yield from self._admit(obstacles, last_check)
         if not self.refusals:
             self.prepare(self.calls)
 
-    def admit(self, obstacles: Obstacles = no_obstacles, last_check: Callable[[], str] = str) -> Asking[None]:
-        """The first half of `begin`, which is all that a call needs if it changes nothing."""
+    def _admit(self, obstacles: Obstacles, last_check: Callable[[], str]) -> Asking[None]:
         for part in self._worst_first():
             part.decision = yield from admit(part.context, part.decision.call, obstacles)
             part.is_judged = True
-            # If only an answer is lacking, the other parts' questions go to the inbox too, so that one retry passes.
+            # If nobody could be asked, the other parts' questions are queued too, so that one retry can pass.
             if part.decision.refusal and [each["action"] for each in part.context.trace.answers] != ["nobody"]:
                 break
         if not self.refusals and (reason := last_check()):
@@ -112,7 +112,9 @@ class GuardedCall:
             # A plain read is over in a moment, and leaves no trace to explain. `close` reports a log that fails.
             with suppress(StateError):
                 records = [part.record({"outcome": "unfinished"}) for part in self.parts]
-                self._open = open_calls.hold(context.project, context.trace.call_id, records, context.policy.logging)
+                self._open = open_calls.store_locked(
+                    context.project, context.trace.call_id, records, context.policy.logging
+                )
         self.parts[0].run_started = time.monotonic()
 
     @property
@@ -128,14 +130,14 @@ class GuardedCall:
             # That the tool ran is all that the client tells of its question. So only now is a rate limit charged.
             for part in self.parts:
                 self.context.controls.claim(part.decision.call, part.context.steps(part.decision.call))
-        self.context.controls.release(*self.calls)
+        self._resumed = self.calls
 
     def finish(
-        self, results: Sequence[Result], *, failed: bool | None = None, shown_as_is_by: str = ""
+        self, results: Sequence[Result], *, failed: bool | None = None, client_that_cannot_mask: str = ""
     ) -> Asking[list[Result]]:
         """All that comes after the tool. Gives what the agent may see of each part's result.
 
-        `shown_as_is_by` names a client that will show the results unchanged. The agent is then warned of a secret.
+        `client_that_cannot_mask` is one that shows the results as they are. The agent is then warned of a secret.
         """
         if self.context.is_masking and any(call.tool == "Bash" for call in self.calls):
             # A command may make a secret file and print it.
@@ -145,11 +147,11 @@ class GuardedCall:
         for part, result in zip(self.parts, results, strict=True):
             shaped.append((yield from shape(part.context, part.decision.call, result, part.run_ms(), failed)))
         self._close_undo_steps()
-        shown = [each._replace(data=self.hide(each.data)) for each in (results if shown_as_is_by else shaped)]
-        if shown_as_is_by:
-            self._warn_of_unchanged(results, shaped, shown, shown_as_is_by)
+        shown = [each._replace(data=self.hide(each.data)) for each in (results if client_that_cannot_mask else shaped)]
+        if client_that_cannot_mask:
+            self._warn_of_unchanged(results, shaped, shown, client_that_cannot_mask)
         self.close(*(ending_of(result, self.context.caller) for result in shaped))
-        return list(results) if shown_as_is_by else shown
+        return list(results) if client_that_cannot_mask else shown
 
     def _warn_of_unchanged(
         self, results: Sequence[Result], shaped: Sequence[Result], masked: Sequence[Result], client: str
@@ -175,7 +177,7 @@ class GuardedCall:
             return
         self._is_closed = True
         self._close_undo_steps()
-        self.context.controls.release()
+        self.context.controls.release(*self._resumed)
         for part, ending in zip(self.parts, endings * len(self.parts), strict=False):
             part.log(ending)
         if self._open:

@@ -53,7 +53,7 @@ def store(context: CallContext, key: str, parts: Sequence[CallPart], reveals_sec
         facts["secrets"] = _scrambled(json.dumps(values).encode(), caller, key).hex()
     try:
         records = [part.record(ending) for part in waiting]
-        open_calls.leave(context.project, key, records, facts, context.policy.logging)
+        open_calls.store_for_next_event(context.project, key, records, facts, context.policy.logging)
     except StateError:
         waiting = []
     for part in parts:

@@ -1,5 +1,6 @@
 """Reads the TOML files of program entries, and checks every key and value against the records in `entries`."""
 
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -19,6 +20,7 @@ _TYPE_NAMES: dict[object, str] = {
     Patterns: "a list of strings",
     Condition: "true, or a list of strings",
 }
+_LISTS_NAMES = ("aliases", "same_for", "short_for", "never_pushes")
 _NAMES_OPTIONS_WITH_VALUES = {
     "files": ("reads", "writes", "sends", "creates", "generates"),
     "runs": ("script", "chdir", "env"),
@@ -109,6 +111,11 @@ def _fields(record: Any, table: object, where: str, keys: Collection[str]) -> di
     for key in record._fields:
         if key not in table and key not in record._field_defaults:
             raise ConfigError(f"{where}: the key '{key}' is missing")
+    for key, value in table.items():
+        lists_options = record in (ProgramEntry, *_TABLES.values()) and record.__annotations__[key] is str
+        for word in str(value).split() if lists_options and key not in _LISTS_NAMES else ():
+            if isinstance(value, str) and not re.fullmatch(r"[-+][\w?.:#-]*", word):
+                raise ConfigError(f"{where}.{key}: '{word}' is not an option; write them as in \"-p --profile\"")
     return {key: _value(key, record.__annotations__[key], value, f"{where}.{key}") for key, value in table.items()}
 
 

@@ -22,10 +22,11 @@ def confinement_of(pid: int) -> object:
         links = [os.readlink(f"/proc/{pid}/{name}") for name in ("root", *(f"ns/{each}" for each in _NAMESPACES))]
         with open(f"/proc/{pid}/status", "rb") as file:
             status = [line for line in file if line.startswith(_STATUS_LINES)]
-        return links, status, [resource.prlimit(pid, limit) for limit in _LIMITS], _security_label(pid)
+        facts: object = links, status, [resource.prlimit(pid, limit) for limit in _LIMITS], _security_label(pid)
     else:
         # Two Seatbelt profiles cannot be compared, so a sandboxed process is like no other.
-        return pid if ctypes.CDLL(None).sandbox_check(pid, None, 0) else None
+        facts = pid if ctypes.CDLL(None).sandbox_check(pid, None, 0) else None
+    return facts
 
 
 def _security_label(pid: int) -> bytes:

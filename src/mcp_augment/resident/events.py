@@ -72,7 +72,7 @@ def _after_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     takes_output = client.replaces_output and event.name == AFTER
     try:
         # Nothing is yielded, since no client's hook can ask about an output.
-        next(guarded.finish(event.results, failed=failed, shown_as_is_by="" if takes_output else client.title))
+        next(guarded.finish(event.results, failed=failed, client_that_cannot_mask="" if takes_output else client.title))
     except StopIteration as done:
         changed = (new for old, new in zip(event.results, done.value, strict=True) if new.data != old.data)
         outcome.new_output = next(changed, None)

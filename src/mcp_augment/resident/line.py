@@ -25,7 +25,10 @@ class ReplyLine(ABC):
         self.ask_for_time()
 
     def is_cancelled(self) -> bool:
-        """Whether the client has given up, or soon will. Whatever waits for a hook or a person polls this."""
+        """Whether the client has given up, or soon will. Whatever waits for a hook or a person polls this.
+
+        So asking also lifts the limit of OWN_WORK_SECONDS.
+        """
         if self.has_answered:
             return False
         if self.is_abandoned():

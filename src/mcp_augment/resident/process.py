@@ -28,7 +28,7 @@ IDLE_SECONDS = 15 * 60
 _USELESS_SECONDS = 30
 _TICK_SECONDS = 0.25
 _IDLE_TICK_SECONDS = 2
-# So many of the installed files are checked before each event. All are checked between events.
+# This many of the installed files are checked before each event. All are checked between events.
 _FILES_PER_EVENT = 8
 _DESCRIPTORS_PER_EVENT = 32
 _WANTED_DESCRIPTORS = 4096

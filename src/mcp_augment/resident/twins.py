@@ -35,7 +35,16 @@ def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Calla
     if not _may_have_twin(relayed, project):
         return handle()
     client, event, options, _ = relayed
-    identity = [client.name, event.name, event.session, event.fields.get("tool_use_id"), event.fields.get("prompt")]
+    # A registration for another project, or one that switches the client's tools off, may give another verdict.
+    identity = [
+        project.root,
+        options.is_exclusive,
+        client.name,
+        event.name,
+        event.session,
+        event.fields.get("tool_use_id"),
+        event.fields.get("prompt"),
+    ]
     # The digest must be a strong one: a call that matched another's would get that call's reply.
     key = hashlib.sha256(json.dumps([*identity, event.calls, event.results]).encode()).hexdigest()
     folder, registration = os.path.join(project.state_folder, "twins"), f"{options.client} {options.is_user}"

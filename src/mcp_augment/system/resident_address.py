@@ -49,7 +49,7 @@ def resident_folder(state_home: bytes, home: bytes) -> bytes:
 def resident_name() -> str:
     """The stem of this installation's socket, lock and log. A home folder may be shared by several machines."""
     facts = f"{mcp_augment.__file__} {mcp_augment.__version__} {sys.hexversion} {posix.uname().nodename}"
-    # A remainder by a prime is digest enough, and needs no import.
+    # A cheap hash, which saves importing hashlib.
     return f"{int.from_bytes(encoded(facts)) % 281_474_976_710_597:012x}"
 
 
