@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mcp_augment.doctor.client_trust import check_client_trust
+from mcp_augment.doctor.wiring import check_client_trust
 from tests.doctor.wired_project import summary
 
 

@@ -4,8 +4,7 @@ import json
 
 from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
-from mcp_augment.doctor.context import DoctorContext
-from mcp_augment.doctor.registered import read_wiring
+from mcp_augment.doctor.context import DoctorContext, read_wiring
 from tests.in_process import run_verb
 from tests.scratch import Scratch
 

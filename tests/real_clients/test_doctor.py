@@ -4,8 +4,8 @@ import json
 
 from mcp_augment import clients
 from mcp_augment.clients.codex import approval_hash
-from mcp_augment.doctor.client_trust import check_client_trust
-from mcp_augment.doctor.registered import read_wiring
+from mcp_augment.doctor.context import read_wiring
+from mcp_augment.doctor.wiring import check_client_trust
 from tests.doctor.wired_project import WiredProject
 
 

@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from mcp_augment.core import ConfigError
-from mcp_augment.doctor.backends import check_backends
 from mcp_augment.doctor.context import DoctorContext
+from mcp_augment.doctor.features import check_backends
 from mcp_augment.sandbox.backend import CannotRun
 from mcp_augment.sandbox.routing import choose
 from mcp_augment.shell.steps import find_steps

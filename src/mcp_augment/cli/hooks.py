@@ -19,7 +19,7 @@ from mcp_augment.hooks.before import call_fields
 from mcp_augment.hooks.payloads import views_of
 from mcp_augment.hooks.runner import identity, reaches
 from mcp_augment.install import bundled, hook_changes
-from mcp_augment.install.hook_edits import HookEdit
+from mcp_augment.install.hook_changes import HookEdit
 from mcp_augment.install.scope import layers_of
 from mcp_augment.pipeline.admission import request_permission
 from mcp_augment.pipeline.context import CallContext

@@ -34,14 +34,9 @@ _AIDER = "aider"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     names = ", ".join(CLIENTS)
+    about = f"one of {names}; may be repeated. Otherwise those in the config, or else all that are installed"
     parser.add_argument(
-        "--client",
-        action="append",
-        default=[],
-        type=str.lower,
-        choices=(*CLIENTS, _AIDER),
-        metavar="NAME",
-        help=f"one of {names}; may be repeated. Otherwise those in the config, or else all that are installed",
+        "--client", action="append", default=[], type=str.lower, choices=(*CLIENTS, _AIDER), metavar="NAME", help=about
     )
     planning.add_shared_options(parser)
     switch = argparse.BooleanOptionalAction
@@ -165,9 +160,7 @@ def _show(scope: InstallScope, choices: Choices, proposal: trust.ProposedConfig 
     if proposal:
         for warning in proposal.warnings:
             warn(warning)
-        if unseen := list(
-            trust.describe_changes(trust.in_force(project) or trust.ProposedConfig({}, {}), proposal, project)
-        ):
+        if unseen := list(trust.describe_changes(trust.in_force(project), proposal, project)):
             say("\nYou have not trusted this yet:")
             planning.show(unseen)
     if lines:

@@ -50,7 +50,7 @@ def offer_trust(project: Project, *, asks: bool) -> bool:
         missing = f"There is no {project.show(project.config_file())}, so the defaults are in force."
         say("Nothing has changed: the config is in force." if proposal.sources else missing)
         return True
-    for line in trust.describe_changes(trusted or trust.ProposedConfig({}, {}), proposal, project):
+    for line in trust.describe_changes(trusted, proposal, project):
         say(line)
     if asks and not confirm("Put this in force? Its commands will run as you."):
         say("Nothing was changed.")

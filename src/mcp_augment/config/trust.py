@@ -60,8 +60,9 @@ def in_force(project: Project) -> ProposedConfig | None:
     return None
 
 
-def describe_changes(old: ProposedConfig, new: ProposedConfig, project: Project) -> Iterator[str]:
+def describe_changes(old: ProposedConfig | None, new: ProposedConfig, project: Project) -> Iterator[str]:
     """The lines that tell a person what trusting would change."""
+    old = old or ProposedConfig({}, {})
     for name in {**old.sources, **new.sources}:
         before, after = (each.sources.get(name, "").splitlines() for each in (old, new))
         yield from difflib.unified_diff(before, after, f"{name} (trusted)", name, lineterm="")

@@ -3,22 +3,20 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from mcp_augment import clients
-from mcp_augment.clients import CLIENTS
+from mcp_augment.clients import load_all
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Json, Project, describe
-from mcp_augment.doctor import backends, client_trust, enforcement, machine, servers, sessions, toolsets, wiring
-from mcp_augment.doctor.context import Check, DoctorContext
+from mcp_augment.doctor import enforcement, features, machine, servers, wiring
+from mcp_augment.doctor.context import Check, DoctorContext, read_wiring
 from mcp_augment.doctor.policy import check_config, check_scripts
-from mcp_augment.doctor.registered import read_wiring
 from mcp_augment.doctor.report import as_data
 
 _CHECKS: dict[str, Callable[[DoctorContext], Iterable[Check]]] = {
-    "sessions": sessions.check_sessions,
+    "sessions": features.check_sessions,
     "config": check_config,
     "scripts": check_scripts,
-    "sandbox": backends.check_backends,
-    "toolsets": toolsets.check_toolsets,
+    "sandbox": features.check_backends,
+    "toolsets": features.check_toolsets,
     "state": machine.check_state,
     "launcher": machine.check_launcher,
     "resident": machine.check_resident,
@@ -27,16 +25,14 @@ _CHECKS: dict[str, Callable[[DoctorContext], Iterable[Check]]] = {
     "drift": wiring.check_drift,
     "hook": enforcement.check_enforcement,
     "server": servers.check_servers,
-    "trust": client_trust.check_client_trust,
+    "trust": wiring.check_client_trust,
     "speed": machine.check_faster_tools,
 }
 
 
 def run_checks(project: Project, policy: Policy, *, is_for_agent: bool) -> Json:
     """Run every check side by side, and give the report."""
-    context = DoctorContext(
-        project, policy, [read_wiring(clients.load(name), project) for name in CLIENTS], is_for_agent
-    )
+    context = DoctorContext(project, policy, [read_wiring(client, project) for client in load_all()], is_for_agent)
 
     def attempt(topic: str) -> list[Check]:
         checks: list[Check] = []

@@ -6,22 +6,14 @@ import re
 import shlex
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from mcp_augment.clients import load_all
 from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook
 from mcp_augment.clients.wiring import ON_PATH, ON_PATH_IF_SOUND, REPAIR
-from mcp_augment.core import (
-    AGENT_VARIABLE,
-    TOKEN_VARIABLE,
-    AugmentError,
-    Finding,
-    Project,
-    describe,
-    in_force,
-    one_line,
-)
+from mcp_augment.core import AGENT_VARIABLE, TOKEN_VARIABLE, AugmentError, Project, describe, in_force, one_line
 from mcp_augment.core.arguments import make_call
 from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext
 from mcp_augment.guards.judge import judge
@@ -29,27 +21,6 @@ from mcp_augment.system import process
 
 _SECONDS = 30
 _REASON = "<the reason>"
-# Runs our plugin, and refuses by exit status 2 as the command inside it does. Node gets the source as a data URL,
-# since in some projects it would take the file for CommonJS.
-_LOAD_PLUGIN = """
-const { readFileSync } = await import("node:fs");
-const path = process.env.MCP_AUGMENT_PLUGIN;
-const source = globalThis.Bun ? path : "data:text/javascript;base64," + readFileSync(path).toString("base64");
-const module = await import(source).catch((error) => {
-  console.error(`the plugin does not load: ${error.message}`);
-  process.exit(1);
-});
-const { input, output } = JSON.parse(readFileSync(0, "utf8"));
-for (const plugin of Object.values(module)) {
-  const handlers = await plugin({ directory: process.cwd(), worktree: process.cwd() });
-  try {
-    await handlers["tool.execute.before"]?.(input, output);
-  } catch (error) {
-    console.error(error.message);
-    process.exit(2);
-  }
-}
-"""
 
 
 def client_env(client: Client, project: Project) -> dict[str, str]:
@@ -59,9 +30,10 @@ def client_env(client: Client, project: Project) -> dict[str, str]:
     return env | dict.fromkeys((*client.project_variables, "PWD"), project.root) | {"MCP_AUGMENT_DOCTOR": "1"}
 
 
-def _findings(context: DoctorContext, command: str) -> list[Finding]:
+def _objecting_guards(context: DoctorContext, command: str, *verdicts: str) -> list[str]:
     call = make_call("Bash", {"command": command}, context.project.root, context.project)
-    return in_force(judge(call, context.project, context.policy).findings)
+    findings = in_force(judge(call, context.project, context.policy).findings)
+    return [finding.guard for finding in findings if finding.verdict in verdicts]
 
 
 def why_not_start(context: DoctorContext, path: str, command: str) -> str:
@@ -70,8 +42,8 @@ def why_not_start(context: DoctorContext, path: str, command: str) -> str:
         return reason
     # Our own command reads the launcher, which `self.protect` refuses to an agent.
     command = command.replace(ON_PATH_IF_SOUND, ON_PATH)
-    objections = (f for f in _findings(context, command or ":") if f.verdict in ("ask", "deny"))
-    return next((f"{finding.guard} objects to it" for finding in objections), "")
+    guards = _objecting_guards(context, command or ":", "ask", "deny")
+    return f"{guards[0]} objects to it" if guards else ""
 
 
 def check_enforcement(context: DoctorContext) -> Iterator[Check]:
@@ -79,20 +51,15 @@ def check_enforcement(context: DoctorContext) -> Iterator[Check]:
     jobs: dict[tuple[object, ...], tuple[Client, list[RegisteredHook]]] = {}
     for wiring in context.wirings:
         for hook in wiring.hooks:
-            key = (
-                wiring.client.name,
-                hook.command,
-                hook.matcher,
-                json.dumps(hook.handler),
-                hook.kind == "command" or hook.path,
-            )
+            script = "" if hook.kind == "command" else hook.path
+            key = (wiring.client.name, hook.command, hook.matcher, json.dumps(hook.handler), script)
             jobs.setdefault(key, (wiring.client, []))[1].append(hook)
     # The second probe is for a user whose own config has lowered self.protect, which refuses the first.
     probes = (
         f"touch {shlex.quote(os.path.join(project.state_folder, 'doctor-probe'))}",
         f"echo A=1 > {shlex.quote(os.path.join(project.root, 'mcp-augment-doctor-probe/.env'))}",
     )
-    probe = next((each for each in probes if any(f.verdict == "deny" for f in _findings(context, each))), "")
+    probe = next((each for each in probes if _objecting_guards(context, each, "deny")), "")
     with ThreadPoolExecutor() as pool:
         yield from pool.map(lambda job: _prove(context, job[0], job[1], probe), jobs.values())
 
@@ -135,7 +102,7 @@ def _matches(matcher: str | None, tool: str) -> bool:
 def _javascript(project: Project) -> list[str]:
     for name, *options in (("node", "--input-type=module"), ("bun",)):
         if program := project.find_program(name):
-            return [program, *options, "-e", _LOAD_PLUGIN]
+            return [program, *options, "-e", Path(__file__).with_name("load_plugin.js").read_text(encoding="utf-8")]
     return []
 
 

@@ -90,9 +90,8 @@ def check_launcher(context: DoctorContext) -> Iterator[Check]:
     else:
         text = f"{name} starts version {version}, but was written for another installation, host or XDG variables."
         yield Check("launcher", "warn", text, "To have clients use this one, run `mcp-augment sync`.")
-    if inside := next(
-        (path for path in _installed_at(script) if is_within(os.path.normpath(path), project.root)), None
-    ):
+    in_project = (path for path in _installed_at(script) if is_within(os.path.normpath(path), project.root))
+    if inside := next(in_project, None):
         text = f"The installation is inside the project ({project.show(inside)}), so the agent can edit or delete it."
         yield Check("launcher", "warn", text, "Install mcp-augment outside the project, and run its `sync`.")
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients.client import Client
-from mcp_augment.core import Json, counted
-from mcp_augment.doctor.context import Check, DoctorContext
-from mcp_augment.doctor.registered import ClientRegistration
+from mcp_augment.core import Json, Project, counted
+from mcp_augment.doctor.context import Check, ClientRegistration, DoctorContext
 from mcp_augment.secrets.masking import mask
 
 _FORMAT = 1
@@ -32,32 +31,23 @@ def _state(wiring: ClientRegistration, checks: Sequence[Check]) -> str:
     return "needs trust" if any(check.is_skipping for check in own) else "guarded"
 
 
+def _check_data(check: Check, project: Project) -> Json:
+    about = {"topic": check.topic, "status": check.status, "client": check.client or None}
+    return about | {"text": mask(check.text, project.env), "fix": check.fix or None}
+
+
+def _client_data(client: Client, state: str) -> Json:
+    about = {"name": client.name, "title": client.title, "state": state}
+    return about | {"tested_version": client.tested_version or None, "supports": _supports(client)}
+
+
 def as_data(context: DoctorContext, checks: Sequence[Check]) -> Json:
-    env = context.project.env
     return {
         "version": _FORMAT,
         "ok": not any(check.status == "fail" for check in checks),
         "project": None if context.project.is_none else context.project.root,
-        "checks": [
-            {
-                "topic": c.topic,
-                "status": c.status,
-                "client": c.client or None,
-                "text": mask(c.text, env),
-                "fix": c.fix or None,
-            }
-            for c in checks
-        ],
-        "clients": [
-            {
-                "name": wiring.client.name,
-                "title": wiring.client.title,
-                "state": _state(wiring, checks),
-                "tested_version": wiring.client.tested_version or None,
-                "supports": _supports(wiring.client),
-            }
-            for wiring in context.wirings
-        ],
+        "checks": [_check_data(check, context.project) for check in checks],
+        "clients": [_client_data(wiring.client, _state(wiring, checks)) for wiring in context.wirings],
     }
 
 
@@ -70,10 +60,8 @@ def as_lines(report: Json) -> Iterator[tuple[str, str]]:
 
 
 def _check_lines(report: Json) -> Iterator[tuple[str, str]]:
-    for name, title in (
-        (None, report["project"] or "Outside any project"),
-        *((each["name"], each["title"]) for each in report["clients"]),
-    ):
+    titles = {each["name"]: each["title"] for each in report["clients"]}
+    for name, title in ({None: report["project"] or "Outside any project"} | titles).items():
         if checks := [check for check in report["checks"] if check["client"] == name]:
             yield title, "heading"
             for check in checks:

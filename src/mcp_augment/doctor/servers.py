@@ -10,9 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from mcp_augment.clients.caller import DOCTOR_CLIENT
 from mcp_augment.clients.client import Client
 from mcp_augment.core import AugmentError, Project, describe
-from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext
+from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext, RegisteredServer, argv_of
 from mcp_augment.doctor.enforcement import client_env, why_not_start
-from mcp_augment.doctor.registered import RegisteredServer, argv_of
 from mcp_augment.install.service import Service, token_export
 from mcp_augment.system.mcp_client import McpClient, TokenRefusedError, over_http, over_stdio
 from mcp_augment.system.settings import object_at, value_at
@@ -35,9 +34,8 @@ def check_servers(context: DoctorContext) -> Iterator[Check]:
             proofs.append(started[key])
     for (client, server), proof in zip(servers, proofs, strict=True):
         check = proof.result()
-        yield check._replace(
-            text=f"The server in {context.project.show(server.path)} {check.text}.", client=client.name
-        )
+        text = f"The server in {context.project.show(server.path)} {check.text}."
+        yield check._replace(text=text, client=client.name)
 
 
 def _url(server: RegisteredServer) -> str:
@@ -66,10 +64,9 @@ def _prove_stdio(context: DoctorContext, client: Client, server: RegisteredServe
         return Check("server", "fail", f"is not as we write it, and was not started: {reason}", fix)
     added = object_at(settings, "env") | object_at(settings, "environment")
     env = client_env(client, project) | {name: str(value) for name, value in added.items()}
+    cwd = os.path.join(project.root, str(settings.get("cwd") or ""))
     try:
-        with over_stdio(
-            argv, os.path.join(project.root, str(settings.get("cwd") or "")), env, DOCTOR_CLIENT
-        ) as session:
+        with over_stdio(argv, cwd, env, DOCTOR_CLIENT) as session:
             count = _count_our_tools(session)
     except (OSError, ValueError, AugmentError) as error:
         return Check("server", "fail", f"does not start: {describe(error)}", fix)

@@ -1,8 +1,9 @@
-"""Checks which clients are wired, and whether their files still say what the policy needs."""
+"""Checks which clients are wired, whether their files say what the policy needs, and whether they will run our hook."""
 
 from collections.abc import Iterator
 
-from mcp_augment.doctor.context import SYNC, Check, DoctorContext
+from mcp_augment.core import ConfigError
+from mcp_augment.doctor.context import SYNC, Check, DoctorContext, cause
 from mcp_augment.install.wired import drift, in_old_form
 
 
@@ -15,9 +16,8 @@ def check_wiring(context: DoctorContext) -> Iterator[Check]:
         for fault in wiring.faults:
             yield Check("wiring", "fail", f"{fault}, so our entries in it do nothing.", "Correct that file.", name)
         if not wiring.hooks and not wiring.faults and (wiring.is_installed or wiring.servers):
-            text = (
-                f"It {'has our server' if wiring.servers else 'is installed'}, but its own tools are not guarded here."
-            )
+            state = "has our server" if wiring.servers else "is installed"
+            text = f"It {state}, but its own tools are not guarded here."
             yield Check("wiring", "warn", text, f"Run `mcp-augment init --client {name}`.", name)
         # Claude Code's two project files are one registration.
         if len({hook.is_user for hook in wiring.hooks}) > 1:
@@ -37,3 +37,17 @@ def check_drift(context: DoctorContext) -> Iterator[Check]:
         yield Check("drift", "fail" if failures else "warn", f"{text}.", fix)
     if not lines and any(wiring.hooks for wiring in context.wirings):
         yield Check("drift", "ok", "Our entries in the clients' files are as the policy needs them.")
+
+
+def check_client_trust(context: DoctorContext) -> Iterator[Check]:
+    for client, hooks in ((each.client, each.hooks) for each in context.wirings if each.hooks):
+        try:
+            if client.check_trust:
+                for report in client.check_trust(context.project, hooks):
+                    yield Check("trust", report.status, report.text, report.fix, client.name, report.is_skipping)
+            elif not client.tested_version:
+                text = " ".join(["Its trust state cannot be read.", *client.steps])
+                yield Check("trust", "note", text, client=client.name)
+        except ConfigError as error:
+            text = f"{cause(error)}, so whether it runs our hook is not known."
+            yield Check("trust", "fail", text, "Correct that file.", client.name)

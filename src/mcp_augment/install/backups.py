@@ -15,8 +15,7 @@ def backups_folder(project: Project) -> str:
 
 
 def _folder_for(project: Project, path: str) -> str:
-    raw = os.fsencode(path)
-    name = f"{os.path.basename(path).lstrip('.')[:60]}-{checksum(raw)}"
+    name = f"{os.path.basename(path).lstrip('.')[:60]}-{checksum(os.fsencode(path))}"
     return os.path.join(backups_folder(project), name)
 
 

@@ -2,44 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import yaml
 
 from mcp_augment import clients
-from mcp_augment.clients import CLIENTS
 from mcp_augment.config.reader import hide_stray_bytes
 from mcp_augment.core import ConfigError
 from mcp_augment.install.scope import InstallScope, clients_in, is_installed, layers_of
-
-_STARTER = """\
-# {about}
-version: 1
-preset: recommended  # or strict, or none
-
-# After a change here, run {sync}.
-clients: [{clients}]
-
-# guards:
-#   git.stage_all: warn  # deny, ask, warn, observe or off
-# rules:
-#   - {{deny: "Bash(npm publish *)", reason: Releases go through CI.}}
-#   - {{allow: "Bash(docker system prune *)"}}
-"""
 
 
 def installed(scope: InstallScope) -> list[str]:
     project = scope.project
     bases = [project.home] if scope.is_user else [project.home, project.root]
-    return [name for name in CLIENTS if is_installed(clients.load(name), project, bases)]
+    return [client.name for client in clients.load_all() if is_installed(client, project, bases)]
 
 
 def starter(scope: InstallScope, names: Sequence[str]) -> str:
-    about = (
-        "Your own mcp-augment policy, for every project."
-        if scope.is_user
-        else "This project's mcp-augment policy. An edit takes effect after `mcp-augment trust`."
-    )
-    return _STARTER.format(about=about, sync=scope.command("sync"), clients=", ".join(names))
+    for_project = "This project's mcp-augment policy. An edit takes effect after `mcp-augment trust`."
+    about = "Your own mcp-augment policy, for every project." if scope.is_user else for_project
+    template = Path(__file__).with_name("starter.yaml.txt").read_text(encoding="utf-8")
+    return template.format(about=about, sync=scope.command("sync"), clients=", ".join(names))
 
 
 def with_clients(text: str, name: str, added: Sequence[str]) -> str:

@@ -1,9 +1,10 @@
-"""Makes this installation findable at a fixed place, so that files in a repository need no machine's path."""
+"""Finds our own files, and makes us findable at a fixed place, so that a repository needs no machine's path."""
 
 import json
 import os
 import shlex
 import sys
+from pathlib import Path
 
 import mcp_augment
 from mcp_augment.core import Project
@@ -41,9 +42,14 @@ def launcher_fault(project: Project) -> str:
 def write_launcher(project: Project) -> None:
     """Raises OSError."""
     script = os.fsencode(launcher_text(project))
-    if os.access(project.launcher, os.X_OK):
-        with open(project.launcher, "rb") as file:
-            if file.read() == script:
-                return
+    if os.access(project.launcher, os.X_OK) and Path(project.launcher).read_bytes() == script:
+        return
     make_private_folder(os.path.dirname(project.launcher))
     replace_file(project.launcher, script, 0o700)
+
+
+def shipped_folder(in_wheel: str, in_checkout: str) -> str:
+    """Inside the package when it was installed from a wheel, and otherwise at the top of the checkout."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    folder = os.path.join(package, in_wheel)
+    return folder if os.path.isdir(folder) else os.path.join(os.path.dirname(os.path.dirname(package)), in_checkout)

@@ -22,9 +22,8 @@ def merge_entry(project: Project, server: RunningServer) -> str:
         entry |= {"type": "http", "url": server.url}
         entry.setdefault("headers", {})["Authorization"] = f"Bearer {server.token}"
     except (ValueError, AttributeError, TypeError) as error:
-        raise ConfigError(
-            f"{path} is not a JSON object of mcpServers ({error}), and was left alone; correct or remove it"
-        ) from error
+        problem = f"{path} is not a JSON object of mcpServers ({error})"
+        raise ConfigError(f"{problem}, and was left alone; correct or remove it") from error
     for stale in ("command", "args"):
         entry.pop(stale, None)
     _keep_out_of_git(project, path)
@@ -38,9 +37,8 @@ def _keep_out_of_git(project: Project, path: str) -> None:
         return
     git = Git(project.env)
     if git.ask(project.root, "ls-files", "--", FILE_NAME):
-        raise ConfigError(
-            f"{path} is tracked by git, so the token was not put in it; run `git rm --cached {FILE_NAME}`"
-        )
+        advice = f"run `git rm --cached {FILE_NAME}`"
+        raise ConfigError(f"{path} is tracked by git, so the token was not put in it; {advice}")
     if git.ignores(top, path):
         return
     exclude, line = exclude_line(git, top, path)

@@ -132,9 +132,8 @@ class FileMerge:
             entry = self._keep_existing(entry, text, prior)
         elif conflicting_scopes := [owner for owner in others if owner in self._options.conflicting_scopes]:
             remedy = "wire both without --http, or pass --force to take it over"
-            if self._allows(
-                f"{_label(entry)} also serves {conflicting_scopes[0]}, and can name only one server", remedy
-            ):
+            problem = f"{_label(entry)} also serves {conflicting_scopes[0]}, and can name only one server"
+            if self._allows(problem, remedy):
                 others = []
                 self._write(entry, text, "update")
         elif ours:

@@ -66,9 +66,8 @@ def listen(port: int, *, tries: int = 1, taken: Collection[int] = ()) -> socket.
             return socket.create_server(("127.0.0.1", candidate), backlog=512)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
-                raise UsageError(
-                    f"cannot listen on port {candidate}: {describe(error)}; pass another --port"
-                ) from error
+                problem = f"cannot listen on port {candidate}: {describe(error)}"
+                raise UsageError(f"{problem}; pass another --port") from error
     raise UsageError(f"port {port} is in use{f', as are the next {tries - 1}' * (tries > 1)}; pass another --port")
 
 
@@ -76,9 +75,7 @@ class Service:
     def __init__(self, project: Project) -> None:
         self._project = project
         folder = project.own_state_folder
-        self._record, self._lock, self.log = (
-            os.path.join(folder, f"service.{kind}") for kind in ("json", "lock", "log")
-        )
+        self._record, self._lock, self.log = (f"{folder}/service.{kind}" for kind in ("json", "lock", "log"))
         self._installed = os.path.join(folder, _INSTALLED)
 
     def installed(self, *, even_without_file: bool = False) -> InstalledService | None:
@@ -98,10 +95,8 @@ class Service:
 
     def record_installed(self, installed: InstalledService | None) -> None:
         if installed:
-            manager = installed.manager
-            write_record(
-                self._installed, _FORMAT, {"manager": manager.title, "path": manager.path, "port": installed.port}
-            )
+            manager, port = installed
+            write_record(self._installed, _FORMAT, {"manager": manager.title, "path": manager.path, "port": port})
         else:
             remove_file(self._installed)
 
@@ -181,9 +176,8 @@ class Service:
             with locked(self._project.own_state_folder):
                 if running := self.running():
                     return running
-            raise UsageError(
-                f"another program has port {installed.port}; end it, or run `mcp-augment service install --port N`"
-            ) from error
+            advice = "end it, or run `mcp-augment service install --port N`"
+            raise UsageError(f"another program has port {installed.port}; {advice}") from error
         installed.manager.start()
         deadline = time.monotonic() + _START_SECONDS
         while not (running := self.running()):
@@ -207,9 +201,8 @@ class Service:
             token = http_token(project)
             with listen(port) as listener:
                 # The record is written before the lock is taken, so a held lock never goes with an old record.
-                write_record(
-                    self._record, _FORMAT, RunningServer(os.getpid(), listener.getsockname()[1], token)._asdict()
-                )
+                running = RunningServer(os.getpid(), listener.getsockname()[1], token)
+                write_record(self._record, _FORMAT, running._asdict())
                 with locked(self._lock, create=True) as lock:
                     for descriptor in (listener.fileno(), lock):
                         os.set_inheritable(descriptor, True)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from mcp_augment.core import AugmentError, Project, UsageError, describe, one_line
-from mcp_augment.install.shipped import shipped_folder
+from mcp_augment.install.launcher import shipped_folder
 from mcp_augment.system import process
 
 _COMMAND_SECONDS = 30

@@ -11,7 +11,7 @@ from mcp_augment.config.trust import describe_scripts
 from mcp_augment.core import Asking, Call, CallError, Finding, Json, Project
 from mcp_augment.core.diffs import unified
 from mcp_augment.install import hook_changes
-from mcp_augment.install.hook_edits import MATCH_ALL, HookEdit
+from mcp_augment.install.hook_changes import MATCH_ALL, HookEdit
 from mcp_augment.pipeline.admission import approve_policy_change
 from mcp_augment.secrets.masking import MASK, mask_json, mask_url
 from mcp_augment.tools.events import require_event

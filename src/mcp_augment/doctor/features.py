@@ -1,12 +1,16 @@
-"""Checks that the sandbox and each route can run a command."""
+"""Checks the features that a config can switch on: the sandbox and routes, sessions, and toolsets."""
 
 from collections.abc import Iterator
 
-from mcp_augment.core import one_line
+from mcp_augment.config.loading import off_notice
+from mcp_augment.coordination.admin import SessionAdmin
+from mcp_augment.core import CallError, StateError, one_line
 from mcp_augment.doctor.context import Check, DoctorContext
 from mcp_augment.sandbox import launch
 from mcp_augment.sandbox.backend import Backend, CannotRun, backend_of, default_backend, routes
 from mcp_augment.system import process
+from mcp_augment.tools.toolsets import TOOLSETS, switched_on
+from mcp_augment.tools.toolsets.programs import INSTALL, locate
 
 _SECONDS = 15
 _WORD = "it's  here"
@@ -41,6 +45,27 @@ def _try(backend: Backend, context: DoctorContext) -> Check:
         return Check(topic, "ok", f"`{backend.name}` ran a test command.")
     said = one_line(done.stderr.text()) if done.ending == "exited" else f"no answer in {_SECONDS} s"
     fix = "Start what it connects to, or correct `routes`." if backend.via else "Correct the paths under `sandbox`."
-    return Check(
-        topic, "fail", f"`{backend.name}` did not run a test command: {said or f'exit {done.exit_code}'}.", fix
-    )
+    said = said or f"exit {done.exit_code}"
+    return Check(topic, "fail", f"`{backend.name}` did not run a test command: {said}.", fix)
+
+
+def check_sessions(context: DoctorContext) -> Iterator[Check]:
+    """The off switch, any pause, and the state that agents share."""
+    if notice := off_notice(context.project):
+        yield Check("switch", "fail", notice.partition(" The user")[0], "Run `mcp-augment sessions on`.")
+    try:
+        status = SessionAdmin(context.project, context.policy).status()
+    except StateError as error:
+        yield Check("sessions", "fail", f"Agents' shared state: {error}.", "Run `mcp-augment sessions sweep`.")
+        return
+    if status["paused"] and "pause" in status["features"]:
+        yield Check("sessions", "warn", "All agents are paused.", "Run `mcp-augment sessions resume`.")
+
+
+def check_toolsets(context: DoctorContext) -> Iterator[Check]:
+    for name in switched_on(context.policy):
+        for program in TOOLSETS[name].programs:
+            try:
+                yield Check("toolsets", "ok", f"`{name}` has {locate(program, context.project, context.policy)}.")
+            except CallError:
+                yield Check("toolsets", "warn", f"`{name}` lacks {program}.", f"Install it with {INSTALL[program]}.")
