@@ -16,9 +16,8 @@ from mcp_augment.core import TOKEN_VARIABLE, ConfigError, GitError, Project, Usa
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.install import client_list
-from mcp_augment.install.backups import backups_folder
 from mcp_augment.install.launcher import write_launcher
-from mcp_augment.install.ledger import Choices, read_ledger
+from mcp_augment.install.ledger import Choices, backups_folder, read_ledger
 from mcp_augment.install.lock import lock_path, read_lock
 from mcp_augment.install.plan import InstallPlan, PlannedWrite, write_of
 from mcp_augment.install.scope import InstallScope, apply_policy, clients_in, layers_on_disk

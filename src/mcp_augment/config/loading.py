@@ -174,9 +174,8 @@ class Loader:
         changed = [name for name in stored | sources if sources.get(name) != stored.get(name)]
         if changed:
             what = "was changed" if changed[0] in sources or errors else "was deleted"
-            self._notices.append(
-                f"{changed[0]} {what} since it was trusted, and the trusted copy stays in force.{fault} {_RUN_TRUST}"
-            )
+            effect = "the trusted copy stays in force"
+            self._notices.append(f"{changed[0]} {what} since it was trusted, and {effect}.{fault} {_RUN_TRUST}")
             layers = compile_sources(stored, self._guards)
         self._notices += errors_in(layers) + warnings_in(layers)
         pins = MappingProxyType({key: MappingProxyType(each) for key, each in trusted["pins"].items()})

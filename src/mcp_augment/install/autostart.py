@@ -109,8 +109,6 @@ def _unit(project: Project, port: int, log: str) -> ServiceUnit:
     environment = {"HOME": project.home} | {name: project.env[name] for name in _KEPT_VARIABLES if name in project.env}
     for text in (*command, *environment.values(), log):
         if any(c < " " or c in "\x7f\ufffe\uffff" or "\ud800" <= c <= "\udfff" for c in text):
-            raise UsageError(
-                f"{text!a} has a control character or is not UTF-8, which no service file can hold; "
-                "rename it, or use `mcp-augment service start`"
-            )
+            problem = f"{text!a} has a control character or is not UTF-8, which no service file can hold"
+            raise UsageError(f"{problem}; rename it, or use `mcp-augment service start`")
     return ServiceUnit(command, environment, log)

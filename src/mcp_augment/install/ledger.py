@@ -1,18 +1,20 @@
 """Stores this machine's record of which clients were wired, and of which entries in each file are ours.
 
+With it are private copies of each settings file from before we changed it.
 It lies in the state directory, where an agent cannot write. All projects share it, since they share files.
 """
 
 import hashlib
 import os
 import re
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from mcp_augment.clients.records import SettingsEntry
-from mcp_augment.core import Json, Project, StateError
+from mcp_augment.core import Json, Project, StateError, checksum
 from mcp_augment.install.settings_file import canonical
-from mcp_augment.system.storage import read_record, write_record
+from mcp_augment.system.storage import make_private_folder, read_record, replace_file, write_record
 
 USER = "user"
 """The name of the user's scope. A project's is its root."""
@@ -20,6 +22,8 @@ WHOLE_FILES = ("file", "script")
 _FORMAT = 1
 # `.mcp-augment` does not count: a command that names that folder runs one of the user's own scripts.
 _OUR_NAME = re.compile(r"(?<![.\w])mcp-augment")
+_BACKUPS_KEPT = 10
+_ORIGINAL = "original"
 
 
 def digest(content: bytes) -> str:
@@ -154,3 +158,32 @@ def as_record(ledger: Ledger) -> Json:
 def write_ledger(project: Project, ledger: Ledger) -> None:
     """Raises StateError."""
     write_record(ledger_path(project), _FORMAT, as_record(ledger))
+
+
+def backups_folder(project: Project) -> str:
+    return os.path.join(project.state_folder, "backups")
+
+
+def _backups_of(project: Project, path: str) -> str:
+    name = f"{os.path.basename(path).lstrip('.')[:60]}-{checksum(os.fsencode(path))}"
+    return os.path.join(backups_folder(project), name)
+
+
+def save_backup(project: Project, path: str, content: bytes, *, is_original: bool) -> None:
+    """Raises OSError."""
+    folder = _backups_of(project, path)
+    make_private_folder(folder)
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    dated = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(seconds))}.{nanoseconds:09}Z"
+    replace_file(os.path.join(folder, _ORIGINAL if is_original else dated), content)
+    for name in sorted(set(os.listdir(folder)) - {_ORIGINAL})[:-_BACKUPS_KEPT]:
+        os.unlink(os.path.join(folder, name))
+
+
+def original_of(project: Project, path: str) -> bytes | None:
+    """The file as it was before it had any entry of ours."""
+    try:
+        with open(os.path.join(_backups_of(project, path), _ORIGINAL), "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        return None

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mcp_augment.core import ConfigError, is_within
-from mcp_augment.install import backups
-from mcp_augment.install.ledger import Choices, FileRecord, Ledger, ManagedEntry, digest, existing_scopes
+from mcp_augment.install.ledger import Choices, FileRecord, Ledger, ManagedEntry, digest, existing_scopes, original_of
 from mcp_augment.install.lock import NAME, lock_content, lock_path, lock_record
 from mcp_augment.install.merge import UPGRADE, FileMerge, MergeOptions, WantedEntry
 from mcp_augment.install.scope import InstallScope, exclusion, wanted
@@ -169,7 +168,7 @@ def _content_without_us(
     """What a file holds once our last entry is out: its backup if only we have changed it. None deletes it."""
     real = os.path.realpath(path)
     if record.origin == "backed-up":
-        original = backups.original(scope.project, real) if record.is_as_written(before) else None
+        original = original_of(scope.project, real) if record.is_as_written(before) else None
         return original if original is not None and digest(original) == record.original else merge.content
     may_delete = record.origin == "created" or real == path
     return None if merge.changes and merge.is_blank and may_delete else merge.content
@@ -206,10 +205,8 @@ def _summary(changes: Sequence[tuple[str, str]], before: bytes | None, after: by
         else:
             things.append(what)
         last_list = place
-    parts = [
-        f"{verb} {', '.join(things)}{' (uninstall puts yours back)' * (verb == 'replace')}"
-        for verb, things in by_verb.items()
-    ]
+    remarks = {"replace": " (uninstall puts yours back)"}
+    parts = [f"{verb} {', '.join(things)}{remarks.get(verb, '')}" for verb, things in by_verb.items()]
     parts += [f"set its mode to {mode:o}"] if mode is not None and before is not None else []
     return "; ".join(parts).replace("create with the ", "create the ") or "restore"
 

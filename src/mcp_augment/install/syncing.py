@@ -130,7 +130,5 @@ def _require_usual_folders(scope: InstallScope) -> None:
     exported = re.findall(r"(?m)\|\| export (XDG_\w+)=(.*)$", os.fsdecode(script))
     usual = project._replace(env={name: "".join(shlex.split(value)) for name, value in exported})
     if (usual.user_config, usual.state_folder) != (project.user_config, project.state_folder):
-        raise UsageError(
-            "XDG_CONFIG_HOME or XDG_STATE_HOME is not as it was when the clients were wired; "
-            f"set it back, or run {scope.command('init')}"
-        )
+        problem = "XDG_CONFIG_HOME or XDG_STATE_HOME is not as it was when the clients were wired"
+        raise UsageError(f"{problem}; set it back, or run {scope.command('init')}")

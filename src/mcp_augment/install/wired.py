@@ -114,8 +114,5 @@ def _unsent_events(project: Project, policy: Policy, wirings_now: Sequence[Wired
         if missing := [e for e in events_in_use(client, policy) if all(e not in setup.events for setup in own)]:
             is_users = not all(setup.is_user for setup in own)
             verb = "sync" if len(own) > 1 else f"init --client {client.name}"
-            yield (
-                f"{client.title} does not send us {', '.join(missing)}, which "
-                f"{'your own' if is_users else 'the project'} config uses. "
-                f"Run {InstallScope(project, is_users).command(verb)}."
-            )
+            whose, command = "your own" if is_users else "the project", InstallScope(project, is_users).command(verb)
+            yield f"{client.title} does not send us {', '.join(missing)}, which {whose} config uses. Run {command}."

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from mcp_augment.core import CallError, ConfigError, Project, describe
-from mcp_augment.install import backups
-from mcp_augment.install.ledger import FileRecord, Ledger, as_record, write_ledger
+from mcp_augment.install.ledger import FileRecord, Ledger, as_record, save_backup, write_ledger
 from mcp_augment.install.plan import InstallPlan, PlannedWrite
 from mcp_augment.install.settings_file import canonical
 from mcp_augment.system.replacing import hold
@@ -34,7 +33,7 @@ def carry_out(plan: InstallPlan) -> None:
             record = new.files.get(write.path, FileRecord())
             is_continued = old.files.get(write.path, FileRecord()).is_as_written(write.before)
             is_original = record.origin == "backed-up" and bool(record.written) and not is_continued
-            backups.save(project, write.path, write.before, is_original=is_original)
+            save_backup(project, write.path, write.before, is_original=is_original)
     write_ledger(project, _interim_ledger(old, new))
     deleted: list[str] = []
     for write in plan.writes:

@@ -2,13 +2,13 @@
 
 import os
 import stat
-import subprocess
 import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from subprocess import DEVNULL, run
 
 from mcp_augment.core import CallError, real
 from mcp_augment.system.storage import locked, remove_file
@@ -106,13 +106,8 @@ class HeldFile:
         except OSError:
             os.unlink(staged)
             raise
-        done = subprocess.run(
-            [sys.executable, "-I", "-S", "-c", _COPY_IN_PLACE, staged, self.path],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            start_new_session=True,
-            pass_fds=self._locks,
-        )
+        argv = [sys.executable, "-I", "-S", "-c", _COPY_IN_PLACE, staged, self.path]
+        done = run(argv, stdin=DEVNULL, capture_output=True, start_new_session=True, pass_fds=self._locks)
         if done.returncode:
             cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             kept = f"; the new text is in {staged}" if os.path.exists(staged) else ""
