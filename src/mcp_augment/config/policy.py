@@ -1,6 +1,6 @@
 """The policy in force, put together from the layers."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Generic, NamedTuple, TypeVar
 
@@ -106,7 +106,6 @@ def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy
     """Later layers override earlier ones. Lists add up."""
     trusted = [layer for layer in layers if layer.may_loosen]
     running = [layer for layer in layers if layer.may_run]
-    checks = [(layer, layer.config.checks) for layer in running]
     settings = settings_of(layers)
     model_pins = [layer.pins_of(model) for layer in trusted if (model := layer.config.settings.model)]
     rules = (rule for layer in layers for rule in layer.config.rules if layer.may_loosen or not rule.allow)
@@ -114,9 +113,9 @@ def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy
         guards=MappingProxyType({guard.name: _guard_setting(guard, layers) for guard in guards}),
         rules=tuple(rules),
         hooks=tuple(_hooks(running, settings)),
-        custom_guards=tuple(handler(spec.on, "", spec, each) for each in running for spec in each.config.custom_guards),
-        edit_checks=tuple(handler("after_edit", "", spec, layer) for layer, each in checks for spec in each.after_edit),
-        stop_checks=tuple(handler("on_stop", "", spec, layer) for layer, each in checks for spec in each.on_stop),
+        custom_guards=_handlers(running, lambda layer: [(guard.on, guard) for guard in layer.config.custom_guards]),
+        edit_checks=_handlers(running, lambda layer: [("after_edit", each) for each in layer.config.checks.after_edit]),
+        stop_checks=_handlers(running, lambda layer: [("on_stop", each) for each in layer.config.checks.on_stop]),
         settings=settings,
         model_pins=model_pins[-1] if model_pins else MappingProxyType({}),
         logging=_overridden(LoggingConfig, (layer.config.logging for layer in trusted)),
@@ -168,6 +167,12 @@ def _guard_setting(guard: GuardSpec, layers: Sequence[Layer]) -> GuardSetting:
 
 def handler(event: str, matcher: str, spec: EntryT, layer: Layer) -> Handler[EntryT]:  # type: ignore[misc]
     return Handler(event, matcher, spec, layer.source, layer.is_imported, layer.is_users, layer.pins_of(spec))
+
+
+def _handlers(
+    layers: Sequence[Layer], entries_of: Callable[[Layer], Iterable[tuple[str, EntryT]]]
+) -> tuple[Handler[EntryT], ...]:
+    return tuple(handler(event, "", spec, layer) for layer in layers for event, spec in entries_of(layer))
 
 
 def _hooks(layers: Sequence[Layer], settings: Settings) -> Iterator[Hook]:

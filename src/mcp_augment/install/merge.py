@@ -59,9 +59,7 @@ class FileMerge:
         wanted_slots = {each.entry.slot for each in wanted}
         self.had_ours = any(not each.is_theirs and self._holds(each) for each in known)
         for entry, _, _ in wanted:
-            for keys in (entry.keys[:end] for end in range(1, len(entry.keys) + 1)):
-                if self._settings and self._settings.get(keys) in ([], {}) and keys not in self.empty:
-                    self.empty.append(keys)
+            self._note_empty_containers(entry)
         edited = self._edited_items(known, [each.entry for each in wanted])
         for entry, text, _ in wanted:
             self._place(entry, text, [each for each in known if each.slot == entry.slot])
@@ -70,6 +68,11 @@ class FileMerge:
         for slot in dict.fromkeys(each.slot for each in sorted(known, key=lambda each: each.is_shared)):
             if slot not in wanted_slots:
                 self._release([each for each in known if each.slot == slot])
+
+    def _note_empty_containers(self, entry: ManagedEntry) -> None:
+        for keys in (entry.keys[:end] for end in range(1, len(entry.keys) + 1)):
+            if self._settings and self._settings.get(keys) in ([], {}) and keys not in self.empty:
+                self.empty.append(keys)
 
     def _settle_form(self, wanted: WantedEntry, known: list[ManagedEntry]) -> WantedEntry:
         """If the file has an entry in its old form, either want that form, or upgrade it there and in `known`."""
