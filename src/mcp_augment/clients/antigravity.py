@@ -3,11 +3,20 @@
 import json
 from collections.abc import Iterator
 
-from mcp_augment.clients import facts, tools, wiring
+from mcp_augment.clients import tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Json
 
+_TARGET = {"file_path": "TargetFile"}
+_TOOLS: tools.Table = {
+    "run_command": ("Bash", {"command": "CommandLine", "cwd": "Cwd"}),
+    "view_file": ("Read", {"file_path": "AbsolutePath"}),
+    "write_to_file": ("Write", _TARGET | {"content": "CodeContent"}),
+    "replace_file_content": ("Edit", _TARGET | {"old_string": "TargetContent", "new_string": "ReplacementContent"}),
+    "multi_replace_file_content": ("MultiEdit", _TARGET),
+    "grep_search": ("Grep", {"pattern": "Query", "path": "SearchPath", "glob": "Includes"}),
+}
 # This event comes before each model call after a turn's first, and can only carry context.
 _BETWEEN = "PreInvocation"
 
@@ -22,19 +31,21 @@ def _decode(payload: Json, registered_for: str) -> Event:
     tool, given = payload["toolCall"]["name"], payload["toolCall"]["args"]
     if tools.is_ours(tool, "mcp_mcp-augment_"):
         return Event(registered_for, is_ours=True)
-    event = event._replace(tool=tool, given=given, calls=tools.calls_of(CLIENT.tools, tool, given, workspace or "."))
+    event = event._replace(tool=tool, given=given, calls=tools.calls_of(_TOOLS, tool, given, workspace or "."))
     return event if registered_for == BEFORE else tools.with_output(event, "", error=str(payload.get("error") or ""))
 
 
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if event.name == BEFORE:
         # An answer with no decision denies. `allow` grants nothing that the user has not.
-        decision = "allow" if outcome.action == "pass" else outcome.action
-        return ClientReply.of_json({"decision": decision, "reason": outcome.reason})
+        return ClientReply.of_json(
+            {"decision": "allow" if outcome.action == "pass" else outcome.action, "reason": outcome.reason}
+        )
     if outcome.action == "deny":
         return ClientReply.of_json({"decision": "continue", "reason": outcome.reason})
-    answer = {"injectSteps": [{"ephemeralMessage": outcome.context}]} if outcome.context else {}
-    return ClientReply(json.dumps(answer) + "\n")
+    return ClientReply(
+        json.dumps({"injectSteps": [{"ephemeralMessage": outcome.context}]} if outcome.context else {}) + "\n"
+    )
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
@@ -54,4 +65,25 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     yield SettingsEntry(f"{folder}/hooks.json", "member", (wiring.SERVER_NAME,), hooks)
 
 
-CLIENT: Client = Client(**facts.load("antigravity"), decode=_decode, encode=_encode, entries=_entries)
+def _shell_event(command: str, folder: str) -> Json:
+    call = {"name": "run_command", "args": {"CommandLine": command, "Cwd": folder}}
+    return {"conversationId": "doctor", "workspacePaths": [folder], "toolCall": call}
+
+
+CLIENT = Client(
+    "antigravity",
+    "Antigravity",
+    "",
+    programs=("agy", "antigravity"),
+    folders=(".gemini/antigravity", ".gemini/config"),
+    settings_endings=("mcp_config.json", ".agents/hooks.json", ".gemini/config/hooks.json"),
+    settings_folders=(".agents",),
+    events={PROMPT: ("PreInvocation",), BEFORE: (BEFORE,), AFTER: (AFTER,), "Stop": ("Stop",)},
+    context_events=(PROMPT, _BETWEEN),
+    blocked_events=(BEFORE, "Stop"),
+    decode=_decode,
+    encode=_encode,
+    entries=_entries,
+    shell_event=_shell_event,
+    can_ask=True,
+)

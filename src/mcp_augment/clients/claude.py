@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from mcp_augment.clients import facts, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, TrustReport
+from mcp_augment.clients import tools, trust, wiring
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
 from mcp_augment.config.events import BLOCKABLE, MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.core import Call, Json, Project, Result
 from mcp_augment.system.settings import list_at, object_at, read_settings, value_at
 
+_OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
 _MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _DISABLED_SERVER_LISTS = ("disabledMcpjsonServers", "disabledMcpServers")
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response", "error", "cwd", "hook_event_name")
-# A hook on one of these replaces the client's own work, or has its own reply format.
-_NEVER_REGISTERED = ("WorktreeCreate", "WorktreeRemove", "Elicitation", "ElicitationResult", "FileChanged")
+# We never register the events left out here: a hook on one replaces the client's own work, or has its own reply format.
+_EVENTS = [
+    event
+    for event in MATCHED_FIELD
+    if event not in ("WorktreeCreate", "WorktreeRemove", "Elicitation", "ElicitationResult", "FileChanged")
+]
 
 
 def decode_with(table: tools.Table, our_prefix: str, payload: Json, registered_for: str) -> Event:
@@ -79,8 +84,9 @@ def encode(event: Event, outcome: EventOutcome) -> ClientReply:
         if outcome.action == "deny":
             fields["decision"] = {"behavior": "deny", "message": outcome.reason}
         elif outcome.action == "approve":
-            rewrite = {"updatedInput": outcome.new_input} if outcome.new_input else {}
-            fields["decision"] = {"behavior": "allow", **rewrite}
+            fields["decision"] = {"behavior": "allow"} | (
+                {"updatedInput": outcome.new_input} if outcome.new_input else {}
+            )
     elif event.name == BEFORE:
         fields["updatedInput"] = outcome.new_input
         if outcome.action in ("deny", "ask"):
@@ -104,8 +110,11 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     root = setup.project.root
     in_project = f"{root}/.claude/settings.json", f"{root}/.mcp.json"
     settings, servers = _user_files(setup.project) if setup.is_user else in_project
-    over_http: Json = {"type": "http", "url": setup.url, **wiring.bearer("${%s}")}
-    server = over_http if setup.url else wiring.stdio_server(setup, "--text-only")
+    server = (
+        {"type": "http", "url": setup.url, **wiring.bearer("${%s}")}
+        if setup.url
+        else wiring.stdio_server(setup, "--text-only")
+    )
     options = {"alwaysLoad": True, "timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
     yield wiring.server_entry(servers, server | options)
 
@@ -114,8 +123,10 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         command = wiring.hook_command("claude", event, setup._replace(is_user=False), wiring.EXIT_2)
         return {"command": command, "timeout": CLIENT.timeout_seconds}
 
-    entries = list(wiring.nested_hooks(CLIENT, setup, settings, handler))
-    entries += wiring.exclusive_entries(CLIENT, setup, settings)
+    entries = [
+        *wiring.nested_hooks(CLIENT, setup, settings, handler),
+        *wiring.exclusive_entries(CLIENT, setup, settings),
+    ]
     yield from entries
     if not setup.is_user:
         # Started in a subfolder, 2.1.358 reads only this one of the root's files. It runs identical commands once.
@@ -153,19 +164,42 @@ def _check_folder_and_server(project: Project, by_folder: Json, settings: list[J
         yield TrustReport("warn", "Our server is switched off, so there are no safe_* tools.", "Enable it under /mcp.")
 
 
-def shell_event(command: str, folder: str) -> Json:
-    given = {"tool_name": "Bash", "tool_input": {"command": command}}
+def shell_event(command: str, folder: str, tool: str = "Bash") -> Json:
+    given = {"tool_name": tool, "tool_input": {"command": command}}
     return {"session_id": "doctor", "transcript_path": "", "cwd": folder, "hook_event_name": BEFORE, **given}
 
 
-CLIENT: Client = Client(
-    **facts.load("claude"),
-    events={event: (event,) for event in MATCHED_FIELD if event not in _NEVER_REGISTERED},
+CLIENT = Client(
+    "claude",
+    "Claude Code",
+    "2.1.358",
+    programs=("claude",),
+    folders=(".claude",),
+    settings_endings=(".mcp.json", ".claude.json", ".claude/settings.json", ".claude/settings.local.json"),
+    settings_folders=(".claude",),
+    events={event: (event,) for event in _EVENTS},
+    context_events=("SessionStart", PROMPT, BEFORE, AFTER, "PostToolUseFailure", "Stop"),
     blocked_events=tuple(BLOCKABLE),
     decode=partial(decode_with, {}, "mcp__mcp-augment__"),
     encode=encode,
     entries=_entries,
     shell_event=shell_event,
     rewrite=partial(tools.rewritten, {}),
+    shows_messages=True,
+    can_ask=True,
+    replaces_output=True,
+    runs_claude_hooks=True,
+    steps=("At the next start, accept the folder and the mcp-augment server.",),
     check_trust=_check_trust,
+    json_comments="rejected",
+    off_switches=('"disableAllHooks":true', *map(wiring.listing_us, _DISABLED_SERVER_LISTS)),
+    tool_switches=tuple(ToolSwitch("item", ("permissions", "deny"), tool) for tool in _OWN_TOOLS),
+    work_folders=(".claude/plans", ".claude/projects", ".claude/todos", ".claude/tasks", ".claude/agent-memory"),
+    home_variable="CLAUDE_CONFIG_DIR",
+    project_variables=("CLAUDE_PROJECT_DIR",),
+    # The hook's own working folder follows the agent's `cd`.
+    workspace_variable="CLAUDE_PROJECT_DIR",
+    env_file_variable="CLAUDE_ENV_FILE",
+    mcp_name="claude-code",
+    sends_events_once=True,
 )

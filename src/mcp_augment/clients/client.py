@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
@@ -39,20 +38,20 @@ class Event(NamedTuple):
     """
 
 
-@dataclass
 class EventOutcome:
     """What the client is to be told. It holds only what that client can take at that event."""
 
-    action: Literal["pass", "deny", "ask", "approve"] = "pass"
-    reason: str = ""
-    new_input: Json | None = None
-    """In the client's own spelling."""
-    new_output: Result | None = None
-    context: str = ""
-    """For the model."""
-    message: str = ""
-    """For the user."""
-    stop_reason: str | None = None
+    def __init__(self, action: Literal["pass", "deny", "ask", "approve"] = "pass", reason: str = "") -> None:
+        self.action = action
+        self.reason = reason
+        self.new_input: Json | None = None
+        """In the client's own spelling."""
+        self.new_output: Result | None = None
+        self.context = ""
+        """For the model."""
+        self.message = ""
+        """For the user."""
+        self.stop_reason: str | None = None
 
 
 class ClientReply(NamedTuple):
@@ -95,8 +94,6 @@ class Client(NamedTuple):
     """What `init` puts into its settings."""
     shell_event: Callable[[str, str], Json]
     """The payload that it sends before it runs a command in a folder."""
-    tools: Mapping[str, tuple[str, Mapping[str, str]]] = {}
-    """A `tools.Table` of its own tools, where they differ from Claude Code's."""
     rewrite: Callable[[Event, list[Call]], Json | None] | None = None
     """The tool's input for changed calls, or None if that tool cannot express them."""
     can_ask: bool = False
@@ -145,7 +142,3 @@ class Client(NamedTuple):
     """Whether a payload that came through one of those files is its own. No two clients may claim the same one."""
     sends_events_once: bool = False
     """An event reaches us only once, even if both the project and the user have registered our hook."""
-
-    @property
-    def events_by_own_name(self) -> dict[str, str]:
-        return {own: event for event, own_names in self.events.items() for own in own_names}

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_augment.clients import facts, tools, wiring
+from mcp_augment.clients import tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup, ToolSwitch
 from mcp_augment.core import Call, CallError, Json
@@ -38,8 +38,9 @@ def _texts(value: Any, keys: tuple[str, ...]) -> Iterator[str]:
     elif isinstance(value, list):
         yield from (text for item in value for text in _texts(item, keys))
     elif isinstance(value, dict):
-        plain_keys = (key for key in keys if key != "command" or "args" not in value)
-        yield from (text for key in plain_keys for text in _texts(value.get(key), keys))
+        yield from (
+            text for key in keys if key != "command" or "args" not in value for text in _texts(value.get(key), keys)
+        )
         if "command" in keys and "args" in value and "command" in value:
             # With no arguments, the command may be a whole line.
             yield shlex.join([value["command"], *value["args"]]) if value["args"] else value["command"]
@@ -112,8 +113,9 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
         return ClientReply.of_json({"cancel": True, "errorMessage": outcome.reason})
     keys = {"run_commands": ["commands"], "read_files": ["files"], "editor": ["path", "new_text"]}.get(tool, ["input"])
     failing = {key: _failing_input(outcome.reason)[key] for key in keys}
-    context = "" if "commands" in keys else outcome.reason
-    return ClientReply.of_json({"overrideInput": failing, "contextModification": context})
+    return ClientReply.of_json(
+        {"overrideInput": failing, "contextModification": "" if "commands" in keys else outcome.reason}
+    )
 
 
 def _script(event: str, setup: Setup) -> str:
@@ -135,8 +137,11 @@ def _script(event: str, setup: Setup) -> str:
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     # Cline has no project file for servers, so this one serves every project.
     settings = f"{setup.project.home}/.cline/data/settings"
-    over_http: Json = {"type": "streamableHttp", "url": setup.url, **wiring.bearer(setup.token)}
-    server = over_http if setup.url else wiring.stdio_server(setup, "--text-only", "--anywhere")
+    server = (
+        {"type": "streamableHttp", "url": setup.url, **wiring.bearer(setup.token)}
+        if setup.url
+        else wiring.stdio_server(setup, "--text-only", "--anywhere")
+    )
     server |= {"timeout": wiring.CALL_TIMEOUT_SECONDS}
     yield wiring.server_entry(f"{settings}/cline_mcp_settings.json", server)
     yield from wiring.exclusive_entries(CLIENT, setup, f"{settings}/{CLIENT.tool_switches_file}")
@@ -147,17 +152,35 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         yield SettingsEntry((usable or paths)[0], "script", (), _script(event, setup))
 
 
-CLIENT: Client = Client(
-    **facts.load("cline"),
+def _shell_event(command: str, folder: str) -> Json:
+    call = {"id": "doctor", "name": "run_commands", "input": {"commands": [command]}}
+    return {"hookName": "tool_call", "taskId": "doctor", "workspaceRoots": [folder], "tool_call": call}
+
+
+CLIENT = Client(
+    "cline",
+    "Cline CLI",
+    "3.0.76",
+    programs=("cline",),
+    folders=(".cline",),
     settings_endings=(
         "cline_mcp_settings.json",
         ".cline/data/settings/global-settings.json",
         *(f".cline/hooks/{script}{ending}" for _, script in _EVENTS.values() for ending in _SCRIPT_ENDINGS),
     ),
+    settings_folders=(".cline",),
     events={ours: (script,) for ours, script in _EVENTS.values()},
+    context_events=(BEFORE, AFTER),
+    blocked_events=(BEFORE,),
     decode=_decode,
     encode=_encode,
     entries=_entries,
+    shell_event=_shell_event,
     rewrite=_rewrite,
+    # Cline's own limit, which no setting changes.
+    timeout_seconds=120,
+    steps=("Cline keeps servers and disabled tools in your home folder, so those hold for every project.",),
     tool_switches=tuple(ToolSwitch("item", ("disabledTools",), tool) for tool in _OWN_TOOLS),
+    tool_switches_file="global-settings.json",
+    works_only_in_workspace=True,
 )

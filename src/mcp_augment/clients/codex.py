@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from mcp_augment.clients import claude, facts, tools, trust, wiring
-from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, TrustReport
+from mcp_augment.clients import claude, tools, trust, wiring
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
 from mcp_augment.core import TOKEN_VARIABLE, GitError, Json, Project
 from mcp_augment.git.queries import Git
 from mcp_augment.system.settings import object_at, read_settings, value_at
@@ -28,9 +28,12 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
         return ClientReply.of_json({"decision": "block", "reason": text})
     if outcome.new_input and event.name == BEFORE:
         # Without `allow` the original runs. Codex does not count `allow` as approval, and still asks as usual.
-        rewrite = {"permissionDecision": "allow", "updatedInput": outcome.new_input}
-        fields = claude.specific(event, **rewrite, additionalContext=outcome.context)
-        return ClientReply.of_json({"hookSpecificOutput": fields})
+        fields = {
+            "permissionDecision": "allow",
+            "updatedInput": outcome.new_input,
+            "additionalContext": outcome.context,
+        }
+        return ClientReply.of_json({"hookSpecificOutput": claude.specific(event, **fields)})
     outcome.stop_reason = None
     if outcome.action == "deny" or event.name == "PermissionRequest":
         outcome.message = ""
@@ -40,8 +43,11 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     moved = setup.project.env.get(CLIENT.home_variable) if setup.is_user else ""
     folder = moved or f"{wiring.base_folder(setup)}/.codex"
-    over_http: Json = {"url": setup.url, "bearer_token_env_var": TOKEN_VARIABLE}
-    server = over_http if setup.url else wiring.stdio_server(setup, "--text-only") | {"env_vars": _PASSED}
+    server: Json = (
+        {"url": setup.url, "bearer_token_env_var": TOKEN_VARIABLE}
+        if setup.url
+        else wiring.stdio_server(setup, "--text-only") | {"env_vars": _PASSED}
+    )
     # Without these, a slow start misses the first turn, and `codex exec` cancels every call.
     server |= {"required": True, "default_tools_approval_mode": "approve"}
     server |= {"startup_timeout_sec": 60, "tool_timeout_sec": wiring.CALL_TIMEOUT_SECONDS}
@@ -98,8 +104,17 @@ def _why_skipped(project: Project, hook: RegisteredHook, config: Json, level: st
         yield trust.awaiting_approval(text, "Approve it under /hooks in Codex.")
 
 
-CLIENT: Client = Client(
-    **facts.load("codex"),
+CLIENT = Client(
+    "codex",
+    "Codex",
+    "0.177.3",
+    programs=("codex",),
+    folders=(".codex",),
+    settings_endings=(".codex/config.toml", ".codex/hooks.json"),
+    settings_folders=(".codex",),
+    events={e: (e,) for e in ("SessionStart", PROMPT, BEFORE, "PermissionRequest", AFTER, "Stop", "SessionEnd")},
+    context_events=("SessionStart", PROMPT, BEFORE, AFTER),
+    blocked_events=(PROMPT, BEFORE, "PermissionRequest", "Stop"),
     decode=partial(claude.decode_with, _TOOLS, "mcp__mcp_augment__"),
     encode=_encode,
     entries=_entries,
@@ -107,5 +122,20 @@ CLIENT: Client = Client(
     rewrite=lambda event, calls: (
         tools.rewritten({}, event, calls) if event.tool == "Bash" and event.name == BEFORE else None
     ),
+    shows_messages=True,
+    replaces_output=True,
+    steps=(
+        "Trust the folder, then approve the hooks under /hooks, and again whenever they change. "
+        "Until then Codex skips them without a word.",
+        "The safe_* tools run without Codex's own approval and outside its sandbox.",
+    ),
+    after_upgrade="Codex skips them without a word, and is NOT GUARDED, until you approve them again under /hooks.",
+    skips_changed_hooks=True,
     check_trust=_check_trust,
+    json_comments="rejected",
+    off_switches=("hooks=false",),
+    tool_switches=(ToolSwitch("member", ("features", "shell_tool"), False),),
+    work_folders=(".codex/memories", ".codex/worktrees"),
+    home_variable="CODEX_HOME",
+    hook_shell="$SHELL",
 )

@@ -2,11 +2,23 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 
-from mcp_augment.clients import facts, tools, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients import tools, wiring
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Json
+
+_PATH = {"file_path": "path"}
+_WRITE = ("Write", _PATH | {"content": "file_text"})
+_EDIT = ("Edit", _PATH | {"old_string": "old_str", "new_string": "new_str"})
+_TOOLS: tools.Table = {
+    **dict.fromkeys(("bash", "powershell"), ("Bash", {})),
+    **dict.fromkeys(("view", "Read"), ("Read", _PATH)),
+    **dict.fromkeys(("create", "Write"), _WRITE),
+    **dict.fromkeys(("edit", "Edit"), _EDIT),
+    **dict.fromkeys(("grep", "rg"), ("Grep", {})),
+}
 
 
 def _decode(payload: Json, registered_for: str) -> Event:
@@ -14,15 +26,18 @@ def _decode(payload: Json, registered_for: str) -> Event:
     name = payload.get("hook_event_name") or (AFTER if "toolResult" in payload else registered_for)
     event = Event(name if name in CLIENT.events else NOTHING, payload.get("sessionId") or payload.get("session_id", ""))
     if name not in (BEFORE, AFTER):
-        fields: Json = {key: payload[key] for key in ("prompt", "source", "stop_hook_active") if key in payload}
-        return event._replace(fields=fields)
-    tool_key, input_key = ("toolName", "toolArgs") if "toolName" in payload else ("tool_name", "tool_input")
-    tool, given = payload[tool_key], payload[input_key]
+        return event._replace(
+            fields={key: payload[key] for key in ("prompt", "source", "stop_hook_active") if key in payload}
+        )
+    tool, given = (
+        (payload["toolName"], payload["toolArgs"])
+        if "toolName" in payload
+        else (payload["tool_name"], payload["tool_input"])
+    )
     if tools.is_ours(tool, "mcp-augment-"):
         return Event(name, is_ours=True)
     given = json.loads(given) if isinstance(given, str) and given.lstrip().startswith("{") else given
-    calls = tools.calls_of(CLIENT.tools, tool, given, payload.get("cwd") or ".")
-    event = event._replace(tool=tool, given=given, calls=calls)
+    event = event._replace(tool=tool, given=given, calls=tools.calls_of(_TOOLS, tool, given, payload.get("cwd") or "."))
     return event if name == BEFORE else tools.with_output(event, tools.flattened(payload.get("toolResult")))
 
 
@@ -35,17 +50,27 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     project = setup.project
     folder = f"{project.home}/.copilot" if setup.is_user else f"{project.root}/.github"
-    over_http: Json = {"type": "http", "url": setup.url, **wiring.bearer("${%s}")}
-    server = over_http if setup.url else {"type": "local", **wiring.stdio_server(setup)}
+    server = (
+        {"type": "http", "url": setup.url, **wiring.bearer("${%s}")}
+        if setup.url
+        else {"type": "local", **wiring.stdio_server(setup)}
+    )
     servers = f"{folder}/{'mcp-config' if setup.is_user else 'mcp'}.json"
     yield wiring.server_entry(servers, server | {"tools": ["*"]})
     refusal = wiring.print_json(_encode(Event(BEFORE), EventOutcome("deny", wiring.REPAIR)).stdout.strip())
-    hooks = {}
-    for event in setup.events:
-        command = wiring.hook_command("copilot", event, setup, refusal, has_switch=False)
-        hooks[CLIENT.events[event][0]] = [{"type": "command", "bash": command, "timeoutSec": CLIENT.timeout_seconds}]
-    text = json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
-    yield SettingsEntry(f"{folder}/hooks/mcp-augment.json", "file", (), text)
+    hooks = {
+        CLIENT.events[event][0]: [
+            {
+                "type": "command",
+                "bash": wiring.hook_command("copilot", event, setup, refusal, has_switch=False),
+                "timeoutSec": CLIENT.timeout_seconds,
+            }
+        ]
+        for event in setup.events
+    }
+    yield SettingsEntry(
+        f"{folder}/hooks/mcp-augment.json", "file", (), json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
+    )
 
 
 def _shell_event(command: str, folder: str) -> Json:
@@ -58,12 +83,32 @@ def _sent(payload: Json) -> bool:
     return has_its_shape and payload.keys().isdisjoint({"hookEventName", "cursor_version"})
 
 
-CLIENT: Client = Client(
-    **facts.load("copilot"),
+CLIENT = Client(
+    "copilot",
+    "Copilot CLI",
+    "",
+    programs=("copilot",),
+    folders=(".copilot",),
+    settings_endings=(".github/mcp.json", ".copilot/mcp-config.json", "hooks/mcp-augment.json"),
+    settings_folders=(".copilot", ".github/hooks"),
+    events={
+        "SessionStart": ("sessionStart",),
+        PROMPT: ("userPromptSubmitted",),
+        BEFORE: ("preToolUse",),
+        AFTER: ("postToolUse",),
+        "Stop": ("agentStop",),
+    },
+    context_events=("SessionStart", AFTER),
+    blocked_events=(BEFORE,),
     decode=_decode,
     encode=_encode,
     entries=_entries,
     shell_event=_shell_event,
-    rewrite=lambda event, calls: tools.rewritten(CLIENT.tools, event, calls),
+    rewrite=partial(tools.rewritten, _TOOLS),
+    can_ask=True,
+    steps=("Trust the folder when Copilot asks.",),
+    work_folders=(".copilot/session-state",),
+    hook_shell="bash",
+    also_runs_hooks_of=("claude",),
     sent=_sent,
 )

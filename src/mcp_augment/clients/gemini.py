@@ -4,16 +4,34 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from mcp_augment.clients import claude, facts, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, TrustReport
+from mcp_augment.clients import claude, tools, trust, wiring
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
 from mcp_augment.core import Call, Json, Project
 from mcp_augment.system.settings import list_at, read_settings, value_at
 
+_EVENTS = {
+    "SessionStart": "SessionStart",
+    "BeforeAgent": PROMPT,
+    "BeforeTool": BEFORE,
+    "AfterTool": AFTER,
+    "AfterAgent": "Stop",
+    "SessionEnd": "SessionEnd",
+}
+_TOOLS: tools.Table = {
+    "run_shell_command": ("Bash", {"cwd": "dir_path"}),
+    "read_file": ("Read", {"file_path": "file_path absolute_path"}),
+    "write_file": ("Write", {}),
+    "replace": ("Edit", {"replace_all": "allow_multiple"}),
+    **dict.fromkeys(
+        ("grep_search", "search_file_content"), ("Grep", {"path": "dir_path", "glob": "include_pattern include"})
+    ),
+}
+_OWN_TOOLS = ("run_shell_command", "write_file", "replace", "read_file")
+
 
 def _decode(payload: Json, registered_for: str) -> Event:
-    ours = CLIENT.events_by_own_name
-    name = ours.get(payload["hook_event_name"], NOTHING) if "hook_event_name" in payload else registered_for
+    name = _EVENTS.get(payload["hook_event_name"], NOTHING) if "hook_event_name" in payload else registered_for
     event = Event(name, payload.get("session_id", ""), payload=payload)
     if name not in (BEFORE, AFTER):
         return event._replace(fields={key: value for key, value in payload.items() if key != "hook_event_name"})
@@ -23,9 +41,11 @@ def _decode(payload: Json, registered_for: str) -> Event:
     if server := payload.get("mcp_context"):
         calls: tuple[Call, ...] = (Call("mcp__{server_name}__{tool_name}".format(**server), given, cwd),)
     elif tool == "read_many_files":
-        calls = tuple(Call("Grep", {"glob": glob}, cwd) for key in ("include", "paths") for glob in given.get(key, []))
+        calls = tuple(
+            Call("Grep", {"glob": glob}, cwd) for glob in [*given.get("include", []), *given.get("paths", [])]
+        )
     else:
-        calls = tools.calls_of(CLIENT.tools, tool, given, cwd)
+        calls = tools.calls_of(_TOOLS, tool, given, cwd)
     fields = {"transcript_path": payload.get("transcript_path", "")}
     event = event._replace(tool=tool, given=given, calls=calls, fields=fields)
     if name == BEFORE:
@@ -33,8 +53,9 @@ def _decode(payload: Json, registered_for: str) -> Event:
     response = payload.get("tool_response") or {}
     text = tools.flattened(response.get("llmContent"))
     status = re.search(r"(?m)^Exit Code: (\d+)$", text[-300:]) if tool == "run_shell_command" else None
-    error = text if response.get("error") else ""
-    return tools.with_output(event, text, exit_code=int(status[1]) if status else 0, error=error)
+    return tools.with_output(
+        event, text, exit_code=int(status[1]) if status else 0, error=text if response.get("error") else ""
+    )
 
 
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
@@ -46,7 +67,7 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
         answer |= {"decision": "deny" if event.name == BEFORE else "block", "reason": outcome.reason}
     if outcome.stop_reason is not None:
         answer |= {"continue": False, "stopReason": outcome.stop_reason}
-    named = event._replace(name=CLIENT.events.get(event.name, [""])[0])
+    named = event._replace(name=next((theirs for theirs, ours in _EVENTS.items() if ours == event.name), ""))
     fields = claude.specific(named, tool_input=outcome.new_input, additionalContext=outcome.context)
     return ClientReply.of_json(answer | {"hookSpecificOutput": fields})
 
@@ -100,13 +121,42 @@ def _check_folder_trust(project: Project, user_folder: str, user_settings: Json)
         yield trust.untrusted_folder(level, "Gemini skips its hooks", fix)
 
 
-CLIENT: Client = Client(
-    **facts.load("gemini"),
+CLIENT = Client(
+    "gemini",
+    "Gemini CLI",
+    "0.72.0",
+    programs=("gemini",),
+    folders=(".gemini/settings.json",),
+    settings_endings=(".gemini/settings.json",),
+    settings_folders=(".gemini",),
+    events={ours: (theirs,) for theirs, ours in _EVENTS.items()},
+    context_events=("SessionStart", PROMPT, AFTER),
+    blocked_events=(PROMPT, BEFORE, "Stop"),
     decode=_decode,
     encode=_encode,
     entries=_entries,
-    rewrite=lambda event, calls: (
-        None if event.tool == "read_many_files" else tools.rewritten(CLIENT.tools, event, calls)
+    shell_event=lambda command, cwd: (
+        claude.shell_event(command, cwd, "run_shell_command") | {"hook_event_name": "BeforeTool"}
     ),
+    rewrite=lambda event, calls: None if event.tool == "read_many_files" else tools.rewritten(_TOOLS, event, calls),
+    shows_messages=True,
+    replaces_output=True,
+    steps=(
+        "Trust the folder when Gemini asks; in an untrusted one it loads neither hooks nor servers.",
+        "Started in a subfolder, Gemini reads no project settings. `init --user` covers that.",
+    ),
+    after_upgrade="Gemini may warn of them as new project hooks at its next start. It runs them all the same.",
     check_trust=_check_trust,
+    json_comments="accepted",
+    off_switches=(
+        r'"hooksConfig":\{[^{}]*"enabled":false',
+        wiring.listing_us("excluded"),
+        wiring.listing_us("disabled"),
+    ),
+    tool_switches=tuple(ToolSwitch("item", ("tools", "exclude"), tool) for tool in _OWN_TOOLS),
+    work_folders=(".gemini/tmp",),
+    home_variable="GEMINI_CLI_HOME",
+    project_variables=("GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
+    workspace_variable="GEMINI_PROJECT_DIR",
+    hook_shell="bash",
 )

@@ -3,22 +3,33 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from mcp_augment.clients import claude, facts, trust, wiring
-from mcp_augment.clients.client import BEFORE, Client, Event
+from mcp_augment.clients import claude, tools, trust, wiring
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Event
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, TrustReport
 from mcp_augment.core import CallError, Json, Project
 from mcp_augment.system.settings import object_at, read_settings, value_at
 
+_PATH = {"file_path": "file_path target_file path"}
+_TOOLS: tools.Table = {
+    "run_terminal_command": ("Bash", {}),
+    "read_file": ("Read", _PATH),
+    "write": ("Write", _PATH),
+    "search_replace": ("Edit", _PATH),
+    "grep": ("Grep", {}),
+}
+_EVENTS = ("SessionStart", PROMPT, BEFORE, AFTER, "Stop")
+
 
 def _decode(payload: Json, registered_for: str) -> Event:
-    spelt = str(payload.get("hook_event_name") or payload.get("hookEventName") or registered_for)
-    name = next((event for event in CLIENT.events if event.lower() == spelt.replace("_", "").lower()), "none")
+    spelt = (
+        str(payload.get("hook_event_name") or payload.get("hookEventName") or registered_for).replace("_", "").lower()
+    )
+    name = next((event for event in _EVENTS if event.lower() == spelt), "none")
     if payload.get("toolInputTruncated") and name == BEFORE:
         raise CallError("Grok cut the tool's input short; send it in smaller parts, or through the safe_* tools")
     camel_case = {"session_id": "sessionId", "tool_name": "toolName", "tool_input": "toolInput"}
     named = {ours: payload[theirs] for ours, theirs in camel_case.items() if theirs in payload}
-    as_claudes = named | payload | {"hook_event_name": name}
-    return claude.decode_with(CLIENT.tools, "mcp-augment__", as_claudes, registered_for)
+    return claude.decode_with(_TOOLS, "mcp-augment__", named | payload | {"hook_event_name": name}, registered_for)
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
@@ -37,15 +48,32 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
 def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
     folders = object_at(read_settings(f"{project.home}/.grok/trusted_folders.toml"), "folders")
     if not (any(hook.is_user for hook in hooks) or value_at(trust.for_nearest_folder(project, folders), "trusted")):
-        text = "The folder is not trusted, so Grok skips its hooks."
-        yield trust.awaiting_approval(text, "Run /hooks-trust in Grok.")
+        yield trust.awaiting_approval(
+            "The folder is not trusted, so Grok skips its hooks.", "Run /hooks-trust in Grok."
+        )
 
 
-CLIENT: Client = Client(
-    **facts.load("grok"),
+CLIENT = Client(
+    "grok",
+    "Grok",
+    "",
+    programs=("grok",),
+    folders=(".grok",),
+    settings_endings=(".grok/config.toml", "hooks/mcp-augment.json"),
+    settings_folders=(".grok",),
+    events={event: (event,) for event in _EVENTS},
+    context_events=(BEFORE, AFTER, "Stop"),
+    blocked_events=(BEFORE, "Stop"),
     decode=_decode,
     encode=claude.encode,
     entries=_entries,
+    shell_event=lambda command, cwd: (
+        claude.shell_event(command, cwd, "run_terminal_command") | {"hookEventName": BEFORE}
+    ),
+    shows_messages=True,
+    runs_claude_hooks=True,
+    steps=("Run /hooks-trust in Grok; until then it skips the project's hooks.",),
     check_trust=_check_trust,
+    also_runs_hooks_of=("claude", "cursor"),
     sent=lambda payload: "hookEventName" in payload,
 )

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mcp_augment.clients import facts, opencode, wiring
+from mcp_augment.clients import opencode, wiring
 from mcp_augment.clients.records import SettingsEntry, Setup
 
 
@@ -16,5 +16,14 @@ def _entries(setup: Setup) -> list[SettingsEntry]:
 
 
 CLIENT = opencode.CLIENT._replace(
-    **facts.load("kilo"), entries=_entries, check_trust=partial(opencode.check_trust, "KILO")
+    name="kilo",
+    title="Kilo CLI",
+    tested_version="7.7.7",
+    programs=("kilo", "kilocode"),
+    folders=(".kilo/kilo.json", ".kilo/kilo.jsonc", ".config/kilo"),
+    settings_endings=("kilo.json", "kilo.jsonc", "plugins/mcp-augment.js"),
+    settings_folders=(".kilo",),
+    entries=_entries,
+    check_trust=partial(opencode.check_trust, "KILO"),
+    work_folders=(".local/share/kilo/plans",),
 )

@@ -6,13 +6,23 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
-from mcp_augment.clients import facts, tools, trust, wiring
+from mcp_augment.clients import tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, TrustReport
+from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
 from mcp_augment.core import Json, Project, decode_text
 
+_PATH = {"file_path": "filePath"}
+_TOOLS: tools.Table = {
+    "bash": ("Bash", {"cwd": "workdir"}),
+    # Kilo's second shell.
+    "background_process": ("Bash", {"cwd": "workdir"}),
+    "read": ("Read", _PATH),
+    "write": ("Write", _PATH),
+    "edit": ("Edit", _PATH | {"old_string": "oldString", "new_string": "newString", "replace_all": "replaceAll"}),
+    "multiedit": ("MultiEdit", _PATH),
+    "grep": ("Grep", {"glob": "include"}),
+}
 _SESSION_EVENTS = {"session.created": "SessionStart", "session.idle": "Stop"}
 _COMMANDS = "{/* commands */}"
 _OLD_PLUGIN_SHA256 = "be0a4aab62a1459ae00f9ff08451e52057889bfc16adb87fc189f405ad99eb55"
@@ -32,7 +42,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
         return Event(AFTER if is_after else BEFORE, is_ours=True)
     arguments = given["args"] if is_after else output["args"]
     is_no_command = tool == "background_process" and not arguments.get("command")
-    calls = tools.calls_of({} if is_no_command else CLIENT.tools, tool, arguments, ".")
+    calls = tools.calls_of({} if is_no_command else _TOOLS, tool, arguments, ".")
     event = Event(BEFORE, session, tool, arguments, calls, fields={"tool_use_id": given.get("callID", "")})
     if not is_after:
         return event
@@ -58,8 +68,11 @@ def entries(name: str, setup: Setup, *, prefers_root: bool = True) -> Iterator[S
     places = [folder] if setup.is_user else [root, folder] if prefers_root else [folder, root]
     candidates = [f"{place}/{name}.{ending}" for place in places for ending in ("json", "jsonc")]
     path = next((each for each in candidates if os.path.exists(each)), candidates[0])
-    over_http: Json = {"type": "remote", "url": setup.url, **wiring.bearer("{env:%s}")}
-    server = over_http if setup.url else {"type": "local", "command": wiring.server_command(setup)}
+    server: Json = (
+        {"type": "remote", "url": setup.url, **wiring.bearer("{env:%s}")}
+        if setup.url
+        else {"type": "local", "command": wiring.server_command(setup)}
+    )
     yield wiring.server_entry(path, server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}, "mcp")
     yield from wiring.exclusive_entries(CLIENT, setup, path)
     commands = {event: wiring.hook_command(name, event, setup, wiring.KEEP_EXIT_2) for event in setup.events}
@@ -70,11 +83,13 @@ def entries(name: str, setup: Setup, *, prefers_root: bool = True) -> Iterator[S
 def _plugin(path: str, setup: Setup) -> str:
     """The plugin without its commands. We keep only a hash of the old form, so its text is taken from `path`."""
     if setup.is_old_form and wiring.file_names_us(path):
-        text = decode_text(Path(path).read_bytes()).replace("\r\n", "\n")
+        with open(path, "rb") as file:
+            text = decode_text(file.read()).replace("\r\n", "\n")
         text = re.sub(r"(?s)(?<=const COMMANDS = )\{.*?\n\}", _COMMANDS, text, count=1)
         if hashlib.sha256(text.encode()).hexdigest() == _OLD_PLUGIN_SHA256:
             return text
-    return Path(__file__).with_name("plugin.js").read_text(encoding="utf-8")
+    with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as source:
+        return source.read()
 
 
 def check_trust(prefix: str, project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
@@ -85,11 +100,37 @@ def check_trust(prefix: str, project: Project, hooks: Sequence[RegisteredHook]) 
             yield trust.switched_off(f"{variable} is set, so our plugin is not loaded.", "Unset it.")
 
 
-CLIENT: Client = Client(
-    **facts.load("opencode"),
+def _shell_event(command: str, folder: str) -> Json:
+    return {"input": {"tool": "bash", "sessionID": "doctor"}, "output": {"args": {"command": command}}}
+
+
+CLIENT = Client(
+    "opencode",
+    "OpenCode",
+    "1.19.5",
+    programs=("opencode",),
+    folders=(".opencode", ".config/opencode"),
+    settings_endings=("opencode.json", "opencode.jsonc", "plugins/mcp-augment.js"),
+    settings_folders=(".opencode",),
+    events={
+        "SessionStart": ("session.created",),
+        PROMPT: ("chat.message",),
+        BEFORE: ("tool.execute.before",),
+        AFTER: ("tool.execute.after",),
+        "Stop": ("session.idle",),
+    },
+    context_events=("SessionStart", PROMPT, BEFORE, AFTER),
+    blocked_events=(PROMPT, BEFORE),
     decode=_decode,
     encode=_encode,
     entries=partial(entries, "opencode"),
-    rewrite=lambda event, calls: tools.rewritten(CLIENT.tools, event, calls),
+    shell_event=_shell_event,
+    rewrite=partial(tools.rewritten, _TOOLS),
+    replaces_output=True,
     check_trust=partial(check_trust, "OPENCODE"),
+    json_comments="accepted",
+    tool_switches=tuple(ToolSwitch("member", ("permission", tool), "deny") for tool in ("bash", "edit", "read")),
+    work_folders=(".local/share/opencode/plans",),
+    # Our plugin sees to this itself.
+    sends_events_once=True,
 )

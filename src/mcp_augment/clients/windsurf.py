@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcp_augment.clients import facts, tools, wiring
+from mcp_augment.clients import tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Call, Json
@@ -14,8 +14,9 @@ def _calls(action: str, info: Json) -> tuple[Call, ...]:
     if action == "run_command":
         return (Call("Bash", {"command": info["command_line"]}, info.get("cwd") or "."),)
     if action == "mcp_tool_use":
-        tool = "mcp__{mcp_server_name}__{mcp_tool_name}".format(**info)
-        return (Call(tool, info.get("mcp_tool_arguments") or {}, "."),)
+        return (
+            Call("mcp__{mcp_server_name}__{mcp_tool_name}".format(**info), info.get("mcp_tool_arguments") or {}, "."),
+        )
     path = {"file_path": info["file_path"]}
     if action == "read_code":
         return (Call("Read", path, "."),)
@@ -46,8 +47,11 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     own_folder = f"{setup.project.home}/.codeium/windsurf"
-    over_http: Json = {"serverUrl": setup.url, **wiring.bearer(setup.token)}
-    server = over_http if setup.url else wiring.stdio_server(setup, "--anywhere")
+    server = (
+        {"serverUrl": setup.url, **wiring.bearer(setup.token)}
+        if setup.url
+        else wiring.stdio_server(setup, "--anywhere")
+    )
     yield wiring.server_entry(f"{own_folder}/mcp_config.json", server)
     path = f"{own_folder}/hooks.json" if setup.is_user else f"{setup.project.root}/.windsurf/hooks.json"
     for event in setup.events:
@@ -56,4 +60,29 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
             yield SettingsEntry(path, "item", ("hooks", name), {"command": command, "show_output": True})
 
 
-CLIENT: Client = Client(**facts.load("windsurf"), decode=_decode, encode=_encode, entries=_entries)
+def _shell_event(command: str, folder: str) -> Json:
+    info = {"command_line": command, "cwd": folder}
+    return {"agent_action_name": "pre_run_command", "trajectory_id": "doctor", "tool_info": info}
+
+
+CLIENT = Client(
+    "windsurf",
+    "Windsurf",
+    "",
+    programs=("windsurf",),
+    folders=(".windsurf", ".codeium/windsurf"),
+    settings_endings=("mcp_config.json", ".windsurf/hooks.json", "windsurf/hooks.json"),
+    settings_folders=(".windsurf",),
+    events={BEFORE: tuple(f"pre_{each}" for each in _ACTIONS), AFTER: tuple(f"post_{each}" for each in _ACTIONS)},
+    context_events=(),
+    blocked_events=(BEFORE,),
+    decode=_decode,
+    encode=_encode,
+    entries=_entries,
+    shell_event=_shell_event,
+    shows_messages=True,
+    # Its documentation names no limit.
+    timeout_seconds=60,
+    steps=("Windsurf keeps servers in your home folder. If it starts ours outside the project, use `init --http`.",),
+    hook_shell="bash",
+)

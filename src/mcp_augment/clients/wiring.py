@@ -5,8 +5,6 @@ They name no path of one machine, so that the files that hold them can be commit
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from pathlib import Path
 
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client
 from mcp_augment.clients.records import SettingsEntry, Setup
@@ -87,6 +85,11 @@ def bearer(reference: str) -> Json:
     return {"headers": {"Authorization": "Bearer " + reference.replace("%s", TOKEN_VARIABLE)}}
 
 
+def listing_us(key: str) -> str:
+    """A pattern for `Client.off_switches`: a JSON list under this key that holds our name."""
+    return rf'"{key}":\[[^]]*mcp[-_]augment'
+
+
 def exclusive_entries(client: Client, setup: Setup, path: str) -> list[SettingsEntry]:
     """The entries that turn a client's own tools off, if the setup asks for that."""
     return [SettingsEntry(path, *switch) for switch in client.tool_switches if setup.is_exclusive]
@@ -108,9 +111,13 @@ def nested_hooks(client: Client, setup: Setup, path: str, handler: Callable[[str
 
 
 def file_names_us(path: str, mark: str = "mcp-augment") -> bool:
-    with suppress(OSError):
-        return os.path.isfile(path) and mark in decode_text(Path(path).read_bytes())
-    return False
+    try:
+        if not os.path.isfile(path):
+            return False
+        with open(path, "rb") as file:
+            return mark in decode_text(file.read())
+    except OSError:
+        return False
 
 
 def registrations(client: Client, project: Project, event: str) -> list[str]:
