@@ -6,9 +6,8 @@ import pytest
 
 from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
-from mcp_augment.clients.patch import patch_calls
 from mcp_augment.clients.records import Setup
-from mcp_augment.clients.tools import OUR_TOOLS
+from mcp_augment.clients.tools import OUR_TOOLS, patch_calls
 from mcp_augment.clients.wiring import events_in_use
 from mcp_augment.tools.toolbox import Toolbox
 from tests.hooked import PAYLOADS, RECORDED, Hooked

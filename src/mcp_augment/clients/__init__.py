@@ -1,4 +1,4 @@
-"""The registry of coding clients. All that is particular to one is in its module here, as a `Client` named CLIENT."""
+"""The registry of clients, and where they keep their files. Each has a module here with a `Client` named CLIENT."""
 
 import importlib
 import os
@@ -8,19 +8,7 @@ from functools import cache
 from mcp_augment.clients.client import Client, Event
 from mcp_augment.core import Json, is_within
 
-CLIENTS = (
-    "claude",
-    "codex",
-    "gemini",
-    "kilo",
-    "opencode",
-    "cline",
-    "cursor",
-    "windsurf",
-    "copilot",
-    "antigravity",
-    "grok",
-)
+CLIENTS = tuple("claude codex gemini kilo opencode cline cursor windsurf copilot antigravity grok".split())
 
 
 def load(name: str) -> Client:
@@ -48,3 +36,21 @@ def read_event(client: Client, payload: Json, registered_for: str, env: Mapping[
     if client.works_only_in_workspace and not is_within(cwd, os.path.realpath(os.path.join(cwd, event.workspace))):
         event = event._replace(calls=tuple(call._replace(cwd=event.workspace) for call in event.calls))
     return event
+
+
+@cache
+def settings_endings() -> tuple[str, ...]:
+    """How the paths of settings files end, each with a leading slash. Cached, as guards ask on every write."""
+    return tuple(dict.fromkeys(f"/{ending}" for client in load_all() for ending in client.settings_endings))
+
+
+@cache
+def settings_folders() -> tuple[str, ...]:
+    """The folders of settings, relative to a project or the home folder."""
+    return tuple(folder for client in load_all() for folder in client.settings_folders)
+
+
+@cache
+def work_folders() -> tuple[str, ...]:
+    """Where agents keep plans, memory and scratch work, relative to the home folder."""
+    return tuple(folder for client in load_all() for folder in client.work_folders)

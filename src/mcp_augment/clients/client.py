@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
@@ -38,20 +39,20 @@ class Event(NamedTuple):
     """
 
 
+@dataclass
 class EventOutcome:
     """What the client is to be told. It holds only what that client can take at that event."""
 
-    def __init__(self, action: Literal["pass", "deny", "ask", "approve"] = "pass", reason: str = "") -> None:
-        self.action = action
-        self.reason = reason
-        self.new_input: Json | None = None
-        """In the client's own spelling."""
-        self.new_output: Result | None = None
-        self.context = ""
-        """For the model."""
-        self.message = ""
-        """For the user."""
-        self.stop_reason: str | None = None
+    action: Literal["pass", "deny", "ask", "approve"] = "pass"
+    reason: str = ""
+    new_input: Json | None = None
+    """In the client's own spelling."""
+    new_output: Result | None = None
+    context: str = ""
+    """For the model."""
+    message: str = ""
+    """For the user."""
+    stop_reason: str | None = None
 
 
 class ClientReply(NamedTuple):

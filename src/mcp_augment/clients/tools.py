@@ -1,11 +1,11 @@
 """Translates the input and output of a client's own tools to our calls and results, and back."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from mcp_augment.clients.client import AFTER, Event
-from mcp_augment.clients.patch import patch_calls
 from mcp_augment.core import Call, CallError, Json, Result
 
 Table = Mapping[str, tuple[str, Mapping[str, str]]]
@@ -23,6 +23,8 @@ CLAUDE_TOOLS: Table = {
     "Monitor": ("Bash", {}),
     PATCH: (PATCH, {"patch": "command patchText input"}),
 }
+# The clients trim a patch header's line, so an indented one counts too.
+_PATCH_HEADER = r"(?m)^[^\S\n]*\*\*\* ?(Add File|Update File|Delete File|Move to):(.*)$"
 
 
 def is_ours(tool: str, prefix: str) -> bool:
@@ -133,3 +135,28 @@ def flattened(value: Any) -> str:
         keys = ("text", "content", "output", "result", "stdout", "stderr", "textResultForLlm")
         return flattened([value.get(key) for key in keys])
     return value if isinstance(value, str) else ""
+
+
+def patch_calls(patch: object, cwd: str) -> tuple[Call, ...]:
+    """A write, an edit or a delete for each file in an `apply_patch` text. Raises CallError.
+
+    Codex, OpenCode, Kilo and Cline use that tool for every change. A move is an edit and a write.
+    """
+    parts = re.split(_PATCH_HEADER, patch.replace("\r\n", "\n")) if isinstance(patch, str) else []
+    calls = []
+    for verb, path, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        given, old, new = {"file_path": path.strip()}, _side(body, "-"), _side(body, "+")
+        if verb == "Delete File":
+            calls.append(Call("delete_file", given, cwd))
+        elif verb == "Update File":
+            calls.append(Call("Edit", given | {"old_string": old, "new_string": new}, cwd))
+        else:
+            calls.append(Call("Write", given | {"content": new}, cwd))
+    if not calls:
+        raise CallError("the patch names no file; start each with a line such as `*** Update File: PATH`")
+    return tuple(calls)
+
+
+def _side(body: str, sign: str) -> str:
+    """The text before or after the change, as far as the hunks show it."""
+    return "".join(line[1:] + "\n" for line in body.split("\n")[1:-1] if line[:1] in (sign, " ", ""))

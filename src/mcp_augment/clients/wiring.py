@@ -5,6 +5,8 @@ They name no path of one machine, so that the files that hold them can be commit
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client
 from mcp_augment.clients.records import SettingsEntry, Setup
@@ -111,13 +113,9 @@ def nested_hooks(client: Client, setup: Setup, path: str, handler: Callable[[str
 
 
 def file_names_us(path: str, mark: str = "mcp-augment") -> bool:
-    try:
-        if not os.path.isfile(path):
-            return False
-        with open(path, "rb") as file:
-            return mark in decode_text(file.read())
-    except OSError:
-        return False
+    with suppress(OSError):
+        return os.path.isfile(path) and mark in decode_text(Path(path).read_bytes())
+    return False
 
 
 def registrations(client: Client, project: Project, event: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 
-from mcp_augment.clients.settings_files import work_folders
+from mcp_augment.clients import work_folders
 from mcp_augment.core import Project, is_within
 from mcp_augment.shell.unknowns import is_known
 

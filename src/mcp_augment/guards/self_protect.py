@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from mcp_augment.clients.settings_files import settings_endings
+from mcp_augment.clients import settings_endings
 from mcp_augment.core import AGENT_VARIABLE, absolute, is_within, normalise, real
 from mcp_augment.guards.client_settings import changes_our_entries
 from mcp_augment.guards.guard import Guard, Objection, entry_objections

@@ -15,17 +15,8 @@ from mcp_augment.config.layers import Pins
 from mcp_augment.config.models.hooks import CustomGuard, EditCheck, StopCheck
 from mcp_augment.config.policy import Handler
 from mcp_augment.config.scripts import changed_scripts, with_project_root
-from mcp_augment.core import (
-    CallError,
-    Finding,
-    Json,
-    Verdict,
-    encodable,
-    is_within,
-    name_some,
-    one_line,
-    shorten,
-)
+from mcp_augment.core import CallError, Finding, Json, Verdict, is_within
+from mcp_augment.core.text import encodable, name_some, one_line, shorten
 from mcp_augment.hooks.runner import HookRunner
 from mcp_augment.system import globs
 

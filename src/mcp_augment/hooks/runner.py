@@ -14,18 +14,8 @@ from mcp_augment.config.layers import Pins
 from mcp_augment.config.policy import AnyHandler, Hook, Policy
 from mcp_augment.config.rules import Pattern, matcher_fits
 from mcp_augment.config.scripts import changed_scripts, with_project_root
-from mcp_augment.core import (
-    CallError,
-    Json,
-    Project,
-    Trace,
-    absolute,
-    describe,
-    encodable,
-    name_some,
-    one_line,
-    shorten,
-)
+from mcp_augment.core import CallError, Json, Project, Trace, absolute, describe
+from mcp_augment.core.text import encodable, name_some, one_line, shorten
 from mcp_augment.hooks.command import ReplyOrWait, run_command
 from mcp_augment.hooks.model_hooks import run_model_hook
 from mcp_augment.hooks.reply import HookReply

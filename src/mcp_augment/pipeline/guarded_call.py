@@ -14,19 +14,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from mcp_augment.audit import open_calls
-from mcp_augment.core import (
-    VERDICTS,
-    Asking,
-    Call,
-    Decision,
-    Finding,
-    Json,
-    Result,
-    StateError,
-    cached_property,
-    in_force,
-    strictest,
-)
+from mcp_augment.core import VERDICTS, Asking, Call, Decision, Finding, Json, Result, StateError, in_force, strictest
+from mcp_augment.core.caching import cached_property
 from mcp_augment.pipeline import handover, undo_steps
 from mcp_augment.pipeline.admission import Obstacles, admit, no_obstacles
 from mcp_augment.pipeline.context import CallContext

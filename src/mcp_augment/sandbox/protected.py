@@ -8,10 +8,9 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from mcp_augment.clients import load_all
+from mcp_augment.clients import load_all, settings_folders
 from mcp_augment.clients.client import Client
 from mcp_augment.clients.records import Setup
-from mcp_augment.clients.settings_files import settings_folders
 from mcp_augment.config.layers import CommandEntry
 from mcp_augment.config.models.hooks import HookEntry
 from mcp_augment.config.policy import Policy

@@ -10,20 +10,9 @@ from mcp_augment.clients.caller import DOCTOR_CLIENT, Caller
 from mcp_augment.clients.wiring import registrations
 from mcp_augment.config.loading import LivePolicy
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import (
-    Asking,
-    AugmentError,
-    CallError,
-    Json,
-    Project,
-    Result,
-    Trace,
-    describe,
-    one_line,
-    suggest,
-    visible,
-)
+from mcp_augment.core import Asking, AugmentError, CallError, Json, Project, Result, Trace, describe
 from mcp_augment.core.arguments import check_arguments
+from mcp_augment.core.text import one_line, suggest, visible
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import NOT_LOGGED, ending_of

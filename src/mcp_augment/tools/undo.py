@@ -9,18 +9,8 @@ from mcp_augment.audit.records import subject_of
 from mcp_augment.audit.writing import stamp
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import (
-    Asking,
-    Call,
-    CallError,
-    Finding,
-    Project,
-    counted,
-    describe,
-    name_some,
-    one_line,
-    strictest,
-)
+from mcp_augment.core import Asking, Call, CallError, Finding, Project, describe, strictest
+from mcp_augment.core.text import counted, name_some, one_line
 from mcp_augment.pipeline.context import CallContext, Examined
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.tools import responses

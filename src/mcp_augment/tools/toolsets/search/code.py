@@ -10,19 +10,8 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from mcp_augment.core import (
-    Asking,
-    Call,
-    CallError,
-    Json,
-    Result,
-    absolute,
-    is_within,
-    normalise,
-    one_line,
-    shorten,
-    visible,
-)
+from mcp_augment.core import Asking, Call, CallError, Json, Result, absolute, is_within, normalise
+from mcp_augment.core.text import one_line, shorten, visible
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.tools.running import run_guarded
 from mcp_augment.tools.tool import Response, Tool, ToolCall, bounded, checked_input
