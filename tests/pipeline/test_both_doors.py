@@ -8,6 +8,7 @@ import os
 import shlex
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import pytest
@@ -253,3 +254,24 @@ def test_a_lease_is_held_until_the_hooks_after_the_call_are_done(scratch, open_d
     door.call("Bash", {"command": "echo hi"}, None)
     assert "cleaning" in (scratch / "status").read_text()
     assert "cleaning" not in run_verb(scratch, "sessions", "status", "--json").stdout
+
+
+def test_an_approved_call_holds_its_lease_while_it_runs(scratch, open_door):
+    scratch.script("migrate", "[ -e started ] || { touch started; until [ -e go ]; do sleep 0.05; done; }")
+    door = open_door({"rules": [{"ask": "Bash(./migrate first)"}], "sessions": {"leases": {"db": ["./migrate"]}}})
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(door.call, "Bash", {"command": "./migrate first && true"}, lambda: True)
+        try:
+            wait_until((scratch / "started").exists)
+            assert "needs lease 'db'" in Agent(scratch).bash("./migrate second").text
+        finally:
+            scratch.write("go")
+    assert Agent(scratch).bash("./migrate second").data["exit_code"] == 0
+
+
+def test_secrets_that_cannot_be_kept_for_the_event_after_are_warned_of(scratch):
+    scratch.write(".env", FILES[".env"])
+    door = NativeDoor(scratch)
+    (scratch.state / "open-calls").write_text("")
+    reply = door.send("PreToolUse", tool_name="Bash", tool_input={"command": "make"})
+    assert "old values will not be masked" in reply["systemMessage"] and len(scratch.audit()) == 1

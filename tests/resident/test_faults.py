@@ -64,6 +64,7 @@ def test_where_none_can_start_the_hook_works_alone(scratch, hooked):
     # A file in the folder's place stops root too, as a read-only home would.
     (scratch.state / "resident").write_text("")
     assert is_guarding(hooked) and scratch.resident() is None
+    assert "cannot be written" in scratch.cli("resident", "status").stdout
 
 
 def test_a_hook_that_overruns_blocks_before_the_client_gives_up(scratch, hooked):

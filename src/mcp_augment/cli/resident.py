@@ -32,6 +32,6 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         since = time.strftime("%Y-%m-%d %H:%M", time.localtime(running.started))
         say(f"The resident is running: process {running.pid}, version {running.version}, since {since}.")
     else:
-        why = f"The last one did not start: {failure}" if failure else "A hook starts one."
+        why = f"It could not start: {failure}" if failure else "A hook starts one."
         say(f"No resident is running. {why}")
     return 0 if running else 1

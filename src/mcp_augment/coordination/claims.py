@@ -5,7 +5,8 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from mcp_augment.config.models.agents import LeaseConfig, RateLimit
@@ -13,7 +14,12 @@ from mcp_augment.config.rules import matcher_fits
 from mcp_augment.coordination.control import Control, fits
 from mcp_augment.core import Call, Finding, encodable
 from mcp_augment.shell.step import Steps
+from mcp_augment.shell.steps import find_steps
 from mcp_augment.system import process_identity
+
+IF_RUNNING = 2
+"""Marks the lease of a command that the client has asked about. We are not told the answer, so it counts only while
+the client is seen to be running one of the lease's commands."""
 
 
 class Lease(NamedTuple):
@@ -25,11 +31,12 @@ class Lease(NamedTuple):
     process: str
     since: float
     expires: float
-    is_native: bool
+    is_native: int
+    """0, 1 or `IF_RUNNING`."""
 
 
-def held_leases(database: sqlite3.Connection) -> list[Lease]:
-    """Those that are held. The others are dropped."""
+def held_leases(database: sqlite3.Connection, is_running: Callable[[Lease], bool] = lambda lease: False) -> list[Lease]:
+    """Those that are held. Those that have ended are dropped."""
     held = []
     for row_id, *row in database.execute("SELECT rowid, * FROM leases").fetchall():
         lease = Lease(*row)
@@ -38,7 +45,7 @@ def held_leases(database: sqlite3.Connection) -> list[Lease]:
         is_sure = is_alive and not lease.is_native
         if is_alive is False or (not is_sure and time.time() > lease.expires):
             database.execute("DELETE FROM leases WHERE rowid = ?", (row_id,))
-        else:
+        elif lease.is_native != IF_RUNNING or (is_alive and is_running(lease)):
             held.append(lease)
     return held
 
@@ -53,6 +60,13 @@ class Leases(Control):
             return self.context.trace.call_id
         return json.dumps(caller.event_fields.get("tool_use_id") or str(call.input.get("command"))[:500])
 
+    def _is_running(self, lease: Lease) -> bool:
+        env = {"HOME": self.context.project.home}
+        with suppress(OSError):
+            commands = (find_steps(text, "/", env) for text in process_identity.commands_under(lease.process))
+            return any(fits(step, self.table[lease.name].commands) for command in commands for step in command.all)
+        return False
+
     def claim(self, call: Call, command: Steps, *, takes: bool) -> Finding | None:
         steps = {name: step for name, lease in self.table.items() for step in command.all if fits(step, lease.commands)}
         if not steps:
@@ -62,14 +76,15 @@ class Leases(Control):
         subagent = str(encodable(self.context.caller.event_fields.get("agent_id") or ""))
         holder = f"{agent.label} in {agent.checkout}"
         with self.context.store.transaction() as database:
-            for held in held_leases(database):
+            for held in held_leases(database, lambda lease: lease.name in steps and self._is_running(lease)):
                 if held.name in steps and (held.agent, held.subagent) != (agent.id, subagent):
                     reason = f"This needs lease '{held.name}', taken {now - held.since:.0f} s ago by {held.holder}."
                     instead = "Do other work, and try again when their command has ended."
                     return self.refusal(reason, instead, command.describe(steps[held.name]))
-            for name in steps if takes else ():
+            kind = is_native if takes else IF_RUNNING
+            for name in steps:
                 expires = now + self.table[name].max_minutes * 60
-                row = Lease(name, agent.id, subagent, self._call_key(call), holder, process, now, expires, is_native)
+                row = Lease(name, agent.id, subagent, self._call_key(call), holder, process, now, expires, kind)
                 database.execute("INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         return None
 

@@ -54,8 +54,11 @@ def store(context: CallContext, key: str, parts: Sequence[CallPart], reveals_sec
     try:
         records = [part.record(ending) for part in waiting]
         open_calls.store_for_next_event(context.project, key, records, facts, context.policy.logging)
-    except StateError:
+    except StateError as error:
         waiting = []
+        if "secrets" in facts:
+            unmasked = "If this command rewrites a secret file, its old values will not be masked"
+            context.trace.note("warnings", f"{unmasked}: {error}.")
     for part in parts:
         if part not in waiting:
             part.log(ending)

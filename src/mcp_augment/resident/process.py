@@ -24,7 +24,7 @@ from mcp_augment.system import resident_address as address
 from mcp_augment.system.storage import remove_file
 
 IDLE_SECONDS = 15 * 60
-# A resident that serves nobody and turns others away, as one that was started inside a sandbox does, makes room.
+# A resident that is in a sandbox, or has another umask, makes room once it has served nobody for this long.
 _USELESS_SECONDS = 30
 _TICK_SECONDS = 0.25
 _IDLE_TICK_SECONDS = 2
@@ -157,7 +157,6 @@ class Resident:
                 self._threads[thread] = relay
                 return
             else:
-                self._make_room_if_useless()
                 connection.send(address.TURNED_AWAY)
         except RuntimeError as error:
             self.end(f"it cannot start a thread: {error}")
@@ -177,6 +176,8 @@ class Resident:
             uid, pid = address.peer_of(connection)
             return uid == os.geteuid() and confinement_of(pid) == self._confinement
         except OSError:
+            # From inside a sandbox, the processes outside it cannot be looked at.
+            self._make_room_if_useless()
             return False
 
     def _forget_finished(self) -> None:

@@ -3,8 +3,8 @@
 import asyncio
 import os
 import select
+import selectors
 import signal
-import threading
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
@@ -16,8 +16,6 @@ from mcp_augment.system.storage import write_all
 
 # Room for the two texts of a `safe_edit` at their limit, with every character escaped.
 _MAX_LINE_BYTES = 130_000_000
-# A pipe takes this much without waiting for its reader, so the hand-over to a thread can be saved.
-_SMALL_REPLY_BYTES = 16_000
 
 
 class _Pipes:
@@ -32,33 +30,34 @@ class _Pipes:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
 
-    def _read(self, loop: asyncio.AbstractEventLoop, lines: asyncio.Queue[str]) -> None:
-        try:
-            with open(self._input, "rb") as pipe:
-                while line := pipe.readline(_MAX_LINE_BYTES):
-                    if len(line) == _MAX_LINE_BYTES:
-                        while line and not line.endswith(b"\n"):
-                            line = pipe.readline(1 << 20)
-                        # This is not JSON, so the SDK answers with a parse error.
-                        line = b"a message that is too long\n"
-                    loop.call_soon_threadsafe(lines.put_nowait, line.decode("utf-8", "replace"))
-        finally:
-            with suppress(RuntimeError):
-                loop.call_soon_threadsafe(lines.put_nowait, "")
-
     async def __aiter__(self) -> AsyncIterator[str]:
-        lines: asyncio.Queue[str] = asyncio.Queue()
-        threading.Thread(target=self._read, args=(asyncio.get_running_loop(), lines), daemon=True).start()
-        while line := await lines.get():
-            yield line
+        chunks: asyncio.Queue[bytes] = asyncio.Queue()
+        loop, line = asyncio.get_running_loop(), bytearray()
+        loop.add_reader(self._input, lambda: chunks.put_nowait(self._read()))
+        while chunk := await chunks.get():
+            for piece in chunk.splitlines(keepends=True):
+                line += piece if len(line) < _MAX_LINE_BYTES else b""
+                if piece.endswith(b"\n"):
+                    # What stands for a line that is too long is not JSON, so the SDK answers with a parse error.
+                    yield line.decode("utf-8", "replace") if len(line) < _MAX_LINE_BYTES else "too long\n"
+                    line.clear()
+        loop.remove_reader(self._input)
+
+    def _read(self) -> bytes:
+        try:
+            return os.read(self._input, 1 << 16)
+        except OSError:
+            return b""
 
     async def write(self, line: str) -> None:
         # A client that has stopped reading is about to close our input too, which ends the server cleanly.
         with suppress(BrokenPipeError):
-            if len(data := line.encode()) <= _SMALL_REPLY_BYTES and select.select([], [self._output], [], 0)[1]:
-                write_all(self._output, data)
-            else:
-                await asyncio.to_thread(write_all, self._output, data)
+            rest = memoryview(line.encode())
+            # What the pipe takes without waiting is written here, which saves the hand-over to a thread.
+            while rest and select.select([], [self._output], [], 0)[1]:
+                rest = rest[os.write(self._output, rest[: select.PIPE_BUF]) :]
+            if rest:
+                await asyncio.to_thread(write_all, self._output, bytes(rest))
 
     async def flush(self) -> None:
         pass
@@ -81,4 +80,6 @@ def serve_stdio(server: GuardedServer) -> None:
         finally:
             server.close()
 
-    asyncio.run(serve())
+    # Linux's default selector cannot watch a plain file, which stdin may be.
+    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())) as runner:
+        runner.run(serve())

@@ -15,6 +15,7 @@ from mcp_augment.tools.tool import Response
 # Threads start only as they are needed. A small pool would let slow commands hold up quick reads.
 _MAX_THREADS = 512
 _PROGRESS_SECONDS = 1.0
+_QUICK_CALL_SECONDS = 0.004
 
 RequestContext = ServerRequestContext[Any, Any]
 _T = TypeVar("_T")
@@ -51,6 +52,9 @@ class RunningCall:
     async def advance(self, answer: Answer | None, context: RequestContext) -> Question | Response:
         """Run to the next question or to the end. If the request is cancelled meanwhile, so is the call."""
         running = self._workers.submit(self._send, answer)
+        # Most calls are over sooner than the event loop could be woken to hear of it.
+        with suppress(TimeoutError):
+            return running.result(_QUICK_CALL_SECONDS)
         try:
             return await wait_with_progress(running, context)
         except BaseException:

@@ -23,6 +23,17 @@ def process_facts(pid: int) -> tuple[int, str, str] | None:
     return int(fields[1]), os.path.basename(fields[7].strip()).lstrip("-"), "-".join(fields[2:7])
 
 
+def commands_under(process: str) -> list[str]:
+    """The command lines of all that an identified process has started, directly or not. Raises OSError."""
+    listing = run(["/bin/ps", "-Aww", "-o", "pid=,ppid=,args="], cwd="/", env={}, timeout_seconds=5).stdout.text()
+    rows = [row for line in listing.splitlines() if len(row := line.split(None, 2)) == 3]
+    family, commands = process.split()[:1], []
+    for parent in family:
+        family += [pid for pid, parent_pid, _ in rows if parent_pid == parent and pid not in family]
+        commands += [command for _, parent_pid, command in rows if parent_pid == parent]
+    return commands
+
+
 def _space() -> str:
     with suppress(OSError):
         return os.readlink("/proc/self/ns/pid")

@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import mcp_augment
@@ -45,8 +46,10 @@ def start(env: Mapping[str, str]) -> None:
     """Start a resident, unless there is one, or the last tries failed. It does not wait, and never raises."""
     stem = resident_stem(env)
     with suppress(OSError, subprocess.SubprocessError):
-        if not _make_own_folder(os.path.dirname(stem)):
+        if not _can_use(folder := os.path.dirname(stem)):
             return
+        make_private_folder(folder)
+        os.chmod(folder, 0o700)
         with open(os.open(stem + ".lock", os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0) as lock:
             if not try_lock(lock.fileno()):
                 return
@@ -59,16 +62,10 @@ def start(env: Mapping[str, str]) -> None:
             _spawn(stem, lock.fileno(), env)
 
 
-def _make_own_folder(folder: str) -> bool:
+def _can_use(folder: str) -> bool:
     """Under sudo, the home folder may be another user's, who must not be left with files that they cannot use."""
-    existing = folder
-    while not os.path.exists(existing):
-        existing = os.path.dirname(existing)
-    if os.stat(existing).st_uid != os.geteuid():
-        return False
-    make_private_folder(folder)
-    os.chmod(folder, 0o700)
-    return True
+    existing = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
+    return existing.is_dir() and existing.stat().st_uid == os.geteuid() and os.access(existing, os.W_OK)
 
 
 def _spawn(stem: str, lock: int, env: Mapping[str, str]) -> None:
@@ -104,6 +101,8 @@ def status(stem: str) -> ResidentStatus | None:
 def failure_to_start(stem: str) -> str:
     """Why the last try to start a resident failed, or nothing. Ask this only while none is running."""
     with suppress(OSError):
+        if not _can_use(os.path.dirname(stem)):
+            return f"{os.path.dirname(stem)} cannot be written, or is another user's"
         if _contents(stem + ".lock").startswith(b"."):
             return one_line(decode_text(_contents(stem + ".log")).strip().rpartition("\n")[2]) or "it was killed"
     return ""
