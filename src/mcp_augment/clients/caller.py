@@ -1,11 +1,14 @@
-"""Holds what we know and remember about one session of a client."""
+"""Holds what we know and remember about one session of a client, and about the call that it is making."""
 
 import os
 import uuid
 from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from mcp_augment.clients import CLIENTS, load
-from mcp_augment.core import Json
+from mcp_augment.config.policy import Policy
+from mcp_augment.core import Json, Project, Trace
 
 DOCTOR_CLIENT = "mcp-augment-doctor"
 """The name under which `doctor` and `service` test a server. No session hook runs for such a connection."""
@@ -55,3 +58,14 @@ class Caller:
     def runs_imported_hooks(self) -> bool:
         """Whether this MCP client runs the hooks in Claude Code's settings by itself."""
         return self.is_recognised and load(self.runtime).mcp_name == self.client
+
+
+@dataclass(eq=False)
+class CallScope:
+    """What the hooks, the review and the controls all need to know about the call that is being handled."""
+
+    project: Project
+    policy: Policy
+    caller: Caller
+    trace: Trace
+    cancelled: Callable[[], bool] = lambda: False

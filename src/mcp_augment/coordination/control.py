@@ -1,25 +1,17 @@
 """What a control is: one feature for several agents, such as leases or the pause."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
-from mcp_augment.clients.caller import Caller
-from mcp_augment.config.policy import Policy
+from mcp_augment.clients.caller import CallScope
 from mcp_augment.config.rules import Pattern
 from mcp_augment.coordination.store import Agent, SharedStore, check_in
-from mcp_augment.core import Call, Finding, Project, Trace, cached_property
+from mcp_augment.core import Call, Finding, cached_property
 from mcp_augment.shell.step import Step, Steps
 
 
-@dataclass
-class ControlContext:
+class ControlContext(CallScope):
     """What the controls of one call share."""
-
-    project: Project
-    policy: Policy
-    caller: Caller
-    trace: Trace
 
     @cached_property
     def store(self) -> SharedStore:

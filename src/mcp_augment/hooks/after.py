@@ -31,7 +31,8 @@ def after_tool(
         selected = runner.select(batch, [call_fields(view) for view in views], done)
         shown = result
         for (handler, index), reply in zip(selected, run(selected, result), strict=True):
-            if result is not shown and _changes_output(reply):
+            changes = reply.modified_output if reply.review_output is None else reply.review_output
+            if result is not shown and (changes is not None or reply.updated_output is not NOT_GIVEN):
                 # This hook saw the old output, so its change could restore what an earlier hook removed. Run it again.
                 (reply,) = run([(handler, index)], result)
             if reply.decision == "deny" and reply.reason and not reply.must_block:
@@ -42,10 +43,6 @@ def after_tool(
             if "withheld" not in result.data:
                 result = _apply(runner, handler, reply, views[index], result)
     return AfterHooksResult(result, None if "withheld" in result.data else proposal)
-
-
-def _changes_output(reply: HookReply) -> bool:
-    return reply.updated_output is not NOT_GIVEN or reply.modified_output is not None or reply.review_output is not None
 
 
 def _apply(runner: HookRunner, handler: Hook, reply: HookReply, view: Call, result: Result) -> Result:

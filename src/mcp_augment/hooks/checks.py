@@ -114,9 +114,8 @@ def _objection(guard: Handler[CustomGuard], stdin: bytes, runner: HookRunner) ->
     """Why the guard objects, or nothing. Raises CallError if it fails in any way."""
     argv, version = guard.spec.command, guard.spec.version
     if version is not None and version not in _output([argv[0], "--version"], b"", guard, runner).split():
-        raise CallError(
-            f"needs version {version} of {with_project_root(argv[0], runner.project)}, and another is installed"
-        )
+        program = with_project_root(argv[0], runner.project)
+        raise CallError(f"needs version {version} of {program}, and another is installed")
     try:
         answer = json.loads(_output(argv, stdin, guard, runner))
         decision, reason = answer["decision"], answer.get("reason") or "A custom guard refused this."

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_augment.clients.caller import Caller
+from mcp_augment.clients.caller import Caller, CallScope
 from mcp_augment.config.policy import Hook
 from mcp_augment.config.scripts import with_project_root
 from mcp_augment.core import Project, describe
@@ -34,9 +34,8 @@ def hook_env(handler: Hook, project: Project, caller: Caller) -> dict[str, str]:
     return {**env, **handler.env, **ours}
 
 
-def run_command(
-    handler: Hook, stdin: bytes, project: Project, caller: Caller, cancelled: Callable[[], bool]
-) -> ReplyOrWait:
+def run_command(handler: Hook, stdin: bytes, scope: CallScope, cancelled: Callable[[], bool]) -> ReplyOrWait:
+    project, caller = scope.project, scope.caller
     spec, env = handler.spec, hook_env(handler, project, caller)
     argv = [spec.shell or "/bin/sh", "-c", spec.command]
     if spec.args is not None:

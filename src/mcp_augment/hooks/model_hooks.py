@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mcp_augment.clients.caller import Caller
+from mcp_augment.clients.caller import Caller, CallScope
 from mcp_augment.config.models.hooks import HookModel
 from mcp_augment.config.policy import Hook, Policy
 from mcp_augment.config.scripts import with_project_root
@@ -31,15 +31,13 @@ _READ_TOOL = {"name": "Read", "description": "Read a file of the project, or lis
 _READ_SCHEMA = {"type": "object", "properties": {"file_path": {"type": "string"}}, "required": ["file_path"]}
 
 
-def run_model_hook(
-    handler: Hook, stdin: bytes, project: Project, policy: Policy, caller: Caller, cancelled: Callable[[], bool]
-) -> HookReply:
-    model = policy.settings.model
+def run_model_hook(handler: Hook, stdin: bytes, scope: CallScope, cancelled: Callable[[], bool]) -> HookReply:
+    project, model = scope.project, scope.policy.settings.model
     if handler.event == "PermissionRequest":
         return HookReply()
     if not model:
         return HookReply("needs a model; the user can name one under settings.model")
-    if _is_inside_a_model_hook(project, caller):
+    if _is_inside_a_model_hook(project, scope.caller):
         return HookReply(problems=["it was skipped, because this call comes from the model of another such hook"])
     template, event = handler.spec.prompt, stdin.decode().strip()
     prompt = template.replace("$ARGUMENTS", event) if "$ARGUMENTS" in template else f"{template}\n\n{event}"
@@ -47,7 +45,7 @@ def run_model_hook(
         if model.command:
             text = _ask_command(model, prompt, handler, project, cancelled)
         else:
-            text = _Conversation(model, handler, project, policy).ask(prompt, cancelled)
+            text = _Conversation(model, handler, project, scope.policy).ask(prompt, cancelled)
     except PostError as error:
         return HookReply(f"got no answer: its model {error}")
     return _verdict_in(text)

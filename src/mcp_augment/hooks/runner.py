@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcp_augment.clients.caller import Caller
+from mcp_augment.clients.caller import Caller, CallScope
 from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.config.layers import Pins
-from mcp_augment.config.policy import AnyHandler, Hook, Policy
+from mcp_augment.config.policy import AnyHandler, Hook
 from mcp_augment.config.rules import Pattern, matcher_fits
 from mcp_augment.config.scripts import changed_scripts, with_project_root
-from mcp_augment.core import CallError, Json, Project, Trace, absolute, describe
+from mcp_augment.core import CallError, Json, Project, absolute, describe
 from mcp_augment.core.text import encodable, name_some, one_line, shorten
 from mcp_augment.hooks.command import ReplyOrWait, run_command
 from mcp_augment.hooks.model_hooks import run_model_hook
@@ -37,14 +37,9 @@ _OUR_TOOL = {"Bash": "bash", "Read": "read", "Write": "write", "Edit": "edit", "
 
 
 @dataclass(eq=False)
-class HookRunner:
+class HookRunner(CallScope):
     """Runs hooks for one call, noting what happens in its trace."""
 
-    project: Project
-    policy: Policy
-    caller: Caller
-    trace: Trace
-    cancelled: Callable[[], bool]
     background: list[threading.Thread] = field(default_factory=list)
 
     def name(self, handler: AnyHandler) -> str:
@@ -160,10 +155,10 @@ class HookRunner:
     def _dispatch(self, handler: Hook, stdin: bytes, cancelled: Callable[[], bool]) -> ReplyOrWait:
         try:
             if handler.spec.type == "command":
-                return run_command(handler, stdin, self.project, self.caller, cancelled)
+                return run_command(handler, stdin, self, cancelled)
             if handler.spec.type == "http":
                 return run_http(handler, stdin, self.project)
-            return run_model_hook(handler, stdin, self.project, self.policy, self.caller, cancelled)
+            return run_model_hook(handler, stdin, self, cancelled)
         except Exception as error:
             return HookReply(f"could not be run ({describe(error)})", must_block=True)
 

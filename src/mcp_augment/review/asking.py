@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from mcp_augment.clients.caller import Caller
-from mcp_augment.config.policy import Policy
-from mcp_augment.core import Answer, Asking, Json, Project, Question, StateError, Trace, shorten
+from mcp_augment.clients.caller import CallScope
+from mcp_augment.core import Answer, Asking, Json, Project, Question, StateError, shorten
 from mcp_augment.review import dialog
 from mcp_augment.review.card import make_card
 from mcp_augment.review.inbox import Inbox
@@ -22,41 +21,35 @@ _ALLOW_ONCE = "The user can allow it once with `mcp-augment review`; after that,
 
 
 @dataclass(eq=False)
-class Reviewer:
-    _project: Project
-    _policy: Policy
-    _caller: Caller
-    _trace: Trace
-    _cancelled: Callable[[], bool]
-
+class Reviewer(CallScope):
     def __post_init__(self) -> None:
-        self._inbox = Inbox(self._project)
-        self._kept_seconds = self._policy.review.allow_once_minutes * 60
+        self._inbox = Inbox(self.project)
+        self._kept_seconds = self.policy.review.allow_once_minutes * 60
 
     @contextmanager
     def _warning_if_inbox_fails(self) -> Iterator[None]:
         try:
             yield
         except StateError as error:
-            self._trace.note("warnings", f"{error}.")
+            self.trace.note("warnings", f"{error}.")
 
     def channels(self, *, changes_policy: bool = False) -> list[str]:
         """The configured channels that have a person at this moment."""
         # Over HTTP, an agent that has read the token could pose as the client and approve its own change of policy.
-        can_elicit = self._caller.can_elicit and not (changes_policy and self._caller.is_over_http)
+        can_elicit = self.caller.can_elicit and not (changes_policy and self.caller.is_over_http)
         tests: dict[str, Callable[[], bool]] = {
             "elicitation": lambda: can_elicit,
             "inbox": self._inbox.is_watched,
-            "dialog": lambda: dialog.is_available(self._project),
+            "dialog": lambda: dialog.is_available(self.project),
         }
-        return [name for name in self._policy.review.channels if tests[name]()]
+        return [name for name in self.policy.review.channels if tests[name]()]
 
     def ask(self, question: Question, *, refuses_unanswered: Callable[[Answer], bool]) -> Asking[Answer]:
         """Get an answer. The question is yielded only when the channel is the client itself."""
-        key = _call_key(question, self._project) if question.phase == "input" and self._kept_seconds else None
+        key = _call_key(question, self.project) if question.phase == "input" and self._kept_seconds else None
         answer, channel = self._grant(key), "allow once"
         if answer is None:
-            card, deadline = make_card(question, self._project, self._caller), self._deadline()
+            card, deadline = make_card(question, self.project, self.caller), self._deadline()
             answer = Answer("nobody")
             for channel in self.channels(changes_policy=question.changes_policy):
                 try:
@@ -66,7 +59,7 @@ class Reviewer:
                     raise
                 if answer.action != "nobody":
                     break
-            if self._cancelled():
+            if self.cancelled():
                 answer = Answer("cancel") if answer.action != "decline" else answer
             if answer.action == "deferred":
                 # The client now asks the person itself, so remove any copy that an earlier refusal left in the inbox.
@@ -77,14 +70,14 @@ class Reviewer:
             elif answer.action in _UNANSWERED and self._keep(card, key):
                 answer = answer._replace(note=f"{answer.note} {_ALLOW_ONCE}")
         source = {} if answer.action == "nobody" else {"by": channel}
-        self._trace.answers.append({"phase": question.phase, "action": answer.action, **source})
+        self.trace.answers.append({"phase": question.phase, "action": answer.action, **source})
         return answer._replace(note=shorten(answer.note.strip(), 2000))
 
     def _through(self, channel: str, question: Question, key: str | None) -> Asking[Answer]:
         if channel == "elicitation":
             return (yield question)
         if channel == "dialog":
-            return dialog.Dialog(question.card, self._project, question.deadline, self._cancelled).ask()
+            return dialog.Dialog(question.card, self.project, question.deadline, self.cancelled).ask()
         with self._warning_if_inbox_fails():
             return self._wait_on_inbox(question, key)
         return Answer("nobody")
@@ -93,21 +86,21 @@ class Reviewer:
         question_id = self._inbox.post(question.card, key, self._kept_seconds, waits=True)
         while True:
             is_late = time.monotonic() > question.deadline
-            keeps_waiting = not is_late and not self._cancelled() and self._inbox.is_watched()
+            keeps_waiting = not is_late and not self.cancelled() and self._inbox.is_watched()
             if answer := self._inbox.collect(question_id, keeps_waiting=keeps_waiting):
                 return answer
             if not keeps_waiting:
-                return Answer("timeout" if is_late else "cancel" if self._cancelled() else "nobody")
+                return Answer("timeout" if is_late else "cancel" if self.cancelled() else "nobody")
             time.sleep(_POLL_SECONDS)
 
     def _deadline(self) -> float:
-        given = self._project.env.get(TIMEOUT_VARIABLE, "").strip()
+        given = self.project.env.get(TIMEOUT_VARIABLE, "").strip()
         try:
             seconds = float(given or 0)
         except ValueError:
-            self._trace.note("warnings", f"{TIMEOUT_VARIABLE}={given} is not a number of seconds, and is ignored.")
+            self.trace.note("warnings", f"{TIMEOUT_VARIABLE}={given} is not a number of seconds, and is ignored.")
             seconds = 0
-        return min(time.monotonic() + seconds if seconds > 0 else math.inf, self._caller.deadline)
+        return min(time.monotonic() + seconds if seconds > 0 else math.inf, self.caller.deadline)
 
     def _grant(self, key: str | None) -> Answer | None:
         with self._warning_if_inbox_fails():
