@@ -38,21 +38,19 @@ def _decode(payload: Json, registered_for: str) -> Event:
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if event.name == BEFORE:
         # An answer with no decision denies. `allow` grants nothing that the user has not.
-        return ClientReply.of_json(
-            {"decision": "allow" if outcome.action == "pass" else outcome.action, "reason": outcome.reason}
-        )
+        decision = "allow" if outcome.action == "pass" else outcome.action
+        return ClientReply.of_json({"decision": decision, "reason": outcome.reason})
     if outcome.action == "deny":
         return ClientReply.of_json({"decision": "continue", "reason": outcome.reason})
-    return ClientReply(
-        json.dumps({"injectSteps": [{"ephemeralMessage": outcome.context}]} if outcome.context else {}) + "\n"
-    )
+    answer = {"injectSteps": [{"ephemeralMessage": outcome.context}]} if outcome.context else {}
+    return ClientReply(json.dumps(answer) + "\n")
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     folder = f"{setup.project.home}/.gemini/config" if setup.is_user else f"{setup.project.root}/.agents"
     if setup.url:
         # It expands no variables, so the token goes into the user's own file.
-        server = {"serverUrl": setup.url, **wiring.bearer(setup.token)}
+        server = wiring.http_server(setup, setup.token, url_key="serverUrl")
         yield wiring.server_entry(f"{setup.project.home}/.gemini/config/mcp_config.json", server)
     else:
         yield wiring.server_entry(f"{folder}/mcp_config.json", wiring.stdio_server(setup))

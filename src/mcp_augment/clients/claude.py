@@ -14,12 +14,9 @@ _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
 _MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _DISABLED_SERVER_LISTS = ("disabledMcpjsonServers", "disabledMcpServers")
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response", "error", "cwd", "hook_event_name")
-# We never register the events left out here: a hook on one replaces the client's own work, or has its own reply format.
-_EVENTS = [
-    event
-    for event in MATCHED_FIELD
-    if event not in ("WorktreeCreate", "WorktreeRemove", "Elicitation", "ElicitationResult", "FileChanged")
-]
+# We never register these events: a hook on one replaces the client's own work, or has its own reply format.
+_LEFT_OUT = ("WorktreeCreate", "WorktreeRemove", "Elicitation", "ElicitationResult", "FileChanged")
+_EVENTS = [event for event in MATCHED_FIELD if event not in _LEFT_OUT]
 
 
 def decode_with(table: tools.Table, our_prefix: str, payload: Json, registered_for: str) -> Event:
@@ -84,9 +81,8 @@ def encode(event: Event, outcome: EventOutcome) -> ClientReply:
         if outcome.action == "deny":
             fields["decision"] = {"behavior": "deny", "message": outcome.reason}
         elif outcome.action == "approve":
-            fields["decision"] = {"behavior": "allow"} | (
-                {"updatedInput": outcome.new_input} if outcome.new_input else {}
-            )
+            changed = {"updatedInput": outcome.new_input} if outcome.new_input else {}
+            fields["decision"] = {"behavior": "allow", **changed}
     elif event.name == BEFORE:
         fields["updatedInput"] = outcome.new_input
         if outcome.action in ("deny", "ask"):
@@ -110,11 +106,7 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     root = setup.project.root
     in_project = f"{root}/.claude/settings.json", f"{root}/.mcp.json"
     settings, servers = _user_files(setup.project) if setup.is_user else in_project
-    server = (
-        {"type": "http", "url": setup.url, **wiring.bearer("${%s}")}
-        if setup.url
-        else wiring.stdio_server(setup, "--text-only")
-    )
+    server = wiring.http_server(setup, "${%s}", "http") if setup.url else wiring.stdio_server(setup, "--text-only")
     options = {"alwaysLoad": True, "timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}
     yield wiring.server_entry(servers, server | options)
 
@@ -123,10 +115,8 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         command = wiring.hook_command("claude", event, setup._replace(is_user=False), wiring.EXIT_2)
         return {"command": command, "timeout": CLIENT.timeout_seconds}
 
-    entries = [
-        *wiring.nested_hooks(CLIENT, setup, settings, handler),
-        *wiring.exclusive_entries(CLIENT, setup, settings),
-    ]
+    entries = list(wiring.nested_hooks(CLIENT, setup, settings, handler))
+    entries += wiring.exclusive_entries(CLIENT, setup, settings)
     yield from entries
     if not setup.is_user:
         # Started in a subfolder, 2.1.358 reads only this one of the root's files. It runs identical commands once.

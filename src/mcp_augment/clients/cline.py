@@ -38,9 +38,8 @@ def _texts(value: Any, keys: tuple[str, ...]) -> Iterator[str]:
     elif isinstance(value, list):
         yield from (text for item in value for text in _texts(item, keys))
     elif isinstance(value, dict):
-        yield from (
-            text for key in keys if key != "command" or "args" not in value for text in _texts(value.get(key), keys)
-        )
+        whole = [value.get(key) for key in keys if key != "command" or "args" not in value]
+        yield from _texts(whole, keys)
         if "command" in keys and "args" in value and "command" in value:
             # With no arguments, the command may be a whole line.
             yield shlex.join([value["command"], *value["args"]]) if value["args"] else value["command"]
@@ -113,9 +112,8 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
         return ClientReply.of_json({"cancel": True, "errorMessage": outcome.reason})
     keys = {"run_commands": ["commands"], "read_files": ["files"], "editor": ["path", "new_text"]}.get(tool, ["input"])
     failing = {key: _failing_input(outcome.reason)[key] for key in keys}
-    return ClientReply.of_json(
-        {"overrideInput": failing, "contextModification": "" if "commands" in keys else outcome.reason}
-    )
+    context = "" if "commands" in keys else outcome.reason
+    return ClientReply.of_json({"overrideInput": failing, "contextModification": context})
 
 
 def _script(event: str, setup: Setup) -> str:
@@ -137,11 +135,8 @@ def _script(event: str, setup: Setup) -> str:
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     # Cline has no project file for servers, so this one serves every project.
     settings = f"{setup.project.home}/.cline/data/settings"
-    server = (
-        {"type": "streamableHttp", "url": setup.url, **wiring.bearer(setup.token)}
-        if setup.url
-        else wiring.stdio_server(setup, "--text-only", "--anywhere")
-    )
+    local = wiring.stdio_server(setup, "--text-only", "--anywhere")
+    server = wiring.http_server(setup, setup.token, "streamableHttp") if setup.url else local
     server |= {"timeout": wiring.CALL_TIMEOUT_SECONDS}
     yield wiring.server_entry(f"{settings}/cline_mcp_settings.json", server)
     yield from wiring.exclusive_entries(CLIENT, setup, f"{settings}/{CLIENT.tool_switches_file}")

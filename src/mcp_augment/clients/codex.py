@@ -28,12 +28,8 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
         return ClientReply.of_json({"decision": "block", "reason": text})
     if outcome.new_input and event.name == BEFORE:
         # Without `allow` the original runs. Codex does not count `allow` as approval, and still asks as usual.
-        fields = {
-            "permissionDecision": "allow",
-            "updatedInput": outcome.new_input,
-            "additionalContext": outcome.context,
-        }
-        return ClientReply.of_json({"hookSpecificOutput": claude.specific(event, **fields)})
+        fields = {"updatedInput": outcome.new_input, "additionalContext": outcome.context}
+        return ClientReply.of_json({"hookSpecificOutput": claude.specific(event, permissionDecision="allow", **fields)})
     outcome.stop_reason = None
     if outcome.action == "deny" or event.name == "PermissionRequest":
         outcome.message = ""
@@ -43,11 +39,8 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     moved = setup.project.env.get(CLIENT.home_variable) if setup.is_user else ""
     folder = moved or f"{wiring.base_folder(setup)}/.codex"
-    server: Json = (
-        {"url": setup.url, "bearer_token_env_var": TOKEN_VARIABLE}
-        if setup.url
-        else wiring.stdio_server(setup, "--text-only") | {"env_vars": _PASSED}
-    )
+    local = wiring.stdio_server(setup, "--text-only") | {"env_vars": _PASSED}
+    server: Json = {"url": setup.url, "bearer_token_env_var": TOKEN_VARIABLE} if setup.url else local
     # Without these, a slow start misses the first turn, and `codex exec` cancels every call.
     server |= {"required": True, "default_tools_approval_mode": "approve"}
     server |= {"startup_timeout_sec": 60, "tool_timeout_sec": wiring.CALL_TIMEOUT_SECONDS}

@@ -26,14 +26,10 @@ def _decode(payload: Json, registered_for: str) -> Event:
     name = payload.get("hook_event_name") or (AFTER if "toolResult" in payload else registered_for)
     event = Event(name if name in CLIENT.events else NOTHING, payload.get("sessionId") or payload.get("session_id", ""))
     if name not in (BEFORE, AFTER):
-        return event._replace(
-            fields={key: payload[key] for key in ("prompt", "source", "stop_hook_active") if key in payload}
-        )
-    tool, given = (
-        (payload["toolName"], payload["toolArgs"])
-        if "toolName" in payload
-        else (payload["tool_name"], payload["tool_input"])
-    )
+        fields: Json = {key: payload[key] for key in ("prompt", "source", "stop_hook_active") if key in payload}
+        return event._replace(fields=fields)
+    tool_key, input_key = ("toolName", "toolArgs") if "toolName" in payload else ("tool_name", "tool_input")
+    tool, given = payload[tool_key], payload[input_key]
     if tools.is_ours(tool, "mcp-augment-"):
         return Event(name, is_ours=True)
     given = json.loads(given) if isinstance(given, str) and given.lstrip().startswith("{") else given
@@ -50,27 +46,17 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     project = setup.project
     folder = f"{project.home}/.copilot" if setup.is_user else f"{project.root}/.github"
-    server = (
-        {"type": "http", "url": setup.url, **wiring.bearer("${%s}")}
-        if setup.url
-        else {"type": "local", **wiring.stdio_server(setup)}
-    )
+    local = {"type": "local", **wiring.stdio_server(setup)}
+    server = wiring.http_server(setup, "${%s}", "http") if setup.url else local
     servers = f"{folder}/{'mcp-config' if setup.is_user else 'mcp'}.json"
     yield wiring.server_entry(servers, server | {"tools": ["*"]})
     refusal = wiring.print_json(_encode(Event(BEFORE), EventOutcome("deny", wiring.REPAIR)).stdout.strip())
-    hooks = {
-        CLIENT.events[event][0]: [
-            {
-                "type": "command",
-                "bash": wiring.hook_command("copilot", event, setup, refusal, has_switch=False),
-                "timeoutSec": CLIENT.timeout_seconds,
-            }
-        ]
-        for event in setup.events
-    }
-    yield SettingsEntry(
-        f"{folder}/hooks/mcp-augment.json", "file", (), json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
-    )
+    hooks = {}
+    for event in setup.events:
+        command = wiring.hook_command("copilot", event, setup, refusal, has_switch=False)
+        hooks[CLIENT.events[event][0]] = [{"type": "command", "bash": command, "timeoutSec": CLIENT.timeout_seconds}]
+    text = json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
+    yield SettingsEntry(f"{folder}/hooks/mcp-augment.json", "file", (), text)
 
 
 def _shell_event(command: str, folder: str) -> Json:

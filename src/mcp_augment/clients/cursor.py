@@ -35,9 +35,8 @@ def _decode(payload: Json, registered_for: str) -> Event:
     workspace = (payload.get("workspace_roots") or [""])[0]
     event = Event(name, payload.get("conversation_id", ""), workspace=workspace)
     if name not in (BEFORE, AFTER):
-        return event._replace(
-            fields={"prompt": payload.get("prompt", ""), "stop_hook_active": bool(payload.get("loop_count"))}
-        )
+        fields = {"prompt": payload.get("prompt", ""), "stop_hook_active": bool(payload.get("loop_count"))}
+        return event._replace(fields=fields)
     tool, given = (_SPECIFIC[theirs], payload) if theirs in _SPECIFIC else (payload["tool_name"], payload["tool_input"])
     if tools.is_ours(tool, "MCP:"):
         return Event(name, is_ours=True)
@@ -55,9 +54,8 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     is_refusal = outcome.action == "deny"
     if event.name == BEFORE:
         # With `failClosed`, silence blocks. Cursor's own approval still follows an `allow`.
-        return ClientReply.of_json(
-            _refusal(outcome.reason) if is_refusal else {"permission": "allow", "updated_input": outcome.new_input}
-        )
+        approval = {"permission": "allow", "updated_input": outcome.new_input}
+        return ClientReply.of_json(_refusal(outcome.reason) if is_refusal else approval)
     if event.name == PROMPT:
         return ClientReply.of_json({"continue": not is_refusal, "user_message": outcome.reason})
     return ClientReply.of_json({"followup_message": outcome.reason, "additional_context": outcome.context})
@@ -65,30 +63,20 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     folder = f"{wiring.base_folder(setup)}/.cursor"
-    server = (
-        {"url": setup.url, **wiring.bearer("${env:%s}")}
-        if setup.url
-        else wiring.stdio_server(setup, "--project", "${workspaceFolder}")
-    )
-    yield wiring.server_entry(f"{folder}/mcp.json", server)
+    local = wiring.stdio_server(setup, "--project", "${workspaceFolder}")
+    yield wiring.server_entry(f"{folder}/mcp.json", wiring.http_server(setup, "${env:%s}") if setup.url else local)
     yield SettingsEntry(f"{folder}/hooks.json", "member", ("version",), 1, is_shared=True)
     for event in setup.events:
         refusal = wiring.print_json(json.dumps(_refusal(wiring.REPAIR)))
         command = wiring.in_sh(wiring.hook_command("cursor", event, setup, refusal, has_switch=False))
-        hook = {"command": command, "timeout": CLIENT.timeout_seconds} | (
-            {"failClosed": True} if event == BEFORE else {}
-        )
+        hook = {"command": command, "timeout": CLIENT.timeout_seconds}
+        hook |= {"failClosed": True} if event == BEFORE else {}
         yield SettingsEntry(f"{folder}/hooks.json", "item", ("hooks", CLIENT.events[event][0]), hook)
 
 
 def _shell_event(command: str, folder: str) -> Json:
-    own = {
-        "hook_event_name": "preToolUse",
-        "conversation_id": "doctor",
-        "cursor_version": "",
-        "workspace_roots": [folder],
-    }
-    return claude.shell_event(command, folder, "Shell") | own
+    payload = claude.shell_event(command, folder, "Shell") | {"hook_event_name": "preToolUse"}
+    return payload | {"conversation_id": "doctor", "cursor_version": "", "workspace_roots": [folder]}
 
 
 CLIENT = Client(

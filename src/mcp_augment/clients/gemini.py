@@ -18,14 +18,14 @@ _EVENTS = {
     "AfterAgent": "Stop",
     "SessionEnd": "SessionEnd",
 }
+_GREP = ("Grep", {"path": "dir_path", "glob": "include_pattern include"})
 _TOOLS: tools.Table = {
     "run_shell_command": ("Bash", {"cwd": "dir_path"}),
     "read_file": ("Read", {"file_path": "file_path absolute_path"}),
     "write_file": ("Write", {}),
     "replace": ("Edit", {"replace_all": "allow_multiple"}),
-    **dict.fromkeys(
-        ("grep_search", "search_file_content"), ("Grep", {"path": "dir_path", "glob": "include_pattern include"})
-    ),
+    "grep_search": _GREP,
+    "search_file_content": _GREP,
 }
 _OWN_TOOLS = ("run_shell_command", "write_file", "replace", "read_file")
 
@@ -41,9 +41,8 @@ def _decode(payload: Json, registered_for: str) -> Event:
     if server := payload.get("mcp_context"):
         calls: tuple[Call, ...] = (Call("mcp__{server_name}__{tool_name}".format(**server), given, cwd),)
     elif tool == "read_many_files":
-        calls = tuple(
-            Call("Grep", {"glob": glob}, cwd) for glob in [*given.get("include", []), *given.get("paths", [])]
-        )
+        globs = [*given.get("include", []), *given.get("paths", [])]
+        calls = tuple(Call("Grep", {"glob": glob}, cwd) for glob in globs)
     else:
         calls = tools.calls_of(_TOOLS, tool, given, cwd)
     fields = {"transcript_path": payload.get("transcript_path", "")}
@@ -53,9 +52,8 @@ def _decode(payload: Json, registered_for: str) -> Event:
     response = payload.get("tool_response") or {}
     text = tools.flattened(response.get("llmContent"))
     status = re.search(r"(?m)^Exit Code: (\d+)$", text[-300:]) if tool == "run_shell_command" else None
-    return tools.with_output(
-        event, text, exit_code=int(status[1]) if status else 0, error=text if response.get("error") else ""
-    )
+    error = text if response.get("error") else ""
+    return tools.with_output(event, text, exit_code=int(status[1]) if status else 0, error=error)
 
 
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
@@ -75,7 +73,7 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     moved = setup.project.env.get(CLIENT.home_variable) if setup.is_user else ""
     path = f"{moved or wiring.base_folder(setup)}/.gemini/settings.json"
-    server = {"type": "http", "url": setup.url, **wiring.bearer("${%s}")} if setup.url else wiring.stdio_server(setup)
+    server = wiring.http_server(setup, "${%s}", "http") if setup.url else wiring.stdio_server(setup)
     yield wiring.server_entry(path, server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000})
     yield from wiring.exclusive_entries(CLIENT, setup, path)
 

@@ -21,10 +21,8 @@ _EVENTS = ("SessionStart", PROMPT, BEFORE, AFTER, "Stop")
 
 
 def _decode(payload: Json, registered_for: str) -> Event:
-    spelt = (
-        str(payload.get("hook_event_name") or payload.get("hookEventName") or registered_for).replace("_", "").lower()
-    )
-    name = next((event for event in _EVENTS if event.lower() == spelt), "none")
+    spelt = str(payload.get("hook_event_name") or payload.get("hookEventName") or registered_for)
+    name = next((event for event in _EVENTS if event.lower() == spelt.replace("_", "").lower()), "none")
     if payload.get("toolInputTruncated") and name == BEFORE:
         raise CallError("Grok cut the tool's input short; send it in smaller parts, or through the safe_* tools")
     camel_case = {"session_id": "sessionId", "tool_name": "toolName", "tool_input": "toolInput"}
@@ -34,7 +32,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     folder = f"{wiring.base_folder(setup)}/.grok"
-    server = {"url": setup.url, **wiring.bearer("${%s}")} if setup.url else wiring.stdio_server(setup)
+    server = wiring.http_server(setup, "${%s}") if setup.url else wiring.stdio_server(setup)
     yield wiring.server_entry(f"{folder}/config.toml", server, "mcp_servers")
 
     def handler(event: str) -> Json:
@@ -48,9 +46,8 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
 def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
     folders = object_at(read_settings(f"{project.home}/.grok/trusted_folders.toml"), "folders")
     if not (any(hook.is_user for hook in hooks) or value_at(trust.for_nearest_folder(project, folders), "trusted")):
-        yield trust.awaiting_approval(
-            "The folder is not trusted, so Grok skips its hooks.", "Run /hooks-trust in Grok."
-        )
+        text = "The folder is not trusted, so Grok skips its hooks."
+        yield trust.awaiting_approval(text, "Run /hooks-trust in Grok.")
 
 
 CLIENT = Client(

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 from mcp_augment.clients import tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
@@ -68,11 +69,8 @@ def entries(name: str, setup: Setup, *, prefers_root: bool = True) -> Iterator[S
     places = [folder] if setup.is_user else [root, folder] if prefers_root else [folder, root]
     candidates = [f"{place}/{name}.{ending}" for place in places for ending in ("json", "jsonc")]
     path = next((each for each in candidates if os.path.exists(each)), candidates[0])
-    server: Json = (
-        {"type": "remote", "url": setup.url, **wiring.bearer("{env:%s}")}
-        if setup.url
-        else {"type": "local", "command": wiring.server_command(setup)}
-    )
+    local: Json = {"type": "local", "command": wiring.server_command(setup)}
+    server = wiring.http_server(setup, "{env:%s}", "remote") if setup.url else local
     yield wiring.server_entry(path, server | {"timeout": wiring.CALL_TIMEOUT_SECONDS * 1000}, "mcp")
     yield from wiring.exclusive_entries(CLIENT, setup, path)
     commands = {event: wiring.hook_command(name, event, setup, wiring.KEEP_EXIT_2) for event in setup.events}
@@ -83,13 +81,11 @@ def entries(name: str, setup: Setup, *, prefers_root: bool = True) -> Iterator[S
 def _plugin(path: str, setup: Setup) -> str:
     """The plugin without its commands. We keep only a hash of the old form, so its text is taken from `path`."""
     if setup.is_old_form and wiring.file_names_us(path):
-        with open(path, "rb") as file:
-            text = decode_text(file.read()).replace("\r\n", "\n")
+        text = decode_text(Path(path).read_bytes()).replace("\r\n", "\n")
         text = re.sub(r"(?s)(?<=const COMMANDS = )\{.*?\n\}", _COMMANDS, text, count=1)
         if hashlib.sha256(text.encode()).hexdigest() == _OLD_PLUGIN_SHA256:
             return text
-    with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as source:
-        return source.read()
+    return Path(__file__).with_name("plugin.js").read_text(encoding="utf-8")
 
 
 def check_trust(prefix: str, project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:

@@ -14,9 +14,8 @@ def _calls(action: str, info: Json) -> tuple[Call, ...]:
     if action == "run_command":
         return (Call("Bash", {"command": info["command_line"]}, info.get("cwd") or "."),)
     if action == "mcp_tool_use":
-        return (
-            Call("mcp__{mcp_server_name}__{mcp_tool_name}".format(**info), info.get("mcp_tool_arguments") or {}, "."),
-        )
+        tool = "mcp__{mcp_server_name}__{mcp_tool_name}".format(**info)
+        return (Call(tool, info.get("mcp_tool_arguments") or {}, "."),)
     path = {"file_path": info["file_path"]}
     if action == "read_code":
         return (Call("Read", path, "."),)
@@ -47,11 +46,8 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     own_folder = f"{setup.project.home}/.codeium/windsurf"
-    server = (
-        {"serverUrl": setup.url, **wiring.bearer(setup.token)}
-        if setup.url
-        else wiring.stdio_server(setup, "--anywhere")
-    )
+    local = wiring.stdio_server(setup, "--anywhere")
+    server = wiring.http_server(setup, setup.token, url_key="serverUrl") if setup.url else local
     yield wiring.server_entry(f"{own_folder}/mcp_config.json", server)
     path = f"{own_folder}/hooks.json" if setup.is_user else f"{setup.project.root}/.windsurf/hooks.json"
     for event in setup.events:

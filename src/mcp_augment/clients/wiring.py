@@ -87,6 +87,11 @@ def bearer(reference: str) -> Json:
     return {"headers": {"Authorization": "Bearer " + reference.replace("%s", TOKEN_VARIABLE)}}
 
 
+def http_server(setup: Setup, token_reference: str, kind: str = "", url_key: str = "url") -> Json:
+    """`kind` is the client's word for this transport, if it needs one."""
+    return ({"type": kind} if kind else {}) | {url_key: setup.url} | bearer(token_reference)
+
+
 def listing_us(key: str) -> str:
     """A pattern for `Client.off_switches`: a JSON list under this key that holds our name."""
     return rf'"{key}":\[[^]]*mcp[-_]augment'
