@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from mcp_augment import __version__
-from mcp_augment.cli.arguments import add_project_option
-from mcp_augment.cli.terminal import warn
+from mcp_augment.cli.terminal import add_project_option, warn
 from mcp_augment.core import AugmentError, UsageError, describe
 from mcp_augment.system.project_root import find_project, project_or_none
 

@@ -36,8 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
     policy = Loader(project, GUARDS).enforced()
-    for notice in policy.notices:
-        warn(notice)
+    warn(*policy.notices)
     here = os.path.realpath(os.getcwd())
     cwd = here if is_within(here, project.root) else project.root
     if arguments.jsonl:

@@ -3,9 +3,8 @@
 import argparse
 import json
 
-from mcp_augment.cli.arguments import add_project_option
 from mcp_augment.cli.check import EXIT_CODES
-from mcp_augment.cli.terminal import require_person, say, warn
+from mcp_augment.cli.terminal import add_project_option, require_person, say, warn
 from mcp_augment.cli.trust import follow_trust, offer_trust
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.loading import Loader
@@ -66,8 +65,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     policy = Loader(project, GUARDS).policy()
     if arguments.action in ("add", "remove"):
         return _change(arguments, project, policy)
-    for notice in policy.notices:
-        warn(notice)
+    warn(*policy.notices)
     return (_list if arguments.action == "list" else _try_out)(arguments, project, policy)
 
 
@@ -130,8 +128,7 @@ def _change(arguments: argparse.Namespace, project: Project, policy: Policy) -> 
     if action == "remove" and arguments.name:
         say("Its script was left in .mcp-augment/hooks/.")
     if action == "add":
-        for problem in filter(None, (*missing, matcher_problem(edit.matcher or "", edit.event))):
-            warn(problem)
+        warn(*filter(None, (*missing, matcher_problem(edit.matcher or "", edit.event))))
     follow_trust(project)
     return 0
 

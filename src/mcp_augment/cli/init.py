@@ -157,8 +157,7 @@ def _show(scope: InstallScope, choices: Choices, proposal: trust.ProposedConfig 
     options = [", with their own tools off"] * choices.is_exclusive + [", over HTTP"] * bool(choices.port)
     say(f"Guarding {_titles(list(choices.events))} {where}{''.join(options)}.")
     if proposal:
-        for warning in proposal.warnings:
-            warn(warning)
+        warn(*proposal.warnings)
         if unseen := list(trust.describe_changes(trust.in_force(project), proposal, project)):
             say("\nYou have not trusted this yet:")
             planning.show(unseen)

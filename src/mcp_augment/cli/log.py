@@ -9,9 +9,8 @@ from collections import deque
 from mcp_augment.audit.reading import Follower, Log
 from mcp_augment.audit.records import clients_of, local_time, outcome_of, subject_of
 from mcp_augment.audit.writing import stamp
-from mcp_augment.cli.arguments import whole_number
 from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
-from mcp_augment.cli.terminal import say
+from mcp_augment.cli.terminal import say, whole_number
 from mcp_augment.core import Json, Project, one_line
 
 _DEFAULT_LIMIT = 50

@@ -31,8 +31,7 @@ def plan_from_disk(scope: InstallScope, choices: Choices | None, *, is_forced: b
 
 def has_problems(plan: InstallPlan) -> bool:
     """Report whatever stops the plan."""
-    for problem in plan.problems:
-        warn(problem)
+    warn(*plan.problems)
     if plan.problems:
         say("Nothing was changed.")
     return bool(plan.problems)

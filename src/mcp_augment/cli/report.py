@@ -8,9 +8,8 @@ from mcp_augment.audit.reading import Log
 from mcp_augment.audit.records import local_time
 from mcp_augment.audit.summary import Summary
 from mcp_augment.audit.writing import LEAST_LOGGED_MS
-from mcp_augment.cli.arguments import whole_number
 from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
-from mcp_augment.cli.terminal import say
+from mcp_augment.cli.terminal import say, whole_number
 from mcp_augment.config.loading import Loader
 from mcp_augment.core import Json, Project, counted, one_line, visible
 from mcp_augment.guards.registry import GUARDS

@@ -4,8 +4,7 @@ import argparse
 import gc
 import socket
 
-from mcp_augment.cli.arguments import port_number
-from mcp_augment.cli.terminal import warn
+from mcp_augment.cli.terminal import port_number, warn
 from mcp_augment.core import TOKEN_VARIABLE, Project, UsageError
 from mcp_augment.install.service import DEFAULT_PORT, listen, url_at
 from mcp_augment.system.state import http_token, token_path

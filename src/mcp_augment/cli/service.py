@@ -4,14 +4,11 @@ import argparse
 import shlex
 import sys
 
-from mcp_augment.cli.arguments import port_number
-from mcp_augment.cli.terminal import require_person, say, warn
-from mcp_augment.clients.caller import DOCTOR_CLIENT
+from mcp_augment.cli.terminal import port_number, require_person, say, warn
 from mcp_augment.core import AugmentError, Project, UsageError
 from mcp_augment.install import autostart
 from mcp_augment.install.mcp_config import FILE_NAME, merge_entry
 from mcp_augment.install.service import DEFAULT_PORT, RunningServer, Service
-from mcp_augment.system.mcp_client import over_http
 
 _NEXT = """
 Next, connect a client. With Claude Code, in the project's folder:
@@ -45,12 +42,17 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         say(f"Stopped the server at {ended.url} (process {ended.pid})." if ended else "The server is not running.")
         _say_if_installed(project, service)
     elif action == "install":
-        running = autostart.install(project, arguments.port, lambda running: _require_answer(running, service))
+        running = autostart.install(project, arguments.port)
         say(f"Installed {_described(running, project)}.")
         _say_if_installed(project, service)
         _write_config(arguments, project, running)
     elif action == "uninstall":
-        _uninstall(project)
+        removed, complaints = autostart.uninstall(project)
+        warn(*complaints)
+        if removed:
+            say(f"Stopped the server, and removed {project.show(removed.manager.path)}.")
+        else:
+            say(f"No service is installed for {project.root}.")
     else:
         service.become_server(DEFAULT_PORT if arguments.port is None else arguments.port)
         warn("the server is running already")
@@ -59,7 +61,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 def _status(project: Project, service: Service) -> int:
     if running := service.running():
-        _require_answer(running, service)
+        service.require_answer(running)
         say(f"Running: {_described(running, project)}.")
     else:
         say(f"The server is not running for {project.root}. Start it with `mcp-augment service start`.")
@@ -73,16 +75,6 @@ def _say_if_installed(project: Project, service: Service) -> None:
         say(f"{manager.title} starts it at each login, on port {installed.port} ({project.show(manager.path)}).")
 
 
-def _uninstall(project: Project) -> None:
-    removed, complaints = autostart.uninstall(project)
-    for complaint in complaints:
-        warn(complaint)
-    if removed:
-        say(f"Stopped the server, and removed {project.show(removed.manager.path)}.")
-    else:
-        say(f"No service is installed for {project.root}.")
-
-
 def _start(arguments: argparse.Namespace, project: Project, service: Service) -> None:
     installed = service.installed()
     if installed and arguments.port not in (None, installed.port):
@@ -90,7 +82,7 @@ def _start(arguments: argparse.Namespace, project: Project, service: Service) ->
         raise UsageError(f"the installed service has port {installed.port}; {advice}")
     running, is_new = service.start(DEFAULT_PORT if arguments.port is None else arguments.port)
     try:
-        _require_answer(running, service)
+        service.require_answer(running)
     except AugmentError:
         if is_new:
             service.stop()
@@ -108,14 +100,3 @@ def _write_config(arguments: argparse.Namespace, project: Project, running: Runn
 
 def _described(running: RunningServer, project: Project) -> str:
     return f"the server at {running.url} (process {running.pid}), guarding {project.root}"
-
-
-def _require_answer(running: RunningServer, service: Service) -> None:
-    """Raises AugmentError unless the server answers a real call."""
-    try:
-        with over_http(running.url, f"Bearer {running.token}", DOCTOR_CLIENT) as session:
-            reply = session.call("get_hooks_config", {})
-    except AugmentError as error:
-        raise AugmentError(f"the server did not answer an MCP call ({error}); see {service.log}") from error
-    if "config" not in reply.data:
-        raise AugmentError(f"the server gave a strange answer ({reply.text}); see {service.log}")

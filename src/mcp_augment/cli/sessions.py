@@ -5,8 +5,7 @@ import json
 import os
 import time
 
-from mcp_augment.cli.arguments import add_project_option
-from mcp_augment.cli.terminal import require_person, say
+from mcp_augment.cli.terminal import add_project_option, require_person, say
 from mcp_augment.config.loading import Loader, off_notice, switch_paths
 from mcp_augment.coordination.admin import SessionAdmin
 from mcp_augment.core import AGENT_VARIABLE, Json, Project, counted, one_line

@@ -1,9 +1,26 @@
-"""Prints to the terminal and asks the person there. Control characters from an agent or a file are escaped."""
+"""The verbs' dealings with the terminal: common options, questions, and printing with control characters escaped."""
 
+import argparse
 import os
 import sys
 
-from mcp_augment.core import AGENT_VARIABLE, Project, UsageError, visible
+from mcp_augment.core import AGENT_VARIABLE, Project, UsageError, one_line, visible
+
+
+def add_project_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--project", metavar="DIR", default=argparse.SUPPRESS, help="the project's root folder")
+
+
+def whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"'{one_line(text, 40)}' is not a whole number from 0 up")
+    return int(text)
+
+
+def port_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) < 65536):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a port number")
+    return int(text)
 
 
 def say(text: str = "", *, colour: str | None = None) -> None:
@@ -14,8 +31,9 @@ def say(text: str = "", *, colour: str | None = None) -> None:
     print(f"\x1b[{colour}m{text}\x1b[0m" if is_coloured else text)
 
 
-def warn(text: str) -> None:
-    print("mcp-augment:", visible(text.replace("\n", " ")), file=sys.stderr)
+def warn(*texts: str) -> None:
+    for text in texts:
+        print("mcp-augment:", visible(text.replace("\n", " ")), file=sys.stderr)
 
 
 def require_person(project: Project, verb: str, advice: str = "ask the user to run it in their own terminal") -> None:

@@ -44,8 +44,7 @@ def say_if_stale(project: Project) -> None:
 def offer_trust(project: Project, *, asks: bool) -> bool:
     """Show what trusting would change, and do it. False if the person says no."""
     proposal, trusted = trust.read_proposal(project, GUARDS), trust.in_force(project)
-    for warning in proposal.warnings:
-        warn(warning)
+    warn(*proposal.warnings)
     if trusted and (trusted.sources, trusted.pins) == (proposal.sources, proposal.pins):
         missing = f"There is no {project.show(project.config_file())}, so the defaults are in force."
         say("Nothing has changed: the config is in force." if proposal.sources else missing)

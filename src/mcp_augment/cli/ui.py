@@ -4,8 +4,7 @@ import argparse
 import sys
 from contextlib import suppress
 
-from mcp_augment.cli.arguments import port_number
-from mcp_augment.cli.terminal import require_person, say
+from mcp_augment.cli.terminal import port_number, require_person, say
 from mcp_augment.core import Project
 from mcp_augment.install.service import listen
 from mcp_augment.system import loopback, process

@@ -50,8 +50,8 @@ def _undo(arguments: argparse.Namespace, project: Project, policy: Policy, store
     try:
         step = history.choose(arguments.id)
     except CallError:
-        for note in unrecorded(project, policy, history, time.time() - _DAY_SECONDS) if not arguments.id else ():
-            warn(note)
+        if not arguments.id:
+            warn(*unrecorded(project, policy, history, time.time() - _DAY_SECONDS))
         raise
     plan = make_plan(store, history, step)
     _show(f"Undoing {plan.title()}", "1")
@@ -79,8 +79,7 @@ def _show(line: str, colour: str | None = None) -> None:
 
 
 def _list(store: UndoStore, history: History, policy: Policy) -> None:
-    for notice in history.notices():
-        warn(notice)
+    warn(*history.notices())
     # If the config has errors, the limits in force may not be the user's, so nothing is pruned by them.
     with suppress(OSError):
         if not policy.refusal and not policy.errors:

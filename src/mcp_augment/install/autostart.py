@@ -1,7 +1,6 @@
 """Installs a project's background server as a launchd or systemd service, and uninstalls it."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -18,8 +17,8 @@ _KEPT_VARIABLES = """PATH LANG LC_ALL XDG_CONFIG_HOME XDG_STATE_HOME
     MCP_AUGMENT_MODE MCP_AUGMENT_REVIEW_TIMEOUT""".split()
 
 
-def install(project: Project, port: int | None, prove: Callable[[RunningServer], None]) -> RunningServer:
-    """Start the server now and at each login. If `prove` or any step raises, what was there before is put back."""
+def install(project: Project, port: int | None) -> RunningServer:
+    """Start the server now and at each login. If any step fails, what was there before is put back."""
     service, manager = Service(project), find_manager(project)
     before, was_running = service.installed(), service.running()
     installed = InstalledService(manager, _choose_port(service, port, before, was_running))
@@ -30,8 +29,24 @@ def install(project: Project, port: int | None, prove: Callable[[RunningServer],
     write_launcher(project)
     if before and was_running and (old_text, was_running.port, was_running.token) == (text, installed.port, token):
         manager.enable()
-        prove(was_running)
+        service.require_answer(was_running)
         return was_running
+
+    def put_back() -> None:
+        earlier_token = was_running.token if was_running else ""
+        earlier = Service(project._replace(env={**project.env, TOKEN_VARIABLE: earlier_token}))
+        if earlier.running() != was_running or was_running is None:
+            earlier.stop()
+        if before:
+            replace_file(before.manager.path, old_text, 0o644)
+            earlier.record_installed(before)
+            before.manager.enable()
+        else:
+            _remove(earlier, installed)
+        if was_running:
+            replace_file(token_path(project), earlier_token.encode() + b"\n")
+            earlier.start(was_running.port)
+
     os.makedirs(os.path.dirname(manager.path), exist_ok=True)
     replace_file(manager.path, text, 0o644)
     try:
@@ -41,10 +56,10 @@ def install(project: Project, port: int | None, prove: Callable[[RunningServer],
         replace_file(token_path(project), token.encode() + b"\n")
         service.record_installed(installed)
         running, _ = service.start(installed.port)
-        prove(running)
+        service.require_answer(running)
     except BaseException:
         with suppress(AugmentError, OSError):
-            _put_back(project, installed, before, old_text, was_running)
+            put_back()
         raise
     return running
 
@@ -68,27 +83,6 @@ def _remove(service: Service, installed: InstalledService) -> list[str]:
             complaints.append(str(error))
     service.record_installed(None)
     return complaints
-
-
-def _put_back(
-    project: Project,
-    failed: InstalledService,
-    before: InstalledService | None,
-    old_text: bytes,
-    was_running: RunningServer | None,
-) -> None:
-    service = Service(project._replace(env={**project.env, TOKEN_VARIABLE: was_running.token if was_running else ""}))
-    if service.running() != was_running or was_running is None:
-        service.stop()
-    if before:
-        replace_file(before.manager.path, old_text, 0o644)
-        service.record_installed(before)
-        before.manager.enable()
-    else:
-        _remove(service, failed)
-    if was_running:
-        replace_file(token_path(project), was_running.token.encode() + b"\n")
-        service.start(was_running.port)
 
 
 def _choose_port(

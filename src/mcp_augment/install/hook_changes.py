@@ -15,13 +15,13 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from mcp_augment.config import trust
-from mcp_augment.config.layers import compile_sources, errors_in, pin_key
+from mcp_augment.config.layers import pin_key
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.reader import hide_stray_bytes, restore_stray_bytes
 from mcp_augment.config.scripts import pin_scripts
 from mcp_augment.config.sources import CLAUDE_SETTINGS, claude_hooks_only, read_text
 from mcp_augment.core import ConfigError, Json, Project, one_line
-from mcp_augment.guards.registry import GUARDS
+from mcp_augment.install.scope import layers_of
 from mcp_augment.install.settings_file import encode_like
 from mcp_augment.system.replacing import hold
 
@@ -81,10 +81,7 @@ def _edit_trusted(
         return trusted
     text = claude_hooks_only(new) if name.endswith(".json") else new
     sources = {key: value for key, value in (trusted.sources | {name: text}).items() if value is not None}
-    layers = compile_sources(sources, GUARDS)
-    if errors := errors_in(layers):
-        raise ConfigError(errors[0])
-    entries = {pin_key(entry): entry for layer in layers for entry in layer.commands()}
+    entries = {pin_key(entry): entry for layer in layers_of(sources) for entry in layer.commands()}
     pins = {
         key: trusted.pins[key] if key in trusted.pins else pin_scripts(entry, project) for key, entry in entries.items()
     }

@@ -109,9 +109,6 @@ class Ledger(NamedTuple):
     """The folders that we created."""
 
 
-EMPTY = Ledger({}, (), {}, ())
-
-
 def existing_scopes(names: Iterable[str]) -> tuple[str, ...]:
     """The scopes' names, without those of projects that have been deleted."""
     return tuple(name for name in names if name == USER or os.path.isdir(name))
@@ -132,7 +129,7 @@ def read_ledger(project: Project) -> Ledger:
     try:
         record = read_record(path, _FORMAT)
         if record is None:
-            return EMPTY
+            return Ledger({}, (), {}, ())
         files = {name: each | {"empty": map(tuple, each["empty"])} for name, each in record["files"].items()}
         return Ledger(
             {name: Choices(**_tuples(each, "links")) for name, each in record["scopes"].items()},

@@ -4,7 +4,6 @@ Anyone can edit it, so none of its text is ever written to a client, and an entr
 file and key where `init` could have written one.
 """
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -51,10 +50,6 @@ def lock_record(scope: InstallScope, choices: Choices, entries: Iterable[Managed
         "options": {"exclusive": choices.is_exclusive, "http_port": choices.port or None},
         "entries": sorted(rows, key=lambda row: canonical([row["file"], row.get("keys"), row["value"]])),
     }
-
-
-def lock_content(record: Json) -> bytes:
-    return json.dumps(record, indent=2).encode() + b"\n"
 
 
 def read_lock(scope: InstallScope) -> LockFile | None:

@@ -1,5 +1,6 @@
 """Works out every write that wiring a scope takes. It writes nothing."""
 
+import json
 import os
 import stat
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from mcp_augment.core import ConfigError, is_within
 from mcp_augment.install.ledger import Choices, FileRecord, Ledger, ManagedEntry, digest, existing_scopes, original_of
-from mcp_augment.install.lock import NAME, lock_content, lock_path, lock_record
+from mcp_augment.install.lock import NAME, lock_path, lock_record
 from mcp_augment.install.merge import UPGRADE, FileMerge, MergeOptions, WantedEntry
 from mcp_augment.install.scope import InstallScope, exclusion, wanted
 from mcp_augment.install.settings_file import canonical
@@ -221,4 +222,4 @@ def _plan_lock(request: PlanRequest, plan: InstallPlan, entries: Sequence[Manage
     if differing := [key for key in record if canonical(record[key]) != canonical(old.get(key))]:
         what = ", ".join("policy hash" if key == "policy" else key for key in differing)
         summary = "create, to record what is ours" if before is None else f"update the {what}"
-        plan.writes.append(write_of(scope, path, before, lock_content(record), summary))
+        plan.writes.append(write_of(scope, path, before, json.dumps(record, indent=2).encode() + b"\n", summary))

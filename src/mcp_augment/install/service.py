@@ -17,8 +17,10 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
+from mcp_augment.clients.caller import DOCTOR_CLIENT
 from mcp_augment.core import TOKEN_VARIABLE, AugmentError, Project, StateError, UsageError, describe
-from mcp_augment.install.service_managers import ServiceManager, manager_named
+from mcp_augment.install.service_managers import Launchd, ServiceManager, Systemd
+from mcp_augment.system.mcp_client import over_http
 from mcp_augment.system.state import http_token, token_path
 from mcp_augment.system.storage import is_locked, locked, make_private_folder, read_record, remove_file, write_record
 
@@ -89,7 +91,7 @@ class Service:
             return None
         if not isinstance(record.get("port"), int) or not isinstance(record.get("manager"), str):
             raise StateError(f"{self._installed} is damaged; {advice}")
-        manager = manager_named(record["manager"], self._project)
+        manager = (Launchd if record["manager"] == Launchd.title else Systemd)(self._project)
         manager.path = record.get("path", manager.path)
         return InstalledService(manager, record["port"]) if even_without_file or os.path.exists(manager.path) else None
 
@@ -120,6 +122,16 @@ class Service:
         if not all(key in record for key in RunningServer._fields):
             raise StateError(f"a server holds {self._lock}, and {self._record} does not say which; end it by hand")
         return RunningServer(*(record[key] for key in RunningServer._fields))
+
+    def require_answer(self, running: RunningServer) -> None:
+        """Raises AugmentError unless the server answers a real call."""
+        try:
+            with over_http(running.url, f"Bearer {running.token}", DOCTOR_CLIENT) as session:
+                reply = session.call("get_hooks_config", {})
+        except AugmentError as error:
+            raise AugmentError(f"the server did not answer an MCP call ({error}); see {self.log}") from error
+        if "config" not in reply.data:
+            raise AugmentError(f"the server gave a strange answer ({reply.text}); see {self.log}")
 
     def _is_alive(self) -> bool:
         with suppress(FileNotFoundError):

@@ -20,22 +20,6 @@ class ServiceUnit(NamedTuple):
     log: str
 
 
-class ServiceManager(Protocol):
-    """Each action raises AugmentError."""
-
-    title: str
-    name: str
-    path: str
-
-    def render(self, unit: ServiceUnit) -> str: ...
-    def enable(self) -> None: ...
-    def start(self) -> None: ...
-    def stop(self) -> None: ...
-    def disable(self) -> None: ...
-    def forget(self) -> None:
-        """Tell the manager that the service's file has been removed."""
-
-
 def _fill(template: str, **values: str) -> str:
     with open(os.path.join(shipped_folder("service_templates", "launchd"), template), encoding="utf-8") as file:
         # One pass, so that a placeholder inside a value stays text.
@@ -46,20 +30,44 @@ def _name(project: Project) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "_", os.path.basename(project.own_state_folder))
 
 
-def _call(project: Project, argv: Sequence[str], *, may_fail: bool = False) -> bool:
-    shown = " ".join(argv)
-    try:
-        done = process.run(argv, cwd="/", env=project.env, timeout_seconds=_COMMAND_SECONDS)
-    except OSError as error:
-        raise AugmentError(f"`{shown}` could not be run: {describe(error)}") from error
-    if done.exit_code and not may_fail:
-        said = one_line(done.stderr.text() or done.stdout.text()) if done.ending == "exited" else "it did not end"
-        raise AugmentError(f"`{shown}` failed ({said or f'exit {done.exit_code}'}); run this in a login session")
-    return not done.exit_code
+class ServiceManager(Protocol):
+    """Each action raises AugmentError."""
+
+    title: str
+    name: str
+    path: str
+    _project: Project
+    _program: Sequence[str]
+
+    def render(self, unit: ServiceUnit) -> str: ...
+    def enable(self) -> None: ...
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+
+    def disable(self) -> None:
+        """Keep the service from starting at login, if removing its file is not enough for that."""
+        return
+
+    def forget(self) -> None:
+        """Tell the manager that the service's file has been removed, if `stop` has not unloaded it."""
+        return
+
+    def _call(self, *arguments: str, may_fail: bool = False) -> bool:
+        argv = [*self._program, *arguments]
+        shown = " ".join(argv)
+        try:
+            done = process.run(argv, cwd="/", env=self._project.env, timeout_seconds=_COMMAND_SECONDS)
+        except OSError as error:
+            raise AugmentError(f"`{shown}` could not be run: {describe(error)}") from error
+        if done.exit_code and not may_fail:
+            said = one_line(done.stderr.text() or done.stdout.text()) if done.ending == "exited" else "it did not end"
+            raise AugmentError(f"`{shown}` failed ({said or f'exit {done.exit_code}'}); run this in a login session")
+        return not done.exit_code
 
 
-class Launchd:
+class Launchd(ServiceManager):
     title = "launchd"
+    _program = ("launchctl",)
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -80,39 +88,31 @@ class Launchd:
             LOG=html.escape(unit.log, quote=False),
         )
 
-    def _launchctl(self, *arguments: str, may_fail: bool = False) -> bool:
-        return _call(self._project, ["launchctl", *arguments], may_fail=may_fail)
-
     def _is_loaded(self) -> bool:
-        return self._launchctl("print", self._target, may_fail=True)
+        return self._call("print", self._target, may_fail=True)
 
     def enable(self) -> None:
-        self._launchctl("enable", self._target)
+        self._call("enable", self._target)
 
     def start(self) -> None:
         if self._is_loaded():
-            self._launchctl("kickstart", self._target)
+            self._call("kickstart", self._target)
         else:
-            self._launchctl("bootstrap", self._domain, self.path)
+            self._call("bootstrap", self._domain, self.path)
 
     def stop(self) -> None:
         # `bootout` may return before the job has gone, and `bootstrap` fails until it has.
-        self._launchctl("bootout", self._target, may_fail=True)
+        self._call("bootout", self._target, may_fail=True)
         deadline = time.monotonic() + _COMMAND_SECONDS
         while self._is_loaded():
             if time.monotonic() > deadline:
                 raise AugmentError(f"launchd did not let go of the job; try `launchctl bootout {self._target}`")
             time.sleep(0.1)
 
-    def disable(self) -> None:
-        """Nothing: without its file, the job is not loaded again."""
 
-    def forget(self) -> None:
-        """Nothing: `stop` has unloaded it."""
-
-
-class Systemd:
+class Systemd(ServiceManager):
     title = "systemd"
+    _program = ("systemctl", "--user")
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -131,36 +131,29 @@ class Systemd:
             ENVIRONMENT=" ".join(quoted(f"{name}={value}") for name, value in unit.environment.items()),
         )
 
-    def _systemctl(self, *arguments: str, may_fail: bool = False) -> None:
-        _call(self._project, ["systemctl", "--user", *arguments], may_fail=may_fail)
-
     def enable(self) -> None:
-        self._systemctl("daemon-reload")
+        self._call("daemon-reload")
         # By its path, since systemd's own XDG_CONFIG_HOME may not be the shell's.
-        self._systemctl("enable", self.path)
+        self._call("enable", self.path)
 
     def start(self) -> None:
         # After too many crashes it refuses to start until it is reset.
-        self._systemctl("reset-failed", self.name, may_fail=True)
-        self._systemctl("start", self.name)
+        self._call("reset-failed", self.name, may_fail=True)
+        self._call("start", self.name)
 
     def stop(self) -> None:
-        self._systemctl("stop", self.name)
+        self._call("stop", self.name)
 
     def disable(self) -> None:
-        self._systemctl("disable", self.name)
+        self._call("disable", self.name)
 
     def forget(self) -> None:
-        self._systemctl("daemon-reload")
-
-
-def manager_named(title: str, project: Project) -> ServiceManager:
-    return Launchd(project) if title == Launchd.title else Systemd(project)
+        self._call("daemon-reload")
 
 
 def find_manager(project: Project) -> ServiceManager:
     """Raises UsageError."""
-    for program, title in (("launchctl", Launchd.title), ("systemctl", Systemd.title)):
+    for program, manager in (("launchctl", Launchd), ("systemctl", Systemd)):
         if project.find_program(program):
-            return manager_named(title, project)
+            return manager(project)
     raise UsageError("neither launchctl nor systemctl is on PATH; run `mcp-augment service start` at login instead")

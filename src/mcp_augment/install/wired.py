@@ -59,9 +59,8 @@ def scope_drift(scope: InstallScope, layers: Sequence[Layer] | None) -> list[str
     choices = choices if layers is None else apply_policy(choices, layers)
     request = PlanRequest(scope, choices, lock.entries if lock else (), does_local=bool(here) or scope.is_user)
     plan = make_plan(request._replace(keeps_old_form=True), ledger)
-    lines = plan.problems + [
-        f"{write.name}: out of date (to do: {write.summary.replace(';', ',')})" for write in plan.writes
-    ]
+    lines = list(plan.problems)
+    lines += [f"{write.name}: out of date (to do: {write.summary.replace(';', ',')})" for write in plan.writes]
     if here and lock and (conflict := options_conflict(here, lock.choices)):
         lines = [conflict]
     if here and (fault := launcher_fault(scope.project)):
@@ -75,10 +74,8 @@ def in_old_form(project: Project) -> Iterator[str]:
         if choices := _choices(scope):
             plan = make_plan(PlanRequest(scope.as_chosen(choices), choices), read_ledger(project))
             if names := [write.name for write in plan.writes if write.upgrades]:
-                yield (
-                    f"Our entries in {', '.join(names)} are in the old form, which lets every call through if a crash "
-                    f"leaves the launcher empty; run {scope.command('sync')}"
-                )
+                risk = "which lets every call through if a crash leaves the launcher empty"
+                yield f"Our entries in {', '.join(names)} are in the old form, {risk}; run {scope.command('sync')}"
 
 
 def options_conflict(here: Choices, locked: Choices) -> str:
