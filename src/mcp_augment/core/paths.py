@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -51,3 +52,10 @@ def resolve_parent(path: str) -> str:
 
 def is_program(path: str) -> bool:
     return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def link_target(path: str) -> str:
+    """What a symlink points to. Empty if the path is no symlink, or cannot be read."""
+    with suppress(OSError):
+        return os.readlink(path)
+    return ""

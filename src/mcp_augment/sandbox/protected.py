@@ -15,7 +15,7 @@ from mcp_augment.config.layers import CommandEntry
 from mcp_augment.config.models.hooks import HookEntry
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import pin_scripts
-from mcp_augment.core import HOOK_COMMAND, Json, Project, describe, name_some
+from mcp_augment.core import HOOK_COMMAND, Json, Project, describe, link_target, name_some
 from mcp_augment.git.queries import find_top
 from mcp_augment.sandbox.backend import routes
 from mcp_augment.sandbox.writable_paths import git_folders, is_in_any, path_and_parents
@@ -97,7 +97,7 @@ def state_of(paths: Sequence[str]) -> Json:
     steps = {step for path in paths for step in path_and_parents(path)}
     return {
         "absent": sorted({path for path in paths if not os.path.lexists(path)}),
-        "links": {step: link for step in steps if (link := _link_at(step))},
+        "links": {step: link for step in steps if (link := link_target(step))},
     }
 
 
@@ -116,8 +116,8 @@ def _rename_new(paths: Sequence[str], before: Json) -> Iterator[str]:
     for path in paths:
         # From the top down, so that a new link never leads this to a file elsewhere.
         for step in path_and_parents(path):
-            link = before["links"].get(step)
-            if _link_at(step) == link and not (step in absent and os.path.lexists(step)):
+            link = before["links"].get(step, "")
+            if link_target(step) == link and not (step in absent and os.path.lexists(step)):
                 continue
             if os.path.lexists(step):
                 yield _rename(step)
@@ -125,12 +125,6 @@ def _rename_new(paths: Sequence[str], before: Json) -> Iterator[str]:
                 with suppress(FileNotFoundError):
                     os.symlink(link, step)
             break
-
-
-def _link_at(path: str) -> str | None:
-    with suppress(OSError):
-        return os.readlink(path)
-    return None
 
 
 def _rename(path: str) -> str:

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from mcp_augment.core import link_target
 from mcp_augment.system.process import run
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "uv", "uvx", "timeout")
@@ -35,9 +36,7 @@ def commands_under(process: str) -> list[str]:
 
 
 def _space() -> str:
-    with suppress(OSError):
-        return os.readlink("/proc/self/ns/pid")
-    return "-"
+    return link_target("/proc/self/ns/pid") or "-"
 
 
 def identify(pid: int) -> str:
@@ -55,9 +54,7 @@ def client_of(parent_pid: int) -> str:
 
 
 def _runs_a_shell(pid: int) -> bool:
-    with suppress(OSError):
-        return os.path.basename(os.readlink(f"/proc/{pid}/exe")) in _SHELLS
-    return False
+    return os.path.basename(link_target(f"/proc/{pid}/exe")) in _SHELLS
 
 
 def is_alive(process: str) -> bool | None:

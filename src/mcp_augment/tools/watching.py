@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from mcp_augment.core import Asking, Call, CallError, Json, describe
+from mcp_augment.core import Asking, Call, CallError, Json, describe, link_target
 from mcp_augment.core.arguments import make_call
 from mcp_augment.system import desktop
 from mcp_augment.system.replacing import require_ordinary_file
@@ -22,15 +22,9 @@ def _holders(path: str) -> list[Json]:
     path, found = os.path.realpath(path), []
     for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
         with suppress(OSError):
-            if any(_link(f"/proc/{pid}/fd/{name}") == path for name in os.listdir(f"/proc/{pid}/fd")):
-                found.append({"pid": int(pid), "name": os.path.basename(_link(f"/proc/{pid}/exe"))})
+            if any(link_target(f"/proc/{pid}/fd/{name}") == path for name in os.listdir(f"/proc/{pid}/fd")):
+                found.append({"pid": int(pid), "name": os.path.basename(link_target(f"/proc/{pid}/exe"))})
     return found
-
-
-def _link(path: str) -> str:
-    with suppress(OSError):
-        return os.readlink(path)
-    return ""
 
 
 def _snapshot(path: str) -> tuple[Json, tuple[int, ...]]:
