@@ -10,9 +10,7 @@ import os
 import shlex
 import signal
 import socket
-import subprocess
 import sys
-import time
 from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
@@ -21,6 +19,7 @@ from mcp_augment.clients.caller import DOCTOR_CLIENT
 from mcp_augment.core import TOKEN_VARIABLE, AugmentError, Project, StateError, UsageError, describe
 from mcp_augment.install.service_managers import Launchd, ServiceManager, Systemd
 from mcp_augment.system.mcp_client import over_http
+from mcp_augment.system.process import start_detached, wait_until
 from mcp_augment.system.state import http_token, token_path
 from mcp_augment.system.storage import is_locked, locked, make_private_folder, read_record, remove_file, write_record
 
@@ -157,16 +156,8 @@ class Service:
                 locked(self._lock, create=True) as lock,
                 open(self.log, "wb") as log,
             ):
-                process = subprocess.Popen(
-                    self._command(listener),
-                    cwd=project.root,
-                    env={**project.env, TOKEN_VARIABLE: token},
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    pass_fds=(listener.fileno(), lock),
-                    start_new_session=True,
-                )
+                argv, env = self._command(listener), {**project.env, TOKEN_VARIABLE: token}
+                process = start_detached(argv, cwd=project.root, env=env, log=log, fds=(listener.fileno(), lock))
                 running = RunningServer(process.pid, listener.getsockname()[1], token)
             try:
                 write_record(self._record, _FORMAT, running._asdict())
@@ -191,11 +182,8 @@ class Service:
             advice = "end it, or run `mcp-augment service install --port N`"
             raise UsageError(f"another program has port {installed.port}; {advice}") from error
         installed.manager.start()
-        deadline = time.monotonic() + _START_SECONDS
-        while not (running := self.running()):
-            if time.monotonic() > deadline:
-                raise AugmentError(f"{installed.manager.title} did not start the server; see {self.log}")
-            time.sleep(0.02)
+        if not (running := wait_until(self.running, _START_SECONDS, pause_seconds=0.02)):
+            raise AugmentError(f"{installed.manager.title} did not start the server; see {self.log}")
         return running
 
     def become_server(self, port: int) -> None:
@@ -237,6 +225,4 @@ class Service:
         if self._is_alive():
             with suppress(ProcessLookupError):
                 os.kill(pid, signal_number)
-        deadline = time.monotonic() + _STOP_SECONDS
-        while self._is_alive() and time.monotonic() < deadline:
-            time.sleep(0.02)
+        wait_until(lambda: not self._is_alive(), _STOP_SECONDS, pause_seconds=0.02)

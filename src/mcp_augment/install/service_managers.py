@@ -3,7 +3,6 @@
 import html
 import os
 import re
-import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -103,11 +102,8 @@ class Launchd(ServiceManager):
     def stop(self) -> None:
         # `bootout` may return before the job has gone, and `bootstrap` fails until it has.
         self._call("bootout", self._target, may_fail=True)
-        deadline = time.monotonic() + _COMMAND_SECONDS
-        while self._is_loaded():
-            if time.monotonic() > deadline:
-                raise AugmentError(f"launchd did not let go of the job; try `launchctl bootout {self._target}`")
-            time.sleep(0.1)
+        if not process.wait_until(lambda: not self._is_loaded(), _COMMAND_SECONDS, pause_seconds=0.1):
+            raise AugmentError(f"launchd did not let go of the job; try `launchctl bootout {self._target}`")
 
 
 class Systemd(ServiceManager):

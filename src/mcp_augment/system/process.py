@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE, Popen
-from typing import IO, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple, TypeVar
 
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 0.5
@@ -17,6 +17,7 @@ _CHUNK_BYTES = 1 << 16
 _CHUNKS_LEFT_IN_A_PIPE = 16
 
 Ending = Literal["exited", "timeout", "interrupted"]
+_T = TypeVar("_T")
 
 
 class Output:
@@ -168,10 +169,25 @@ def run(
     return finished
 
 
+def start_detached(
+    argv: Sequence[str], *, cwd: str, env: Mapping[str, str], log: IO[bytes] | int = DEVNULL, fds: Sequence[int] = ()
+) -> Popen[bytes]:
+    """Start a program in a session of its own. It writes to `log`, and inherits only `fds`. Raises OSError."""
+    return Popen(argv, cwd=cwd, env=env, stdin=DEVNULL, stdout=log, stderr=log, pass_fds=fds, start_new_session=True)
+
+
 def launch(argv: Sequence[str], *, cwd: str, env: Mapping[str, str]) -> int | None:
     """Start a program that may outlive us. Gives its exit status if it ends at once. Raises OSError."""
-    child = Popen(argv, cwd=cwd, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+    child = start_detached(argv, cwd=cwd, env=env)
     reaper = threading.Thread(target=child.wait, daemon=True)
     reaper.start()
     reaper.join(_GRACE_SECONDS)
     return child.returncode
+
+
+def wait_until(look: Callable[[], _T], seconds: float, pause_seconds: float = 0.01) -> _T:
+    """Call `look` until it gives something true or the time is up, and give its last result."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()) and time.monotonic() < deadline:
+        time.sleep(pause_seconds)
+    return found

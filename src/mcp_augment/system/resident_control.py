@@ -10,13 +10,14 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import mcp_augment
 from mcp_augment.core import decode_text, one_line
+from mcp_augment.system.process import start_detached, wait_until
 from mcp_augment.system.process_identity import process_facts
 from mcp_augment.system.resident_address import connect, peer_of, resident_folder, resident_name
 from mcp_augment.system.storage import is_locked, make_private_folder, try_lock
@@ -76,22 +77,14 @@ def _spawn(stem: str, lock: int, env: Mapping[str, str]) -> None:
     # glibc would give each thread a memory arena of its own, and keep them all.
     own_env = {"HOME": env.get("HOME", "/"), "PATH": os.defpath, "MALLOC_ARENA_MAX": "2"}
     with open(os.open(stem + ".log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as log:
-        subprocess.Popen(
-            [sys.executable, "-P", "-X", "utf8", "-c", code, packages, stem, str(lock)],
-            cwd="/",
-            env=own_env,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            pass_fds=[lock],
-            start_new_session=True,
-        )
+        argv = [sys.executable, "-P", "-X", "utf8", "-c", code, packages, stem, str(lock)]
+        start_detached(argv, cwd="/", env=own_env, log=log, fds=[lock])
 
 
 def status(stem: str) -> ResidentStatus | None:
     """The resident that is running. One that is just starting is waited for."""
     with suppress(OSError, ValueError):
-        _wait_until(lambda: not is_locked(stem + ".lock") or b" " in _contents(stem + ".lock"), _START_SECONDS)
+        wait_until(lambda: not is_locked(stem + ".lock") or b" " in _contents(stem + ".lock"), _START_SECONDS)
         if is_locked(stem + ".lock"):
             pid, version = _contents(stem + ".lock").decode().split()
             return ResidentStatus(int(pid), version, os.stat(stem + ".lock").st_mtime, stem + ".sock")
@@ -132,18 +125,11 @@ def _end(pid: int) -> None:
     with suppress(ProcessLookupError):
         for number in (signal.SIGTERM, signal.SIGCONT):
             os.kill(pid, number)
-        if not _wait_until(lambda: process_facts(pid) is None, _STOP_SECONDS):
+        if not wait_until(lambda: process_facts(pid) is None, _STOP_SECONDS):
             os.kill(pid, signal.SIGKILL)
-            _wait_until(lambda: process_facts(pid) is None, _STOP_SECONDS)
+            wait_until(lambda: process_facts(pid) is None, _STOP_SECONDS)
 
 
 def _contents(path: str) -> bytes:
     with open(path, "rb") as file:
         return file.read(1 << 20)
-
-
-def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not (is_met := condition()) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return is_met
