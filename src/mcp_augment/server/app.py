@@ -147,17 +147,18 @@ def _always(result: _T) -> Callable[[RequestContext, object], Awaitable[_T]]:
 
 
 def _described(tool: Tool) -> types.Tool:
+    declared = tool.declaration
     annotations = types.ToolAnnotations(
-        title=tool.title,
-        read_only_hint=tool.effect == "reads",
-        destructive_hint=tool.effect == "destroys",
-        idempotent_hint=tool.effect == "reads",
-        open_world_hint=tool.reaches_outside,
+        title=declared.title,
+        read_only_hint=declared.effect == "reads",
+        destructive_hint=declared.effect == "destroys",
+        idempotent_hint=declared.effect == "reads",
+        open_world_hint=declared.reaches_outside,
     )
     return types.Tool(
         name=tool.name,
-        title=tool.title,
-        description=tool.description,
+        title=declared.title,
+        description=declared.description,
         input_schema=tool.input_schema(),
         annotations=annotations,
     )

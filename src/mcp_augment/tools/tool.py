@@ -80,24 +80,12 @@ class Tool(NamedTuple):
     """Raises CallError."""
 
     @property
-    def title(self) -> str:
-        return _declarations()[self.name].title
-
-    @property
-    def description(self) -> str:
-        return _declarations()[self.name].description
-
-    @property
-    def effect(self) -> str:
-        return _declarations()[self.name].effect
-
-    @property
-    def reaches_outside(self) -> bool:
-        return _declarations()[self.name].reaches_outside
+    def declaration(self) -> ToolDeclaration:
+        return _declarations()[self.name]
 
     @property
     def parameters(self) -> Mapping[str, Parameter]:
-        declared = _declarations()[self.name]
+        declared = self.declaration
         return PARAMETERS[declared.parameters_of] if declared.parameters_of else declared.parameters
 
     def input_schema(self) -> Json:
