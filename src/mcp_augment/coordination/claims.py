@@ -94,7 +94,7 @@ class Leases(Control):
             with self.context.store.transaction() as database:
                 database.execute("DELETE FROM leases WHERE agent = ? AND call = ?", (agent.id, self._call_key(call)))
 
-    def notice(self, event: str, tool: str) -> None:
+    def notice(self, event: str) -> None:
         """The end of a turn frees the leases of commands whose end the client did not report."""
         if event in ("Stop", "SessionEnd") and self.context.caller.is_native:
             agent = self.context.agent

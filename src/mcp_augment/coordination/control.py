@@ -35,7 +35,7 @@ class Control:
         self.context = context
         self.table = table
 
-    def notice(self, event: str, tool: str) -> None:
+    def notice(self, event: str) -> None:
         """Is told of each of the session's events, and may leave notes in the trace. A failure is a warning."""
 
     def findings(self, call: Call, command: Steps) -> Iterable[Finding]:

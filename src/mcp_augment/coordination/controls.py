@@ -59,7 +59,7 @@ class Controls:
 
     def notice(self, event: str, tool: str) -> None:
         self._context.caller.last_tool = one_line(tool, 60)
-        self._for_each_control(lambda control: control.notice(event, tool))
+        self._for_each_control(lambda control: control.notice(event))
 
     def _for_each_control(self, work: Callable[[Control], None]) -> None:
         for control in self._all:

@@ -51,7 +51,7 @@ class Worktrees(Control):
     name = "git.worktrees.sync"
     table: SyncConfig
 
-    def notice(self, event: str, tool: str) -> None:
+    def notice(self, event: str) -> None:
         context = self.context
         checkout = checkout_of(context.project)
         if not checkout.is_linked:

@@ -10,7 +10,7 @@ class Registry(Control):
     name = "sessions.registry"
     also_on_with = ("sessions", "git.shared_checkout", "git.worktrees.sync")
 
-    def notice(self, event: str, tool: str) -> None:
+    def notice(self, event: str) -> None:
         agent, caller = self.context.agent, self.context.caller
         # If the client's hook reports this session, it goes on after our MCP server exits.
         if event == "SessionEnd" and agent.is_native == caller.is_native:
@@ -21,7 +21,7 @@ class Registry(Control):
 class Broadcast(Control):
     name = "sessions.broadcast"
 
-    def notice(self, event: str, tool: str) -> None:
+    def notice(self, event: str) -> None:
         # Text added when the agent stops would make the client start another turn.
         if event not in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"):
             return

@@ -24,7 +24,7 @@ class SharedCheckout(Control):
     def _warn(self, reason: str, instead: str) -> None:
         self.context.trace.note("warnings", Finding(self.name, "warn", reason, instead=instead).explain())
 
-    def notice(self, event: str, tool: str) -> None:
+    def notice(self, event: str) -> None:
         agent, project = self.context.agent, self.context.project
         if event not in ("SessionStart", "PreToolUse") or not self.table.warn_on_session:
             return
