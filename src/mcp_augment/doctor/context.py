@@ -10,7 +10,7 @@ from mcp_augment.clients.client import BEFORE, Client
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup
 from mcp_augment.clients.wiring import SERVER_NAME, file_names_us
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import ConfigError, Json, Project, decode_text, describe, is_within
+from mcp_augment.core import ConfigError, Json, Project, decode_text, describe
 from mcp_augment.install.scope import is_installed
 from mcp_augment.system.settings import list_at, object_at, read_plain_json, read_settings, value_at
 
@@ -133,11 +133,3 @@ class DoctorContext(NamedTuple):
     wirings: Sequence[ClientRegistration]
     """One for each client that we know."""
     is_for_agent: bool
-
-    def why_not_run(self, path: str) -> str:
-        """Why an edited command in a client's file, which anyone may have written, must not be started; or nothing."""
-        if self.is_for_agent:
-            return "an agent asked, and only the user's own `mcp-augment doctor` runs edited commands"
-        if is_within(path, self.project.root) and self.policy.trust not in ("trusted", "changed"):
-            return "this project is not trusted"
-        return ""

@@ -15,6 +15,7 @@ from mcp_augment.clients.records import RegisteredHook
 from mcp_augment.clients.wiring import ON_PATH, ON_PATH_IF_SOUND, REPAIR
 from mcp_augment.core import AGENT_VARIABLE, TOKEN_VARIABLE, AugmentError, Project, describe, in_force, one_line
 from mcp_augment.core.arguments import make_call
+from mcp_augment.core.paths import is_within
 from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext
 from mcp_augment.guards.judge import judge
 from mcp_augment.system import process
@@ -37,9 +38,11 @@ def _objecting_guards(context: DoctorContext, command: str, *verdicts: str) -> l
 
 
 def why_not_start(context: DoctorContext, path: str, command: str) -> str:
-    """Why an edited command is not tried, if it is not."""
-    if reason := context.why_not_run(path):
-        return reason
+    """Why an edited command in a client's file, which anyone may have written, must not be started; or nothing."""
+    if context.is_for_agent:
+        return "an agent asked, and only the user's own `mcp-augment doctor` runs edited commands"
+    if is_within(path, context.project.root) and context.policy.trust not in ("trusted", "changed"):
+        return "this project is not trusted"
     # Our own command reads the launcher, which `self.protect` refuses to an agent.
     command = command.replace(ON_PATH_IF_SOUND, ON_PATH)
     guards = _objecting_guards(context, command or ":", "ask", "deny")

@@ -11,16 +11,6 @@ _FORMAT = 1
 _ABILITIES = {"ask": "Asks", "rewrite": "Rewrites", "context": "Context", "replace_output": "Redacts"}
 
 
-def _supports(client: Client) -> Json:
-    return {
-        "ask": client.can_ask,
-        "rewrite": client.rewrite is not None,
-        "context": list(client.context_events),
-        "replace_output": client.replaces_output,
-        "events": list(client.events),
-    }
-
-
 def _state(wiring: ClientRegistration, checks: Sequence[Check]) -> str:
     own = [check for check in checks if check.client == wiring.client.name]
     if not wiring.hooks and not wiring.faults:
@@ -37,8 +27,15 @@ def _check_data(check: Check, project: Project) -> Json:
 
 
 def _client_data(client: Client, state: str) -> Json:
+    supports = {
+        "ask": client.can_ask,
+        "rewrite": client.rewrite is not None,
+        "context": list(client.context_events),
+        "replace_output": client.replaces_output,
+        "events": list(client.events),
+    }
     about = {"name": client.name, "title": client.title, "state": state}
-    return about | {"tested_version": client.tested_version or None, "supports": _supports(client)}
+    return about | {"tested_version": client.tested_version or None, "supports": supports}
 
 
 def as_data(context: DoctorContext, checks: Sequence[Check]) -> Json:

@@ -64,17 +64,13 @@ class HookRunner(CallScope):
             if not reached or identity(handler) in done:
                 continue
             done.add(identity(handler))
-            if _client_runs_it(handler, views[0], self.caller):
-                self._warn_of_mcp_name(handler)
-            else:
+            if not _client_runs_it(handler, views[0], self.caller):
                 # A hook that was written for Claude Code knows a delete only as `rm`.
                 selected.append((handler, reached[-1 if handler.is_imported else 0]))
+            elif handler.event == "PreToolUse" and identity(handler) not in self.caller.warned_of:
+                self.caller.warned_of.add(identity(handler))
+                self.trace.note("warnings", _MCP_NAME_WARNING.format(self.name(handler)))
         return selected
-
-    def _warn_of_mcp_name(self, handler: Hook) -> None:
-        if handler.event == "PreToolUse" and identity(handler) not in self.caller.warned_of:
-            self.caller.warned_of.add(identity(handler))
-            self.trace.note("warnings", _MCP_NAME_WARNING.format(self.name(handler)))
 
     def run_all(self, jobs: Sequence[tuple[Hook, Json]]) -> list[HookReply]:
         """Run handlers at the same time. Their replies come back in file order."""

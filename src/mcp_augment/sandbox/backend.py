@@ -54,10 +54,6 @@ class Route(NamedTuple):
     entry: RouteEntry
     pins: Pins
 
-    @property
-    def label(self) -> str:
-        return ", ".join(pattern.text for pattern in self.entry.match)
-
 
 def default_backend(policy: Policy) -> Backend:
     """Where a command runs when no route matches."""
@@ -107,6 +103,7 @@ def backend_of(route: Route, policy: Policy) -> Backend:
         return Backend(" ".join(via), None, via, joins, entry.workdir, entry.shell, route.pins)
     name, known = entry.sandbox, profiles(policy)
     if name not in known:
-        reason = f"The route for {route.label} names the sandbox profile '{name}', which does not exist."
+        patterns = ", ".join(pattern.text for pattern in entry.match)
+        reason = f"The route for {patterns} names the sandbox profile '{name}', which does not exist."
         raise CannotRun("routes", reason, f"The user can correct `routes`; {suggest(name, known)}")
     return Backend("sandbox" if name == "default" else f"sandbox:{name}", known[name])
