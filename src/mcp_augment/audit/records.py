@@ -33,10 +33,6 @@ def is_sound(record: Any) -> bool:
     return False
 
 
-def _is_duration(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value < 1e12
-
-
 def _has_right_types(record: Json) -> bool:
     findings, hooks = record.get("findings", []), record.get("hooks", [])
     texts = [record["tool"], record.get("guard") or "", *[record.get(key, "") for key in _TEXTS]]
@@ -54,7 +50,7 @@ def _has_right_types(record: Json) -> bool:
         and record["verdict"] in VERDICTS
         and _TIME.fullmatch(record["time"]) is not None
         and set(map(type, texts)) == {str}
-        and all(map(_is_duration, durations))
+        and all(type(each) in (int, float) and 0 <= each < 1e12 for each in durations)
     )
 
 

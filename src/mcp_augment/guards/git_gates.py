@@ -49,18 +49,15 @@ def check_bypass(parsed: ParsedCall, options: BypassOptions) -> Iterator[Objecti
     for step in parsed.steps:
         # What the last step exports would reach later calls, if the client keeps its shell.
         exports_last = step.program == "export" and step is parsed.command.all[-1]
-        if name := _listed_variable(step, options.names) or (exports_last and _bypassing_variable(step)):
+        has_effect = step.argv and step.program not in ("echo", "printf")
+        listed = next((name for name in options.names if has_effect and name in step.env), "")
+        if name := listed or (exports_last and _bypassing_variable(step)):
             yield Objection("deny", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
     yield from entry_objections("git.gate_bypass_env", parsed.steps, "deny", _FIX_IT)
     for effect in parsed.effects:
         changes_a_hook = effect.action == "permit" and "/.git/hooks/" in effect.path
         if changes_a_hook and effect.step and any("-x" in word for word in effect.step.arguments):
             yield Objection("deny", effect.step, "This switches a git hook off.", _FIX_IT)
-
-
-def _listed_variable(step: Step, listed: tuple[str, ...]) -> str:
-    has_effect = step.argv and step.program not in ("echo", "printf")
-    return next((name for name in listed if has_effect and name in step.env), "")
 
 
 def _bypass(command: GitCommand, counts_no_verify: bool) -> str:

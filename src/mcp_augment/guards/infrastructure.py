@@ -8,7 +8,6 @@ from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
 from mcp_augment.shell.options import leading_options
-from mcp_augment.shell.step import Step
 
 _LET_THE_USER_CONFIRM = "List what it would remove, and let the user confirm."
 _PREVIEW_PLAN = "Preview it with `terraform plan -destroy`, and let the user confirm."
@@ -35,12 +34,9 @@ def check_containers(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
         if step.program == "docker" and {"rm", "rmi"} & set(leading_options("docker", step.arguments).operands[:2]):
             listings = parsed.command.unknowns.producers("".join(step.arguments))
-            if any(map(_lists_everything, listings)):
+            unfiltered = (each for each in listings if not has_flag(each.arguments, "-f --filter"))
+            if any(each.program == "docker" and "compose" not in each.arguments for each in unfiltered):
                 yield Objection("ask", step, "This removes the containers or images of every project.", _PRUNE_IMAGES)
-
-
-def _lists_everything(step: Step) -> bool:
-    return step.program == "docker" and "compose" not in step.arguments and not has_flag(step.arguments, "-f --filter")
 
 
 CONTAINERS = Guard(

@@ -104,17 +104,14 @@ def check_privilege(parsed: ParsedCall) -> Iterator[Objection]:
 
 
 def check_pipe_to_shell(parsed: ParsedCall) -> Iterator[Objection]:
-    fed = parsed.command.fed_by(filter(_downloads, parsed.command.all))
+    downloads = (s for s in parsed.command.all if matches(entry_for(s.program).downloads, s.program, s.arguments))
+    fed = parsed.command.fed_by(downloads)
     for step in parsed.steps:
         producers = parsed.command.unknowns.producers(_where_commands_start(step)) if fed else []
         fetches_own_code = step.program == "python" and step.code and re.search(_PYTHON_RUNS_DOWNLOAD, step.code)
         if fetches_own_code or any(producer in fed for producer in producers):
             yield Objection("ask", step, "This runs a download as a program, unread.", _SAVE_AND_READ)
     yield from entry_objections("shell.pipe_to_shell", parsed.steps, "ask", _SAVE_AND_READ)
-
-
-def _downloads(step: Step) -> bool:
-    return matches(entry_for(step.program).downloads, step.program, step.arguments)
 
 
 def _where_commands_start(step: Step) -> str:

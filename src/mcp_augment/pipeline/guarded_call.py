@@ -33,7 +33,7 @@ class GuardedCall:
         self.parts = [CallPart(context.sibling() if i else context, call, tool) for i, call in enumerate(calls)]
         self.undo_keys: Json = {}
         """After `finish`: what undo has to say, as keys of a result."""
-        self._recorders: list[UndoRecorder] = []
+        self.recorders: list[UndoRecorder] = []
         self._open: open_calls.OpenCall | None = None
         self._resumed: list[Call] = []
         self._is_closed = False
@@ -94,7 +94,7 @@ class GuardedCall:
             # A command may print a secret file and then rewrite it, so its values are learnt first.
             context.redactor.refresh(at_once=any(call.tool == "Bash" for call in calls))
         if recorder := undo_steps.open_step(context, calls, self._key):
-            self._recorders.append(recorder)
+            self.recorders.append(recorder)
         if self._key:
             handover.store(context, self._key, self.parts, self.reveals_secret)
         elif not self._open and (context.policy.hooks or any(call.tool != "Read" for call in calls)):
@@ -106,15 +106,11 @@ class GuardedCall:
                 )
         self.parts[0].run_started = time.monotonic()
 
-    @property
-    def has_undo_step(self) -> bool:
-        return bool(self._recorders)
-
     def resume(self) -> None:
         """Take up the call that `begin` stored at an earlier event. If there is none, `finish` does without."""
         self._open, self.reveals_secret = handover.restore(self.context, self._key, self.parts)
         if recorder := undo_steps.resume_step(self.context, self._key):
-            self._recorders.append(recorder)
+            self.recorders.append(recorder)
         if self.context.controls and any(part.decision.awaits_answer for part in self.parts):
             # That the tool ran is all that the client tells of its question. So only now is a rate limit charged.
             for part in self.parts:
@@ -154,8 +150,8 @@ class GuardedCall:
             trace.note("warnings", f"{unable} Do not repeat it, and tell the user.")
 
     def _close_undo_steps(self) -> None:
-        while self._recorders:
-            self.undo_keys = self._recorders.pop().finish() | self.undo_keys
+        while self.recorders:
+            self.undo_keys = self.recorders.pop().finish() | self.undo_keys
 
     def close(self, *endings: Json) -> None:
         """Give back what the call holds, and write its audit record. Only the first time counts.

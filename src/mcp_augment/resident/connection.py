@@ -51,7 +51,8 @@ class RelayConnection:
             with suppress(OSError, ValueError):
                 self._answer(*self._read_request())
         finally:
-            self._close()
+            with self._sending:
+                self._socket.close()
 
     def _read_request(self) -> tuple[list[str], bytes]:
         with self._socket.makefile("rb") as stream:
@@ -122,7 +123,3 @@ class RelayConnection:
         poller = select.poll()
         poller.register(self._socket, event)
         return bool(poller.poll(0))
-
-    def _close(self) -> None:
-        with self._sending:
-            self._socket.close()

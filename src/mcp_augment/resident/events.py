@@ -65,7 +65,7 @@ def _after_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     event, client, outcome = request.event, request.client, EventOutcome()
     guarded = request.guarded_call(calls)
     guarded.resume()
-    if guarded.has_undo_step:
+    if guarded.recorders:
         request.line.ask_for_time()
     # A client with an event of its own for failures has said which this is.
     failed = event.name != AFTER if "PostToolUseFailure" in client.events else None

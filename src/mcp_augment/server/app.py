@@ -13,6 +13,7 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.server.subscriptions import ListenHandler
+from mcp.types.version import is_version_at_least
 
 from mcp_augment import __version__
 from mcp_augment.core import Question, describe, encodable
@@ -110,7 +111,8 @@ class GuardedServer(Server[Any]):
         else:
             return failure("this question has been answered already, so nothing was run", arguments)
         while isinstance(step, Question):
-            if elicitation.returns_questions(context):
+            # From this version of the protocol on, a question is the result of the request.
+            if is_version_at_least(context.protocol_version, "2026-07-28"):
                 return self._waiting.add(call, step)
             try:
                 answer = await elicitation.ask_and_wait(step, context)

@@ -9,7 +9,6 @@ import os
 import time
 
 from mcp.types import CallToolRequestParams, ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
-from mcp.types.version import is_version_at_least
 
 from mcp_augment.core import Answer, Json, Question
 from mcp_augment.review.card import answer_with, card_text
@@ -29,10 +28,6 @@ def can_elicit(context: RequestContext) -> bool:
     capabilities = context.session.client_capabilities
     declared = capabilities.elicitation if capabilities else None
     return declared is not None and (declared.form is not None or declared.url is None)
-
-
-def returns_questions(context: RequestContext) -> bool:
-    return is_version_at_least(context.protocol_version, "2026-07-28")
 
 
 def _form(card: Json) -> tuple[str, Json]:

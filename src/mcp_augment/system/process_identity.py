@@ -6,7 +6,7 @@ from contextlib import suppress
 from mcp_augment.core import link_target
 from mcp_augment.system.process import run
 
-_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "uv", "uvx", "timeout")
+_SHELLS = frozenset(("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "uv", "uvx", "timeout"))
 
 
 def process_facts(pid: int) -> tuple[int, str, str] | None:
@@ -48,13 +48,9 @@ def client_of(parent_pid: int) -> str:
     """The program that started a hook or a stdio server, given its parent, which may be a shell in between."""
     pid, facts = parent_pid, process_facts(parent_pid)
     # A script's process has the script's name, and Cline's are named after its events.
-    while facts and facts[0] > 1 and (facts[1] in _SHELLS or _runs_a_shell(pid)):
+    while facts and facts[0] > 1 and {facts[1], os.path.basename(link_target(f"/proc/{pid}/exe"))} & _SHELLS:
         pid, facts = facts[0], process_facts(facts[0])
     return identify(pid)
-
-
-def _runs_a_shell(pid: int) -> bool:
-    return os.path.basename(link_target(f"/proc/{pid}/exe")) in _SHELLS
 
 
 def is_alive(process: str) -> bool | None:

@@ -1,6 +1,7 @@
 """Tells undo whether a command may lose the contents of files, and so needs a checkpoint."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 from mcp_augment.core import ShellError
@@ -19,19 +20,21 @@ def only_reads(command: Steps) -> bool:
     return not command.problem and all(map(is_read_only, command.all))
 
 
-def destroys(command: Steps) -> bool:
+def _loses_bytes(effect: Effect) -> bool:
+    is_plain = is_known(effect.path) and not any(mark in effect.path for mark in "*?[")
+    return effect.action in ("delete", "move") or not is_plain or os.path.lexists(effect.path)
+
+
+def destroys(command: Steps, loses: Callable[[Effect], bool] = _loses_bytes) -> bool:
     """Whether a command is seen to delete or overwrite, or cannot be read."""
     with suppress(ShellError):
-        return bool(command.problem) or any(map(_overwrites, command.all)) or any(map(_loses_bytes, _changes(command)))
+        return bool(command.problem) or any(map(_overwrites, command.all)) or any(map(loses, _changes(command)))
     return True
 
 
 def always_destroys(command: Steps) -> bool:
     """Whether `destroys` holds for a command no matter which files exist when it runs."""
-    with suppress(ShellError):
-        removes = any(effect.action in ("delete", "move") for effect in _changes(command))
-        return bool(command.problem) or removes or any(map(_overwrites, command.all))
-    return True
+    return destroys(command, lambda effect: effect.action in ("delete", "move"))
 
 
 def targets(command: Steps) -> list[str]:
@@ -44,11 +47,6 @@ def targets(command: Steps) -> list[str]:
 
 def _changes(command: Steps) -> list[Effect]:
     return [effect for step in command.all for effect in effects_of(step, command.unknowns) if effect.action in CHANGES]
-
-
-def _loses_bytes(effect: Effect) -> bool:
-    is_plain = is_known(effect.path) and not any(mark in effect.path for mark in "*?[")
-    return effect.action in ("delete", "move") or not is_plain or os.path.lexists(effect.path)
 
 
 def _overwrites(step: Step) -> bool:

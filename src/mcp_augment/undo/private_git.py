@@ -71,9 +71,6 @@ class PrivateGit:
         arguments = ("diff-files", "--name-only", "-z", "--no-renames", "--ignore-submodules=none")
         return self.start(arguments, self.as_repository | _NO_CONFIG) if self.index_stamp() else None
 
-    def forget_index(self) -> None:
-        remove_file(self._index)
-
     def update_index(self, added: Sequence[str], removed: Sequence[str]) -> None:
         """Add and remove paths. Git works on a copy, so that if we are killed no lock or half-made index is left."""
         staged = self._store.staging_path()

@@ -27,12 +27,6 @@ _REBUILT_NAMES = frozenset(
 _REBUILT_ENDINGS = (".pyc", ".pyo", ".o", ".class", ".egg-info", ".tsbuildinfo")
 
 
-def _target_of(call: Call) -> str:
-    """The entry that a file tool changes."""
-    path: str = call.input["file_path"]
-    return resolve_parent(path) if call.tool == "delete_file" else real(path)
-
-
 class UndoRecorder:
     def __init__(self, store: UndoStore, trace: Trace, key: str = "") -> None:
         """With a key, the call's end comes in another process."""
@@ -54,7 +48,8 @@ class UndoRecorder:
         """`scripts` are the commands among the calls that need a checkpoint. `clean` masks what is stored."""
         what = "No checkpoint was taken, so this call" if scripts else "Nothing was kept, so this call"
         with self._reporting(f"{what} cannot be undone"):
-            paths = [_target_of(call) for call in calls if call.tool in EDITING_TOOLS]
+            edits = (call for call in calls if call.tool in EDITING_TOOLS)
+            paths = [(resolve_parent if c.tool == "delete_file" else real)(c.input["file_path"]) for c in edits]
             said = "; ".join(call.input["command"] for call in calls if call.tool == "Bash")
             # Paths have to be stored as they are in any case.
             named = ", ".join(path.removeprefix(self._store.path_of("")) for path in paths)

@@ -16,10 +16,6 @@ from mcp_augment.undo.store import UndoStore
 _LAST_LINE_BYTES = 1 << 16
 
 
-def _digest(value: object) -> int:
-    return zlib.crc32(ascii(value).encode())
-
-
 @dataclass
 class Ignores:
     """Git itself is asked, so every kind of ignore rule counts."""
@@ -41,7 +37,7 @@ class Ignores:
 
     def fingerprint(self) -> int:
         """A number that changes whenever `among` may give a different answer."""
-        return _digest([self._rules(), sorted(self._tracked())])
+        return zlib.crc32(ascii([self._rules(), sorted(self._tracked())]).encode())
 
     def _matching(self, names: Sequence[str]) -> set[str]:
         # The `./` keeps a name that starts with a colon from being read as a special pathspec, such as `:(top)`.
@@ -88,7 +84,7 @@ class Ignores:
         for path in sorted(paths):
             with suppress(OSError):
                 found.append((path, stamp_of(os.stat(path))))
-        return _digest(found)
+        return zlib.crc32(ascii(found).encode())
 
     def _tracked(self) -> set[str]:
         """The files that some repository tracks although they match a rule, and the folders above them."""
@@ -126,15 +122,11 @@ def has_moved(root: str, since: float) -> bool:
         return False
     refs, head = f"{_common_folder(top)}/logs/refs", f"{_git_folder(top)}/logs/HEAD"
     # Git deletes the stash's log when the last stash is dropped. That shows only in the time of the log's folder.
-    if _is_newer(f"{refs}/stash", since) or _is_newer(refs, since):
+    if any(status and status.st_mtime >= since for status in map(status_at, (f"{refs}/stash", refs))):
         return True
     with suppress(OSError, LookupError, ValueError), open(head, "rb") as file:
         file.seek(max(os.fstat(file.fileno()).st_size - _LAST_LINE_BYTES, 0))
         # A plain `git reset --hard` is logged too, from a commit to the same one.
         old, new = file.read().splitlines()[-1].split()[:2]
-        return old != new and _is_newer(head, since)
+        return old != new and os.fstat(file.fileno()).st_mtime >= since
     return False
-
-
-def _is_newer(path: str, since: float) -> bool:
-    return (status := status_at(path)) is not None and status.st_mtime >= since

@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 
 from mcp_augment.core import GitError, Json, StateError, cached_property, describe
+from mcp_augment.system.storage import remove_file
 from mcp_augment.undo import checkpoint
 from mcp_augment.undo.checkpoint import FOLDER, IGNORED, LATE, LEFT_OUT, entries_of, split
 from mcp_augment.undo.private_git import PrivateGit
@@ -152,7 +153,7 @@ class CheckpointScan:
             if is_expected:
                 return flagged
         self._git.repair()
-        self._git.forget_index()
+        remove_file(f"{self._store.git_folder}/index")
         self.checkpoint["index"], self._has_changed = [], True
         self._stamps |= {n: [0] for n, entry in entries_of(self.checkpoint) if blob_of(entry) and n not in self._stamps}
         return []

@@ -25,8 +25,8 @@ def activity(project: Project, filters: Mapping[str, str]) -> Json:
     scope = Filter("" if filters.get("projects") == "all" else project.root)
     with Log(project) as log:
         in_scope = list(filter(scope.passes, islice(log.newest_first(), _MAX_RECORDS_READ)))
-    client, verdict, guard = (filters.get(key, "") for key in ("client", "verdict", "guard"))
-    wanted = Filter(clients=_only(client.lower()), verdicts=_only(verdict), guards=_only(guard))
+    client, verdict, guard = (frozenset([filters.get(key, "")]) - {""} for key in ("client", "verdict", "guard"))
+    wanted = Filter(clients=frozenset(map(str.lower, client)), verdicts=verdict, guards=guard)
     text = filters.get("text", "").lower()
     records = [record for record in in_scope if wanted.passes(record) and text in _words_of(record)]
     counts = Counter(pair for record in records for pair in _guards_of(record))
@@ -41,10 +41,6 @@ def activity(project: Project, filters: Mapping[str, str]) -> Json:
 
 def _guards_of(record: Json) -> set[tuple[str, str]]:
     return {(f["guard"], OBSERVED if f.get("observed") else f["verdict"]) for f in record.get("findings", [])}
-
-
-def _only(value: str) -> frozenset[str]:
-    return frozenset([value] if value else [])
 
 
 def _words_of(record: Json) -> str:
