@@ -54,7 +54,7 @@ def test_a_new_client_is_wired_guarded_and_checked(scratch, tmp_path_factory):
     copy = shutil.copytree(PACKAGE, tmp_path_factory.mktemp("source") / "mcp_augment")
     (copy / "clients/toy.py").write_text(TOY)
     registry = copy / "clients/__init__.py"
-    registry.write_text(registry.read_text().replace("CLIENTS = (\n", 'CLIENTS = (\n    "toy",\n'))
+    registry.write_text(registry.read_text().replace('CLIENTS = tuple("', 'CLIENTS = tuple("toy '))
 
     def run(*argv, stdin=""):
         env = scratch.env | {"PYTHONPATH": str(copy.parent)}

@@ -11,6 +11,11 @@ from tests.scratch import Scratch
 
 
 class Box(Scratch):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        # A Python in the sandbox could not write its coverage data, and would say so.
+        self.env.pop("COVERAGE_PROCESS_CONFIG", None)
+
     def run(self, body, **arguments):
         """Run a script, into which no guard can see."""
         self.script("job.sh", body)
