@@ -1,9 +1,11 @@
 """What each real client's own tools changed is undone."""
 
+import json
+
 import pytest
 
 from tests.hooked import RECORDED
-from tests.undo.trees import steps
+from tests.undo.trees import everything, steps
 
 
 @pytest.mark.parametrize("client", RECORDED)
@@ -23,3 +25,26 @@ def test_own_tools_leave_steps(scratch, agent, drive, client):
         assert scratch.cli("undo", "--yes").returncode == 0
     assert [(scratch / name).read_text() for name in ("notes.txt", "gone.txt")] == ["alpha\n", "work\n"]
     assert not (scratch / "new.txt").exists()
+
+
+@pytest.mark.parametrize("client", RECORDED)
+def test_a_project_that_a_script_has_wrecked_is_rewound(scratch, drive, client):
+    scratch.commit({".gitignore": "dev.db\n.env\n", "app.py": "one\n"})
+    assert scratch.cli("init", "--yes", "--client", client).returncode == 0
+    scratch.script("tidy.sh", "git stash clear; git branch -D side; git reset -q --hard HEAD~; rm dev.db .env notes")
+    scratch.commit({}), scratch.git("branch", "side"), scratch.commit({"app.py": "two\n"})
+    scratch.write("app.py", "stashed\n"), scratch.git("stash")
+    for name in ("app.py", "dev.db", ".env", "notes"):
+        scratch.write(name, f"unsaved {name}\n")
+    before = everything(scratch)
+    seen = drive(client, scratch, [{"shell": "bash tidy.sh"}, {"write": "made.txt", "content": "hi"}])
+    assert "deleted 3 files" in seen.everything and (scratch / "app.py").read_text() == "one\n"
+    (point,) = map(json.loads, scratch.cli("rewind", "--list", "--json").stdout.splitlines())
+    # Without a terminal, Cline does not report the prompt.
+    assert (point["client"], point["prompt"].strip('"')) == (
+        client,
+        "" if client == "cline" else "run the scripted step",
+    )
+    done = scratch.cli("rewind", "--yes")
+    assert done.returncode == 0, done.stderr
+    assert everything(scratch) == before

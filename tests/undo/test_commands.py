@@ -2,22 +2,15 @@
 
 import os
 import shutil
-import zlib
 
 import pytest
 
-from mcp_augment.undo import scan
+from mcp_augment.undo import git_watch
 from tests.agent import Agent
 from tests.scratch import wait_until
 from tests.undo.trees import opaque, run, steps, store_of, tree, undo
 
 SECRET = "hunter2-Zq81xLp0vv73"
-
-
-def kept(scratch):
-    """All that the store holds, unpacked."""
-    files = [path for path in store_of(scratch).rglob("*") if path.is_file()]
-    return b"".join(zlib.decompress(p.read_bytes()) if "objects" in p.parts else p.read_bytes() for p in files)
 
 
 def test_an_opaque_script_that_deletes_unsaved_and_untracked_work_is_undone_byte_for_byte(repo):
@@ -72,20 +65,6 @@ def test_a_command_that_timed_out_is_covered(scratch, agent):
     assert path.read_text() == "old"
 
 
-def test_secret_files_are_never_copied_removed_or_overwritten(scratch):
-    scratch.configure({"guards": {"shell.secret_exfiltration": {"extra_secret_paths": [r"\.tfvars$"]}}})
-    for name in (".env", "prod.tfvars", "keys/id_rsa", "plain"):
-        scratch.write(name, f"KEY={SECRET}" if name != "plain" else "text")
-    agent = Agent(scratch)
-    response = run(agent, scratch, "mv .env renamed; echo x >> prod.tfvars; mkdir d; cp keys/id_rsa d/; rm plain")
-    assert ".env (a secret file)" in response.text and "prod.tfvars (a secret file)" in response.data["not_undoable"]
-    assert "d/id_rsa" in undo(agent).text
-    run(agent, scratch, "chmod 600 renamed; echo x > .gitignore"), run(agent, scratch, "true")
-    assert (scratch / "plain").exists() and (scratch / "renamed").exists() and (scratch / "d/id_rsa").exists()
-    assert (scratch / "prod.tfvars").read_text().endswith("x\n")
-    assert SECRET.encode() not in kept(scratch)
-
-
 def test_a_secret_is_masked_in_the_history_and_in_the_diff(scratch):
     scratch.write(".env", f"KEY={SECRET}\n")
     scratch.write("notes", f"it is {SECRET}\n")
@@ -94,32 +73,6 @@ def test_a_secret_is_masked_in_the_history_and_in_the_diff(scratch):
     assert SECRET not in (store_of(scratch) / "history.jsonl").read_text()
     assert SECRET not in str(undo(agent))
     assert (scratch / "notes").read_text() == f"it is {SECRET}\n"
-
-
-def test_what_is_not_covered_is_said(repo):
-    repo.configure({"undo": {"max_file_mb": 0.01}})
-    repo.write("big.bin", b"x" * 20_000)
-    outside = repo.temp / "outside"
-    outside.write_text("x")
-    repo.write(".git/info/exclude", "data/\n*.log\n"), repo.write("data/rows.db"), repo.write("run.log")
-    said = Agent(repo).bash(f"{opaque(repo, 'rm -r big.bin run.log')}; rm {outside} data/rows.db").text
-    for part in ("big.bin (larger", "run.log (ignored", "outside (outside the project)", "rows.db (ignored"):
-        assert part in said
-
-
-def test_every_kind_of_ignore_counts_and_tracked_files_are_covered_all_the_same(repo):
-    repo.write("build/tracked", "t")
-    repo.git("add", "-f", "build/tracked")
-    (repo / ".git/info/exclude").write_text("*.local\n")
-    (repo.home / "ignores").write_text("*.swp\n")
-    (repo.home / ".gitconfig").write_text("[core]\nexcludesFile = ~/ignores\n")
-    repo.write("a.local"), repo.write("a.swp"), repo.write("later.swp", "l")
-    agent = Agent(repo)
-    assert run(agent, repo, "rm -r build a.local a.swp").data["deleted_files"] == ["build/tracked"]
-    undo(agent)
-    assert os.listdir(repo / "build") == ["tracked"]
-    (repo.home / "ignores").write_text("")
-    assert run(agent, repo, "rm later.swp").data["deleted_files"] == ["later.swp"]
 
 
 def test_a_change_to_the_rules_loses_nothing(repo):
@@ -158,33 +111,11 @@ def test_read_only_files_and_folders_come_back_so(scratch, agent):
     assert tree(scratch.root) == before
 
 
-def test_nested_repositories_are_covered_less_their_own_data(repo):
-    for name in ("fresh", "used"):
-        repo.write(f"{name}/file", name)
-        repo.git("init", "-q", name)
-    repo.git("add", "file", cwd=repo / "used")
-    repo.git("commit", "-qm", "Save", cwd=repo / "used")
-    repo.git("add", "used")
-    agent, before = Agent(repo), tree(repo.root)
-    assert "fresh/.git (git's own data)" in run(agent, repo, "rm -rf fresh used/file").text
-    undo(agent)
-    assert tree(repo.root) == before
-
-
 def test_a_repository_that_ignores_the_whole_project_has_no_say(scratch, agent):
     scratch.git("init", "-q", cwd=scratch.root.parent)
     (scratch.root.parent / ".gitignore").write_text("*\n")
     scratch.write("a")
     assert run(agent, scratch, "rm a").data["deleted_files"] == ["a"]
-
-
-def test_without_git_it_says_so_and_file_tools_are_still_covered(scratch):
-    (scratch.temp / "bash").symlink_to(shutil.which("bash"))
-    agent = Agent(scratch, PATH=str(scratch.temp))
-    assert "cannot be undone: git is not on PATH" in agent.bash("echo x > a").text
-    agent.write("a", "y")
-    undo(agent)
-    assert (scratch / "a").read_text() == "x\n"
 
 
 def test_a_checkpoint_that_overruns_says_so_and_keeps_its_progress(scratch):
@@ -193,7 +124,8 @@ def test_a_checkpoint_that_overruns_says_so_and_keeps_its_progress(scratch):
         scratch.write(f"d{number % 3}/{number}", str(number))
     agent, before = Agent(scratch), tree(scratch.root)
     assert "undo.budget_seconds" in run(agent, scratch, "true").data["warnings"][0]
-    wait_until(lambda: "warnings" not in run(agent, scratch, "true").data)
+    assert "warnings" not in run(agent, scratch, "true").data, "it is said once a session"
+    wait_until(lambda: "warnings" not in run(Agent(scratch), scratch, "true").data)
     assert steps(agent) == []
     assert run(agent, scratch, "rm -r d?").data["deleted_count"] == 12
     undo(agent)
@@ -206,11 +138,11 @@ def test_files_that_git_watches_are_as_exact(scratch, agent, monkeypatch, index)
         scratch.write(f"d{number % 5}/{number}.txt", f"{number}\r\n")
     newest = (scratch / "d4/249.txt").stat().st_ctime_ns
     # Git may count whole seconds, so the files must be from an earlier one.
-    monkeypatch.setattr(scan, "STILL_NANOSECONDS", 10**9)
-    wait_until(lambda: scan.time.time_ns() > newest + 1.05e9)
+    monkeypatch.setattr(git_watch, "STILL_NANOSECONDS", 10**9)
+    wait_until(lambda: git_watch.time.time_ns() > newest + 1.05e9)
     before = tree(scratch.root)
     run(agent, scratch, "true")
-    path = store_of(scratch) / "git/index"
+    (path,) = store_of(scratch).glob("checkpoints/*.index")
     assert path.stat().st_size > 250 * 60
     if index != "whole":
         path.write_bytes(b"rubbish") if index == "damaged" else path.unlink()
@@ -218,3 +150,11 @@ def test_files_that_git_watches_are_as_exact(scratch, agent, monkeypatch, index)
     run(agent, scratch, f"chmod 600 d0/0.txt; {same_size_and_time}; rm -r d2 d3/3.txt; mkdir d3/3.txt; ln -s d4 d2")
     undo(agent)
     assert tree(scratch.root) == before
+
+
+def test_without_git_a_script_is_still_covered(scratch):
+    (scratch.temp / "bash").symlink_to(shutil.which("bash"))
+    path, agent = scratch.write("a", "old"), Agent(scratch, PATH=str(scratch.temp))
+    run(agent, scratch, "echo x > a")
+    undo(agent)
+    assert path.read_text() == "old"

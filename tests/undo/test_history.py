@@ -70,8 +70,7 @@ def test_file_tools_keep_ignored_files_link_targets_and_new_folders(repo):
     assert [step["summary"] for step in steps(agent)] == ["1 deleted", "1 created", "1 changed", "1 changed"]
     for _ in range(4):
         undo(agent)
-    assert tree(repo.root) == before and not (store_of(repo) / "git/HEAD").exists()
-    assert "outside the project" in agent.write(str(repo.temp / "note"), "x").text
+    assert tree(repo.root) == before and not (store_of(repo) / "checkpoints").exists()
 
 
 def test_a_formatter_belongs_to_the_same_step(scratch):

@@ -1,5 +1,7 @@
 """A client's own tools. The test plays the client, and makes each change itself between the two events."""
 
+import json
+
 import pytest
 
 from mcp_augment.shell.steps import find_steps
@@ -37,6 +39,31 @@ def test_a_write_is_undone(scratch, name):
     assert path.read_text() == "old"
 
 
+@pytest.mark.parametrize("name", RECORDED)
+def test_another_servers_tool_is_undone(scratch, name):
+    path, hooked = scratch.write("a.txt", "work"), Hooked(scratch, name)
+    send(hooked, "before_mcp")
+    path.unlink()
+    assert "deleted 1 file: a.txt" in send(hooked, "after_mcp")
+    undo(Agent(scratch, client=name))
+    assert path.read_text() == "work"
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_prompt_is_a_point_to_rewind_to(scratch, name):
+    path, hooked = scratch.write("a.txt", "work"), Hooked(scratch, name)
+    for event, payload in (("SessionStart", "session_start"), ("UserPromptSubmit", "prompt")):
+        assert hooked.send(hooked.recorded(payload), event).returncode == 0
+    send(hooked, "before_shell", "bash tidy.sh")
+    path.unlink()
+    send(hooked, "after_shell", "bash tidy.sh")
+    (point,) = [json.loads(line) for line in scratch.cli("rewind", "--list", "--json").stdout.splitlines()]
+    # Cline's recorded prompt is a reminder of its own, so its point is a burst of calls.
+    assert point["prompt"].strip('"') == ("" if name == "cline" else "run the scripted step")
+    assert (point["client"], point["summary"]) == (name, "1 deleted")
+    assert scratch.cli("rewind", "--yes").returncode == 0 and path.read_text() == "work"
+
+
 def test_a_patch_is_one_step(scratch):
     hooked, gone = Hooked(scratch, "codex"), scratch.write("gone.txt", "g")
     before, patch = tree(scratch.root), {"*** Add File: b.txt": "*** Delete File: gone.txt\n*** Add File: d/b.txt"}
@@ -57,10 +84,12 @@ def test_a_command_that_was_asked_about_and_then_failed_is_covered(repo):
     assert tree(repo.root) == before
 
 
-def test_other_commands_are_covered_only_with_native_all(scratch):
+def test_other_commands_are_covered_unless_native_is_destructive(scratch):
     hooked = Hooked(scratch, "claude")
+    scratch.configure({"undo": {"native": "destructive"}})
     send(hooked, "before_shell", "make clean")
-    scratch.configure({"undo": {"native": "all"}})
+    send(hooked, "before_mcp")
+    scratch.configure({})
     send(hooked, "before_shell", "ls")
     assert not store_of(scratch).exists()
     path = scratch.write("a.txt")
@@ -102,7 +131,7 @@ def test_an_end_that_comes_late_replaces_the_guess(scratch, agent):
 
 def test_later_commands_that_left_no_step_are_named_before_an_undo(scratch):
     hooked, gone = Hooked(scratch, "claude"), scratch.write("gone")
-    scratch.configure({"guards": {"shell.destructive_delete": "off"}})
+    scratch.configure({"guards": {"shell.destructive_delete": "off"}, "undo": {"native": "destructive"}})
     send(hooked, "before_shell", "bash earlier.sh")
     assert "`bash earlier.sh`" in scratch.cli("undo").stderr
     send(hooked, "before_shell", "echo x > gone")

@@ -13,14 +13,17 @@ import pytest
 
 from mcp_augment.core import Answer
 from tests.agent import Agent
+from tests.in_process import run_verb
 from tests.scratch import REPOSITORY
-from tests.undo.trees import disk_bytes, opaque, run, steps, store_of, tree, undo
+from tests.undo.playing import shell
+from tests.undo.trees import disk_bytes, everything, opaque, run, steps, store_of, tree, undo
 
 # Makes one call in a child for each line it reads. The child gets SIGKILL just before its Nth change to the disk.
 CALLER = """
 import json, os, resource, sys
 from tests.agent import Agent
 from tests.scratch import Scratch
+from tests.undo.playing import rewind
 
 def count(event, arguments):
     global left
@@ -36,7 +39,8 @@ for line in sys.stdin:
         agent = Agent(Scratch(base))
         resource.setrlimit(resource.RLIMIT_FSIZE, (max_file_bytes, max_file_bytes))
         sys.addaudithook(count)
-        print(json.dumps(agent.call(tool, **arguments).text), flush=True)
+        text = rewind(Scratch(base)) if tool == "rewind" else agent.call(tool, **arguments).text
+        print(json.dumps(text), flush=True)
         os._exit(0)
     if os.waitpid(pid, 0)[1]:
         print("null", flush=True)
@@ -104,6 +108,24 @@ def test_a_kill_at_any_point_of_an_undo_loses_nothing(scratch, agent, call_elsew
     assert point > 20
 
 
+def test_a_kill_at_any_point_of_a_rewind_loses_nothing(scratch, agent, call_elsewhere):
+    scratch.commit({"a": "1", "shared": "1\n2\n3\n4\n5\n"}), scratch.commit({"b": "2"}), scratch.git("branch", "side")
+    scratch.write("a", "stashed"), scratch.git("stash"), scratch.write("staged", "s"), scratch.git("add", "staged")
+    before = everything(scratch)
+    for point in itertools.count(1, 3):
+        shutil.rmtree(store_of(scratch), ignore_errors=True)
+        run(agent, scratch, "git stash clear; git branch -D side; git reset -q --hard HEAD~; sed -i s/1/x/ shared")
+        shell(scratch, "sed -i s/5/mine/ shared")
+        survived = call_elsewhere("rewind", dies_at=point)
+        assert (scratch / "shared").read_text().endswith("mine\n")
+        run_verb(scratch, "rewind", "--yes")
+        shell(scratch, "grep -q mine shared; sed -i s/mine/5/ shared")
+        assert everything(scratch) == before, point
+        if survived:
+            break
+    assert point > 30
+
+
 def test_a_kill_at_any_point_of_a_write_loses_nothing(scratch, call_elsewhere):
     path = scratch.write("a", "old")
     for point in itertools.count(1):
@@ -126,7 +148,7 @@ def test_a_server_killed_while_the_command_runs_leaves_a_usable_checkpoint(scrat
 
 def test_a_store_that_cannot_be_written_is_reported_and_stops_only_an_undo(scratch, agent, call_elsewhere):
     path = scratch.write("a", random.Random(0).randbytes(50_000))
-    text = call_elsewhere("safe_bash", max_file_bytes=20_000, command="touch made")
+    text = call_elsewhere("safe_bash", max_file_bytes=40_000, command="sh -c 'touch made' < /dev/null; sync a")
     assert "could not be written (File too large)" in text and (scratch / "made").exists()
     text = call_elsewhere("safe_write", max_file_bytes=20_000, file_path="a", content="x")
     assert "cannot be undone: File too large" in text and path.read_text() == "x"

@@ -17,7 +17,7 @@ def test_cleaning_caches_is_noted_only_in_the_step(repo):
     for name in (".pytest_cache/v", "src/__pycache__/a.pyc", "dist/a.whl"):
         repo.write(name)
     assert run(Agent(repo), repo, "rm -r .pytest_cache src/__pycache__ dist; touch made").text == "(no output)"
-    assert "dist (ignored by git)" in repo.cli("undo").stdout
+    assert "dist (dependencies, a cache or build output)" in repo.cli("undo").stdout
 
 
 @pytest.mark.parametrize(
@@ -28,14 +28,29 @@ def test_cleaning_caches_is_noted_only_in_the_step(repo):
         ("git rm -q a", "brings it back.]"),
         ("rm a b", "brings them back.]"),
         ("git add loose; git reset -q --hard", "brings it back.]"),
-        (f"git rm -q a; {GIT} commit -qm x", "deleted 1 file: a.]"),
-        ("git checkout -q HEAD~", "deleted 1 file: b.]"),
-        (f"{GIT} stash -qu", "deleted 1 file: loose.]"),
+        (f"git rm -q a; {GIT} commit -qm x", "brings it back.]"),
+        (": > loose", "brings it back.]"),
     ],
 )
-def test_an_undo_is_offered_only_where_it_helps(scratch, agent, script, said):
+def test_an_undo_is_offered_where_something_was_lost(scratch, agent, script, said):
     scratch.commit({"a": "1"}), scratch.commit({"b": "2"}), scratch.write("loose", "3")
     assert run(agent, scratch, script).text.endswith(said)
+
+
+def test_the_agent_hears_of_the_persons_files_and_not_of_its_own(scratch, agent):
+    scratch.write("theirs", "1"), scratch.write("notes", "2"), scratch.write("moved", "3")
+    agent.write("own", "4"), agent.write("shared", "5"), run(agent, scratch, "mv moved here")
+    scratch.write("shared", "edited by hand")
+    response = run(agent, scratch, "rm own theirs shared here; : > notes")
+    assert "deleted 3 files: here, shared, theirs; and emptied 1 file: notes." in response.text
+    assert response.data["deleted_count"] == 4 and response.data["emptied_files"] == ["notes"]
+
+
+def test_what_is_not_covered_is_said_once_a_session(scratch, agent):
+    scratch.configure({"undo": {"max_file_mb": 0.01}})
+    scratch.write("big", b"x" * 20_000)
+    first, second = (run(agent, scratch, "echo more >> big") for _ in range(2))
+    assert "big (larger" in first.text and second.text == "(no output)" and "big" in second.data["not_undoable"]
 
 
 def test_another_clients_step_needs_its_id(scratch, agent):

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import zlib
 from pathlib import Path
 
 
@@ -15,6 +16,22 @@ def tree(root, skip=(".git",)):
             held = os.readlink(path) if stat.S_ISLNK(mode) else path.read_bytes() if stat.S_ISREG(mode) else None
             found[str(path.relative_to(root))] = (oct(mode), held)
     return found
+
+
+def git_state(scratch, cwd=None):
+    """HEAD, the refs, the stash and the index."""
+    queries = ("rev-parse --symbolic-full-name HEAD", "rev-parse HEAD", "for-each-ref", "stash list", "ls-files -sv")
+    return {query: scratch.git(*query.split(), cwd=cwd) for query in queries}
+
+
+def everything(scratch):
+    return tree(scratch.root), git_state(scratch)
+
+
+def kept(scratch):
+    """All that the store holds, unpacked."""
+    files = [path for path in store_of(scratch).rglob("*") if path.is_file() and "mirrors" not in path.parts]
+    return b"".join(zlib.decompress(p.read_bytes()) if "objects" in p.parts else p.read_bytes() for p in files)
 
 
 def store_of(scratch):

@@ -10,7 +10,7 @@ from typing import NoReturn
 from mcp_augment import __version__
 from mcp_augment.cli.terminal import add_project_option, warn
 from mcp_augment.core import AugmentError, UsageError, describe
-from mcp_augment.system.project_root import find_project, project_or_none
+from mcp_augment.system.project_root import find_project, project_or_none, working_folder
 
 VERBS = {
     "init": "write a config, trust it, and wire the coding clients",
@@ -20,6 +20,8 @@ VERBS = {
     "serve": "run the MCP server",
     "check": "judge a command or a path, and run nothing",
     "trust": "show what changed in the project's config, and put it in force",
+    "rewind": "take back all that an agent did from a prompt on",
+    "diff": "print what an agent changed from a prompt on, as a patch",
     "undo": "revert the last call that changed files, or show the history",
     "review": "answer agents' questions in this terminal",
     "ui": "open the local page: questions, activity and the policy",
@@ -37,6 +39,10 @@ VERBS = {
 _PROJECTLESS = ("demo", "review", "resident")
 # These use the project if there is one, as does any verb with --user or --anywhere.
 _ANYWHERE = ("doctor", "hook")
+# These work in a project that has been deleted, and outside any project.
+_TAKING_BACK = ("undo", "rewind", "diff")
+# These take paths after `--`.
+_WITH_PATHS = ("rewind", "diff")
 
 
 class _ArgumentParser(argparse.ArgumentParser):
@@ -54,10 +60,13 @@ def _run(argv: Sequence[str]) -> int:
         add_project_option(verb_parser)
         if verb in argv[:3]:
             importlib.import_module(f"{__name__}.{verb}").configure(verb_parser)
-    arguments = parser.parse_args(argv or ["--help"])
+    ends_at = argv.index("--") if "--" in argv and set(argv[:3]) & set(_WITH_PATHS) else len(argv)
+    arguments = parser.parse_args(argv[:ends_at] or ["--help"], argparse.Namespace(paths=list(argv[ends_at + 1 :])))
     named = "/" if arguments.verb in _PROJECTLESS else getattr(arguments, "project", None)
     is_anywhere = arguments.verb in _ANYWHERE or any(getattr(arguments, flag, False) for flag in ("user", "anywhere"))
-    project = (project_or_none if is_anywhere else find_project)(named, dict(os.environ), os.getcwd())
+    is_taking_back, env = arguments.verb in _TAKING_BACK, dict(os.environ)
+    find = project_or_none if is_anywhere or is_taking_back else find_project
+    project = find(named, env, working_folder(env), may_be_gone=is_taking_back)
     return int(importlib.import_module(f"{__name__}.{arguments.verb}").run(arguments, project) or 0)
 
 

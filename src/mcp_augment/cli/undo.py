@@ -1,4 +1,4 @@
-"""`mcp-augment undo` reverts a call's changes to files, or lists the history."""
+"""`mcp-augment undo` reverts one call, lists the history, says what is not covered, or removes copies."""
 
 import argparse
 import os
@@ -7,82 +7,66 @@ import time
 from contextlib import suppress
 
 from mcp_augment.cli.terminal import confirm, require_person, say, warn
-from mcp_augment.config.loading import Loader
-from mcp_augment.config.policy import Policy
-from mcp_augment.core import CallError, Project, UsageError, one_line
-from mcp_augment.guards.registry import GUARDS
+from mcp_augment.cli.undoing import carry_out, names_of, open_store
+from mcp_augment.core import CallError, Project, UsageError, counted, one_line
 from mcp_augment.tools.undo import unrecorded
-from mcp_augment.undo.history import History, read
-from mcp_augment.undo.plan import current_history, make_plan
+from mcp_augment.undo import forgetting
+from mcp_augment.undo.history import read
+from mcp_augment.undo.plan import Reversal, current_history, make_plan
 from mcp_augment.undo.pruning import prune
-from mcp_augment.undo.restoring import apply_plan
-from mcp_augment.undo.showing import diff_of, rows_of
+from mcp_augment.undo.recorder import warm_up
+from mcp_augment.undo.showing import rows_of
+from mcp_augment.undo.states import describe_uncovered
 from mcp_augment.undo.store import UndoStore
 
-_DIFF_LINES = 150
 _DAY_SECONDS = 86_400
-_COLOURS = {"+": "32", "-": "31", "@": "36", "=": "1"}
+_EVERYTHING = object()
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", nargs="?", metavar="ID", help="the step to undo; the last call that stands unless given")
-    parser.add_argument("--list", action="store_true", help="show the history, newest first")
     parser.add_argument("--yes", action="store_true", help="do not ask")
     parser.add_argument("--force", action="store_true", help="go ahead although files were changed since")
+    other = parser.add_mutually_exclusive_group()
+    other.add_argument("--list", action="store_true", help="show the history, newest first")
+    other.add_argument("--uncovered", action="store_true", help="show what in the project a step would not cover")
+    other.add_argument(
+        "--forget",
+        nargs="?",
+        const=_EVERYTHING,
+        metavar="PATH",
+        help="remove the copies of a path, or all of this project's",
+    )
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
     require_person(project, "undo", "use the safe_undo tool")
-    if arguments.list and (arguments.id or arguments.force):
-        raise UsageError("--list only shows the history; leave it out to undo a step")
-    policy = Loader(project, GUARDS).policy()
-    store = UndoStore(project, policy)
-    if not policy.features.undo:
-        warn("undo is switched off in the config, so new calls are not recorded")
+    flag = next((name for name in ("list", "uncovered", "forget") if getattr(arguments, name) not in (None, False)), "")
+    if flag and (arguments.id or arguments.force):
+        raise UsageError(f"--{flag} undoes nothing; leave it out to undo a step")
+    if flag in ("uncovered", "forget"):
+        arguments.project = project.root
+    store = open_store(project, arguments)
+    return {"list": _list, "uncovered": _uncovered, "forget": _forget, "": _undo}[flag](store, arguments) or 0
+
+
+def _undo(store: UndoStore, arguments: argparse.Namespace) -> int:
     history = current_history(store)
-    if arguments.list:
-        _list(store, history, policy)
-        return 0
-    return _undo(arguments, project, policy, store, history)
-
-
-def _undo(arguments: argparse.Namespace, project: Project, policy: Policy, store: UndoStore, history: History) -> int:
     try:
         step = history.choose(arguments.id)
     except CallError:
         if not arguments.id:
-            warn(*unrecorded(project, policy, history, time.time() - _DAY_SECONDS))
+            warn(*unrecorded(store, history, time.time() - _DAY_SECONDS))
         raise
-    plan = make_plan(store, history, step)
-    _show(f"Undoing {plan.title()}", "1")
-    for line in (diff_of(store, plan, _DIFF_LINES) or "There is nothing in it left to change.").split("\n"):
-        _show(line, _COLOURS.get(line[:1]))
-    forced = [f"{name} {why}." for name, why in plan.conflicts.items() if arguments.force]
-    for note in (*plan.notes, *forced, *unrecorded(project, policy, history, step.started)):
-        _show(f"Note: {note}", "33")
-    if plan.conflicts and not arguments.force:
-        raise UsageError(f"nothing was changed, because {plan.explain_conflicts()}; pass --force to go ahead")
-    if not arguments.yes and not confirm("Undo this?"):
-        _show("Nothing was changed.")
-        return 1
-    _show(f"Undone. To redo it: mcp-augment undo {apply_plan(store, plan, 'terminal').id}")
-    return 0
+    plan = make_plan(store, history, Reversal.of(step, is_forced=arguments.force))
+    return carry_out(store, plan, arguments, unrecorded(store, history, step.started))
 
 
-def _show(line: str, colour: str | None = None) -> None:
-    """Print a line, and go on with the undo even if the reader, such as `head`, has closed the pipe."""
-    try:
-        say(line, colour=colour)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _list(store: UndoStore, history: History, policy: Policy) -> None:
-    warn(*history.notices())
+def _list(store: UndoStore, arguments: argparse.Namespace) -> int:
+    warn(*current_history(store).notices())
     # If the config has errors, the limits in force may not be the user's, so nothing is pruned by them.
     with suppress(OSError):
-        if not policy.refusal and not policy.errors:
+        if not store.policy.refusal and not store.policy.errors:
             prune(store)
     rows = rows_of(read(store))
     for row in rows:
@@ -91,3 +75,32 @@ def _list(store: UndoStore, history: History, policy: Policy) -> None:
         say(line, colour="2" if row["state"] == "undone" else None)
     if not rows:
         say("No call has changed files here, or the history has been pruned.")
+    return 0
+
+
+def _uncovered(store: UndoStore, arguments: argparse.Namespace) -> int:
+    if not store.policy.features.undo:
+        raise UsageError("nothing is covered, since undo is switched off in the config")
+    trees = warm_up(store)
+    with store.checkpoint_lock():
+        lines = describe_uncovered(trees.left_out())
+    say("\n".join(lines) or "Everything in the project is covered.")
+    return 0
+
+
+def _forget(store: UndoStore, arguments: argparse.Namespace) -> int:
+    name = "" if arguments.forget is _EVERYTHING else names_of(store, [arguments.forget])[0]
+    what = f"the copies of {name}" if name else f"the undo history of {store.project.root}, and all its copies"
+    if not arguments.yes and sys.stdin.isatty() and not confirm(f"Remove {what}? That cannot be undone."):
+        say("Nothing was removed.")
+        return 1
+    if not name:
+        forgetting.forget_all(store)
+        say(f"Removed {what}.")
+    elif count := forgetting.forget(store, name):
+        say(f"Removed the copies of {counted(count, 'path')}.")
+    else:
+        say(f"Nothing of {name} was kept.")
+    if name and os.path.lexists(store.path_of(name)):
+        say("The next checkpoint copies it again, unless `undo.exclude` in the config names it.")
+    return 0

@@ -84,4 +84,5 @@ CLIENT = Client(
     entries=_entries,
     shell_event=_shell_event,
     can_ask=True,
+    mcp_tools="mcp_",
 )

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from mcp_augment.clients import CLIENTS, load
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Json, Project, Trace
+from mcp_augment.core import Json, Project, Trace, cached_property
+from mcp_augment.system.process_identity import client_of
 
 DOCTOR_CLIENT = "mcp-augment-doctor"
 """The name under which `doctor` and `service` test a server. No session hook runs for such a connection."""
@@ -53,6 +54,11 @@ class Caller:
         """The files that it watches, as they were."""
         self.has_left = False
         """Set when the session is over, so that hooks still running in the background are ended."""
+
+    @cached_property
+    def client_process(self) -> str:
+        """Identifies the client's process, which is what its hook and its stdio server have in common."""
+        return "" if self.is_over_http else client_of(self.parent_pid)
 
     @property
     def runs_imported_hooks(self) -> bool:

@@ -95,6 +95,7 @@ CLIENT = Client(
     steps=("Trust the folder when Copilot asks.",),
     work_folders=(".copilot/session-state",),
     hook_shell="bash",
+    mcp_tools=".+-|mcp__",
     also_runs_hooks_of=("claude",),
     sent=_sent,
 )

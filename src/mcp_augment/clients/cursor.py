@@ -98,6 +98,7 @@ CLIENT = Client(
     steps=("Trust the workspace, and switch the mcp-augment server on in Cursor's settings.",),
     work_folders=(".cursor/plans", ".cursor/projects"),
     project_variables=("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
+    mcp_tools="MCP:|mcp__",
     also_runs_hooks_of=("claude",),
     sent=lambda payload: "cursor_version" in payload and "hookEventName" not in payload,
 )

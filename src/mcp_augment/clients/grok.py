@@ -71,6 +71,7 @@ CLIENT = Client(
     runs_claude_hooks=True,
     steps=("Run /hooks-trust in Grok; until then it skips the project's hooks.",),
     check_trust=_check_trust,
+    mcp_tools=".+__",
     also_runs_hooks_of=("claude", "cursor"),
     sent=lambda payload: "hookEventName" in payload,
 )

@@ -127,6 +127,8 @@ CLIENT = Client(
     json_comments="accepted",
     tool_switches=tuple(ToolSwitch("member", ("permission", tool), "deny") for tool in ("bash", "edit", "read")),
     work_folders=(".local/share/opencode/plans",),
+    # SERVER_TOOL. The few tools of its own that have an underscore get a step too, at no harm.
+    mcp_tools="[^_]+_",
     # Our plugin sees to this itself.
     sends_events_once=True,
 )

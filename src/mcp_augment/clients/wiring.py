@@ -46,6 +46,11 @@ def events_in_use(client: Client, policy: Policy) -> list[str]:
     return [event for event in client.events if event in wanted]
 
 
+def events_for_rewind(client: Client, policy: Policy) -> list[str]:
+    """The events that give `rewind` its prompts, and undo an early checkpoint. All else works without them."""
+    return [event for event in ("SessionStart", PROMPT) if event in client.events and policy.features.undo]
+
+
 def _find_launcher(setup: Setup) -> str:
     return ON_PATH if setup.is_old_form else ON_PATH_IF_SOUND
 

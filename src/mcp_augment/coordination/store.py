@@ -87,7 +87,7 @@ def all_agents(database: sqlite3.Connection) -> list[Agent]:
 def check_in(store: SharedStore, caller: Caller) -> Agent:
     """Record that a caller is alive. A stdio server and the native hook of one client are one agent."""
     now, client = time.time(), encodable(one_line(caller.runtime, 60))
-    started_by = "" if caller.is_over_http else process_identity.client_of(caller.parent_pid)
+    started_by = caller.client_process
     process = started_by if caller.is_native else process_identity.identify(os.getpid())
     with store.transaction() as database:
         query = "SELECT id FROM agents WHERE is_native AND client = ? AND process = ? ORDER BY seen DESC"

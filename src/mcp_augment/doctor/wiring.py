@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from mcp_augment.clients.client import PROMPT
+from mcp_augment.clients.wiring import events_for_rewind, registrations
 from mcp_augment.core import ConfigError
 from mcp_augment.doctor.context import SYNC, Check, DoctorContext, cause
 from mcp_augment.install.wired import drift, in_old_form
@@ -19,6 +21,14 @@ def check_wiring(context: DoctorContext) -> Iterator[Check]:
             state = "has our server" if wiring.servers else "is installed"
             text = f"It {state}, but its own tools are not guarded here."
             yield Check("wiring", "warn", text, f"Run `mcp-augment init --client {name}`.", name)
+        client, project = wiring.client, context.project
+        if (
+            wiring.hooks
+            and PROMPT in events_for_rewind(client, context.policy)
+            and not registrations(client, project, PROMPT)
+        ):
+            text = "It does not send us prompts, so `rewind` goes by bursts of calls."
+            yield Check("wiring", "note", text, "Run `mcp-augment sync`.", name)
         # Claude Code's two project files are one registration.
         if len({hook.is_user for hook in wiring.hooks}) > 1:
             places = " and ".join(dict.fromkeys(show(hook.path) for hook in wiring.hooks))

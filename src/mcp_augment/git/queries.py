@@ -106,7 +106,7 @@ class Git:
             raise GitError(f"{cwd} is not in a git repository")
         status = Status([], [], [], [], [], [])
         flags = ("--porcelain=v1", "-z", "-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=dirty")
-        report = self.ask(cwd, "status", *flags, "--", *pathspecs, settings=self._without_filters(top))
+        report = self.ask(cwd, "status", *flags, "--", *pathspecs, settings=self.without_filters(top))
         for entry in filter(None, report.split("\0")):
             code, path = entry[:2], os.path.join(top, entry[3:].rstrip("/"))
             if code == "??":
@@ -137,7 +137,7 @@ class Git:
             actual = self.ask(top, "hash-object", "--no-filters", "--", *marked).split()
             status.modified.extend(path for path, blob in zip(marked, actual, strict=True) if marked[path] != blob)
 
-    def _without_filters(self, top: str) -> dict[str, str]:
+    def without_filters(self, top: str) -> dict[str, str]:
         """Settings that blank each clean filter, which `git status` would run on a file whose timestamp changed."""
         keys = self.ask(top, "config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
         drivers = {key.rpartition(".")[0] for key in keys.split("\0") if key}

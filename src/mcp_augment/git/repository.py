@@ -36,6 +36,12 @@ def pointed_at(path: str) -> str:
     return ""
 
 
+def git_folders_of(top: str) -> tuple[str, str]:
+    """A checkout's own git folder, and the one that it shares with the repository's other worktrees."""
+    own = pointed_at(f"{top}/.git") or os.path.realpath(f"{top}/.git")
+    return own, pointed_at(f"{own}/commondir") or own
+
+
 def checkout_of(project: Project) -> Checkout:
     top = find_top(project.root)
     if top is None:

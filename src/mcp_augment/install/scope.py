@@ -9,7 +9,7 @@ from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
 from mcp_augment.clients.client import Client
 from mcp_augment.clients.records import SettingsEntry, Setup
-from mcp_augment.clients.wiring import events_in_use
+from mcp_augment.clients.wiring import events_for_rewind, events_in_use
 from mcp_augment.config.layers import Layer, compile_sources, errors_in
 from mcp_augment.config.loading import imports_claude_hooks
 from mcp_augment.config.policy import build_policy
@@ -94,15 +94,23 @@ def clients_in(layers: Sequence[Layer]) -> list[str]:
     return list(dict.fromkeys(name for layer in layers for name in layer.config.clients))
 
 
-def apply_policy(choices: Choices, layers: Sequence[Layer]) -> Choices:
+def apply_policy(choices: Choices, layers: Sequence[Layer], *, keeps_old_form: bool = False) -> Choices:
     """The same options, with the clients and events that a scope's own layers call for.
 
-    Personal settings are left out, so that a project's files come out the same for everyone.
+    Personal settings are left out, so that a project's files come out the same for everyone. With `keeps_old_form`,
+    a client that was wired without the events for `rewind` stays so, and is not out of date for that.
     """
     shared = [layer for layer in layers if layer.source != CLAUDE_SETTINGS[1]]
     policy = build_policy(shared, ())
     named = clients_in(shared)
-    events = {name: events_in_use(clients.load(name), policy) for name in CLIENTS if name in named}
+    events = {}
+    for client in (clients.load(name) for name in CLIENTS if name in named):
+        allowed = choices.events.get(client.name, client.events) if keeps_old_form else client.events
+        needed = {
+            *events_in_use(client, policy),
+            *(each for each in events_for_rewind(client, policy) if each in allowed),
+        }
+        events[client.name] = [event for event in client.events if event in needed]
     configs = [layer.config.as_json() for layer in shared if not layer.is_imported]
     return choices._replace(events=events, policy=digest(canonical(configs).encode()))
 

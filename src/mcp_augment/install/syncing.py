@@ -33,7 +33,7 @@ def plan_sync(scope: InstallScope, *, is_forced: bool, keeps_old_form: bool) -> 
     scope = scope.as_chosen(here)
     layers, is_current = _in_force(scope)
     choices = _options(scope, here, lock)
-    from_policy = choices if layers is None else apply_policy(choices, layers)
+    from_policy = choices if layers is None else apply_policy(choices, layers, keeps_old_form=keeps_old_form)
     # After a pull, the lock may be for a newer policy than the trusted one. Rewriting the committed files from the
     # trusted one would then undo a colleague's work.
     does_committed = layers is not None and (is_current or not lock or lock.choices.policy == from_policy.policy)

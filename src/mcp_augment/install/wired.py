@@ -56,7 +56,7 @@ def scope_drift(scope: InstallScope, layers: Sequence[Layer] | None) -> list[str
     here = ledger.scopes.get(scope.name)
     scope = scope.as_chosen(here)
     choices = here or (lock.choices if lock else Choices({}))
-    choices = choices if layers is None else apply_policy(choices, layers)
+    choices = choices if layers is None else apply_policy(choices, layers, keeps_old_form=True)
     request = PlanRequest(scope, choices, lock.entries if lock else (), does_local=bool(here) or scope.is_user)
     plan = make_plan(request._replace(keeps_old_form=True), ledger)
     lines = list(plan.problems)
@@ -94,7 +94,8 @@ def stale_events(project: Project, policy: Policy) -> Iterator[str]:
         yield str(error)
         return
     layers = [layer for layer in policy.layers if not layer.is_users]
-    now, choices = apply_policy(Choices({}), layers), _choices(InstallScope(project)) if not project.is_none else None
+    choices = _choices(InstallScope(project)) if not project.is_none else None
+    now = apply_policy(choices or Choices({}), layers, keeps_old_form=True)
     if policy.trust in ("trusted", "changed") and choices:
         if dict(choices.events) != now.events:
             yield "The clients or events that are wired are now out of date. Run `mcp-augment sync`."

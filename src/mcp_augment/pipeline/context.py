@@ -43,6 +43,8 @@ class CallContext:
         self.cancelled = cancelled
         """Whether the client has stopped waiting. Whatever waits for a hook, a person or a command polls this."""
         self.trace = Trace()
+        self.afterwards: list[Callable[[], object]] = []
+        """Work that the agent need not wait for. The native hook does it after its reply."""
         self._last_judged: tuple[Call, Steps] | None = None
 
     def sibling(self) -> "CallContext":

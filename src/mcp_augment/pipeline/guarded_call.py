@@ -11,6 +11,7 @@ what `finish` needs, and the second event starts with `resume`.
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from mcp_augment.audit import open_calls
@@ -22,6 +23,7 @@ from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import CallPart, ending_of
 from mcp_augment.pipeline.results import shape
 from mcp_augment.undo.recorder import UndoRecorder
+from mcp_augment.undo.reports import StepReport
 
 _T = TypeVar("_T")
 
@@ -31,8 +33,8 @@ class GuardedCall:
         """A patch to several files is several `calls`, which run or are refused together. `tool` is for the log."""
         self.context = context
         self.parts = [CallPart(context.sibling() if i else context, call, tool) for i, call in enumerate(calls)]
-        self.undo_keys: Json = {}
-        """After `finish`: what undo has to say, as keys of a result."""
+        self.undo_reports: list[StepReport] = []
+        """After `finish`: what undo has to say."""
         self.recorders: list[UndoRecorder] = []
         self._open: open_calls.OpenCall | None = None
         self._resumed: list[Call] = []
@@ -151,7 +153,14 @@ class GuardedCall:
 
     def _close_undo_steps(self) -> None:
         while self.recorders:
-            self.undo_keys = self.recorders.pop().finish() | self.undo_keys
+            recorder = self.recorders.pop()
+            self.undo_reports.append(recorder.finish())
+            if not self.context.caller.is_native:
+                recorder.tidy()
+                continue
+            self.context.afterwards.append(recorder.tidy)
+            if recorder.is_incomplete:
+                self.context.afterwards.append(partial(undo_steps.take_first_checkpoint, self.context))
 
     def close(self, *endings: Json) -> None:
         """Give back what the call holds, and write its audit record. Only the first time counts.

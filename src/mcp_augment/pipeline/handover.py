@@ -12,6 +12,7 @@ from mcp_augment.clients.caller import Caller
 from mcp_augment.core import Call, Json, StateError, checksum_of_text
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import CallPart
+from mcp_augment.system.storage import scrambled
 
 
 def session_prefix(caller: Caller) -> str:
@@ -29,7 +30,8 @@ def _use_id(caller: Caller) -> object:
 
 
 def _subjects(calls: Sequence[Call]) -> list[object]:
-    return [call.input.get("command") or call.input.get("file_path") or call.input.get("pattern") for call in calls]
+    fields = ("command", "file_path", "pattern")
+    return [next(filter(None, map(call.input.get, fields)), call.tool) for call in calls]
 
 
 def _digest(parts: Sequence[CallPart]) -> str:
@@ -37,9 +39,7 @@ def _digest(parts: Sequence[CallPart]) -> str:
 
 
 def _scrambled(data: bytes, caller: Caller, key: str) -> bytes:
-    """Doing this twice gives the data back. It keeps secrets out of a search of the folder, and is no encryption."""
-    pad = hashlib.shake_256(json.dumps([caller.session_id, _use_id(caller), key]).encode()).digest(len(data))
-    return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
+    return scrambled(data, json.dumps([caller.session_id, _use_id(caller), key]).encode())
 
 
 def store(context: CallContext, key: str, parts: Sequence[CallPart], reveals_secret: bool) -> None:

@@ -1,15 +1,20 @@
-"""Opens an undo step before a call that may change files."""
+"""Undo's part in a session: a step for each call that may change files, a point for each prompt."""
 
+import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
-from mcp_augment.core import Call
+from mcp_augment import clients
+from mcp_augment.core import AugmentError, Call, describe
 from mcp_augment.core.arguments import EDITING_TOOLS
 from mcp_augment.pipeline.context import CallContext
-from mcp_augment.shell.step import Steps
-from mcp_augment.undo import commands, recording
-from mcp_augment.undo.recorder import UndoRecorder
+from mcp_augment.undo import commands, open_steps, points
+from mcp_augment.undo.reach import Reach
+from mcp_augment.undo.recorder import UndoRecorder, warm_up
 from mcp_augment.undo.store import UndoStore
+
+_MAX_MASKED_CHARACTERS = 20_000
 
 
 def store_for(context: CallContext) -> UndoStore | None:
@@ -18,34 +23,73 @@ def store_for(context: CallContext) -> UndoStore | None:
     store = UndoStore(context.project, context.policy)
     # A native hook that overruns refuses its call, so a checkpoint gets only a part of the time that is left.
     seconds_left = max(context.caller.deadline - time.monotonic(), 0)
-    store.budget_seconds = round(min(store.budget_seconds, seconds_left / 4), 3)
+    store.budget_seconds = round(min(store.budget_seconds, seconds_left / 8), 3)
     return store
 
 
-def _needs_checkpoint(context: CallContext, command: Steps) -> bool:
+def covers_all(context: CallContext) -> bool:
+    """Whether every call that may change something gets a step, and not only those that are seen to."""
     undo = context.policy.features.undo
-    if context.caller.is_native and undo and undo.native != "all":
-        return commands.destroys(command)
-    return not commands.only_reads(command)
+    return undo is not None and (undo.native == "all" or not context.caller.is_native)
+
+
+def is_of_another_server(context: CallContext, call: Call) -> bool:
+    """Whether a call goes to another MCP server. Nothing is known of what such a tool does, so it gets a step."""
+    caller = context.caller
+    return (
+        caller.is_native and covers_all(context) and bool(re.match(clients.load(caller.runtime).mcp_tools, call.tool))
+    )
+
+
+def _reach_of(context: CallContext, call: Call) -> Reach | None:
+    """None for a file tool, and for a call that needs no step."""
+    if call.tool != "Bash":
+        return Reach({}, [call.cwd]) if call.tool not in EDITING_TOOLS and is_of_another_server(context, call) else None
+    command = context.steps(call)
+    needs_step = not commands.only_reads(command) if covers_all(context) else commands.destroys(command)
+    return commands.reach_of(command, call.cwd) if needs_step else None
 
 
 def open_step(context: CallContext, calls: Sequence[Call], key: str) -> UndoRecorder | None:
     """Keep what the calls may change, as one step. With a key, another process can resume the step."""
-    if not (store := store_for(context)):
+    if not context.policy.features.undo:
         return None
-    scripts = [context.steps(call) for call in calls if call.tool == "Bash"]
-    scripts = [script for script in scripts if _needs_checkpoint(context, script)]
-    if not scripts and not any(call.tool in EDITING_TOOLS for call in calls):
+    reaches = [reach for call in calls if (reach := _reach_of(context, call)) is not None]
+    if not (reaches or any(call.tool in EDITING_TOOLS for call in calls)) or not (store := store_for(context)):
         return None
-    recorder = UndoRecorder(store, context.trace, key)
-    recorder.begin(calls, scripts, context.caller.client, context.hide_for_storing)
+    recorder = UndoRecorder(store, context.trace, context.caller, key)
+    recorder.begin(calls, reaches, context.hide_for_storing)
     return recorder
 
 
 def resume_step(context: CallContext, key: str) -> UndoRecorder | None:
     """The step that was opened under a key, if there is one."""
-    if not (store := store_for(context)) or not recording.has_files(store, key):
+    if not (store := store_for(context)) or not open_steps.has_files(store, key):
         return None
-    recorder = UndoRecorder(store, context.trace, key)
+    recorder = UndoRecorder(store, context.trace, context.caller, key)
     recorder.resume()
     return recorder
+
+
+def mark_point(context: CallContext, prompt: str = "") -> None:
+    """Note a prompt, or with none the start of a session."""
+    if store := store_for(context):
+        try:
+            points.mark(store, context.caller, context.hide_for_storing(prompt[:_MAX_MASKED_CHARACTERS]).strip())
+        except OSError as error:
+            if prompt:
+                context.trace.note("warnings", f"This prompt cannot be rewound to: {store.folder}: {describe(error)}.")
+
+
+def take_first_checkpoint(context: CallContext) -> None:
+    """This can take long, and nobody should wait for it. If it fails, the next call tries again and says why."""
+    if covers_all(context):
+        with suppress(AugmentError, OSError):
+            warm_up(UndoStore(context.project, context.policy), lambda: not context.caller.has_left)
+
+
+def pass_on_news(context: CallContext) -> None:
+    """Tell the agent of what has been taken back since its last event."""
+    if context.policy.features.undo:
+        for text in points.take_told(context.project, context.caller):
+            context.trace.note("context", text)

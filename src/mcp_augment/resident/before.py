@@ -8,6 +8,7 @@ from mcp_augment.core import Answer, Asking, Call, Finding, Question
 from mcp_augment.core.arguments import PARAMETERS
 from mcp_augment.pipeline.admission import request_permission
 from mcp_augment.pipeline.parts import GUARDED_TOOLS
+from mcp_augment.pipeline.undo_steps import is_of_another_server
 from mcp_augment.resident.request import HookRequest
 
 _EXCLUSIVE = Finding(
@@ -24,7 +25,8 @@ def before_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     context = request.context
     is_guarded = any(call.tool in GUARDED_TOOLS for call in calls)
     # If the policy cannot be loaded, there may be hooks that we do not know of.
-    if not calls or not (is_guarded or context.policy.refusal or context.has_hooks(BEFORE) or context.controls):
+    is_watched = is_guarded or context.policy.refusal or context.has_hooks(BEFORE) or context.controls
+    if not calls or not (is_watched or any(is_of_another_server(context, call) for call in calls)):
         return EventOutcome()
     request.caller.can_elicit = request.client.can_ask
     context.policy = _policy_for(request, is_guarded)

@@ -1,6 +1,7 @@
 """Puts each kind of event to the pipeline, and gives the outcome for the client."""
 
 from contextlib import suppress
+from functools import partial
 
 from mcp_augment.audit import open_calls
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, EventOutcome
@@ -11,8 +12,7 @@ from mcp_augment.pipeline import handover, session_events, undo_steps
 from mcp_augment.pipeline.parts import CallPart
 from mcp_augment.resident import before
 from mcp_augment.resident.request import HookRequest
-from mcp_augment.undo import recording
-from mcp_augment.undo.recorder import remarks
+from mcp_augment.undo import open_steps, recording
 
 _TURN_ENDS = ("Stop", "SessionEnd", PROMPT)
 _WAY_BACK = "safe_undo with id {0} brings {1} back, and so does the user's `mcp-augment undo {0}`"
@@ -26,6 +26,9 @@ def outcome_of(request: HookRequest) -> EventOutcome:
         if event.name != BEFORE:
             raise
         return EventOutcome("deny", f"BLOCKED: This call cannot be checked: {error}.")
+    # Text at the end of a turn would make the client start another.
+    if event.name not in ("Stop", "SessionEnd"):
+        undo_steps.pass_on_news(context)
     if event.is_ours:
         return before.before_our_tool(request, calls[0])
     context.controls.notice(event.name, calls[0].tool if calls else "")
@@ -45,7 +48,7 @@ def outcome_of(request: HookRequest) -> EventOutcome:
 def _settle_undo_steps(request: HookRequest) -> None:
     """Record the session's open steps. It has gone on to something else, so their end may never be reported."""
     store, prefix = undo_steps.store_for(request.context), handover.session_prefix(request.caller)
-    if store and recording.has_files(store, prefix):
+    if store and open_steps.has_files(store, prefix):
         request.line.ask_for_time()
         with suppress(OSError):
             recording.settle(store, prefix=prefix, is_over=request.event.name in _TURN_ENDS)
@@ -76,7 +79,7 @@ def _after_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     except StopIteration as done:
         changed = (new for old, new in zip(event.results, done.value, strict=True) if new.data != old.data)
         outcome.new_output = next(changed, None)
-    for line in remarks(guarded.undo_keys, _WAY_BACK):
+    for line in (line for report in guarded.undo_reports for line in report.remarks(_WAY_BACK)):
         request.context.trace.note("context", line)
     return outcome
 
@@ -96,6 +99,12 @@ def _session_event(request: HookRequest, calls: list[Call]) -> EventOutcome:
     part.log({"outcome": "done"})
     if name in _TURN_ENDS:
         _settle_undo_steps(request)
+    if name == PROMPT and not blocks:
+        prompt = str(request.event.fields.get("prompt") or "")
+        undo_steps.mark_point(context, "" if prompt.startswith(client.reminder_starts) else prompt)
+    if name == "SessionStart":
+        undo_steps.mark_point(context)
+        context.afterwards.append(partial(undo_steps.take_first_checkpoint, context))
     if name == "SessionEnd":
         open_calls.sweep(context.project, context.policy.logging, handover.session_prefix(request.caller))
     return EventOutcome("deny", reason) if blocks else EventOutcome()

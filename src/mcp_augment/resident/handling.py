@@ -31,10 +31,12 @@ _HOOKS_RAN_TWICE = (
 
 
 def handle(relayed: RelayedEvent, line: ReplyLine) -> None:
-    """Answer on the line, then wait for async hooks."""
+    """Answer on the line, then do what the agent need not wait for."""
     client, event, options, relay = relayed
     workspace = os.path.join(relay.cwd, event.workspace)
-    project = project_or_none(options.project, relay.env, workspace if os.path.isdir(workspace) else relay.cwd)
+    # The call that this event ends may have deleted the project.
+    is_known = os.path.isdir(workspace) or not os.path.isdir(relay.cwd)
+    project = project_or_none(options.project, relay.env, workspace if is_known else relay.cwd, may_be_gone=True)
     policy = Loader(project, GUARDS).enforced()
     if client.runs_claude_hooks or clients.load(options.client).runs_claude_hooks:
         policy = policy._replace(hooks=tuple(hook for hook in policy.hooks if not hook.is_imported))
@@ -59,6 +61,8 @@ def handle(relayed: RelayedEvent, line: ReplyLine) -> None:
         return client.encode(event, outcome)
 
     line.answer(once(relayed, project, line, reply))
+    for work in request.context.afterwards:
+        work()
     request.wait_for_background()
     memory.exchange(list(caller.held), takes_held=False)
 

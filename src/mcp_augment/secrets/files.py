@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+SECRET_COPIES = "secret-copies"
+"""The folder of an undo store that holds the copies of secret files."""
 _NAMES = frozenset(
     """.env .envrc .dev.vars .npmrc .netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-credentials
     .htpasswd .vault-token .vault_pass .vault-password .s3cfg .boto .dockercfg .terraformrc .secrets kubeconfig
@@ -22,8 +24,9 @@ _TRANSLATION_FOLDERS = frozenset("locale locales i18n l10n lang langs messages t
 # Matched against the end of a path, so that they hold for any user's home and inside containers.
 _FOLDERS = tuple(
     f"/{name}/"
-    for name in """.ssh .gnupg .aws .azure .kube .password-store .config/gcloud .config/gh .config/op .config/sops
-    .config/doctl .oci .local/share/keyrings library/keychains run/secrets etc/ssl/private""".split()
+    for name in f""".ssh .gnupg .aws .azure .kube .password-store .config/gcloud .config/gh .config/op .config/sops
+    .config/doctl .oci .local/share/keyrings library/keychains run/secrets etc/ssl/private
+    undo/{SECRET_COPIES}""".split()
 )
 _HARMLESS_IN_FOLDERS = ("/known_hosts", "/known_hosts.old", "/.ssh/config", "/.aws/config", "/gh/config.yml", ".conf")
 _PATHS = ("/.docker/config.json", "/.gemini/oauth_creds.json", "/huggingface/token", "/etc/shadow", "/etc/gshadow")

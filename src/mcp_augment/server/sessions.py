@@ -1,5 +1,6 @@
 """Tells one client's session from another's, and fires the events at its start and end."""
 
+import threading
 import time
 from concurrent.futures import Future, wait
 
@@ -37,7 +38,9 @@ class Sessions:
                 self.end(idle)
             caller = Caller(client)
             caller.is_over_http = headers is not None
-            self._sessions[key] = Session(caller, self._workers.submit(self._toolbox.start_session, caller))
+            self._sessions[key] = session = Session(caller, self._workers.submit(self._toolbox.start_session, caller))
+            warming = threading.Thread(target=self._toolbox.take_first_checkpoint, args=[caller], daemon=True)
+            session.started.add_done_callback(lambda _: warming.start())
         self._sessions[key].last_seen = now
         return self._sessions[key]
 

@@ -20,15 +20,21 @@ def writes_by_redirect(step: Step) -> bool:
 
 def is_read_only(step: Step) -> bool:
     """True only when sure. A wrapper is judged by the steps that it starts, which are listed too."""
-    if writes_by_redirect(step):
-        return False
+    return not writes_by_redirect(step) and runs_as_named(step) and program_only_reads(step)
+
+
+def runs_as_named(step: Step) -> bool:
+    """Whether a step runs the system's own program of that name, and nothing else."""
     # Variables such as PATH, LD_PRELOAD and GIT_EXTERNAL_DIFF can make a program that only reads run any code.
     if any(name not in _HARMLESS_VARIABLES and (step.argv or name.isupper()) for name in step.env):
         return False
+    return not step.argv or step.argv[0].rpartition("/")[0] in _SYSTEM_FOLDERS
+
+
+def program_only_reads(step: Step) -> bool:
+    """Whether a step changes nothing, apart from its redirections."""
     if not step.argv:
         return True
-    if step.argv[0].rpartition("/")[0] not in _SYSTEM_FOLDERS:
-        return False
     entry = entry_for(step.program)
     if step.only_wraps:
         # `time -o FILE` writes that file.

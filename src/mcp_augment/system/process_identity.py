@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 
 from mcp_augment.core import link_target
 from mcp_augment.system.process import run
@@ -37,6 +38,14 @@ def commands_under(process: str) -> list[str]:
 
 def _space() -> str:
     return link_target("/proc/self/ns/pid") or "-"
+
+
+@cache
+def boot_id() -> str:
+    """Changes when the machine restarts."""
+    with suppress(OSError), open("/proc/sys/kernel/random/boot_id", encoding="ascii") as file:
+        return file.read().strip()
+    return (process_facts(1) or (0, "", ""))[2]
 
 
 def identify(pid: int) -> str:

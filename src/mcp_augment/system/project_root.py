@@ -7,19 +7,37 @@ from mcp_augment.core import CONFIG_NAMES, Project, UsageError, absolute
 from mcp_augment.system.storage import make_private_folder
 
 
-def find_project(given: str | None, env: Mapping[str, str], cwd: str) -> Project:
-    """The project named by `--project` or `PROJECT_DIR`, else the one around `cwd`. Raises UsageError."""
+def working_folder(env: Mapping[str, str]) -> str:
+    """This process's folder. If that has been deleted, the shell still knows what it was. Raises UsageError."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        if env.get("PWD", "").startswith("/"):
+            return env["PWD"]
+        raise UsageError("the current folder has been deleted; go to another, and pass --project DIR") from None
+
+
+def has_undo_store(project: Project) -> bool:
+    return os.path.isdir(f"{project.own_state_folder}/undo")
+
+
+def find_project(given: str | None, env: Mapping[str, str], cwd: str, *, may_be_gone: bool = False) -> Project:
+    """The project named by `--project` or `PROJECT_DIR`, else the one around `cwd`. Raises UsageError.
+
+    With `may_be_gone`, a project that has been deleted still counts, if undo can bring it back.
+    """
     home = os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
     named = given or env.get("PROJECT_DIR")
     if named:
         root = os.path.realpath(absolute(named, cwd, home))
-        if not os.path.isdir(root):
+        if not os.path.isdir(root) and not (may_be_gone and has_undo_store(Project(root, home, env))):
             source = "--project" if given else "PROJECT_DIR"
             raise UsageError(f"{source} names {root}, which is not a folder; give the project's root")
         return Project(root, home, env)
     folder = start = os.path.realpath(cwd)
     while folder not in ("/", home):
-        if any(os.path.lexists(os.path.join(folder, name)) for name in (*CONFIG_NAMES, ".git")):
+        is_gone = may_be_gone and not os.path.lexists(folder) and has_undo_store(Project(folder, home, env))
+        if is_gone or any(os.path.lexists(os.path.join(folder, name)) for name in (*CONFIG_NAMES, ".git")):
             return Project(folder, home, env)
         folder = os.path.dirname(folder)
     if start in ("/", home):
@@ -27,10 +45,10 @@ def find_project(given: str | None, env: Mapping[str, str], cwd: str) -> Project
     return Project(start, home, env)
 
 
-def project_or_none(given: str | None, env: Mapping[str, str], cwd: str) -> Project:
+def project_or_none(given: str | None, env: Mapping[str, str], cwd: str, *, may_be_gone: bool = False) -> Project:
     """Like `find_project`, but outside any project it gives a placeholder, since a client may be started anywhere."""
     try:
-        return find_project(given, env, cwd)
+        return find_project(given, env, cwd, may_be_gone=may_be_gone)
     except UsageError:
         if given or env.get("PROJECT_DIR"):
             raise

@@ -1,6 +1,7 @@
 """Our own files: private folders, atomic replacement and locks between processes."""
 
 import fcntl
+import hashlib
 import json
 import os
 import time
@@ -96,6 +97,12 @@ def locked(path: str, *, create: bool = False, timeout_seconds: float = 20) -> I
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def scrambled(data: bytes, key: bytes) -> bytes:
+    """Doing this twice gives the data back. It keeps secrets out of a search of the folder, and is no encryption."""
+    pad = hashlib.shake_256(key).digest(len(data))
+    return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
 
 
 def write_all(descriptor: int, data: bytes) -> None:

@@ -2,10 +2,11 @@
 
 import json
 import time
+from collections.abc import Sequence
 
 from mcp_augment.core import Call, Decision, Json, Project, Result, Trace, in_force, shorten, stop_request, worded
 from mcp_augment.tools.tool import Response
-from mcp_augment.undo.recorder import remarks
+from mcp_augment.undo.reports import StepReport
 
 # The TypeScript SDK drops the connection at a message of 10 MiB, and each field is sent twice: as text and as data.
 _MAX_FIELD_CHARACTERS = 500_000
@@ -38,7 +39,7 @@ def failure(message: str, arguments: Json) -> Response:
     return Response(f"Error: {message}", {"blocked": False, "error": message, **subject_of(arguments)}, is_error=True)
 
 
-def success(call: Call, result: Result, project: Project, undo_keys: Json) -> Response:
+def success(call: Call, result: Result, project: Project, undo_reports: Sequence[StepReport]) -> Response:
     """The response for a call that ran, even if it failed. It uses only the result, so a hook's redaction holds."""
     data = {key: shorten(v, _MAX_FIELD_CHARACTERS) if isinstance(v, str) else v for key, v in result.data.items()}
     lines = _describe(call, data, project)
@@ -46,7 +47,9 @@ def success(call: Call, result: Result, project: Project, undo_keys: Json) -> Re
     lines += [f"[The tool ran, and its output is withheld. {data['withheld']}]"] if "withheld" in data else []
     is_error = bool(data.get("error")) or "withheld" in data
     subject = subject_of(call.input) if is_error else {}
-    lines = [_joined(lines) or "(no output)", *(f"[{line}]" for line in remarks(undo_keys, _UNDO_ADVICE))]
+    undo_keys = {key: value for report in undo_reports for key, value in report.keys.items()}
+    remarks = (f"[{line}]" for report in undo_reports for line in report.remarks(_UNDO_ADVICE))
+    lines = [_joined(lines) or "(no output)", *remarks]
     return Response(_joined(lines), {"blocked": False, **subject, **data, **undo_keys}, is_error, result.image)
 
 

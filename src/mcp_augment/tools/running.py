@@ -26,4 +26,4 @@ def respond(job: ToolCall, result: Result) -> Asking[Response]:
     # The operation is done, so its hooks run even if the client has stopped waiting.
     job.context.cancelled = lambda: job.context.caller.has_left
     (shown,) = yield from job.guarded.finish([result])
-    return responses.success(job.decision.call, shown, job.project, job.guarded.undo_keys)
+    return responses.success(job.decision.call, shown, job.project, job.guarded.undo_reports)

@@ -14,6 +14,7 @@ from mcp_augment.core import Asking, AugmentError, CallError, Json, Project, Res
 from mcp_augment.core.arguments import check_arguments
 from mcp_augment.core.text import one_line, suggest, visible
 from mcp_augment.guards.registry import GUARDS
+from mcp_augment.pipeline import undo_steps
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import NOT_LOGGED, ending_of
 from mcp_augment.pipeline.session_events import fire, give_notices
@@ -76,6 +77,11 @@ class Toolbox:
         if not caller.has_native_session and caller.client != DOCTOR_CLIENT:
             caller.held.extend(self._session_event(caller, "SessionStart", {"source": "startup"}).notes())
 
+    def take_first_checkpoint(self, caller: Caller) -> None:
+        """For a thread of its own, once the session has started."""
+        if not caller.has_native_session and caller.client != DOCTOR_CLIENT:
+            undo_steps.take_first_checkpoint(self._context(caller, lambda: caller.has_left))
+
     def _is_native(self, caller: Caller, event: str) -> bool:
         return caller.is_recognised and bool(registrations(clients.load(caller.runtime), self.project, event))
 
@@ -97,6 +103,7 @@ class Toolbox:
         context = self._context(caller, cancelled)
         job, trace = ToolCall(context, name, arguments), context.trace
         _take_held(caller, trace)
+        undo_steps.pass_on_news(context)
         if caller.has_native_session:
             caller.command_env = load_exports(self.project, caller.runtime)
         context.controls.notice("PreToolUse", name)

@@ -8,21 +8,24 @@ from mcp_augment.audit.reading import Log
 from mcp_augment.audit.records import subject_of
 from mcp_augment.audit.writing import stamp
 from mcp_augment.clients.caller import Caller
-from mcp_augment.config.policy import Policy
+from mcp_augment.config.policy import SECRET_GUARD
 from mcp_augment.core import Asking, Call, CallError, Finding, Project, describe, strictest
 from mcp_augment.core.text import counted, name_some, one_line
 from mcp_augment.pipeline.context import CallContext, Examined
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.tools import responses
 from mcp_augment.tools.tool import Response, Tool, ToolCall
-from mcp_augment.undo import commands, states
-from mcp_augment.undo.history import History
-from mcp_augment.undo.plan import UNFINISHED, PathRestore, UndoPlan, current_history, make_plan
+from mcp_augment.undo import commands, copies, files, states
+from mcp_augment.undo.history import History, UndoStep
+from mcp_augment.undo.plan import UNFINISHED, PathRestore, Reversal, UndoPlan, current_history, make_plan
+from mcp_augment.undo.points import place_of
 from mcp_augment.undo.restoring import apply_plan
 from mcp_augment.undo.showing import diff_of, line_for, rows_of
 from mcp_augment.undo.store import UndoStore
 
 _DIFF_LINES = 120
+_MAX_JUDGED_BYTES = 10_000_000
+_SECRET_GUARDS = (SECRET_GUARD, "files.protected")
 _MAX_ROWS = 30
 _MAX_PATHS = 200
 _MAX_COMMANDS = 200
@@ -38,20 +41,26 @@ class _UndoContext(CallContext):
         self._context, self._store, self._plan = context, store, plan
         self._findings: list[Finding] | None = None
 
-    def _call_for(self, move: PathRestore) -> Call:
+    def _call_for(self, move: PathRestore, is_secret: bool) -> Call:
         path = self._store.path_of(move.name)
         if not move.wanted or (states.is_folder(move.wanted) and states.blob_of(move.now)):
             return Call("delete_file", {"file_path": path}, self.project.root)
-        data = self._store.load(blob) if (blob := states.blob_of(move.wanted)) else b""
+        is_shown = states.blob_of(move.wanted) and states.size_of(move.wanted) <= _MAX_JUDGED_BYTES and not is_secret
+        data = copies.load(self._store, states.blob_of(move.wanted)) if is_shown else b""
         return Call("Write", {"file_path": path, "content": data.decode("utf-8", "replace")}, self.project.root)
 
     def _judge_files(self) -> Iterator[Finding]:
-        moves = self._plan.moves
+        moves = [move for move in self._plan.moves if not states.in_git_folder(move.name)]
         for move in [each for each in moves if states.blob_of(each.now) or states.blob_of(each.wanted)] or moves:
             if self.cancelled():
                 raise CallError("cancelled before it ran")
-            call = self._call_for(move)
+            is_secret = files.is_secret_file(self._store, move.name, move.now, move.wanted)
+            call = self._call_for(move, is_secret)
             final, findings, _ = self._context.examine(call, takes_proposals=False)
+            if is_secret:
+                # The agent never sees the contents, so a person may allow what the guards would refuse to a write.
+                findings = [finding for finding in findings if finding.guard not in _SECRET_GUARDS]
+                findings.append(Finding("undo", "ask", f"This undo changes {move.name}, a secret file.", final=True))
             if final != call:
                 reason = f"A hook would change how {move.name} is written, and an undo restores only exact bytes."
                 instead = "Ask the user to run the undo in their own terminal."
@@ -59,13 +68,28 @@ class _UndoContext(CallContext):
             yield from findings
             if strictest(findings) == "deny" and self.policy.settings.mode == "auto":
                 return
-        if self._plan.step.is_unfinished:
-            yield Finding("undo", "ask", UNFINISHED, final=True)
+
+    def _questions(self) -> Iterator[str]:
+        (step,) = self._plan.reversal.steps
+        if step.is_unfinished:
+            yield UNFINISHED
+        if step.rewinds:
+            yield "This takes back the user's own rewind."
+        if any(states.in_git_folder(move.name) for move in self._plan.moves):
+            yield "This undo changes git's own files."
+        if self._plan.git and not _is_callers(step, self.caller):
+            yield "This undo moves branches, the stash or the index for a call that another client made."
 
     def examine(self, call: Call, *, takes_proposals: bool = True) -> Examined:
         if self._findings is None:
-            self._findings = list(dict.fromkeys([*self.judge(call).findings, *self._judge_files()]))
+            asks = (Finding("undo", "ask", reason, final=True) for reason in self._questions())
+            self._findings = list(dict.fromkeys([*self.judge(call).findings, *self._judge_files(), *asks]))
         return Examined(call, self._findings)
+
+
+def _is_callers(step: UndoStep, caller: Caller) -> bool:
+    """A client names itself differently to its hook and over MCP, so the runtimes are compared, and not the names."""
+    return Caller(step.client).runtime == Caller(one_line(caller.client, 60)).runtime
 
 
 def _listing(history: History) -> Response:
@@ -83,32 +107,32 @@ def _undo(job: ToolCall) -> Asking[Response]:
     if job.arguments.get("list"):
         return _listing(history)
     chosen = history.choose(job.arguments.get("id"))
-    # A client names itself differently to its hook and over MCP, so the runtimes are compared, and not the names.
-    is_own = Caller(chosen.client).runtime == Caller(one_line(context.caller.client, 60)).runtime
-    if not job.arguments.get("id") and not is_own:
+    if not job.arguments.get("id") and not _is_callers(chosen, context.caller):
         raise CallError(
             f"nothing was changed, because the last step, {chosen.id} ({chosen.tool}: {chosen.subject}), was made by "
             f"another client, {chosen.client}. To undo it all the same, pass its id; `list` shows the other steps"
         )
-    plan = make_plan(store, history, chosen)
-    plan.notes.extend(unrecorded(job.project, context.policy, history, chosen.started))
+    plan = make_plan(store, history, Reversal.of(chosen))
+    plan.notes.extend(unrecorded(store, history, chosen.started))
     if plan.conflicts:
         raise CallError(
             f"nothing was changed, because {plan.explain_conflicts()}. Undo the later steps first, or ask the user, "
-            f"who can run `mcp-augment undo {plan.step.id} --force`"
+            f"who can run `mcp-augment undo {chosen.id} --force`"
         )
     diff = diff_of(store, plan, _DIFF_LINES, context.hide_for_storing)
-    call = Call("safe_undo", {"step": plan.title(), "changes": diff}, job.project.root)
+    call = Call("safe_undo", {"step": plan.reversal.title, "changes": diff}, job.project.root)
     job.decision = decision = yield from job.admit(call, _UndoContext(context, store, plan))
     if not decision.refusal and decision.call != call:
         job.decision = decision = decision._replace(refusal="The undo was edited, and it can only run as it is.")
     if decision.refusal:
         return responses.refusal(decision)
     job.check_not_cancelled()
-    step = apply_plan(store, plan, context.caller.client, context.trace.call_id[:8])
+    step = apply_plan(
+        store, plan, context.caller.client, context.trace.call_id[:8], place_of(store.folder, context.caller)
+    )
     data = {
         "blocked": False,
-        "undone": plan.step.id,
+        "undone": chosen.id,
         "client": chosen.client,
         "undo_id": step.id,
         "restored": [move.name for move in plan.moves if move.wanted][:_MAX_PATHS],
@@ -116,7 +140,7 @@ def _undo(job: ToolCall) -> Asking[Response]:
         "diff": diff,
     }
     changes = diff or "Its files were already as they had been before it."
-    lines = [f"undid {plan.title()}, made by {chosen.client}", changes]
+    lines = [f"undid {plan.reversal.title}, made by {chosen.client}", changes]
     lines += [f"[{note}]" for note in (*plan.notes, f"To redo it, call safe_undo with id {step.id}.")]
     return Response("\n".join(lines), data | ({"note": " ".join(plan.notes)} if plan.notes else {}))
 
@@ -124,9 +148,10 @@ def _undo(job: ToolCall) -> Asking[Response]:
 TOOLS = (Tool("safe_undo", _undo),)
 
 
-def unrecorded(project: Project, policy: Policy, history: History, since: float) -> list[str]:
+def unrecorded(store: UndoStore, history: History, since: float) -> list[str]:
     """A note that names the commands since a time that may have changed files and have no undo step, if any do."""
-    if policy.features.undo and policy.features.undo.native == "all":
+    project, undo = store.project, store.policy.features.undo
+    if undo and undo.native == "all":
         return []
     try:
         with Log(project) as log:

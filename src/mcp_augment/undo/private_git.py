@@ -1,86 +1,77 @@
-"""Runs git with the undo store's own git folder. Its index lets one process find the changed files among very many."""
+"""Runs git for undo: with the store's own git folder, or in the user's repository with none of its programs."""
 
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
-from mcp_augment.core import GitError, one_line
+from mcp_augment.core import GitError, describe, one_line
 from mcp_augment.git.queries import quiet_env
 from mcp_augment.system.process import ChildProcess
-from mcp_augment.system.storage import make_private_folder, remove_file, replace_file
-from mcp_augment.undo.states import Stamp, stamp_of, status_at
-from mcp_augment.undo.store import UndoStore, duplicate
+from mcp_augment.undo.store import UndoStore
 
-_FILES = {
-    "info/attributes": "* -text -filter -ident -working-tree-encoding\n",
-    "config": "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tfilemode = true\n\tprotectNTFS = false\n"
-    "\tprotectHFS = false\n[gc]\n\tauto = 0\n",
-    "HEAD": "ref: refs/heads/unused\n",
-}
 _NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _SETTINGS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
 # A git process that has started gets this long to finish, even when the checkpoint's time is used up.
-_LEAST_SECONDS = 3
+_LEAST_SECONDS = 5
+
+
+def lines_for(items: Iterable[str], ending: str = "\0") -> bytes:
+    """The input for a git command that reads names."""
+    return os.fsencode("".join(item + ending for item in items))
+
+
+def items_of(output: bytes) -> list[str]:
+    """What a git command printed with `-z`."""
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 class PrivateGit:
-    """Each method raises GitError or OSError."""
+    """Each method raises GitError, and TimeoutError if git is too slow."""
 
-    def __init__(self, store: UndoStore, deadline: float) -> None:
+    def __init__(self, store: UndoStore, seconds: float = 120) -> None:
         self._store = store
-        self._deadline = deadline
-        self._index = f"{store.git_folder}/index"
-        if not store.project.find_program("git"):
-            raise GitError("git is not on PATH; the user can install it")
-        self._env = quiet_env(store.project.env)
-        self.as_repository = {"GIT_DIR": store.git_folder, "GIT_WORK_TREE": store.project.root}
-        if not os.path.exists(f"{store.git_folder}/HEAD"):
-            self.repair()
+        self._deadline = time.monotonic() + seconds
 
-    def repair(self) -> None:
-        for name in ("refs", "info"):
-            make_private_folder(f"{self._store.git_folder}/{name}")
-        for name, text in _FILES.items():
-            replace_file(f"{self._store.git_folder}/{name}", text.encode(), is_durable=False)
+    def own_folder(self, **variables: str) -> dict[str, str]:
+        """The variables that make git use the store's folder, and nobody's settings."""
+        if not os.path.exists(f"{self._store.git_folder}/HEAD"):
+            self._store.repair_git_folder()
+        return _NO_CONFIG | {"GIT_DIR": self._store.git_folder} | variables
 
     def start(
-        self, arguments: Sequence[str], env: Mapping[str, str], names: Iterable[str] = (), cwd: str = ""
+        self, arguments: Sequence[str], env: Mapping[str, str], stdin: bytes = b"", cwd: str = "/"
     ) -> ChildProcess:
-        return ChildProcess(
-            ["git", *_SETTINGS, *arguments],
-            cwd=cwd or self._store.project.root,
-            env={**self._env, **env},
-            stdin=os.fsencode("".join(f"{name}\0" for name in names)),
-            keep_bytes=1 << 30,
-        )
+        if not (program := self._store.project.find_program("git")):
+            raise GitError("git is not on PATH; the user can install it")
+        env = quiet_env(self._store.project.env) | dict(env)
+        try:
+            return ChildProcess([program, *_SETTINGS, *arguments], cwd=cwd, env=env, stdin=stdin, keep_bytes=1 << 31)
+        except OSError as error:
+            raise GitError(f"git could not be run in {cwd}: {describe(error)}") from error
 
-    def answer(self, child: ChildProcess, *, may_fail: bool = False) -> list[str]:
-        """The items that git prints with `-z`. With `may_fail`, exit status 1 is an answer too."""
+    def output_of(self, child: ChildProcess, highest_status: int = 0) -> bytes:
         done = child.finish(child.wait(max(self._deadline, time.monotonic() + _LEAST_SECONDS), lambda: False))
         if done.ending != "exited":
             raise TimeoutError(0, "git did not answer in time; raise undo.budget_seconds")
-        if done.exit_code > may_fail:
+        if done.exit_code > highest_status:
             raise GitError(f"git said: {one_line(done.stderr.text()).rstrip('.') or done.exit_code}")
-        return os.fsdecode(done.stdout.data()).split("\0")[:-1]
+        return done.stdout.data()
 
-    def index_stamp(self) -> Stamp:
-        return stamp_of(status_at(self._index))[:3]
-
-    def start_finding_changes(self) -> ChildProcess | None:
-        """Unlike `git status`, this names a file whose ctime alone has moved, as after `chmod 600`."""
-        arguments = ("diff-files", "--name-only", "-z", "--no-renames", "--ignore-submodules=none")
-        return self.start(arguments, self.as_repository | _NO_CONFIG) if self.index_stamp() else None
-
-    def update_index(self, added: Sequence[str], removed: Sequence[str]) -> None:
-        """Add and remove paths. Git works on a copy, so that if we are killed no lock or half-made index is left."""
-        staged = self._store.staging_path()
-        env = self.as_repository | _NO_CONFIG | {"GIT_INDEX_FILE": staged}
+    def run(
+        self, *arguments: str, env: Mapping[str, str] = {}, stdin: bytes = b"", cwd: str = "/", highest_status: int = 0
+    ) -> bytes:
+        """What git prints. If it fails with the store's own folder, that is repaired and git is run once more."""
         try:
-            if self.index_stamp():
-                duplicate(self._index, staged)
-            for flags, names in ((["--force-remove"], removed), (["--add", "--replace", "--info-only"], added)):
-                if names:
-                    self.answer(self.start(["update-index", *flags, "-z", "--stdin"], env, names))
-            os.rename(staged, self._index)
-        finally:
-            remove_file(staged)
+            return self.output_of(self.start(arguments, env, stdin, cwd), highest_status)
+        except GitError:
+            if env.get("GIT_DIR") != self._store.git_folder:
+                raise
+        self._store.repair_git_folder()
+        return self.output_of(self.start(arguments, env, stdin, cwd), highest_status)
+
+    def sizes_of(self, objects: Iterable[str], env: Mapping[str, str]) -> dict[str, int]:
+        """The size of each of these objects that exists."""
+        query = "--batch-check=%(objectname) %(objectsize)"
+        output = self.run("cat-file", query, "--buffer", env=env, stdin=lines_for(objects, "\n"))
+        pairs = (line.split() for line in output.decode().splitlines())
+        return {name: int(size) for name, size in pairs if size.isdigit()}

@@ -1,40 +1,39 @@
 """Records one call's undo step. A failure here never stops the call, and always gives a warning."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
 
-from mcp_augment.core import AugmentError, Call, Json, Trace, counted, describe, name_some, one_line
+from mcp_augment.clients.caller import Caller
+from mcp_augment.core import AugmentError, Call, Trace, describe, one_line
 from mcp_augment.core.arguments import EDITING_TOOLS
-from mcp_augment.core.paths import normalise, real, resolve_parent
-from mcp_augment.shell.step import Steps
-from mcp_augment.undo import commands, repository
+from mcp_augment.core.paths import real, resolve_parent
+from mcp_augment.undo import history, open_steps, points
 from mcp_augment.undo.history import UndoStep
+from mcp_augment.undo.open_steps import OpenStep
 from mcp_augment.undo.pruning import prune_if_due
+from mcp_augment.undo.reach import DELETE, WRITE, Reach, joined, trees_for
 from mcp_augment.undo.recording import Recording
-from mcp_augment.undo.states import describe_uncovered
+from mcp_augment.undo.reports import StepReport, report_on
 from mcp_augment.undo.store import UndoStore
+from mcp_augment.undo.trees import Trees
 
-_MAX_NAMED = 20
 _MAX_SUBJECT_CHARACTERS = 300
-# What a build makes again. The guards also let logs and temporary files be deleted, but those do not come back.
-_REBUILT_NAMES = frozenset(
-    """build dist target out obj coverage htmlcov node_modules __pycache__ CMakeFiles venv .venv .tox .nox .eggs
-    .hypothesis .coverage .nyc_output .next .nuxt .svelte-kit .turbo .vite .angular .gradle .dart_tool .cache
-    .parcel-cache .eslintcache .DS_Store""".split()
-)
-_REBUILT_ENDINGS = (".pyc", ".pyo", ".o", ".class", ".egg-info", ".tsbuildinfo")
+# Between a tool's end and our look at its files, the client and the user's hooks take their time.
+_REPORTING_DELAY_SECONDS = 10
+_MAX_WARM_UP_ROUNDS = 40
+_PAUSE_SECONDS = 0.05
 
 
 class UndoRecorder:
-    def __init__(self, store: UndoStore, trace: Trace, key: str = "") -> None:
+    def __init__(self, store: UndoStore, trace: Trace, caller: Caller, key: str = "") -> None:
         """With a key, the call's end comes in another process."""
-        self._store = store
-        self._trace = trace
+        self.store = store
+        self._trace, self._caller = trace, caller
         self._is_native = bool(key)
         self._recording = Recording(store, key or trace.call_id)
         self._is_open = False
+        self._resumed_at = 0.0
 
     @contextmanager
     def _reporting(self, consequence: str) -> Iterator[None]:
@@ -44,72 +43,101 @@ class UndoRecorder:
             where = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
             self._trace.note("warnings", f"{consequence}: {where}{describe(error)}.")
 
-    def begin(self, calls: Sequence[Call], scripts: Sequence[Steps], client: str, clean: Callable[[str], str]) -> None:
-        """`scripts` are the commands among the calls that need a checkpoint. `clean` masks what is stored."""
-        what = "No checkpoint was taken, so this call" if scripts else "Nothing was kept, so this call"
-        with self._reporting(f"{what} cannot be undone"):
-            edits = (call for call in calls if call.tool in EDITING_TOOLS)
-            paths = [(resolve_parent if c.tool == "delete_file" else real)(c.input["file_path"]) for c in edits]
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._caller.warned_of:
+            self._caller.warned_of.add(warning)
+            self._trace.note("warnings", warning)
+
+    def begin(self, calls: Sequence[Call], reaches: Sequence[Reach], clean: Callable[[str], str]) -> None:
+        """`reaches` are those of the calls that are no file tools. `clean` masks what is stored."""
+        store, caller, step = self.store, self._caller, None
+        with self._reporting("Nothing was kept, so this call cannot be undone"):
+            edits = [call for call in calls if call.tool in EDITING_TOOLS]
+            files = {_path_of(call): DELETE if call.tool == "delete_file" else WRITE for call in edits}
             said = "; ".join(call.input["command"] for call in calls if call.tool == "Bash")
             # Paths have to be stored as they are in any case.
-            named = ", ".join(path.removeprefix(self._store.path_of("")) for path in paths)
-            subject = one_line(clean(said[:20_000]) if said else named, _MAX_SUBJECT_CHARACTERS)
-            tool = "Bash" if scripts else calls[0].tool if len(calls) == 1 else "patch"
-            paths += [resolve_parent(normalise(path)) for script in scripts for path in commands.targets(script)]
-            step = UndoStep(self._trace.call_id[:8], time.time(), one_line(client, 60), tool, subject)
-            self._recording.begin(step, paths, is_command=bool(scripts), is_native=self._is_native)
+            named = ", ".join(map(store.name_of, files))
+            subject = one_line(clean(said[:20_000]) if said else named or calls[0].tool, _MAX_SUBJECT_CHARACTERS)
+            tool = "Bash" if said else calls[0].tool if len(calls) == 1 else "patch"
+            session, point = points.place_of(store.folder, caller)
+            step = UndoStep(self._trace.call_id[:8], time.time(), one_line(caller.client, 60), tool, subject)
+            step = step._replace(session=session, point=point)
+            opened = OpenStep(
+                step, self._is_native, bool(reaches), reports_its_end=self._is_native and caller.reports_ends
+            )
+            self._recording.begin(opened, joined([*reaches, Reach(files, (), is_confined=True, is_exact=True)]))
             self._is_open = True
-            if problem := self._recording.problem:
+            if problem := self._recording.trees.problem:
                 effect = "What it did not reach cannot be undone. The next one goes on from there."
-                warning = f"The checkpoint before this command is incomplete, since {problem}. {effect}"
-                self._trace.note("warnings", warning)
+                self._warn_once(f"The checkpoint before this command is incomplete, since {problem}. {effect}")
+        if step and not self._is_open:
+            with suppress(OSError), store.history_lock():
+                self._recording.discard()
+                history.append(store, step._replace(ended=time.time(), gap="nothing could be kept"))
         if self._is_native or not self._is_open:
             self._recording.release()
 
     def resume(self) -> None:
+        self._resumed_at = time.time()
         with self._reporting("This call cannot be undone"):
             self._is_open = self._recording.resume()
 
-    def finish(self) -> Json:
-        """Close the step, and give the keys that it adds to a result."""
-        keys: Json = {}
+    def finish(self) -> StepReport:
+        """Close the step."""
+        report, recording = StepReport({}), self._recording
         with self._reporting("What this call changed was not recorded, so undo may not cover it"):
             if self._is_open:
-                keys = _keys_for(self._recording.finish(), self._store.project.root)
-                if problem := self._recording.problem:
+                ran_ms = self._caller.event_fields.get("duration_ms") if self._is_native else None
+                ran_since = (
+                    self._resumed_at - ran_ms / 1000 - _REPORTING_DELAY_SECONDS if isinstance(ran_ms, int) else 0
+                )
+                step = recording.finish(ran_since=ran_since)
+                report = report_on(
+                    self.store, step, is_command=recording.opened.is_command, told=self._caller.warned_of
+                )
+                if problem := recording.trees.problem if not recording.opened.step.gap else "":
                     self._trace.note("warnings", f"Not all that this command changed was recorded, since {problem}.")
-        self._recording.release()
+        recording.release()
+        return report
+
+    @property
+    def is_incomplete(self) -> bool:
+        return bool(self._recording.opened.marks and (self._recording.opened.step.gap or self._recording.trees.problem))
+
+    def tidy(self) -> None:
+        """After `finish`: the work that the call does not depend on."""
         if self._is_open:
-            with suppress(AugmentError), self._reporting("The undo store could not be pruned"):
-                prune_if_due(self._store)
-        self._is_open = False
-        return keys
+            self._is_open = False
+            with self._reporting("The undo store could not be pruned"):
+                _tidy(self.store, self._recording.trees)
+                prune_if_due(self.store)
 
 
-def _is_rebuilt(name: str) -> bool:
-    return any(
-        part in _REBUILT_NAMES or part.endswith(_REBUILT_ENDINGS) or (part[:1] == "." and part.endswith("_cache"))
-        for part in name.split("/")
-    )
+def _path_of(call: Call) -> str:
+    """The entry that a file tool changes."""
+    return (resolve_parent if call.tool == "delete_file" else real)(call.input["file_path"])
 
 
-def _keys_for(step: UndoStep, root: str) -> Json:
-    keys: Json = {}
-    if step.tool == "Bash" and (deleted := step.deleted()):
-        keys |= {"deleted_files": deleted[:_MAX_NAMED], "deleted_count": len(deleted)}
-        # An undo leaves HEAD and the stash where they are, so it would only dirty the tree.
-        keys |= {} if repository.has_moved(root, step.started) else {"undo_id": step.id}
-    if lost := {name: why for name, why in step.uncovered.items() if why != "ignored" or not _is_rebuilt(name)}:
-        keys["not_undoable"] = name_some(describe_uncovered(lost))
-    return keys
+def _tidy(store: UndoStore, trees: Trees) -> None:
+    if trees.untidy:
+        # Whoever holds the lock now will find the same work.
+        with suppress(AugmentError, TimeoutError), store.checkpoint_lock(0):
+            trees.tidy()
 
 
-def remarks(keys: Mapping[str, Any], undo_advice: str) -> list[str]:
-    """The keys that `UndoRecorder.finish` gives, in words. `undo_advice` is given the step's id, and `it` or `them`."""
-    lines = []
-    if count := keys.get("deleted_count"):
-        more = f" and {count - _MAX_NAMED:,} more" if count > _MAX_NAMED else ""
-        named = f"{counted(count, 'file')}: {', '.join(keys['deleted_files'])}{more}"
-        advice = undo_advice.format(keys["undo_id"], "it" if count == 1 else "them") if "undo_id" in keys else ""
-        lines.append(f"This command deleted {named}." + f" If that was not meant, {advice}." * bool(advice))
-    return lines + ([f"Undo does not cover {keys['not_undoable']}."] if "not_undoable" in keys else [])
+def warm_up(store: UndoStore, is_wanted: Callable[[], bool] = lambda: True) -> Trees:
+    """Complete the project's checkpoint before a call needs it, in rounds between which a call can get in.
+
+    Raises AugmentError and OSError.
+    """
+    trees, roots = Trees(store), trees_for(store.project, ())
+    for _ in range(_MAX_WARM_UP_ROUNDS if roots else 0):
+        trees = Trees(store)
+        store.prepare()
+        with store.checkpoint_lock():
+            trees.mark(roots, [each.marks for _, each in open_steps.all_open(store)])
+        time.sleep(_PAUSE_SECONDS * bool(trees.problem or trees.untidy))
+        _tidy(store, trees)
+        if "budget_seconds" not in trees.problem or not is_wanted():
+            break
+    return trees

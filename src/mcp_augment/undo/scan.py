@@ -1,284 +1,335 @@
-"""Brings the checkpoint up to date with the project, reading only what has changed.
+"""Brings a checkpoint up to date with its folder tree, reading only what has changed.
 
-A folder is listed again only when its stamp has changed. We compare a file's stamp ourselves until it has been
-unchanged for a while. Then it goes into git's index, which checks faster but may compare times only to the second.
+A folder is listed again only when its stamp has changed. Files are then kept in the order of what would hurt most to
+lose, since time can run out: what the call names, unsaved work, what git ignores, and last what git has committed.
 """
 
-import json
 import os
 import stat
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
-from mcp_augment.core import GitError, Json, StateError, cached_property, describe
-from mcp_augment.system.storage import remove_file
-from mcp_augment.undo import checkpoint
-from mcp_augment.undo.checkpoint import FOLDER, IGNORED, LATE, LEFT_OUT, entries_of, split
+from mcp_augment.core import GitError, cached_property, describe
+from mcp_augment.git.queries import find_top
+from mcp_augment.git.repository import git_folders_of
+from mcp_augment.undo import databases, files
+from mcp_augment.undo.checkpoint import BY_GIT, BY_STAMP, LATE, PENDING, UNWATCHED, Checkpoint, Row, reason_of
+from mcp_augment.undo.copies import LARGE_BYTES
+from mcp_augment.undo.coverage import Coverage
+from mcp_augment.undo.git_watch import GitWatch
+from mcp_augment.undo.mirror import Mirror
 from mcp_augment.undo.private_git import PrivateGit
-from mcp_augment.undo.repository import Ignores
-from mcp_augment.undo.states import NotCovered, Stamp, blob_of, describe_file, size_of, stamp_of, status_at
-from mcp_augment.undo.store import FORMAT, UndoStore
+from mcp_augment.undo.states import (
+    NotCovered,
+    blob_of,
+    describe_file,
+    identity_of,
+    is_folder,
+    is_objects,
+    is_under,
+    parents_of,
+    size_of,
+    status_at,
+    trusted_stamp,
+)
+from mcp_augment.undo.store import UndoStore
 
-STILL_NANOSECONDS = 2_000_000_000
-_WORTH_A_PROCESS = 200
-# Even past its deadline, a scan reads this many known files or one new one, so that every scan makes progress.
-_GRACE_ENTRIES = 200
-_BATCH = 4000
-_MAX_INDEXED_BYTES = 100_000
-# A file's times may stay the same if it changes twice within one tick of the file system's clock.
-_TICK_NANOSECONDS, _COARSE_TICK_NANOSECONDS = 20_000_000, 2_000_000_000
-
-
-def _trusted_stamp(status: os.stat_result) -> Stamp:
-    """A path's stamp. If it changed within the last tick, the ctime is 0, so that the next scan reads it again."""
-    tick = _TICK_NANOSECONDS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NANOSECONDS
-    return stamp_of(status) if time.time_ns() - status.st_ctime_ns > tick else [*stamp_of(status)[:3], 0]
-
-
-def _left_out_stamp(status: os.stat_result) -> Stamp:
-    """The stamp of an entry that is left out. A folder's has -1 for its size, and no ctime."""
-    return [status.st_ino, -1, status.st_mtime_ns, 0] if stat.S_ISDIR(status.st_mode) else stamp_of(status)
+# What is left out for one of these reasons stays so when it changes.
+_LASTING = ("rebuilt", "crowded", "worktree", "git", "ours", "excluded", "moved")
+# What is left out for one of these is tried again before the next call.
+_RETRIED = ("late", "disk", "moved")
+# Asking git which files it holds pays from this many files or bytes on: in a first scan, and in any other.
+_WORTH_ASKING_AT_FIRST, _WORTH_ASKING_LATER = (50, 250_000), (2_000, 20_000_000)
+# Even past its deadline, a scan reads this many known files or a few new ones, so that every scan makes progress.
+_GRACE_ENTRIES, _COST_OF_A_NEW_ENTRY = 400, 100
+_RECENT_COPIES = 16
 
 
 class CheckpointScan:
-    """The caller holds the checkpoint lock."""
+    def __init__(
+        self, store: UndoStore, checkpoint: Checkpoint, deadline: float, *, is_before: bool, first: Sequence[str] = ()
+    ) -> None:
+        """`is_before` says that no call is ending now. Only then is work that earlier scans left taken up again.
 
-    def __init__(self, store: UndoStore, *, is_before: bool) -> None:
-        """`is_before` says that the call has not run yet.
-
-        Only that scan applies new ignore rules and adds what earlier scans had no time for. In the scan after the
-        call, those would look like changes that the call made.
+        `first` are the paths that the call names.
         """
-        self._store = store
-        self._is_before = is_before
-        self._deadline = time.monotonic() + store.budget_seconds
-        self._git = PrivateGit(store, self._deadline)
-        self._diff_process = self._git.start_finding_changes()
-        try:
-            self.checkpoint = checkpoint.load(store.checkpoint_path)
-        except StateError:
-            self.checkpoint = checkpoint.empty()
-        self._folders: Json = self.checkpoint["folders"]
-        self._stamps: dict[str, Stamp] = self.checkpoint["stamps"]
-        self._ignores = Ignores(store, self._git, self._folders, self.checkpoint["ignores"])
-        self._left_out: dict[tuple[int, ...], str] = {}
-        self._has_changed = False
+        self._store, self._checkpoint, self._root = store, checkpoint, checkpoint.root
+        self._is_before, self._first = is_before, first
+        self._deadline = deadline
+        self._git = PrivateGit(store, deadline - time.monotonic())
+        self._coverage = Coverage(store, self._git, self._root)
+        self._found: dict[str, bool] = {}
+        """The paths that have no entry yet, each with whether it is a folder."""
+        self._files: dict[str, Row | None] = {}
+        """The files to read, each with the row that it has."""
+        self._objects: set[str] = set()
+        self._vanished: dict[int, str] = {}
+        """The reason of each path that was left out and is gone, by its identity."""
+        self._is_catching_up = False
         self._grace = _GRACE_ENTRIES
         self.problem = ""
-        """Why some of the project was not reached."""
+        """Why some of the tree was not reached."""
+        self.stale_count = 0
+        """How many files git reports, and will go on reporting until its index is written again."""
 
-    def run(self) -> Json:
-        """Raises GitError and OSError, and then the stored checkpoint is as it was."""
-        remembered = json.dumps(self.checkpoint["ignores"])
+    def run(self) -> None:
+        """Raises OSError."""
+        changed = self._changed_names()
+        if not self._checkpoint.entry(""):
+            self._is_catching_up = True
+            changed.add("")
+        for name in sorted(changed):
+            self._revisit(name)
+        for name in self._checkpoint.pending() if self._is_before else ():
+            self._is_catching_up = True
+            if status := status_at(self._path(name)):
+                self._found[name] = stat.S_ISDIR(status.st_mode)
+            else:
+                self._checkpoint.remove(name)
+        self._walk()
+        self._keep_files()
+        self._update_mirrors()
+
+    def _path(self, name: str) -> str:
+        return f"{self._root}/{name}" if name else self._root
+
+    def _changed_names(self) -> set[str]:
+        watch = GitWatch(self._store, self._git, self._checkpoint)
         try:
-            new = self._list_changed_folders()
+            changed = self._with_new_stamps()
         finally:
-            flagged = self._flagged_by_git()
-        self._deadline = max(self._deadline, time.monotonic() + self._store.budget_seconds / 2)
-        self._recheck(flagged)
-        self._add_all(new)
-        if self._is_before:
-            self._apply_new_rules()
-            self._add_all([name for name in self._stamps if self._entry(name) == LATE])
-        self._move_to_index(flagged)
-        if self._has_changed or remembered != json.dumps(self.checkpoint["ignores"]):
-            stored = json.dumps(self.checkpoint | {"version": FORMAT}, separators=(",", ":"))
-            self._store.write(self._store.checkpoint_path, stored.encode())
-        return self.checkpoint
+            flagged = watch.changed()
+        if flagged is None:
+            return self._with_new_stamps()
+        # The index may still list a file that we have taken back from it.
+        own = [name for name in flagged if (row := self._checkpoint.row(name)) and row.watch == BY_GIT]
+        self.stale_count = len(flagged)
+        return changed.union(own)
 
-    def _entry(self, name: str) -> str:
-        folder, last = split(name)
-        return str(self._folders[folder]["entries"].get(last, "")) if folder in self._folders else ""
-
-    def _set(self, name: str, entry: str, stamp: Stamp | None = None) -> None:
-        """Replace an entry, and all beneath it. An empty one is removed."""
-        folder, last = split(name)
-        was = self._entry(name)
-        if folder not in self._folders or (was, self._stamps.get(name)) == (entry, stamp):
-            return
-        self._has_changed = True
-        waiting = [f"{name}/"] * (was == FOLDER)
-        for inner in waiting:
-            for inner_last, inner_entry in self._folders.pop(inner)["entries"].items():
-                self._stamps.pop(inner + inner_last, None)
-                waiting += [f"{inner}{inner_last}/"] * (inner_entry == FOLDER)
-        self._folders[folder]["entries"][last] = entry
-        self._stamps[name] = stamp or []
-        if not entry:
-            del self._folders[folder]["entries"][last]
-        if not stamp:
-            del self._stamps[name]
-
-    def _list_changed_folders(self) -> list[str]:
-        """List again each folder whose stamp has changed, and give the names that are new."""
-        for name, stamp in self._stamps.items():
-            if (entry := self._entry(name)).startswith(LEFT_OUT) and entry != LATE:
-                self._left_out[tuple(stamp[:3])] = entry
-        self._folders.setdefault("", {"state": "", "stamp": [], "entries": {}})
-        new: list[str] = []
-        root = self._store.path_of("")
-        # A folder is always stored after the one that holds it.
-        for folder, listing in list(self._folders.items()):
-            if folder in self._folders:
-                status = status_at(root + folder[:-1])
-                if not status or not stat.S_ISDIR(status.st_mode):
-                    if not folder:
-                        raise FileNotFoundError(0, "the project's folder is gone")
-                    self._set(folder[:-1], "")
-                    new.append(folder[:-1])
-                elif stamp_of(status) != listing["stamp"]:
-                    new += self._list(folder, status)
-        return new
-
-    def _list(self, folder: str, status: os.stat_result) -> list[str]:
-        stamp, listing = _trusted_stamp(status), self._folders[folder]
-        try:
-            present = set(os.listdir(self._store.path_of(folder)))
-        except OSError:
-            if not folder:
-                raise
-            self._set(folder[:-1], "!unreadable", _left_out_stamp(status))
-            return []
-        self._has_changed = True
-        listing |= {"state": f"{status.st_mode:o}", "stamp": stamp}
-        for last in listing["entries"].keys() - present:
-            self._set(folder + last, "")
-        return [folder + last for last in sorted(present - listing["entries"].keys())]
-
-    def _flagged_by_git(self) -> list[str]:
-        """The files that differ from git's index. If it is unusable, all its files are checked by stamp again."""
-        is_expected = self._git.index_stamp() == self.checkpoint["index"]
-        with suppress(GitError):
-            flagged = self._git.answer(self._diff_process) if self._diff_process else []
-            if is_expected:
-                return flagged
-        self._git.repair()
-        remove_file(f"{self._store.git_folder}/index")
-        self.checkpoint["index"], self._has_changed = [], True
-        self._stamps |= {n: [0] for n, entry in entries_of(self.checkpoint) if blob_of(entry) and n not in self._stamps}
-        return []
-
-    def _recheck(self, flagged: list[str]) -> None:
-        """Update the entry of each file that git flagged, and of each path whose stamp has changed."""
-        root, replaced = self._store.path_of(""), []
-        for name in [*self._stamps, *(name for name in flagged if name not in self._stamps)]:
-            entry, stamp = self._entry(name), self._stamps.get(name, [0])
-            if entry in ("", FOLDER):
-                continue
-            status = status_at(root + name)
-            if status is None:
-                self._set(name, "")
-            elif stat.S_ISDIR(status.st_mode) != (stamp[1:2] == [-1]):
-                self._set(name, "")
-                replaced.append(name)
-            elif entry in (IGNORED, LATE, "!git", "!ours"):
-                # The contents of `.git` and of our own folder change at nearly every call, so their stamps are kept.
-                if not stat.S_ISDIR(status.st_mode) or entry == IGNORED:
-                    self._set(name, entry, _left_out_stamp(status))
-            elif entry == "!unreadable" or (entry == "!moved" and self._is_before):
-                self._set(name, LATE if self._is_before else entry, _left_out_stamp(status))
-            elif stamp != (_left_out_stamp(status) if entry.startswith(LEFT_OUT) else stamp_of(status)):
-                replaced += self._add(name, status)
-        self._add_all(replaced)
-
-    def _add_all(self, names: list[str]) -> None:
-        """Cover new names, a level at a time, so that an ignored folder is never entered."""
-        while names:
-            ignored = set() if self._must_stop() else self._ignores.among(names)
-            inner: list[str] = []
-            for name in names:
-                if split(name)[0] not in self._folders:
+    def _with_new_stamps(self) -> set[str]:
+        """This loop is all that a scan of an unchanged tree does in Python, so it calls nothing of ours."""
+        root, changed, lstat = os.fsencode(self._root) + b"/", set(), os.lstat
+        for name, stamp in self._checkpoint.stamps():
+            try:
+                status = lstat(root + name)
+                if hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)) == stamp:
                     continue
-                if status := status_at(self._store.path_of(name)):
-                    inner += self._add(name, status, is_ignored=name in ignored)
-                else:
-                    self._set(name, "")
-            names = inner
+            except OSError:
+                pass
+            changed.add(os.fsdecode(name))
+        return changed
 
-    def _must_stop(self) -> bool:
-        if not self.problem and self._grace <= 0 and time.monotonic() > self._deadline:
-            self.problem = f"it ran out of its {self._store.budget_seconds:g} s (undo.budget_seconds)"
-        return bool(self.problem)
+    def _revisit(self, name: str) -> None:
+        """Take note of a known path that has changed. Its folder has been looked at already."""
+        row, status = self._checkpoint.row(name), status_at(self._path(name))
+        if row is None and name:
+            return
+        self._note_neighbours(name)
+        is_folder_now, entry = status is not None and stat.S_ISDIR(status.st_mode), row.entry if row else ""
+        if status is None or (not name and not is_folder_now):
+            self._remove(name)
+        elif is_folder_now and (is_folder(entry) or not name):
+            self._list(name, status)
+        elif reason_of(entry) in _LASTING:
+            self._leave_out(name, reason_of(entry), status)
+        elif is_folder_now or is_folder(entry) or is_objects(entry):
+            self._checkpoint.remove_inside(name)
+            self._found[name] = is_folder_now
+        else:
+            self._files[name] = row
 
-    def _add(self, name: str, status: os.stat_result, *, is_ignored: bool = False) -> list[str]:
-        """Cover one entry, or say why not. For a folder, gives the names in it."""
+    def _note_neighbours(self, name: str) -> None:
+        """A change to a database's log changes the database. One in a git folder may come with new objects."""
+        row = self._checkpoint.row(name.rpartition("-")[0]) if name.endswith(databases.COMPANIONS) else None
+        if row and not is_folder(row.entry) and reason_of(row.entry) not in _LASTING and row.watch != PENDING:
+            self._files[row.name] = row
+        if self._coverage.is_gits(name):
+            candidates = (f"{folder}/objects".lstrip("/") for folder in ("", *parents_of(name)))
+            self._objects.update(each for each in candidates if self._is_objects_folder(each))
+
+    def _is_objects_folder(self, name: str) -> bool:
+        is_roots = name == "objects" and self._coverage.is_gits(name)
+        return is_roots or (self._coverage.is_gits(name) and files.is_objects_folder(self._store, self._path(name)))
+
+    def _remove(self, name: str) -> None:
+        self._vanished |= {
+            row.identity: reason_of(row.entry) for row in self._checkpoint.left_out(name) if row.identity
+        }
+        self._checkpoint.remove(name)
+
+    def _list(self, name: str, status: os.stat_result) -> None:
+        stamp, prefix = trusted_stamp(status), f"{name}/" if name else ""
         try:
-            if self._must_stop():
-                raise NotCovered("late")
-            self._grace -= _GRACE_ENTRIES if self._entry(name) in ("", LATE) else 1
-            self._store.check_covered(name)
-            if is_ignored:
-                raise NotCovered("ignored")
-            # A file renamed from a path that is left out must not count as new: undo would delete its only copy.
-            origin = self._left_out.get(tuple(_left_out_stamp(status)[:3]))
-            if origin == "!secret" or (origin and not self._is_before and not self._entry(name)):
-                raise NotCovered("secret" if origin == "!secret" else "moved")
-            if stat.S_ISDIR(status.st_mode):
-                self._set(name, FOLDER)
-                self._folders[f"{name}/"] = {"state": "", "stamp": [], "entries": {}}
-                return self._list(f"{name}/", status)
-            self._keep(name, status)
-        except NotCovered as reason:
-            self._set(name, f"{LEFT_OUT}{reason}", _left_out_stamp(status))
-        return []
+            with os.scandir(self._path(name)) as entries:
+                present = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+        except OSError:
+            if not name:
+                raise
+            self._checkpoint.remove_inside(name)
+            self._leave_out(name, "unreadable", status)
+            return
+        known = self._checkpoint.children(name)
+        self._checkpoint.put([Row(name, f"{status.st_mode:o}", BY_STAMP, stamp)])
+        for last in known - present.keys():
+            self._note_neighbours(prefix + last)
+            self._remove(prefix + last)
+        for last in present.keys() - known:
+            self._found[prefix + last] = present[last]
+
+    def _leave_out(self, name: str, reason: str, status: os.stat_result | None) -> None:
+        is_file = status is not None and not stat.S_ISDIR(status.st_mode)
+        entry, identity = f"!{reason}", identity_of(status)
+        if is_file and reason not in ("rebuilt", "git", "ours", "journal", "late"):
+            entry += f" {identity}"
+        is_unwatched = reason in ("git", "ours") or (reason == "rebuilt" and is_file)
+        watch = PENDING if reason in _RETRIED else UNWATCHED if is_unwatched else BY_STAMP
+        self._checkpoint.put([Row(name, entry, watch, trusted_stamp(status) if status else 0, identity)])
+
+    def _must_stop(self, cost: int = _COST_OF_A_NEW_ENTRY, spare_seconds: float = 0) -> bool:
+        self._grace -= cost
+        if self._grace >= 0 or time.monotonic() + spare_seconds < self._deadline:
+            return False
+        self.problem = self.problem or f"it ran out of its {self._store.budget_seconds:g} s (undo.budget_seconds)"
+        return True
+
+    def _put_off(self, names: Sequence[str]) -> None:
+        self._checkpoint.put(Row(name, LATE, PENDING) for name in names)
+
+    def _moved_reason(self, name: str, status: os.stat_result) -> str:
+        """What was renamed from a path that is left out must not count as new: undo would delete its only copy."""
+        origin = self._vanished.get(identity_of(status), "") if self._vanished else ""
+        return "secret" if origin == "secret" else "moved" if origin and not self._is_before else ""
+
+    def _walk(self) -> None:
+        """Cover new paths a level at a time, so that a folder that is left out is never entered."""
+        while self._found:
+            level, self._found = self._found, {}
+            reasons = self._coverage.left_out(level)
+            for name, is_a_folder in level.items():
+                if name in reasons:
+                    self._leave_out(name, reasons[name], status_at(self._path(name)))
+                elif is_a_folder:
+                    self._enter(name)
+                else:
+                    self._files[name] = None
+                    if name.endswith(databases.COMPANIONS) or self._coverage.is_gits(name):
+                        self._note_neighbours(name)
+        self._grace = _GRACE_ENTRIES
+
+    def _enter(self, name: str) -> None:
+        status = status_at(self._path(name))
+        if not status or not stat.S_ISDIR(status.st_mode):
+            self._put_off([name])
+        elif self._is_objects_folder(name):
+            self._objects.add(name)
+        elif reason := self._moved_reason(name, status):
+            self._leave_out(name, reason, status)
+        # Half of the time is kept for reading the files that have been found.
+        elif self._must_stop(spare_seconds=self._store.budget_seconds / 2) and not self._leads_to_first(name):
+            self._put_off([name])
+        else:
+            self._list(name, status)
+
+    def _leads_to_first(self, name: str) -> bool:
+        is_related = is_under(name, self._first) or any(is_under(each, [name]) for each in self._first)
+        return is_related and time.monotonic() < self._deadline
+
+    def _keep_files(self) -> None:
+        statuses = {}
+        for name in self._files:
+            if (status := status_at(self._path(name))) and not stat.S_ISDIR(status.st_mode):
+                statuses[name] = status
+            elif status:
+                self._put_off([name])
+            else:
+                self._checkpoint.remove(name)
+        self._checkpoint.count_unindexed(sum(self._files[name] is None for name in statuses))
+        least_count, least_bytes = _WORTH_ASKING_AT_FIRST if self._is_catching_up else _WORTH_ASKING_LATER
+        is_worth_asking = len(statuses) >= least_count or sum(s.st_size for s in statuses.values()) >= least_bytes
+        committed = self._coverage.committed(statuses) if is_worth_asking else {}
+        unsaved = [name for name in statuses if name not in committed]
+        unsaved.sort(key=lambda name: self._rank(name, statuses[name]))
+        self._copy(unsaved, statuses)
+        self._copy(self._refer_to_git(committed, statuses), statuses)
+
+    def _rank(self, name: str, status: os.stat_result) -> tuple[bool, ...]:
+        is_ignored = self._coverage.is_in_ignored_folder(name)
+        return not is_under(name, self._first), status.st_size > LARGE_BYTES, is_ignored, self._coverage.is_gits(name)
+
+    def _refer_to_git(self, committed: dict[str, str], statuses: dict[str, os.stat_result]) -> list[str]:
+        """Cover the files whose blobs the mirror holds, with no copy. Gives the other files."""
+        if not committed or not (top := find_top(self._root)):
+            return list(committed)
+        mirror, sizes = Mirror(self._store, f"{git_folders_of(top)[1]}/objects"), {}
+        with suppress(NotCovered):
+            mirror.update(self._deadline)
+        with suppress(GitError):
+            env = self._git.own_folder(GIT_OBJECT_DIRECTORY=mirror.objects)
+            sizes = self._git.sizes_of(set(committed.values()), env)
+        config, rows = self._store.config, {}
+        for name, blob in committed.items():
+            status = statuses[name]
+            if sizes.get(blob) == status.st_size and f"{name}-wal" not in statuses:
+                with suppress(NotCovered):
+                    if config.exclude or not config.secrets:
+                        files.check_covered(self._store, self._store.name_of(self._path(name)))
+                    entry = describe_file(status.st_mode, status.st_size, blob)
+                    rows[name] = Row(name, entry, BY_STAMP, trusted_stamp(status))
+        self._checkpoint.put(rows.values())
+        return [name for name in committed if name not in rows]
 
     @cached_property
     def _room_bytes(self) -> int:
-        """How much more the checkpoint may keep. It gets half of the store's limit, and the history the rest."""
-        listings = self._folders.values()
-        return self._store.max_bytes // 2 - sum(size_of(e) for each in listings for e in each["entries"].values())
+        """How much more the checkpoint may copy. It gets half of the store's limit, and the history the rest."""
+        return self._store.max_bytes // 2 - self._checkpoint.copied_bytes()
 
-    def _keep(self, name: str, status: os.stat_result) -> None:
-        stamp, data = _trusted_stamp(status), self._store.read(name, status)
-        if growth := len(data) - size_of(self._entry(name)):
-            if growth > max(self._room_bytes, 0):
-                raise NotCovered("full")
-            self._room_bytes -= growth
-        try:
-            self._set(name, describe_file(status, len(data), self._store.keep(data)), stamp)
-        except OSError as error:
-            self.problem = f"{self._store.folder} could not be written ({describe(error)})"
-            raise NotCovered("late") from error
+    def _copy(self, names: list[str], statuses: dict[str, os.stat_result]) -> None:
+        for at, name in enumerate(names):
+            old = self._files[name]
+            if self._must_stop(1 if old else _COST_OF_A_NEW_ENTRY):
+                self._put_off(names[at:])
+                return
+            try:
+                self._copy_one(name, statuses[name], old)
+            except NotCovered as reason:
+                self._leave_out(name, str(reason), statuses[name])
+            except OSError as error:
+                self.problem = f"{self._store.folder} could not be written ({describe(error)})"
+                self._put_off([name])
 
-    def _apply_new_rules(self) -> None:
-        """If an ignore rule, a secret pattern or a size limit has changed, decide again which paths are left out."""
-        store = self._store
-        rules = [self._ignores.fingerprint(), store.secret_patterns, store.max_file_bytes, store.max_bytes]
-        if self.checkpoint["rules"] not in (None, rules):
-            entries = dict(entries_of(self.checkpoint))
-            ignored = self._ignores.among(list(entries))
-            for name, entry in entries.items():
-                try:
-                    store.check_covered(name)
-                    is_too_large = size_of(entry) > store.max_file_bytes
-                    wanted = LATE if is_too_large or entry in (IGNORED, "!large", "!full", "!secret") else entry
-                    wanted = IGNORED if name in ignored else wanted
-                except NotCovered as reason:
-                    wanted = f"{LEFT_OUT}{reason}"
-                if wanted != entry and (status := status_at(store.path_of(name))):
-                    self._set(name, wanted, _left_out_stamp(status))
-        self._has_changed |= self.checkpoint["rules"] != rules
-        self.checkpoint["rules"] = rules
+    def _copy_one(self, name: str, status: os.stat_result, old: Row | None) -> None:
+        if reason := self._moved_reason(name, status) if old is None else "":
+            raise NotCovered(reason)
+        if old and reason_of(old.entry) == "secret" and old.identity == identity_of(status):
+            raise NotCovered("secret")
+        stamp, step_name = trusted_stamp(status), self._store.name_of(self._path(name))
+        held_bytes = old.copied_bytes if old else 0
+        if status.st_size - held_bytes > max(self._room_bytes, 0):
+            files.check_size(self._store, step_name, status.st_size, is_named=False)
+            raise NotCovered("full")
+        entry = files.file_state(self._store, step_name, status, keeps=True, is_named=False)
+        self._room_bytes -= size_of(entry) - held_bytes
+        self._checkpoint.put([Row(name, entry, BY_STAMP, stamp, 0, size_of(entry))])
+        if not old or old.entry != entry:
+            facts = self._checkpoint.facts
+            facts["recent"] = [*facts.get("recent", [])[1 - _RECENT_COPIES :], blob_of(entry)]
 
-    def _move_to_index(self, flagged: list[str]) -> None:
-        """Let git's index watch the files that have stopped changing, if there are enough to be worth a process."""
-        if len(self._stamps) + len(flagged) < _WORTH_A_PROCESS:
-            return
-        still = time.time_ns() - STILL_NANOSECONDS
-        added = [
-            name
-            for name, stamp in self._stamps.items()
-            if len(stamp) == 4 and 0 < stamp[3] < still and stamp[1] < _MAX_INDEXED_BYTES and blob_of(self._entry(name))
-            # `git update-index` silently skips some names that look like `.git`, so those would go unwatched.
-            if ".git" not in name.lower()
-        ]
-        removed = [name for name in flagged if not blob_of(self._entry(name))]
-        # A file that does not get into the index is still checked by its stamp, so a failure here loses nothing.
-        with suppress(GitError, OSError):
-            while len(added) + len(removed) >= _WORTH_A_PROCESS and time.monotonic() < self._deadline:
-                batch, added = added[:_BATCH], added[_BATCH:]
-                self._git.update_index(batch, removed)
-                self.checkpoint["index"], self._has_changed, removed = self._git.index_stamp(), True, []
-                for name in batch:
-                    if stamp_of(status_at(self._store.path_of(name))) == self._stamps[name]:
-                        del self._stamps[name]
+    def _update_mirrors(self) -> None:
+        for name in sorted(self._objects):
+            status = status_at(self._path(name))
+            if (
+                not status
+                or not stat.S_ISDIR(status.st_mode)
+                or not is_folder(self._checkpoint.entry(os.path.dirname(name)))
+            ):
+                continue
+            try:
+                stamp = trusted_stamp(status)
+                state = Mirror(self._store, self._path(name)).update(max(self._deadline, time.monotonic() + 0.05))
+                self._checkpoint.put([Row(name, state, BY_STAMP, stamp)])
+            except NotCovered as reason:
+                if str(reason) == "late":
+                    self._grace = 0
+                    self._must_stop()
+                self._leave_out(name, str(reason), status)

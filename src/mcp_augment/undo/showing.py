@@ -1,18 +1,37 @@
 """The history and a plan, as a person or an agent reads them."""
 
+import os
 import stat
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from mcp_augment.core import Json, StateError, counted, one_line
 from mcp_augment.core.diffs import unified
-from mcp_augment.undo.history import History
+from mcp_augment.undo import copies, files
+from mcp_augment.undo.git_state import INDEX, STASH, describe_item, parts_of
+from mcp_augment.undo.history import History, UndoStep
 from mcp_augment.undo.plan import PathRestore, UndoPlan
-from mcp_augment.undo.states import UNKNOWN, NotCovered, blob_of, is_folder, is_link, mode_of, size_of
+from mcp_augment.undo.states import UNKNOWN, NotCovered, blob_of, in_git_folder, is_folder, is_link, mode_of, size_of
 from mcp_augment.undo.store import UndoStore
 
 _MAX_COMPARED_BYTES = 1_000_000
 _LINES_A_FILE, _LEAST_LINES_A_FILE = 200, 20
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+
+
+def summary_of(steps: Sequence[UndoStep]) -> str:
+    """What several steps did together."""
+    changes: dict[str, list[str]] = {}
+    git: dict[str, list[str]] = {}
+    for step in steps:
+        for whole, own in ((changes, step.changes), (git, step.git)):
+            whole |= {name: [whole.get(name, pair)[0], pair[1]] for name, pair in own.items()}
+    changes, git = ({name: pair for name, pair in each.items() if pair[0] != pair[1]} for each in (changes, git))
+    return UndoStep("", 0, "", "", "", changes=changes, git=git).summary()
 
 
 def rows_of(recorded: History) -> list[Json]:
@@ -21,7 +40,7 @@ def rows_of(recorded: History) -> list[Json]:
     return [
         {
             "id": step.id,
-            "time": time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(step.started)),
+            "time": local_time(step.started),
             "client": step.client,
             "tool": step.tool,
             "subject": step.subject,
@@ -39,9 +58,10 @@ def line_for(row: Json) -> str:
 
 def diff_of(store: UndoStore, plan: UndoPlan, max_lines: int, clean: Callable[[str], str] = str) -> str:
     """From the project as it is to the project as it would be. Every path is named before any diff is."""
-    lines = [_describe_move(move) for move in plan.moves[:max_lines]]
-    lines += [f"[... {counted(len(plan.moves) - max_lines, 'more path')}]"] * (len(plan.moves) > max_lines)
-    differing = [move for move in plan.moves if blob_of(move.now) != blob_of(move.wanted)]
+    moves = _without_insides_of_repositories(plan.moves)
+    lines = _describe_git(plan, clean) + [_describe_move(move) for move in moves[:max_lines]]
+    lines += [f"[... {counted(len(moves) - max_lines, 'more path')}]"] * (len(moves) > max_lines)
+    differing = [move for move in moves if blob_of(move.now) != blob_of(move.wanted) and not in_git_folder(move.name)]
     share = max(min(_LINES_A_FILE, max_lines // max(len(differing), 1)), _LEAST_LINES_A_FILE)
     for shown, move in enumerate(differing):
         if len(lines) >= max_lines:
@@ -49,6 +69,34 @@ def diff_of(store: UndoStore, plan: UndoPlan, max_lines: int, clean: Callable[[s
         text = _file_diff(store, move, share, clean)
         lines += ["", f"=== {move.name}", *text.split("\n")] if text else []
     return "\n".join(lines)
+
+
+def _without_insides_of_repositories(moves: Sequence[PathRestore]) -> list[PathRestore]:
+    """A git folder that is restored or removed whole is one line."""
+    whole = tuple(f"{move.name}/" for move in moves if os.path.basename(move.name) == ".git")
+    return [move for move in moves if not move.name.startswith(whole)]
+
+
+def _describe_git(plan: UndoPlan, clean: Callable[[str], str]) -> list[str]:
+    lines, index_counts = [], Counter(describe_item(key) for key in plan.git if parts_of(key)[1].startswith(INDEX))
+    for key, pair in plan.git.items():
+        what, item = describe_item(key), parts_of(key)[1]
+        now, wanted = (value.removeprefix("ref: refs/heads/") if " " in value else value[:10] for value in pair)
+        if item == STASH:
+            were, are = (
+                {line.partition(" ")[0]: line.partition("\t")[2] for line in v.split("\n") if line} for v in pair
+            )
+            lines += [f"drop from {what}: {clean(text)}" for commit, text in were.items() if commit not in are]
+            lines += [f"restore to {what}: {clean(text)}" for commit, text in are.items() if commit not in were]
+        elif not item.startswith(INDEX):
+            lines.append(
+                f"move {what} from {now} to {wanted}"
+                if now and wanted
+                else f"restore {what} at {wanted}"
+                if wanted
+                else f"delete {what}, now at {now}"
+            )
+    return lines + [f"revert {counted(count, 'path')} in {what}" for what, count in index_counts.items()]
 
 
 def _describe_move(move: PathRestore) -> str:
@@ -62,13 +110,15 @@ def _describe_move(move: PathRestore) -> str:
 
 
 def _file_diff(store: UndoStore, move: PathRestore, max_lines: int, clean: Callable[[str], str]) -> str:
+    if files.is_secret_file(store, move.name, move.now, move.wanted):
+        return "[a secret file, which is not shown]"
     sizes = f"{size_of(move.now):,} bytes to {size_of(move.wanted):,}"
     if move.now == UNKNOWN or max(size_of(move.now), size_of(move.wanted)) > _MAX_COMPARED_BYTES:
         return "[too large to compare]"
     try:
         status = store.status_of(move.name) if blob_of(move.now) else None
-        now = store.read(move.name, status) if status else b""
-        wanted = store.load(blob_of(move.wanted)) if blob_of(move.wanted) else b""
+        now = files.read(store.path_of(move.name), status.st_mode) if status else b""
+        wanted = copies.load(store, blob_of(move.wanted)) if blob_of(move.wanted) else b""
     except (NotCovered, StateError):
         return "[cannot be compared]"
     if b"\0" in now or b"\0" in wanted:

@@ -1,117 +1,123 @@
-"""One project's undo store: its limits, its locks, and file contents as loose git objects.
-
-Objects are written here and not by git, so a file tool starts no process and git is never handed a secret file.
-"""
+"""One project's undo store: its folders, its limits and its locks, and the names that it gives to paths."""
 
 import os
 import shutil
 import stat
-import zlib
-from contextlib import AbstractContextManager, suppress
-from hashlib import sha1
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from mcp_augment.config.models.file import UndoConfig
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Project, StateError, is_within
-from mcp_augment.secrets.files import is_secret
-from mcp_augment.system.storage import locked, make_private_folder, remove_file
-from mcp_augment.undo.states import ABSENT, NotCovered, describe_file, parents_of, status_at
+from mcp_augment.core import Project, cached_property, is_within
+from mcp_augment.secrets.files import SECRET_COPIES
+from mcp_augment.system.storage import locked, make_private_folder, remove_file, replace_file
+from mcp_augment.undo.states import ROOT, parents_of, status_at
 
-FORMAT = 1
+FORMAT = 2
 BLOCK_BYTES = 4096
 STAGED_PREFIX = ".mcp-augment-"
+_GIT_FILES = {
+    "info/attributes": "* -text -filter -ident -working-tree-encoding\n",
+    "config": "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tfilemode = true\n\tprotectNTFS = false\n"
+    "\tprotectHFS = false\n[gc]\n\tauto = 0\n",
+    "HEAD": "ref: refs/heads/unused\n",
+}
+_DEFAULTS = UndoConfig.model_construct()
+_FLOOR_BYTES, _FLOOR_SHARE = 1_000_000_000, 0.05
+
+
+def folder_for(project: Project) -> str:
+    return f"{project.own_state_folder}/undo"
 
 
 class UndoStore:
-    def __init__(self, project: Project, policy: Policy) -> None:
-        self.project = project
-        config = policy.features.undo or UndoConfig.model_construct()
+    def __init__(self, project: Project, policy: Policy, folder: str = "") -> None:
+        """`folder` is for pruning, which opens the stores of other projects too."""
+        self.project, self.policy = project, policy
+        self.config = config = policy.features.undo or _DEFAULTS
         self.max_age_seconds = config.max_age_days * 86400
         self.max_bytes = int(config.max_store_mb * 1e6)
-        self.max_file_bytes = int(config.max_file_mb * 1e6)
         self.budget_seconds = config.budget_seconds
-        self.secret_patterns = policy.secret_patterns
-        self.folder = f"{project.own_state_folder}/undo"
+        self.folder = folder or folder_for(project)
         self.git_folder = f"{self.folder}/git"
         self.objects_folder = f"{self.git_folder}/objects"
+        self.large_folder = f"{self.folder}/large"
+        self.secrets_folder = f"{self.folder}/{SECRET_COPIES}"
+        self.mirrors_folder = f"{self.folder}/mirrors"
+        self.checkpoints_folder = f"{self.folder}/checkpoints"
         self.open_folder = f"{self.folder}/open"
         self.staging_folder = f"{self.folder}/tmp"
         self.history_path = f"{self.folder}/history.jsonl"
-        self.checkpoint_path = f"{self.git_folder}/checkpoint.json"
         self.growth_path = f"{self.folder}/growth.cache"
+        self.state_folder = self.folder.rsplit("/", 3)[0]
         self.added_blocks = 0
         """Written by this instance, and not yet counted towards the next pruning."""
-        self._state_folder = self.folder.rsplit("/", 3)[0]
         self._prefix = project.root.rstrip("/") + "/"
 
     def prepare(self) -> None:
         if all(os.access(each, os.F_OK) for each in (self.objects_folder, self.open_folder, self.staging_folder)):
             return
-        self.forget_checkpoint()
+        # If the copies are gone, the checkpoints would promise what is not there.
+        shutil.rmtree(self.checkpoints_folder, ignore_errors=True)
         for folder in (self.objects_folder, self.open_folder, self.staging_folder):
             make_private_folder(folder)
+        self.repair_git_folder()
+
+    def repair_git_folder(self) -> None:
+        for name in ("refs", "info"):
+            make_private_folder(f"{self.git_folder}/{name}")
+        for name, text in _GIT_FILES.items():
+            replace_file(f"{self.git_folder}/{name}", text.encode(), is_durable=False)
 
     def history_lock(self) -> AbstractContextManager[int]:
-        """Held from storing an object until a record refers to it, so that pruning cannot delete it as unused."""
-        return locked(self.open_folder)
+        """Held from storing a copy until a record refers to it, so that pruning cannot delete it as unused."""
+        return locked(self.open_folder, timeout_seconds=self.budget_seconds + 20)
 
     def checkpoint_lock(self, timeout_seconds: float | None = None) -> AbstractContextManager[int]:
         """Held while the project is scanned. Whoever needs both locks takes this one first."""
-        patience = self.budget_seconds + 3 if timeout_seconds is None else timeout_seconds
+        patience = 2 * self.budget_seconds + 3 if timeout_seconds is None else timeout_seconds
         return locked(self.git_folder, timeout_seconds=patience)
 
-    def forget_checkpoint(self) -> None:
-        """Make the next checkpoint read every file again."""
-        remove_file(self.checkpoint_path)
+    @cached_property
+    def spare_bytes(self) -> int:
+        """How much more may be written before the disk is down to `undo.min_free_mb`. Negative if it is below."""
+        disk, given_mb = shutil.disk_usage(self.folder), self.config.min_free_mb
+        return int(disk.free - (min(_FLOOR_BYTES, disk.total * _FLOOR_SHARE) if given_mb is None else given_mb * 1e6))
 
-    def staging_path(self) -> str:
-        return f"{self.staging_folder}/{os.urandom(8).hex()}"
+    def lift_floor(self) -> None:
+        """An undo may use the disk to its end, since the person is getting work back."""
+        self.spare_bytes = 1 << 62
+
+    @contextmanager
+    def staging(self) -> Iterator[str]:
+        """A path for a file that is renamed into place when it is whole. Pruning removes what a kill leaves there."""
+        staged = f"{self.staging_folder}/{os.urandom(8).hex()}"
+        try:
+            yield staged
+        finally:
+            remove_file(staged)
 
     def write(self, path: str, data: bytes) -> None:
-        """Put a whole file in place, by way of the staging folder, which pruning empties. Raises OSError."""
-        staged = self.staging_path()
-        try:
+        """Put a whole file in place. Raises OSError."""
+        with self.staging() as staged:
             with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 file.write(data)
-            os.rename(staged, path)
-        except OSError:
-            with suppress(OSError):
-                os.unlink(staged)
-            raise
+            try:
+                os.rename(staged, path)
+            except FileNotFoundError:
+                make_private_folder(os.path.dirname(path))
+                os.rename(staged, path)
+        self.added_blocks += len(data) // BLOCK_BYTES + 1
 
     def path_of(self, name: str) -> str:
-        return self._prefix + name
+        return name if name.startswith("/") else self.project.root if name == ROOT else self._prefix + name
 
     def name_of(self, path: str) -> str:
-        """A resolved path from the project root. Raises NotCovered."""
-        if not is_within(path, self.project.root):
-            raise NotCovered("outside")
-        return path[len(self.project.root) :].lstrip("/")
+        """The name of a resolved path."""
+        return ROOT if path == self.project.root else path.removeprefix(self._prefix)
 
-    def check_covered(self, name: str) -> None:
-        """Raises NotCovered for a path that is neither copied nor written, whatever git's rules say."""
-        path = self.path_of(name)
-        if "/.git/" in f"/{name.lower()}/":
-            raise NotCovered("git")
-        if is_within(path, self._state_folder) or (f"/{STAGED_PREFIX}" in path and path.endswith(".tmp")):
-            raise NotCovered("ours")
-        if is_secret(path, self.secret_patterns):
-            raise NotCovered("secret")
-
-    def read(self, name: str, status: os.stat_result) -> bytes:
-        """A file's bytes or a symlink's target. Raises NotCovered."""
-        self.check_covered(name)
-        try:
-            if stat.S_ISLNK(status.st_mode):
-                return os.readlink(os.fsencode(self.path_of(name)))
-            if not stat.S_ISREG(status.st_mode):
-                raise NotCovered("special")
-            if status.st_size > self.max_file_bytes:
-                raise NotCovered("large")
-            with open(os.open(self.path_of(name), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", 0) as file:
-                return file.readall()
-        except OSError as error:
-            raise NotCovered("unreadable") from error
+    def is_ours(self, path: str) -> bool:
+        return is_within(path, self.state_folder) or (f"/{STAGED_PREFIX}" in path and path.endswith(".tmp"))
 
     def status_of(self, name: str) -> os.stat_result | None:
         """A path's `lstat`. None if it is missing, or if a folder above it is a symlink."""
@@ -120,52 +126,9 @@ class UndoStore:
                 return None
         return status_at(self.path_of(name))
 
-    def state_of(self, name: str, *, keeps: bool) -> str:
-        """What is at a path now. Raises NotCovered, and OSError if it cannot be stored."""
-        status = self.status_of(name)
-        if status is None:
-            return ABSENT
-        if stat.S_ISDIR(status.st_mode):
-            return f"{status.st_mode:o}"
-        data = self.read(name, status)
-        return describe_file(status, len(data), self.keep(data) if keeps else _blob(data)[0])
 
-    def object_path(self, blob: str) -> str:
-        return f"{self.objects_folder}/{blob[:2]}/{blob[2:]}"
-
-    def keep(self, data: bytes) -> str:
-        """Store contents, and give their id. Raises OSError."""
-        blob, whole = _blob(data)
-        path = self.object_path(blob)
-        # A power cut can leave an empty object.
-        if (status := status_at(path)) and status.st_size:
-            return blob
-        # A small object takes a block or two of the disk either way, so it is not compressed.
-        packed = zlib.compress(whole, 1 if len(whole) > 2 * BLOCK_BYTES else 0)
-        make_private_folder(os.path.dirname(path))
-        self.write(path, packed)
-        self.added_blocks += len(packed) // BLOCK_BYTES + 1
-        return blob
-
-    def load(self, blob: str) -> bytes:
-        """Raises StateError. A damaged object is removed, so that the same contents can be kept afresh."""
-        with suppress(FileNotFoundError, zlib.error), open(self.object_path(blob), "rb") as file:
-            whole = zlib.decompress(file.read())
-            if sha1(whole).hexdigest() == blob:
-                return whole.partition(b"\0")[2]
-        remove_file(self.object_path(blob))
-        self.forget_checkpoint()
-        raise StateError("its kept copy is damaged or missing")
-
-
-def _blob(data: bytes) -> tuple[str, bytes]:
-    whole = b"blob %d\0%b" % (len(data), data)
-    return sha1(whole).hexdigest(), whole
-
-
-def duplicate(source: str, target: str) -> None:
-    """A second name for a file that is only ever replaced whole; a copy where there are no hard links."""
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
+def names_in(folder: str) -> list[str]:
+    """Nothing, for a folder that is missing or cannot be read."""
+    with suppress(OSError):
+        return os.listdir(folder)
+    return []

@@ -9,7 +9,7 @@ from mcp_augment.audit.reading import Log
 from mcp_augment.audit.records import OBSERVED, Filter
 from mcp_augment.core import CallError, Json, Project, describe
 from mcp_augment.shell.steps import find_steps
-from mcp_augment.undo.plan import UndoPlan, current_history, make_plan
+from mcp_augment.undo.plan import Reversal, UndoPlan, current_history, make_plan
 from mcp_augment.undo.restoring import apply_plan
 from mcp_augment.undo.showing import diff_of, rows_of
 from mcp_augment.undo.store import UndoStore
@@ -70,8 +70,8 @@ def undo_history(store: UndoStore) -> Json:
 def _plan(store: UndoStore, step_id: str) -> tuple[UndoPlan, str]:
     """A plan, and a hash of it that changes if any of its files does."""
     history = current_history(store)
-    plan = make_plan(store, history, history.choose(step_id))
-    return plan, hashlib.sha256(ascii((plan.step.id, plan.moves, plan.conflicts)).encode()).hexdigest()
+    plan = make_plan(store, history, Reversal.of(history.choose(step_id)))
+    return plan, hashlib.sha256(ascii((plan.reversal.title, plan.moves, plan.git, plan.conflicts)).encode()).hexdigest()
 
 
 def preview_undo(store: UndoStore, step_id: str) -> Json:

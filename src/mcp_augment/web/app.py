@@ -32,7 +32,7 @@ from mcp_augment.review.inbox import Inbox
 from mcp_augment.system import loopback
 from mcp_augment.tools.hook_management import describe_policy
 from mcp_augment.undo import history
-from mcp_augment.undo.recording import open_keys
+from mcp_augment.undo.open_steps import open_keys
 from mcp_augment.undo.store import UndoStore
 from mcp_augment.web.activity import activity, preview_undo, steps_of, undo, undo_history
 

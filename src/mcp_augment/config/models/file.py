@@ -50,11 +50,19 @@ class MaskingConfig(Feature):
 
 class UndoConfig(Feature):
     native: OneOf[Literal["destructive", "all"]] = Field(
-        "destructive", description="Which of a client's own shell commands get a checkpoint."
+        "all", description="Which of a client's own calls get a step: all that may change files, or those seen to."
     )
+    secrets: Flag = Field(True, description="Whether secret files are kept too.")
+    exclude: Many[str] = Field((), description="Patterns for files and folders that are never kept.")
     max_age_days: Annotated[float, Number(0.00001)] = Field(7, description="For how long a step is kept.")
     max_store_mb: Annotated[float, Number(0.1)] = Field(1000, description="Past this size, the oldest steps go.")
-    max_file_mb: Annotated[float, Number(0.001, 1000)] = Field(10, description="A larger file is not kept.")
+    max_file_mb: Annotated[float, Number(0.001, 1000)] | None = Field(
+        None, description="A larger file is not kept. Unless given: 10, 100 for a database, 250 if a call names it."
+    )
+    min_free_mb: Annotated[float, Number(0)] | None = Field(
+        None,
+        description="Nothing is copied that would leave less disk free. Unless given: 1000, or 5% if that is less.",
+    )
     budget_seconds: Annotated[float, Number(0.001, 600)] = Field(5, description="How long a checkpoint may take.")
 
 
