@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from benchmarks.harness import interleave, report
 from benchmarks.log_reading import write_log
-from mcp_augment.undo.scan import STILL_NANOSECONDS
+from mcp_augment.undo.git_watch import STILL_NANOSECONDS
 from tests.agent import Agent
 from tests.hooked import Hooked
 from tests.scratch import Scratch

@@ -218,6 +218,13 @@ def test_the_old_form_is_no_drift_and_only_doctor_mentions_it(old):
     assert Hooked(old, "claude").shell("ls").stdout == ""
 
 
+def test_sync_adds_the_prompt_event_that_the_release_did_not_register(old):
+    assert "UserPromptSubmit" not in old.data(".claude/settings.json")["hooks"]
+    old.ok("sync", answer="")
+    assert "UserPromptSubmit" in old.data(".claude/settings.json")["hooks"]
+    old.ok("sync --check")
+
+
 @pytest.mark.parametrize("route", ["here", "in a clone", "with no record"])
 def test_the_old_form_is_upgraded_to_what_init_writes_now(old, tmp_path, route):
     if route == "in a clone":
