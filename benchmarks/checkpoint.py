@@ -80,12 +80,14 @@ def warm(scratch: Scratch, count: int) -> bool:
     work = {
         "changing": call(scratch, "python3 edit.py", lambda: edited.write_text(os.urandom(500).hex())),
         "reading": call(scratch, "ls"),
-        "git": lambda: subprocess.run(["git", "status"], cwd=scratch.root, env=scratch.env, capture_output=True),  # noqa: PLW1510
+        "git": lambda: subprocess.run(["git", "status"], cwd=scratch.root, env=scratch.env, capture_output=True),
     }
     times = interleave(work, ROUNDS)
     assert scratch.cli("undo", "--list").stdout.count("edit.py  [1 changed]") >= ROUNDS
     report("Both hooks of a changing command; of a read-only one", times["changing"], times["reading"], None)
-    return report(f"The difference in {count:,} files; git status", times["changing"] - times["reading"], times["git"], 1.25)
+    return report(
+        f"The difference in {count:,} files; git status", times["changing"] - times["reading"], times["git"], 1.25
+    )
 
 
 def hooks(scratch: Scratch, count: int) -> bool:

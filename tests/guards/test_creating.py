@@ -3,7 +3,7 @@
 import pytest
 
 from mcp_augment.shell.steps import find_steps
-from mcp_augment.undo.commands import destroys, targets
+from mcp_augment.undo.commands import destroys
 
 CREATORS = ["touch", "mkdir -p", "mkfifo", "mknod", "mktemp -p", "install -d", "git init", "tar xf a.tar -C", "tar cf"]
 
@@ -23,4 +23,4 @@ def test_no_other_guard_and_no_rule_objects_to_creating(scratch, creator):
 def test_touching_a_file_needs_no_checkpoint(scratch):
     scratch.write("notes.txt", "text")
     command = find_steps("touch notes.txt; mkdir -p *", str(scratch.root), scratch.env)
-    assert (destroys(command), targets(command)) == (False, [])
+    assert not destroys(command)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.hooked import RECORDED
-from tests.undo.trees import everything, steps
+from tests.undo.trees import git_state, steps, tree
 
 
 @pytest.mark.parametrize("client", RECORDED)
@@ -27,6 +27,16 @@ def test_own_tools_leave_steps(scratch, agent, drive, client):
     assert not (scratch / "new.txt").exists()
 
 
+def work_in(scratch):
+    """OpenCode and Kilo change their own settings as they start, so those are left out."""
+    files = {
+        name: state
+        for name, state in tree(scratch.root).items()
+        if not name.lstrip(".").startswith(("opencode", "kilo"))
+    }
+    return files, git_state(scratch)
+
+
 @pytest.mark.parametrize("client", RECORDED)
 def test_a_project_that_a_script_has_wrecked_is_rewound(scratch, drive, client):
     scratch.commit({".gitignore": "dev.db\n.env\n", "app.py": "one\n"})
@@ -36,7 +46,7 @@ def test_a_project_that_a_script_has_wrecked_is_rewound(scratch, drive, client):
     scratch.write("app.py", "stashed\n"), scratch.git("stash")
     for name in ("app.py", "dev.db", ".env", "notes"):
         scratch.write(name, f"unsaved {name}\n")
-    before = everything(scratch)
+    before = work_in(scratch)
     seen = drive(client, scratch, [{"shell": "bash tidy.sh"}, {"write": "made.txt", "content": "hi"}])
     assert "deleted 3 files" in seen.everything and (scratch / "app.py").read_text() == "one\n"
     (point,) = map(json.loads, scratch.cli("rewind", "--list", "--json").stdout.splitlines())
@@ -47,4 +57,4 @@ def test_a_project_that_a_script_has_wrecked_is_rewound(scratch, drive, client):
     )
     done = scratch.cli("rewind", "--yes")
     assert done.returncode == 0, done.stderr
-    assert everything(scratch) == before
+    assert work_in(scratch) == before

@@ -152,7 +152,7 @@ def test_one_that_cannot_start_is_not_tried_at_every_call(scratch, hooked, insta
 @pytest.mark.parametrize("uses_resident", ["0", "1"])
 def test_a_checkpoint_may_outlast_the_limit_on_our_own_work(scratch, hooked, installed, uses_resident):
     change(installed / "resident/line.py", "OWN_WORK_SECONDS = 20", "OWN_WORK_SECONDS = 4")
-    opening = "    recorder = UndoRecorder(store, context.trace, key)\n    recorder.begin"
+    opening = "    recorder.begin("
     change(installed / "pipeline/undo_steps.py", opening, "    time.sleep(4.5)\n" + opening)
     scratch.write("a.txt")
     hooked.shell("ls")

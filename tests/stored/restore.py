@@ -17,7 +17,12 @@ from pathlib import Path
 from tests.install.conftest import Machine
 
 MADE_IN = "/mnt/stored"
-_NAMES_FOLDERS = ("work/project", "work/project/.claude/settings.json", "work/project/.git/info/exclude", "work/project/.git/objects")
+_NAMES_FOLDERS = (
+    "work/project",
+    "work/project/.claude/settings.json",
+    "work/project/.git/info/exclude",
+    "work/project/.git/objects",
+)
 _TIME_COLUMNS = ("asked", "waits_until", "expires", "started", "seen", "at", "since", "sent")
 
 

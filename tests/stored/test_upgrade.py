@@ -238,7 +238,11 @@ def test_the_old_form_is_upgraded_to_what_init_writes_now(old, tmp_path, route):
     fresh = Machine(tmp_path / "fresh", old.root.name)
     fresh.commit({})
     fresh.init(" ".join(CLIENTS))
-    upgraded, wanted = contents(old), contents(fresh)
+    # An event that the release did not register comes last in an upgraded file.
+    upgraded, wanted = (
+        {name: json.loads(data) if name.endswith(".json") else data for name, data in contents(each).items()}
+        for each in (old, fresh)
+    )
     if route == "with no record":
         # Without one, a setting that does not name us counts as the user's.
         for files in (upgraded, wanted):

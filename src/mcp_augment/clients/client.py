@@ -137,8 +137,8 @@ class Client(NamedTuple):
     """The shell in which it runs a hook's command, or `$NAME` for the one that a variable names."""
     mcp_name: str = ""
     """The name that it gives to an MCP server, if it runs Claude Code's hooks around that server's tools too."""
-    reminder_starts: tuple[str, ...] = ()
-    """How the texts start that it sends as prompts, and that no person has typed."""
+    added_to_prompts: str = ""
+    """A regular expression for the text in a prompt that is the client's own, and that no person typed."""
     mcp_tools: str = "mcp__"
     """A regular expression for how the name of an MCP server's tool starts, once `decode` has seen it."""
     also_runs_hooks_of: tuple[str, ...] = ()

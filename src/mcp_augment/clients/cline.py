@@ -178,5 +178,5 @@ CLIENT = Client(
     tool_switches=tuple(ToolSwitch("item", ("disabledTools",), tool) for tool in _OWN_TOOLS),
     tool_switches_file="global-settings.json",
     works_only_in_workspace=True,
-    reminder_starts=("[SYSTEM]",),
+    added_to_prompts=r"(?s)^\[SYSTEM\].*",
 )

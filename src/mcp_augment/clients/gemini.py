@@ -79,6 +79,8 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
 
     def handler(event: str) -> Json:
         command = wiring.hook_command("gemini", event, setup, wiring.EXIT_2)
+        # Gemini CLI 0.72 takes any status above 1 for a block. If we cannot be run, that would swallow every prompt.
+        command += " || exit $(($? == 2 ? 2 : 1))" * (event == PROMPT and not setup.is_old_form)
         return {"name": wiring.SERVER_NAME, "command": command, "timeout": CLIENT.timeout_seconds * 1000}
 
     yield from wiring.nested_hooks(CLIENT, setup, path, handler)
@@ -145,6 +147,7 @@ CLIENT = Client(
     ),
     after_upgrade="Gemini may warn of them as new project hooks at its next start. It runs them all the same.",
     check_trust=_check_trust,
+    added_to_prompts=r"(?s)^<hook_context>.*?</hook_context>",
     json_comments="accepted",
     off_switches=(
         r'"hooksConfig":\{[^{}]*"enabled":false',

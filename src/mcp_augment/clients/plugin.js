@@ -113,10 +113,12 @@ export const McpAugment = async ({ directory }) => {
     if (!COMMANDS[event] || sent.has(identity)) return {};
     sent.add(identity);
     const { status, stdout, stderr } = await answer(COMMANDS[event], JSON.stringify(payload), directory);
-    if (status !== 0) throw new Error(stderr.toString().trim() || `mcp-augment failed. ${REPAIR}`);
-    return JSON.parse(stdout.toString().trim() || "{}");
+    if (status === 0) return JSON.parse(stdout.toString().trim() || "{}");
+    throw Object.assign(new Error(stderr.toString().trim() || `mcp-augment failed. ${REPAIR}`), { status });
   };
   const report = (error) => ({ context: `[mcp-augment] ${error.message}` });
+  // Only our own refusal stops a prompt. If we cannot be run, its tool calls are stopped, with a message that is seen.
+  const reportUnlessRefused = (error) => (error.status === 2 ? Promise.reject(error) : report(error));
 
   return {
     // Throwing refuses the call, and the model is shown the message.
@@ -141,7 +143,7 @@ export const McpAugment = async ({ directory }) => {
     },
     "chat.message": async (input, output) => {
       await session(input.sessionID).start;
-      session(input.sessionID).prompt = await send("UserPromptSubmit", { input, output }, output);
+      session(input.sessionID).prompt = await send("UserPromptSubmit", { input, output }, output).catch(reportUnlessRefused);
     },
     event: async ({ event }) => {
       const id = event.properties?.sessionID;

@@ -1,5 +1,6 @@
 """Puts each kind of event to the pipeline, and gives the outcome for the client."""
 
+import re
 from contextlib import suppress
 from functools import partial
 
@@ -101,7 +102,7 @@ def _session_event(request: HookRequest, calls: list[Call]) -> EventOutcome:
         _settle_undo_steps(request)
     if name == PROMPT and not blocks:
         prompt = str(request.event.fields.get("prompt") or "")
-        undo_steps.mark_point(context, "" if prompt.startswith(client.reminder_starts) else prompt)
+        undo_steps.mark_point(context, re.sub(client.added_to_prompts, "", prompt))
     if name == "SessionStart":
         undo_steps.mark_point(context)
         context.afterwards.append(partial(undo_steps.take_first_checkpoint, context))

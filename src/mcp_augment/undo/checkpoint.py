@@ -4,6 +4,7 @@ An entry is a path's state, or `!` and the reason why it is left out. Names here
 name is empty. A step notes its place in the journal, and so can ask later what has changed since.
 """
 
+import errno
 import json
 import os
 import sqlite3
@@ -104,6 +105,8 @@ def opened(path: str, root: str = "") -> Iterator["Checkpoint"]:
             yield checkpoint
             checkpoint.commit()
     except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+            raise OSError(errno.EIO, str(error), path) from error
         raise StateError(f"{path} cannot be used ({error})") from error
     except (sqlite3.Error, json.JSONDecodeError) as error:
         remove(path)

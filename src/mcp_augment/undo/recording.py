@@ -145,8 +145,6 @@ class Recording:
         try:
             return self.trees.changes_since(self.opened.marks, self.opened.git_folders, later)
         except StateError as error:
-            if store.spare_bytes <= 0:
-                raise
             self.trees.problem = str(error)
             return TreeChanges({}, {}, {}, set())
 
