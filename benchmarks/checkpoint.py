@@ -82,7 +82,7 @@ def warm(scratch: Scratch, count: int) -> bool:
         "reading": call(scratch, "ls"),
         "git": lambda: subprocess.run(["git", "status"], cwd=scratch.root, env=scratch.env, capture_output=True),
     }
-    times = interleave(work, ROUNDS)
+    times = interleave(work, ROUNDS, pause_seconds=0.05 + count / 400_000)
     assert scratch.cli("undo", "--list").stdout.count("edit.py  [1 changed]") >= ROUNDS
     report("Both hooks of a changing command; of a read-only one", times["changing"], times["reading"], None)
     return report(

@@ -32,12 +32,18 @@ def python_program(requirement: str, program: str) -> str:
     return str(path)
 
 
-def interleave(work: Mapping[str, Callable[[], object]], rounds: int, warm_up: int = 3) -> dict[str, float]:
-    """The median milliseconds of each. Each round is shuffled, so that a busy machine slows all alike."""
+def interleave(
+    work: Mapping[str, Callable[[], object]], rounds: int, warm_up: int = 3, pause_seconds: float = 0
+) -> dict[str, float]:
+    """The median milliseconds of each. Each round is shuffled, so that a busy machine slows all alike.
+
+    The pause lets what a run has left to the background end before the next is timed.
+    """
     times: dict[str, list[float]] = {name: [] for name in work}
     order = random.Random(0)
     for _ in range(warm_up + rounds):
         for name in order.sample(list(work), len(work)):
+            time.sleep(pause_seconds)
             started = time.perf_counter()
             work[name]()
             times[name].append((time.perf_counter() - started) * 1000)

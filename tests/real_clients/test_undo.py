@@ -1,6 +1,7 @@
 """What each real client's own tools changed is undone."""
 
 import json
+import re
 
 import pytest
 
@@ -28,13 +29,13 @@ def test_own_tools_leave_steps(scratch, agent, drive, client):
 
 
 def work_in(scratch):
-    """OpenCode and Kilo change their own settings as they start, so those are left out."""
+    """OpenCode and Kilo change their own settings as they start, and Kilo makes a ref. Those are left out."""
     files = {
         name: state
         for name, state in tree(scratch.root).items()
         if not name.lstrip(".").startswith(("opencode", "kilo"))
     }
-    return files, git_state(scratch)
+    return files, {query: re.sub(".*refs/kilo/.*\n", "", text) for query, text in git_state(scratch).items()}
 
 
 @pytest.mark.parametrize("client", RECORDED)

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mcp_augment.undo import trees
+from mcp_augment.undo import git_watch, trees
+from mcp_augment.undo.recorder import UndoRecorder
 from tests.agent import Agent
 from tests.in_process import run_verb
-from tests.scratch import Scratch
+from tests.scratch import Scratch, wait_until
 from tests.undo.playing import Session, refused_rewind, rewind, shell, undo_last
 from tests.undo.trees import disk_bytes, opaque, run, steps, store_of, tree, undo
 
@@ -181,3 +182,37 @@ def test_nothing_is_copied_below_the_floor_of_free_disk(scratch, agent):
     scratch.write("a", "by hand")
     undo_last(scratch, "--force")
     assert path.read_text() == "old"
+
+
+@pytest.fixture
+def large(scratch, monkeypatch):
+    """A session in a project that counts as large, so that a step may be closed after the hook's reply."""
+    monkeypatch.setattr(trees, "NOTICEABLE_FILES", 100)
+    monkeypatch.setattr(git_watch, "STILL_NANOSECONDS", 0)
+    scratch.commit({f"pkg/{number}.py": f"{number}\n" for number in range(300)})
+    session = Session(scratch)
+    # A file that changed within the clock's last tick is not handed to git.
+    wait_until(lambda: (session.script("true"), list(store_of(scratch).glob("checkpoints/*.index")))[1])
+    return session
+
+
+def test_in_a_large_project_a_deletion_is_told_at_once_and_an_emptied_file_at_the_next_event(scratch, large):
+    before = tree(scratch.root)
+    assert "deleted 1 file: pkg/1.py" in large.script("rm pkg/1.py")
+    assert large.script(": > pkg/2.py") == ""
+    assert "emptied 1 file: pkg/2.py" in large.send("UserPromptSubmit", prompt="go on")
+    rewind(scratch)
+    assert tree(scratch.root) == before
+
+
+def test_what_the_person_changes_just_after_the_reply_is_not_taken_back(scratch, large, monkeypatch):
+    def edit_then_finish(recorder, finish_later=UndoRecorder.finish_later):
+        # File times move in ticks.
+        replied = time.time()
+        wait_until(lambda: scratch.write("pkg/3.py", "mine").stat().st_ctime > replied)
+        finish_later(recorder)
+
+    monkeypatch.setattr(UndoRecorder, "finish_later", edit_then_finish)
+    large.script("echo agent > pkg/2.py")
+    rewind(scratch)
+    assert [(scratch / f"pkg/{number}.py").read_text() for number in (2, 3)] == ["2\n", "mine"]

@@ -154,7 +154,10 @@ class GuardedCall:
     def _close_undo_steps(self) -> None:
         while self.recorders:
             recorder = self.recorders.pop()
-            self.undo_reports.append(recorder.finish())
+            if self.context.caller.is_native and recorder.put_off_finish():
+                self.context.afterwards.append(recorder.finish_later)
+            else:
+                self.undo_reports.append(recorder.finish())
             if not self.context.caller.is_native:
                 recorder.tidy()
                 continue

@@ -14,9 +14,9 @@ from mcp_augment.pipeline.parts import CallPart
 from mcp_augment.resident import before
 from mcp_augment.resident.request import HookRequest
 from mcp_augment.undo import open_steps, recording
+from mcp_augment.undo.reports import WAY_BACK
 
 _TURN_ENDS = ("Stop", "SessionEnd", PROMPT)
-_WAY_BACK = "safe_undo with id {0} brings {1} back, and so does the user's `mcp-augment undo {0}`"
 
 
 def outcome_of(request: HookRequest) -> EventOutcome:
@@ -80,7 +80,7 @@ def _after_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     except StopIteration as done:
         changed = (new for old, new in zip(event.results, done.value, strict=True) if new.data != old.data)
         outcome.new_output = next(changed, None)
-    for line in (line for report in guarded.undo_reports for line in report.remarks(_WAY_BACK)):
+    for line in (line for report in guarded.undo_reports for line in report.remarks(WAY_BACK)):
         request.context.trace.note("context", line)
     return outcome
 

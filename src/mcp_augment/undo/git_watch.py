@@ -79,4 +79,4 @@ def write_index(store: UndoStore, checkpoint: Checkpoint, stale_count: int) -> N
         data = struct.pack(">4sII", b"DIRC", 2, len(entries)) + b"".join(record for _, record in entries)
         checkpoint.count_unindexed(-len(packed))
         store.write(f"{checkpoint.path}.index", data + hashlib.sha1(data).digest())
-        checkpoint.facts["index"] = identity_of(status_at(f"{checkpoint.path}.index"))
+        checkpoint.facts |= {"index": identity_of(status_at(f"{checkpoint.path}.index")), "indexed": len(entries)}

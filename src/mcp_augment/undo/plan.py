@@ -2,6 +2,7 @@
 
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from mcp_augment.core import StateError, name_some
@@ -10,6 +11,7 @@ from mcp_augment.undo.git_restoring import plan_git
 from mcp_augment.undo.history import History, UndoStep
 from mcp_augment.undo.merging import merged_file
 from mcp_augment.undo.mirror import Mirror
+from mcp_augment.undo.open_steps import open_keys
 from mcp_augment.undo.recording import settle
 from mcp_augment.undo.states import ABSENT, UNKNOWN, Changes, NotCovered, blob_of, child_of, is_folder, is_objects
 from mcp_augment.undo.store import STAGED_PREFIX, UndoStore, names_in
@@ -20,6 +22,7 @@ UNFINISHED = (
 )
 _NEVER_WRITTEN = ("secret", "ours", "excluded", "journal")
 _MAX_FOLDER_NOTES = 10
+_CLOSING_SECONDS = 3
 
 
 class PathRestore(NamedTuple):
@@ -61,6 +64,10 @@ class UndoPlan(NamedTuple):
 
 def current_history(store: UndoStore) -> History:
     """The history, with the calls whose end was never seen. Raises OSError."""
+    if any(open_keys(store)):
+        # A step may be closed just after its hook has replied, and this lock is held until then.
+        with suppress(TimeoutError), store.checkpoint_lock(_CLOSING_SECONDS):
+            pass
     settle(store, is_final=False)
     return history.read(store)
 

@@ -14,7 +14,7 @@ from mcp_augment.undo.open_steps import OpenStep
 from mcp_augment.undo.pruning import prune_if_due
 from mcp_augment.undo.reach import DELETE, WRITE, Reach, joined, trees_for
 from mcp_augment.undo.recording import Recording
-from mcp_augment.undo.reports import StepReport, report_on
+from mcp_augment.undo.reports import WAY_BACK, StepReport, report_on
 from mcp_augment.undo.store import UndoStore
 from mcp_augment.undo.trees import Trees
 
@@ -81,6 +81,21 @@ class UndoRecorder:
         self._resumed_at = time.time()
         with self._reporting("This call cannot be undone"):
             self._is_open = self._recording.resume()
+
+    def put_off_finish(self) -> bool:
+        """Whether the agent need not wait for the step to be closed. `finish_later` must then follow the reply."""
+        with suppress(AugmentError, OSError):
+            return self._is_open and self._recording.put_off_finish()
+        return False
+
+    def finish_later(self) -> None:
+        """Close the step, and leave what there is to say for the session's next event."""
+        self._trace = Trace()
+        remarks = self.finish().remarks(WAY_BACK) + [text for _, text in self._trace.notes()]
+        with suppress(OSError):
+            if remarks:
+                step = self._recording.opened.step
+                points.tell(self.store, step.session, " ".join([f"About `{one_line(step.subject, 60)}`:", *remarks]))
 
     def finish(self) -> StepReport:
         """Close the step."""

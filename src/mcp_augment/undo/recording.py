@@ -1,6 +1,7 @@
 """Opens a step before a call, and closes it into the history afterwards. An open step outlives its process."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Mapping
@@ -32,6 +33,8 @@ class Recording:
         self._key = key
         self._held = ExitStack()
         self._descriptor = -1
+        self._put_off_at = math.inf
+        """When the call's end was reported, if the step is closed only after the reply."""
         self.opened = OpenStep(UndoStep("", 0, "", "", ""))
         self.trees = Trees(store)
 
@@ -106,6 +109,19 @@ class Recording:
         for ending in (OPEN,) if is_lone_file else (OPEN, SETTLED, VERSION_1_CHECKPOINT):
             remove_file(self._base + ending)
 
+    def put_off_finish(self) -> bool:
+        """Whether `finish` can come after the reply. If so, no other call takes a checkpoint until then."""
+        ended, opened = time.time(), self.opened
+        if not opened.marks or opened.claims or opened.step.gap:
+            return False
+        with ExitStack() as stack:
+            stack.enter_context(self._store.checkpoint_lock())
+            if not self.trees.can_wait(opened.marks):
+                return False
+            self._held.push(stack.pop_all())
+        self._put_off_at = ended
+        return True
+
     def finish(self, *, is_unfinished: bool = False, ran_since: float = 0) -> UndoStep:
         """Record what changed. An unfinished step stays open, so that its real end can still replace this record.
 
@@ -131,7 +147,7 @@ class Recording:
                 is_unfinished=is_unfinished,
                 gap=opened.step.gap or self.trees.problem,
             )
-            step = self._add_to_history(step, found.contested | self._changed_before(changes, ran_since))
+            step = self._add_to_history(step, found.contested | self._changed_at_another_time(changes, ran_since))
             if not is_unfinished:
                 self.discard()
         return step
@@ -139,7 +155,8 @@ class Recording:
     def _changes_in_trees(self, stack: ExitStack) -> TreeChanges:
         """If the store cannot be written, the step stays open, and is recorded when it can be."""
         store, step = self._store, self.opened.step
-        stack.enter_context(store.checkpoint_lock())
+        if math.isinf(self._put_off_at):
+            stack.enter_context(store.checkpoint_lock())
         rivals = (each for each in self._others_running() if not each.is_confined and each.step.session != step.session)
         later = [each.marks for each in rivals if each.step.started > step.started]
         try:
@@ -151,11 +168,11 @@ class Recording:
     def _others_running(self) -> list[OpenStep]:
         return [each for each in open_steps.running(self._store) if each.step.id != self.opened.step.id]
 
-    def _changed_before(self, changes: Mapping[str, object], ran_since: float) -> set[str]:
-        if ran_since <= self.opened.step.started:
+    def _changed_at_another_time(self, changes: Mapping[str, object], ran_since: float) -> set[str]:
+        if ran_since <= self.opened.step.started and math.isinf(self._put_off_at):
             return set()
         statuses = ((name, status_at(self._store.path_of(name))) for name in changes)
-        return {name for name, status in statuses if status and status.st_ctime < ran_since}
+        return {name for name, status in statuses if status and not ran_since <= status.st_ctime <= self._put_off_at}
 
     def _add_to_history(self, step: UndoStep, doubtful: set[str]) -> UndoStep:
         others = history.since(self._store, self.opened.history, step.started)

@@ -9,6 +9,7 @@ from mcp_augment.undo.history import UndoStep
 from mcp_augment.undo.states import blob_of, describe_uncovered, is_under
 from mcp_augment.undo.store import UndoStore
 
+WAY_BACK = "safe_undo with id {0} brings {1} back, and so does the user's `mcp-augment undo {0}`"
 _MAX_NAMED = 20
 _MAX_READ_BACK = 200
 _RECENT_HISTORY_BYTES = 300_000

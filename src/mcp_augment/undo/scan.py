@@ -33,7 +33,7 @@ from mcp_augment.undo.states import (
     status_at,
     trusted_stamp,
 )
-from mcp_augment.undo.store import UndoStore
+from mcp_augment.undo.store import UndoStore, names_in
 
 # What is left out for one of these reasons stays so when it changes.
 _LASTING = ("rebuilt", "crowded", "worktree", "git", "ours", "excluded", "moved")
@@ -90,6 +90,19 @@ class CheckpointScan:
         self._walk()
         self._keep_files()
         self._update_mirrors()
+
+    def may_have_lost_files(self) -> bool:
+        """A quick look, which changes nothing. It sees any deletion, but misses an emptied file that git watches."""
+        for name in self._with_new_stamps():
+            status = status_at(self._path(name))
+            if not status or (is_folder(self._checkpoint.entry(name)) and not stat.S_ISDIR(status.st_mode)):
+                return True
+            if stat.S_ISDIR(status.st_mode):
+                if not self._checkpoint.children(name).issubset(names_in(self._path(name))):
+                    return True
+            elif not status.st_size and size_of(self._checkpoint.entry(name)):
+                return True
+        return False
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name}" if name else self._root

@@ -28,6 +28,7 @@ Marks = dict[str, list[Any]]
 # Making such a path loses nothing, and happens all the time.
 _QUIET_WHEN_MADE = ("rebuilt", "git", "ours", "journal", "worktree", "log", "excluded")
 _QUIET_WHEN_LOST = ("git", "ours", "journal")
+NOTICEABLE_FILES = 5_000
 
 
 class TreeChanges(NamedTuple):
@@ -86,6 +87,20 @@ class Trees:
             rows = checkpoint.files("copied_bytes")
             checkpoint.read_again(row.name for row in rows if not copies.is_whole(store, blob_of(row.entry)))
             facts |= {"boot": boot_id(), "recent": []}
+
+    def can_wait(self, marks: Marks) -> bool:
+        """Whether finding a call's changes would take a noticeable time, and a quick look shows that none is a loss."""
+        count = 0
+        for root, (token, place) in marks.items():
+            with checkpoints.opened(checkpoints.path_for(self._store, root)) as checkpoint:
+                facts, scan = checkpoint.facts, CheckpointScan(self._store, checkpoint, 0, is_before=False)
+                count += facts.get("indexed", 0) if facts.get("index") else 0
+                # The project's own tree comes first, and is the large one if any is.
+                if count < NOTICEABLE_FILES or (facts["token"], checkpoint.place()) != (token, place):
+                    return False
+                if scan.may_have_lost_files():
+                    return False
+        return bool(count)
 
     def changes_since(self, marks: Marks, git_folders: Sequence[str], later: Sequence[Marks]) -> TreeChanges:
         """`git_folders` are those of the checkouts among the trees. `later` are the marks of calls that began since."""
