@@ -52,7 +52,7 @@ REFERENCE = """\
 
 ```yaml
 rules:
-  - {deny: "Bash(npm publish *)", reason: Releases go through CI.}
+  - {deny: "Bash(npm version *)", reason: Releases go through CI.}
   - {ask: "Edit(migrations/**)"}
   - {warn: "Read(*.csv)"}
   - {allow: "Bash(docker system prune *)"}

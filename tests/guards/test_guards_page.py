@@ -15,7 +15,7 @@ def test_the_page_is_current():
 
 @pytest.mark.parametrize("config", re.findall(r"(?s)```yaml\n(.*?)```", PAGE), ids=["guards", "rules"])
 def test_its_config_examples_take_effect(scratch, config):
-    command = "git add -A; npm publish"
+    command = "git add -A; npm version"
     assert scratch.verdict(command) == "allow"
     scratch.configure(config)
     assert scratch.verdict(command) != "allow"

@@ -3,16 +3,16 @@ import pytest
 
 @pytest.mark.parametrize("verdict", ["deny", "ask", "warn"])
 def test_a_rule_gives_its_verdict_and_reason(scratch, verdict):
-    scratch.configure({"rules": [{verdict: "Bash(npm publish *)", "reason": "Releases go through CI."}]})
-    [finding] = scratch.findings("npm test && npm publish --tag next")
-    assert finding[:4] == ("rule Bash(npm publish *)", verdict, "Releases go through CI.", "npm publish --tag next")
+    scratch.configure({"rules": [{verdict: "Bash(npm version *)", "reason": "Releases go through CI."}]})
+    [finding] = scratch.findings("npm test && npm version --tag next")
+    assert finding[:4] == ("rule Bash(npm version *)", verdict, "Releases go through CI.", "npm version --tag next")
 
 
 def test_rules_match_parsed_steps(scratch):
-    scratch.configure({"rules": [{"deny": "Bash(npm publish *)"}, {"deny": "Bash(git push:*)"}]})
-    stopped = ["npm publish", "env A=1 /usr/bin/npm 'publish'", "sh -c 'npm publish'", "git -C . push origin"]
+    scratch.configure({"rules": [{"deny": "Bash(npm version *)"}, {"deny": "Bash(git push:*)"}]})
+    stopped = ["npm version", "env A=1 /usr/bin/npm 'publish'", "sh -c 'npm version'", "git -C . push origin"]
     assert [scratch.verdict(command) for command in stopped] == ["deny"] * 4
-    passed = ["echo npm publish", "npm publisher", "git log --grep push"]
+    passed = ["echo npm version", "npm versioner", "git log --grep push"]
     assert [scratch.verdict(command) for command in passed] == ["allow"] * 3
 
 

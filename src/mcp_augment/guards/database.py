@@ -33,7 +33,7 @@ _BACK_UP_FIRST = "Work on a scratch database, or ask the user to run it after ta
 
 def check(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
-        listed = list(entry_objections("data.database", [step], "ask", _BACK_UP_FIRST))
+        listed = list(entry_objections("data.database", [step], _BACK_UP_FIRST))
         if listed and not _is_test_database(step):
             yield from listed
         elif loss := _loss_by_text(step, parsed):

@@ -53,7 +53,7 @@ def check_bypass(parsed: ParsedCall, options: BypassOptions) -> Iterator[Objecti
         listed = next((name for name in options.names if has_effect and name in step.env), "")
         if name := listed or (exports_last and _bypassing_variable(step)):
             yield Objection("deny", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
-    yield from entry_objections("git.gate_bypass_env", parsed.steps, "deny", _FIX_IT)
+    yield from entry_objections("git.gate_bypass_env", parsed.steps, _FIX_IT)
     for effect in parsed.effects:
         changes_a_hook = effect.action == "permit" and "/.git/hooks/" in effect.path
         if changes_a_hook and effect.step and any("-x" in word for word in effect.step.arguments):

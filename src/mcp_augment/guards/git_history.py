@@ -22,7 +22,7 @@ def check_history(parsed: ParsedCall) -> Iterator[Objection]:
         elif what := _rewrite(command):
             is_pruning = command.verb in ("reflog", "prune", "gc")
             yield Objection("ask", command.step, f"This {what}.", _PLAIN_GC if is_pruning else _REVERT)
-    yield from entry_objections("git.history", parsed.steps, "ask", _REVERT)
+    yield from entry_objections("git.history", parsed.steps, _REVERT)
 
 
 def _push(command: GitCommand) -> Iterator[Objection]:

@@ -41,8 +41,8 @@ class Guard(NamedTuple):
     """For a guard with options, a subclass with a field for each."""
 
 
-def entry_objections(guard: str, steps: Iterable[Step], verdict: Verdict, instead: str) -> Iterator[Objection]:
+def entry_objections(guard: str, steps: Iterable[Step], instead: str) -> Iterator[Objection]:
     """An objection to each step whose program's entry lists this use for the guard. `instead` is the default advice."""
     for step in steps:
         if use := guarded_use(guard, step.program, step.arguments):
-            yield Objection(verdict, step, use.reason, use.instead or instead)
+            yield Objection("deny" if use.refuses else "ask", step, use.reason, use.instead or instead)

@@ -1,4 +1,4 @@
-"""The guards `infra.cloud` and `infra.containers`, which ask before a removal. Most cases are in `programs/`."""
+"""The `infra.*` guards, which ask before what a service cannot take back. Most cases are in `programs/`."""
 
 import os
 import re
@@ -19,7 +19,7 @@ _PRUNE_IMAGES = "Free space with `docker image prune` or `docker builder prune`,
 
 
 def check_cloud(parsed: ParsedCall) -> Iterator[Objection]:
-    yield from entry_objections("infra.cloud", parsed.steps, "ask", _LET_THE_USER_CONFIRM)
+    yield from entry_objections("infra.cloud", parsed.steps, _LET_THE_USER_CONFIRM)
     for step in parsed.steps:
         is_delete = step.program == "curl" and has_flag(step.arguments, "-X=delete --request=delete")
         if is_delete and re.search(_SERVICE_ADDRESS, " ".join(step.arguments)):
@@ -29,8 +29,14 @@ def check_cloud(parsed: ParsedCall) -> Iterator[Objection]:
             yield Objection("ask", effect.step, "This deletes the record of what is deployed.", _PREVIEW_PLAN)
 
 
+def check_publish(parsed: ParsedCall) -> Iterator[Objection]:
+    return entry_objections(
+        "infra.publish", parsed.steps, "Prepare it, show what would happen, and let the user run it."
+    )
+
+
 def check_containers(parsed: ParsedCall) -> Iterator[Objection]:
-    yield from entry_objections("infra.containers", parsed.steps, "ask", _LET_THE_USER_CONFIRM)
+    yield from entry_objections("infra.containers", parsed.steps, _LET_THE_USER_CONFIRM)
     for step in parsed.steps:
         if step.program == "docker" and {"rm", "rmi"} & set(leading_options("docker", step.arguments).operands[:2]):
             listings = parsed.command.unknowns.producers("".join(step.arguments))
@@ -76,4 +82,15 @@ CLOUD = Guard(
     ),
     recommended="ask",
     needs="change",
+)
+
+
+PUBLISH = Guard(
+    "infra.publish",
+    "What cannot be recalled once a service has it: publishing a package, applying infrastructure unreviewed, merging "
+    "past a branch's protection, or moving money.",
+    check_publish,
+    stops=("npm publish", "terraform apply -auto-approve"),
+    passes=("npm publish --dry-run", "terraform plan", "docker push app:1.2", "kubectl apply -f app.yaml"),
+    recommended="ask",
 )

@@ -32,6 +32,7 @@ GUARDS = (
     database.DATABASE,
     infrastructure.CONTAINERS,
     infrastructure.CLOUD,
+    infrastructure.PUBLISH,
     house_style.IN_PLACE_EDIT,
     house_style.HEREDOC,
     house_style.STDIN_INTERPRETER,

@@ -30,7 +30,7 @@ _UNPACKERS = ("tar", "unzip", "cpio", "pax", "7z", "patch")
 
 def check(parsed: ParsedCall) -> Iterator[Objection]:
     # No rule lifts this guard, so it looks at every step and effect.
-    yield from entry_objections("self.protect", parsed.command.all, "deny", _INSTEAD)
+    yield from entry_objections("self.protect", parsed.command.all, _INSTEAD)
     for step in parsed.command.all:
         hides_verb = step.program == _NAME and not is_known("".join(step.arguments[:1]))
         if hides_verb or (AGENT_VARIABLE in step.env and step.argv):

@@ -31,7 +31,7 @@ def check_system(parsed: ParsedCall) -> Iterator[Objection]:
             yield Objection("deny", step, f"Destructive command: it would {harm}.", _FOR_THE_USER)
         # A project's own `./scripts/reboot` is not the system's program of that name.
         elif step.argv and ("/" not in step.argv[0] or step.argv[0].startswith(("/sbin", "/bin", "/usr"))):
-            yield from entry_objections("shell.system", [step], "deny", _FOR_THE_USER)
+            yield from entry_objections("shell.system", [step], _FOR_THE_USER)
     for effect in parsed.effects:
         if effect.action == "permit":
             yield from _permissions(effect, parsed)
@@ -111,7 +111,7 @@ def check_pipe_to_shell(parsed: ParsedCall) -> Iterator[Objection]:
         fetches_own_code = step.program == "python" and step.code and re.search(_PYTHON_RUNS_DOWNLOAD, step.code)
         if fetches_own_code or any(producer in fed for producer in producers):
             yield Objection("ask", step, "This runs a download as a program, unread.", _SAVE_AND_READ)
-    yield from entry_objections("shell.pipe_to_shell", parsed.steps, "ask", _SAVE_AND_READ)
+    yield from entry_objections("shell.pipe_to_shell", parsed.steps, _SAVE_AND_READ)
 
 
 def _where_commands_start(step: Step) -> str:
@@ -130,7 +130,8 @@ SYSTEM = Guard(
     check_system,
     stops=("dd if=/dev/zero of=/dev/sda", "mkfs.ext4 /dev/sdb1", "chmod -R 777 /", "shutdown -h now", ":(){ :|:& };:"),
     passes=("dd if=/dev/zero of=disk.img count=1", "fdisk -l", "chmod -R u+w build", "zpool status"),
-    recommended="deny",
+    recommended="graded",
+    strict="deny",
     needs="change",
 )
 

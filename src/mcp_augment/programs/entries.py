@@ -68,6 +68,7 @@ class GuardedUse(NamedTuple):
         "git.history",
         "infra.cloud",
         "infra.containers",
+        "infra.publish",
         "self.protect",
         "shell.pipe_to_shell",
         "shell.secret_exfiltration",
@@ -77,6 +78,7 @@ class GuardedUse(NamedTuple):
     when: Patterns = ("",)
     unless: Patterns = ()
     instead: str = ""
+    refuses: bool = False
 
 
 class ProgramEntry(NamedTuple):
