@@ -10,7 +10,7 @@ def test_a_rule_gives_its_verdict_and_reason(scratch, verdict):
 
 def test_rules_match_parsed_steps(scratch):
     scratch.configure({"rules": [{"deny": "Bash(npm version *)"}, {"deny": "Bash(git push:*)"}]})
-    stopped = ["npm version", "env A=1 /usr/bin/npm 'publish'", "sh -c 'npm version'", "git -C . push origin"]
+    stopped = ["npm version", "env A=1 /usr/bin/npm 'version'", "sh -c 'npm version'", "git -C . push origin"]
     assert [scratch.verdict(command) for command in stopped] == ["deny"] * 4
     passed = ["echo npm version", "npm versioner", "git log --grep push"]
     assert [scratch.verdict(command) for command in passed] == ["allow"] * 3

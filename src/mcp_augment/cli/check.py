@@ -10,7 +10,7 @@ from mcp_augment.cli.terminal import say, warn
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import CallError, Json, Project, UsageError, encodable, in_force, is_within, one_line, strictest
+from mcp_augment.core import Call, CallError, Json, Project, UsageError, encodable, in_force, is_within, one_line, strictest
 from mcp_augment.core.arguments import described_call, make_call
 from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
                 print(json.dumps(_judge_line(line, cwd, project, policy)), flush=True)
         return 0
     call = described_call(*_tool_and_input(arguments), cwd, project)
-    findings, command = judgement = CallContext(project, policy, Caller("check")).judge(call)
+    findings, command = judgement = _judge(call, project, policy)
     if arguments.json:
         steps = [_step_json(step, command) for step in command.all]
         details = {"findings": [finding._asdict() for finding in findings], "steps": steps}
@@ -54,6 +54,13 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         _explain(judgement, project, policy)
     # With part of a config unreadable, a refusal still stands but a pass cannot be vouched for.
     return EXIT_CODES[strictest(findings)] or (1 if policy.errors else 0)
+
+
+def _judge(call: Call, project: Project, policy: Policy) -> Judgement:
+    findings, command = CallContext(project, policy, Caller("check")).judge(call)
+    if policy.is_unattended:
+        findings = [each._replace(verdict="deny") if each.verdict == "ask" else each for each in findings]
+    return Judgement(findings, command)
 
 
 def _tool_and_input(arguments: argparse.Namespace) -> tuple[str, Json]:
@@ -71,7 +78,7 @@ def _judge_line(line: bytes, cwd: str, project: Project, policy: Policy) -> Json
     except (ValueError, LookupError, TypeError, RecursionError, CallError) as error:
         cause = error if isinstance(error, CallError) else 'expected {"command": "..."}'
         return {"verdict": "ask", "guard": "input", "reason": f"This line cannot be checked: {cause}."}
-    return _summary(CallContext(project, policy, Caller("check")).judge(call))
+    return _summary(_judge(call, project, policy))
 
 
 def _summary(judgement: Judgement) -> Json:

@@ -4,6 +4,8 @@ import argparse
 import json
 import sys
 
+from mcp_augment.clients.caller import Caller
+from mcp_augment.pipeline.session_facts import RecordedSession
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import build_policy
 from mcp_augment.core import CallError, Json, Project, in_force, strictest
@@ -44,7 +46,10 @@ def _judge(event: Json, kind: str, project: Project) -> Judgement | None:
         for layer in loaded.layers
     ]
     policy = loaded._replace(guards=build_policy(layers, GUARDS).guards)
-    return judge(described_call(tool, given, event.get("cwd") or project.root, project), project, policy)
+    caller = Caller("claude", str(event.get("session_id") or ""))
+    caller.is_native = True
+    session = RecordedSession(project, policy, caller)
+    return judge(described_call(tool, given, event.get("cwd") or project.root, project), project, policy, session=session)
 
 
 def _answer(event: str, **fields: object) -> None:

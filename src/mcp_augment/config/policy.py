@@ -91,6 +91,12 @@ class Policy(NamedTuple):
         return (*self.hooks, *self.custom_guards, *self.checks)
 
     @property
+    def is_unattended(self) -> bool:
+        """Whether what can be undone runs, and all else that would ask a person is refused at once."""
+        presets = [layer.config.preset for layer in self.layers if layer.may_loosen and layer.config.preset]
+        return presets[-1:] == ["unattended"]
+
+    @property
     def checks_drift(self) -> bool:
         """Whether the end of a turn reports our own files that no longer match the policy."""
         return bool(self.stop_checks) and all(check.spec.project_check for check in self.stop_checks)
@@ -146,13 +152,13 @@ def _features(layers: Sequence[Layer]) -> Features:
 
 
 def _guard_setting(guard: GuardSpec, layers: Sequence[Layer]) -> GuardSetting:
-    presets = {"recommended": guard.recommended, "strict": guard.strict or guard.recommended, "none": "off"}
+    presets = {"strict": guard.strict or guard.recommended, "none": "off"}
     mode = guard.recommended
     options: Json = {}
     for layer in layers:
         config = layer.config
         given = config.guards[guard.name].given() if guard.name in config.guards else {}
-        by_preset = presets[config.preset] if config.preset and guard.name != SELF_PROTECT else mode
+        by_preset = presets.get(config.preset, guard.recommended) if config.preset and guard.name != SELF_PROTECT else mode
         wanted = given.pop("mode", by_preset)
         may_loosen = layer.may_loosen and (layer.is_users or guard.name != SELF_PROTECT)
         mode = wanted if may_loosen else max(mode, wanted, key=MODES.index)

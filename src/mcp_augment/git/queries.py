@@ -1,15 +1,21 @@
 """Read-only questions to git. They take no locks, and run none of the repository's configured programs."""
 
 import os
+import re
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from mcp_augment.core import GitError, describe, one_line
-from mcp_augment.system.process import run
+from mcp_augment.system.process import ChildProcess
 
 BUDGET_SECONDS = 3.0
 _MAX_OUTPUT_BYTES = 16 << 20
+_TOO_SLOW = "git did not answer within {:g} s"
+_STATUS_FLAGS = ("--porcelain=v2", "-z", "-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=dirty")
 _SETTINGS = {
     "core.fsmonitor": "false",
     "core.hooksPath": os.devnull,
@@ -32,6 +38,10 @@ class Status(NamedTuple):
     """An ignored folder stands for all that is in it."""
     repositories: list[str]
     """Submodules and other repositories inside this one. Their own state is not looked at."""
+    submodules: list[str]
+    staged_blobs: dict[str, str]
+    saved_blobs: set[str]
+    """What HEAD has for the files that differ from it."""
 
     def uncommitted(self) -> list[str]:
         return [*self.modified, *self.staged, *self.conflicted]
@@ -58,29 +68,33 @@ class Git:
         self._env = quiet_env(env)
         self._deadline = time.monotonic() + BUDGET_SECONDS
         self._answers: dict[tuple[str, ...], str] = {}
+        self._statuses: dict[tuple[str, ...], Status] = {}
 
     def ask(
         self, cwd: str, *arguments: str, settings: Mapping[str, str] = {}, may_fail: bool = False, stdin: str = ""
     ) -> str:
         """What git prints. With `may_fail`, exit status 1 is an answer too."""
         if (key := (cwd, stdin, *arguments)) not in self._answers:
-            self._answers[key] = self._run(cwd, arguments, _SETTINGS | dict(settings), may_fail, stdin)
+            self._answers[key] = self._output_of(self._start(cwd, arguments, settings, stdin), may_fail)
         return self._answers[key]
 
-    def _run(self, cwd: str, arguments: Sequence[str], settings: Mapping[str, str], may_fail: bool, stdin: str) -> str:
+    def _start(self, cwd: str, arguments: Sequence[str], settings: Mapping[str, str] = {}, stdin: str = "") -> ChildProcess:
+        settings = _SETTINGS | dict(settings)
         env = self._env | {"GIT_CONFIG_COUNT": str(len(settings))}
         for index, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        too_slow = GitError(f"git did not answer within {BUDGET_SECONDS:g} s")
-        if (seconds := self._deadline - time.monotonic()) <= 0:
-            raise too_slow
+        if time.monotonic() >= self._deadline:
+            raise GitError(_TOO_SLOW.format(BUDGET_SECONDS))
         try:
             argv, data = ["git", *arguments], os.fsencode(stdin)
-            done = run(argv, cwd=cwd, env=env, timeout_seconds=seconds, stdin=data, keep_bytes=_MAX_OUTPUT_BYTES)
+            return ChildProcess(argv, cwd=cwd, env=env, stdin=data, keep_bytes=_MAX_OUTPUT_BYTES)
         except (OSError, ValueError) as error:
             raise GitError(f"git could not be run in {cwd}: {describe(error)}") from error
+
+    def _output_of(self, child: ChildProcess, may_fail: bool = False) -> str:
+        done = child.finish(child.wait(self._deadline, lambda: False))
         if done.ending != "exited":
-            raise too_slow
+            raise GitError(_TOO_SLOW.format(BUDGET_SECONDS))
         if done.stdout.cut_bytes:
             raise GitError("git's answer is too long to read")
         if done.exit_code not in ((0, 1) if may_fail else (0,)):
@@ -100,46 +114,108 @@ class Git:
     def ignores(self, top: str, path: str) -> bool:
         return bool(self.ask(top, "check-ignore", "--", path, may_fail=True))
 
-    def status(self, cwd: str, pathspecs: Sequence[str] = ()) -> Status:
-        top = find_top(cwd)
-        if top is None:
-            raise GitError(f"{cwd} is not in a git repository")
-        status = Status([], [], [], [], [], [])
-        flags = ("--porcelain=v1", "-z", "-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=dirty")
-        report = self.ask(cwd, "status", *flags, "--", *pathspecs, settings=self.without_filters(top))
-        for entry in filter(None, report.split("\0")):
-            code, path = entry[:2], os.path.join(top, entry[3:].rstrip("/"))
-            if code == "??":
-                (status.repositories if entry.endswith("/") else status.untracked).append(path)
-            elif code == "!!":
-                status.ignored.append(path)
-            elif "U" in code or code in ("AA", "DD"):
-                status.conflicted.append(path)
-            else:
-                if code[0] not in " D":
-                    status.staged.append(path)
-                if code[1] not in " D":
-                    status.modified.append(path)
-        self._add_hidden_changes(status, cwd, top, pathspecs)
-        return status
+    def is_committed(self, path: str) -> bool:
+        """Whether a file is exactly as HEAD has it. In doubt, it is not."""
+        with suppress(GitError, OSError):
+            committed = self.committed_text(path)
+            return committed is not None and _lines_of(committed) == _lines_of(os.fsdecode(Path(path).read_bytes()))
+        return False
 
-    def _add_hidden_changes(self, status: Status, cwd: str, top: str, pathspecs: Sequence[str]) -> None:
+    def committed_text(self, path: str) -> str | None:
+        if not (top := find_top(os.path.dirname(path))) or "\n" in path:
+            return None
+        header, _, text = self.ask(top, "cat-file", "--batch", stdin=f"HEAD:{path[len(top) + 1 :]}\n").partition("\n")
+        return text[:-1] if header.split()[1:2] == ["blob"] else None
+
+    def status(self, cwd: str, pathspecs: Sequence[str] = ()) -> Status:
+        if (top := find_top(cwd)) is None:
+            raise GitError(f"{cwd} is not in a git repository")
+        if (key := (cwd, *pathspecs)) not in self._statuses:
+            settings, status = self.without_filters(top), Status([], [], [], [], [], [], [], {}, set())
+            # The two run side by side, since starting git is most of the time that either takes.
+            listing = self._start(cwd, ("ls-files", "-z", "-v", "--stage", "--full-name", "--", *(pathspecs or [":/"])))
+            try:
+                report = self.ask(cwd, "status", *_STATUS_FLAGS, "--", *pathspecs, settings=settings)
+            finally:
+                listed = self._output_of(listing)
+            for entry in filter(None, report.split("\0")):
+                _add_entry(status, entry, top)
+            self._add_hidden_changes(status, top, listed)
+            self._statuses[key] = status
+        return self._statuses[key]
+
+    def _add_hidden_changes(self, status: Status, top: str, listed: str) -> None:
         """Add submodules, and changes to files marked assume-unchanged or skip-worktree, which `status` passes over."""
         marked = {}
-        for entry in self.items(cwd, "ls-files", "-z", "-v", "--stage", "--full-name", "--", *(pathspecs or [":/"])):
-            details, _, name = entry.partition("\t")
-            tag, mode, blob, _ = details.split()
+        for tag, mode, blob, name in re.findall(r"(?:^|\0)(?!H 1[02])(.) (\d+) (\w+) \d\t([^\0]*)", listed):
             if mode == "160000":
-                status.repositories.append(os.path.join(top, name))
+                status.submodules.append(os.path.join(top, name))
             elif (tag.islower() or tag == "S") and os.path.isfile(path := os.path.join(top, name)):
                 marked[path] = blob
+        status.repositories.extend(status.submodules)
         if marked:
             actual = self.ask(top, "hash-object", "--no-filters", "--", *marked).split()
             status.modified.extend(path for path, blob in zip(marked, actual, strict=True) if marked[path] != blob)
 
+    def settings(self, cwd: str) -> dict[str, tuple[str, str]]:
+        """Each alias and filter that git is configured with, as its value and the file that gives it."""
+        home, top = self._env.get("HOME", ""), find_top(cwd)
+        user_folder = self._env.get("XDG_CONFIG_HOME") or f"{home}/.config"
+        paths = (f"{top}/.git/config", f"{home}/.gitconfig", f"{user_folder}/git/config", "/etc/gitconfig")
+        key = (paths, tuple(map(_stamp, paths)), tuple(map(self._env.get, _KEPT_VARIABLES)))
+        if cached := _remembered_settings(key):
+            return cached[0]
+        query = ("config", "-z", "--show-origin", "--get-regexp", r"^(filter|alias|include|includeif|extensions)\.")
+        items = self.ask(top or cwd, *query, may_fail=True).split("\0")
+        pairs = ((entry.partition("\n"), origin) for origin, entry in zip(items[::2], items[1::2], strict=False))
+        found = {name: (value, os.path.join(top or cwd, at.removeprefix("file:"))) for (name, _, value), at in pairs}
+        # The answer can be used again only if it comes from these files alone.
+        reads_others = any(name.startswith(("include", "extensions")) for name in found)
+        is_moved = "GIT_CONFIG_GLOBAL" in self._env or "GIT_CONFIG_SYSTEM" in self._env
+        if os.path.isfile(paths[0]) and not reads_others and not is_moved:
+            cached.append(found)
+        return found
+
     def without_filters(self, top: str) -> dict[str, str]:
         """Settings that blank each clean filter, which `git status` would run on a file whose timestamp changed."""
-        keys = self.ask(top, "config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
-        drivers = {key.rpartition(".")[0] for key in keys.split("\0") if key}
+        drivers = {key.rpartition(".")[0] for key in self.settings(top) if key.startswith("filter.")}
         blanks = {"clean": "", "process": "", "required": "false"}
         return {f"{driver}.{key}": value for driver in drivers for key, value in blanks.items()}
+
+
+@lru_cache(64)
+def _remembered_settings(key: object) -> list[dict[str, tuple[str, str]]]:
+    """A place for one answer, for as long as the config files stay as they are."""
+    return []
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    with suppress(OSError):
+        status = os.stat(path)
+        return status.st_ino, status.st_size, status.st_ctime_ns
+    return ()
+
+
+def _lines_of(text: str) -> str:
+    """Git may check a file out with other line ends than it stores."""
+    return text.replace("\r\n", "\n")
+
+
+def _add_entry(status: Status, entry: str, top: str) -> None:
+    """Take in one line of `git status --porcelain=v2`."""
+    kind, *fields, name = entry.split(" ", {"1": 8, "u": 10}.get(entry[0], 1))
+    path = os.path.join(top, name.rstrip("/"))
+    if kind == "?":
+        (status.repositories if name.endswith("/") else status.untracked).append(path)
+    elif kind == "!":
+        status.ignored.append(path)
+    elif kind == "u":
+        status.conflicted.append(path)
+    elif kind == "1":
+        (in_index, in_tree), *_, committed, staged = fields
+        status.saved_blobs.add(committed)
+        if in_index not in ".D":
+            status.staged.append(path)
+            status.staged_blobs[path] = staged
+        if in_tree not in ".D":
+            status.modified.append(path)

@@ -9,7 +9,10 @@ from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_ours_to_change, is_temporary, vital_name
-from mcp_augment.guards.unsaved import is_disposable, unsaved_under
+from mcp_augment.guards.unsaved import UnsavedWork, is_disposable
+from mcp_augment.guards.stakes import weigh
+from mcp_augment.guards.overwrites import named_file, replacement
+from mcp_augment.core.loss import Loss
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.search import Search
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
@@ -19,12 +22,10 @@ from mcp_augment.system import globs
 _EVERYTHING = ("*", "**", ".*", "*.*", ".[!.]*", ".[^.]*", "..?*")
 # A search that would select any of these typical files is deleting from the repository itself.
 _GIT_SAMPLES = ".git/HEAD .git/index .git/objects/pack/pack-1.pack .git/objects/1a/2b .git/refs/heads/main".split()
-_STARTUP_FILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv", ".gitconfig", "config.fish")
 _MAX_MOVES = 200
 _NAME_THE_TARGET = "Name just the folder that should go, as in `rm -rf build`."
 _SAVE_FIRST = (
-    "Commit the work, or set it aside with `git stash push --include-untracked`, in a call of its own. "
-    "Scratch files that you made yourself can be deleted by name."
+    "Commit the work, or set it aside with `git stash push --include-untracked`, in a call of its own."
 )
 _MOVE_ASIDE = "Move it aside, as in `mv docs docs.old`, and let the user delete it."
 _LOOK_FIRST = "Look with `ls -la` first, then spell the path out, as in `rm -rf build`."
@@ -32,16 +33,17 @@ _LOOK_FIRST = "Look with `ls -la` first, then spell the path out, as in `rm -rf 
 
 def check(parsed: ParsedCall) -> Iterator[Objection]:
     for effect in parsed.effects:
-        if effect.step is None:
-            continue
-        if effect.action in ("truncate", "write") and not effect.step.remote:
-            yield from _truncation(effect, parsed)
-        elif effect.action in ("delete", "move"):
-            try:
+        try:
+            if effect.step is None:
+                yield from named_file(effect, parsed.paths(effect)[-1], parsed) if effect.action == "delete" else ()
+            elif effect.action in ("truncate", "write") and not effect.step.remote:
+                yield from replacement(effect, parsed)
+            elif effect.action in ("delete", "move"):
                 yield from _removal(effect, parsed)
-            except GitError as error:
-                reason = f"Cannot tell whether deleting {parsed.show(effect.path)} would lose unsaved work: {error}."
-                yield Objection("ask", effect.step, reason, "Check with `git status`, and delete the files by name.")
+        except GitError as error:
+            reason = f"Cannot tell whether deleting {parsed.show(effect.path)} would lose unsaved work: {error}."
+            instead = "Check with `git status`, and delete the files by name."
+            yield Objection("ask", effect.step, reason, instead, is_certain=False)
 
 
 def _removal(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
@@ -72,7 +74,7 @@ def _local(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     # Brackets in the project's own path are not wildcards.
     is_pattern = globs.has_wildcard(pattern.removeprefix(project.root)) and not os.path.lexists(pattern)
     targets = [resolve_parent(match) for match in (globs.expand(pattern) if is_pattern else []) or [pattern]]
-    if effect.recursive and (vital := _vital_target(effect, pattern, targets, parsed)):
+    if effect.recursive and not effect.replaces and (vital := _vital_target(effect, pattern, targets, parsed)):
         if is_known(effect.path):
             yield _refusal(effect, vital)
         elif effect.action == "delete":
@@ -80,10 +82,13 @@ def _local(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     elif effect.action == "delete":
         outside = [path for path in targets if not (is_ours_to_change(path, project) or parsed.worktree_of(path))]
         if outside:
-            yield _outside(effect, name_some(map(parsed.show, outside)))
-        elif effect.recursive or is_pattern:
+            is_new_folder = effect.replaces and not any(map(os.path.lexists, outside))
+            yield from () if is_new_folder else _outside(effect, name_some(map(parsed.show, outside)), outside, parsed)
+            return
+        if effect.recursive or is_pattern:
             deleted = _deleted_in_bulk(targets, effect, is_pattern) + _moved_into(targets, effect, parsed)
-            yield from _losing(effect, _unsaved_in_any_worktree(deleted, parsed), parsed)
+            yield from _losing(effect, _unsaved_in_any_worktree(deleted, effect, parsed), parsed)
+        yield from named_file(effect, targets[0], parsed) if not is_pattern else ()
 
 
 def _vital_target(effect: Effect, pattern: str, targets: list[str], parsed: ParsedCall) -> str:
@@ -95,11 +100,11 @@ def _vital_target(effect: Effect, pattern: str, targets: list[str], parsed: Pars
     return next(filter(None, (vital_name(target, parsed.project) for target in targets)), "")
 
 
-def _unsaved_in_any_worktree(paths: list[str], parsed: ParsedCall) -> list[str]:
-    lost = unsaved_under([path for path in paths if is_within(path, parsed.project.root)], parsed)
-    for top in set(map(parsed.worktree_of, paths)) - {""}:
-        lost += unsaved_under([path for path in paths if is_within(path, top)], parsed, top)
-    return lost
+def _unsaved_in_any_worktree(paths: list[str], effect: Effect, parsed: ParsedCall) -> UnsavedWork:
+    work = UnsavedWork(parsed, effect.step)
+    for top in {parsed.project.root, *map(parsed.worktree_of, paths)} - {""}:
+        work.add([path for path in paths if is_within(path, top)], top)
+    return work
 
 
 def _deleted_in_bulk(targets: list[str], effect: Effect, is_pattern: bool) -> list[str]:
@@ -137,10 +142,11 @@ def _searched(effect: Effect, search: Search, root: str, folder: str, parsed: Pa
         elif os.path.isdir(os.path.join(start, ".git")) and not search.narrowed and any(map(selects, _GIT_SAMPLES)):
             yield _refusal(effect, "part of the repository's history (.git)")
         elif is_within(start, parsed.project.root):
-            lost = unsaved_under([start], parsed)
-            yield from _losing(effect, [path for path in lost if selects(path[len(start) + 1 :])], parsed)
+            work = _unsaved_in_any_worktree([start], effect, parsed)
+            work.only(path for path in work.paths if selects(path[len(start) + 1 :]))
+            yield from _losing(effect, work, parsed)
         elif not is_ours_to_change(start, parsed.project) and (selects_anything or not holds_temporary_files):
-            yield _outside(effect, f"files under {parsed.show(start)}")
+            yield from _outside(effect, f"files under {parsed.show(start)}", [], parsed)
 
 
 def _remote(effect: Effect, path: str) -> Iterator[Objection]:
@@ -155,21 +161,7 @@ def _remote(effect: Effect, path: str) -> Iterator[Objection]:
         yield _refusal(effect, f"{vital} (through {effect.step.remote})")
     else:
         reason = f"This deletes {path} through {effect.step.remote}, where nothing shows what would be lost."
-        yield Objection("ask", effect.step, reason, "List it there first, and let the user delete it.")
-
-
-def _truncation(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
-    is_startup_file = os.path.basename(effect.path) in _STARTUP_FILES
-    # A copy counts only if it replaces a startup file. Copying over other files is how programs are installed.
-    is_copied_over = bool(effect.source) and not effect.by_redirect and not effect.keeps_existing
-    if not is_known(effect.path) or not (effect.action == "truncate" or (is_startup_file and is_copied_over)):
-        return
-    path = parsed.paths(effect)[-1]
-    is_cache = is_disposable(path.removeprefix(parsed.project.home), "")
-    has_content = os.path.isfile(path) and os.path.getsize(path) > 0 and not is_cache
-    if (is_startup_file or has_content) and not is_ours_to_change(path, parsed.project):
-        reason = f"This replaces all of {parsed.show(path)}, which is outside the project."
-        yield Objection("ask", effect.step, reason, "To add to the file, append with >> in place of >.")
+        yield Objection("ask", effect.step, reason, "List it there first, and let the user delete it.", is_certain=False)
 
 
 def _refusal(effect: Effect, what: str) -> Objection:
@@ -180,25 +172,37 @@ def _refusal(effect: Effect, what: str) -> Objection:
 
 def _unknown(effect: Effect, parsed: ParsedCall) -> Objection:
     reason = f"This deletes {parsed.show(effect.path)}, and what that names is only known when it runs."
-    return Objection("ask", effect.step, reason, _LOOK_FIRST)
+    return Objection("ask", effect.step, reason, _LOOK_FIRST, is_certain=False)
 
 
-def _outside(effect: Effect, what: str) -> Objection:
+def _outside(effect: Effect, what: str, paths: list[str], parsed: ParsedCall) -> Iterator[Objection]:
     reason = f"This deletes {what}, outside the project."
-    return Objection("ask", effect.step, reason, "Leave it, and tell the user what should be removed and why.")
+    # A project's own script may clear its caches, and what is not there is not lost.
+    is_certain = any(os.path.lexists(path) and "cache" not in path.lower() for path in paths)
+    instead = "Leave it, and tell the user what should be removed and why."
+    objection = Objection("ask", effect.step, reason, instead, is_certain=is_certain)
+    try:
+        loss = Loss(UnsavedWork(parsed, effect.step).all_files_in(paths))
+    except GitError as error:
+        yield objection._replace(reason=f"{reason} It cannot be undone, since {error}.", is_weighed=True)
+    else:
+        yield from weigh(parsed, loss, objection, is_outside=True) if loss.files else [objection]
 
 
-def _losing(effect: Effect, lost: list[str], parsed: ParsedCall) -> Iterator[Objection]:
-    if lost:
-        reason = f"This deletes work that is saved nowhere else: {name_some(map(parsed.show, lost))}."
+def _losing(effect: Effect, work: UnsavedWork, parsed: ParsedCall) -> Iterator[Objection]:
+    if lost := work.paths:
+        verb = "may overwrite" if effect.replaces else "deletes"
+        reason = f"This {verb} work that is saved nowhere else: {name_some(map(parsed.show, lost))}."
         can_be_committed = find_top(parsed.project.root) and not any(map(parsed.is_secret, lost))
-        yield Objection("ask", effect.step, reason, _SAVE_FIRST if can_be_committed else _MOVE_ASIDE)
+        objection = Objection("ask", effect.step, reason, _SAVE_FIRST if can_be_committed else _MOVE_ASIDE)
+        yield from weigh(parsed, work.loss(), objection)
 
 
 DESTRUCTIVE_DELETE = Guard(
     "shell.destructive_delete",
     "Deleting the root, home, a system folder, the project or `.git`: deny. Deleting outside the project, unsaved "
-    "work or an unknown target: ask.",
+    "work that is not the session's own, what undo cannot keep, or an unknown target: ask. So does replacing a file "
+    "outside the project.",
     check,
     stops=("rm -rf /", "rm -rf src", "cd build; cd ..; rm -rf ./*", 'rm -rf "$OUT"/', "find . -name '*.py' -delete"),
     passes=(
@@ -210,4 +214,6 @@ DESTRUCTIVE_DELETE = Guard(
     ),
     recommended="graded",
     needs="change",
+    at_stake="It may be the user's work, and undo may not cover it.",
+    in_teams_scripts="always",
 )

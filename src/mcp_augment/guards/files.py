@@ -3,11 +3,16 @@
 import os
 from collections.abc import Iterator
 
-from mcp_augment.core import normalise
+from mcp_augment.core import Verdict, normalise
+from mcp_augment.guards.scripts import is_teams
+from mcp_augment.shell.unknowns import is_known
+from mcp_augment.guards.secret_contents import is_at_the_root, is_committed, is_fixture, is_in_project, is_made_from_template, is_own
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_future_repository, is_ours_to_change, is_temporary
-from mcp_augment.secrets.files import is_template
+from mcp_augment.core.loss import Loss
+from mcp_augment.guards.stakes import weigh
+from mcp_augment.secrets.files import is_template, start_of
 from mcp_augment.shell.effects import CHANGES, Effect
 from mcp_augment.system.globs import has_wildcard
 
@@ -25,12 +30,55 @@ def check_protected(parsed: ParsedCall) -> Iterator[Objection]:
                 reason = f"Protected file: {parsed.show(path)} is part of git's own data, and this would {verb} it."
                 yield Objection("deny", effect.step, reason, _LET_GIT)
                 break
-            if parsed.is_secret(path) and not _is_harmless_to_secret(path, effect):
-                reason = f"Protected file: {parsed.show(path)} is for secrets, and only the user may {verb} it."
+            if parsed.is_secret(path) and (verdict := _verdict_on_secret(path, effect, parsed)) != "allow":
+                needs = "only the user may" if verdict == "deny" else "it takes the user's consent to"
+                reason = f"Protected file: {parsed.show(path)} is for secrets, and {needs} {verb} it."
                 takes_settings = verb == "change" and ".env" in os.path.basename(path)
                 instead = _USE_A_TEMPLATE if takes_settings else f"Ask the user to {verb} it."
-                yield Objection("deny", effect.step, reason, instead)
+                is_loss = verdict == "deny" and os.path.lexists(path)
+                yield Objection(verdict, effect.step, reason, instead, is_certain=is_loss or not is_teams(effect.step, parsed))
                 break
+
+
+def _verdict_on_secret(path: str, effect: Effect, parsed: ParsedCall) -> Verdict:
+    """For a change to a path that has the name of a secret file."""
+    if _is_harmless_to_secret(path, effect):
+        return "allow"
+    if (effect.step and effect.step.remote) or not is_known(path) or effect.search or os.path.isdir(path):
+        return "deny"
+    if is_made_from_template(path, effect.step, parsed):
+        return "allow"
+    if not os.path.lexists(path):
+        return "allow" if effect.action in ("delete", "move") else _verdict_on_new_secret(path, parsed)
+    is_main_dotenv = is_at_the_root(path, parsed) and os.path.basename(path).lower() == ".env"
+    if is_own(path, parsed) or (not is_main_dotenv and is_committed(path, parsed)):
+        return "allow"
+    return "ask" if _only_adds(path, effect, parsed) else "deny"
+
+
+def _verdict_on_new_secret(path: str, parsed: ParsedCall) -> Verdict:
+    name, is_inside = os.path.basename(path).lower(), is_in_project(path, parsed)
+    if is_fixture(path, parsed) or (is_inside and name.endswith(".env") and name != ".env" and not is_at_the_root(path, parsed)):
+        return "allow"
+    return "ask" if is_inside and not (is_at_the_root(path, parsed) and name.startswith(".env")) else "deny"
+
+
+def _only_adds(path: str, effect: Effect, parsed: ParsedCall) -> bool:
+    if effect.step:
+        is_appending_tee = effect.step.program == "tee" and not effect.by_redirect
+        return effect.action == "write" and (effect.by_redirect or is_appending_tee)
+    given = parsed.call.input
+    if parsed.call.tool == "Write":
+        return bool(old := start_of(path)) and str(given.get("content", "")).startswith(old)
+    edits = given.get("edits") or [given]
+    return parsed.call.tool != "delete_file" and all(
+        isinstance(each, dict) and "old_string" in each and _keeps_lines(str(each["old_string"]), str(each.get("new_string")))
+        for each in edits
+    )
+
+
+def _keeps_lines(old: str, new: str) -> bool:
+    return bool(old.strip()) and f"\n{old.strip()}\n" in f"\n{new}\n".replace("\r\n", "\n")
 
 
 def _is_git_internal(path: str, effect: Effect, parsed: ParsedCall) -> bool:
@@ -66,18 +114,21 @@ def check_outside(parsed: ParsedCall) -> Iterator[Objection]:
             path = parsed.paths(effect)[-1]
             if not is_ours_to_change(path, parsed.project) and not parsed.worktree_of(path):
                 reason = f"{parsed.show(path)} is outside the project ({parsed.project.root})."
-                yield Objection("ask", None, reason, "Keep the file in the project or in a temp folder.")
+                objection = Objection("ask", None, reason, "Keep the file in the project or in a temp folder.")
+                yield from weigh(parsed, Loss([path]), objection, is_outside=True) if os.path.isfile(path) else [objection]
 
 
 PROTECTED = Guard(
     "files.protected",
-    "Overwriting or deleting a secret file or `.git` internals, or writing a new secret file, by tool or by shell. "
-    "Copying a template to a missing file, removing a stale lock and editing `.git/info/exclude` pass.",
+    "Overwriting or deleting a secret file or `.git` internals, or writing a new `.env` at the root: deny. Adding to a "
+    "secret file, or making another: ask. Fixtures, copies of a template, a stale lock and `.git/info/exclude` pass.",
     check_protected,
-    stops=("echo KEY=1 > .env", "rm .env", "cp .env.example .env", "rm -rf .git/objects", "tee deploy.pem < /dev/null"),
-    passes=("cp -n .env.example .env", "cp .env.example .env.test", "rm .git/index.lock", "echo x > password_reset.py"),
-    recommended="deny",
+    stops=("echo KEY=1 > .env", "echo KEY=1 >> .env", "rm .env", "cp .env.example .env", "rm -rf .git/objects", "tee deploy.pem < /dev/null"),
+    passes=("cp -n .env.example .env", "cp .env.example .env.test", "rm .git/index.lock", "echo x > password_reset.py", "echo A=1 > tests/app/.env", "rm -f .env.test"),
+    recommended="graded",
+    strict="deny",
     needs="change",
+    at_stake="It is the user's file. Nothing in it is lost.",
 )
 
 

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator
-from functools import cache, partial
 
 from mcp_augment.core import GitError, name_some, normalise
-from mcp_augment.guards.git_losses import LossFinder, find_first_change
+from mcp_augment.guards.git_losses import LossFinder, Lost
+from mcp_augment.guards.git_order import EarlierSteps
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.stakes import weigh
 from mcp_augment.programs.matching import has_flag
 from mcp_augment.shell.effects import redirect_effects, tar_options
 from mcp_augment.shell.git_command import GitCommand
@@ -15,14 +16,14 @@ from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import is_known, locate
 
 _STASH_FIRST = "Set the work aside with `git stash push --include-untracked`, which cleans the tree and loses nothing."
-_PREVIEW_CLEAN = "List them with `git clean -nd`, and delete by name only the files that you made."
+_PREVIEW_CLEAN = "List them with `git clean -nd`, and delete only the files that you made."
 _REMOVE_PLAINLY = "Without --force, git refuses only if work would be lost: `git worktree remove ../topic`."
 _KEEP_A_BRANCH = "Keep the commits reachable first, as in `git branch backup`, in a call of its own."
 _DELETE_IF_MERGED = "Use -d, as in `git branch -d topic`, which only deletes what is merged."
 _KEEP_THE_STASH = "Look at it with `git stash show -p`, or keep it with `git stash branch recovered`."
 
 # A function that lists what would be lost, and the advice to give if it lists anything.
-_Loss = tuple[Callable[[], list[str]], str]
+_Loss = tuple[Callable[[], Lost], str]
 
 
 def _lost_files(command: GitCommand, losses: LossFinder, parsed: ParsedCall) -> Iterator[_Loss]:
@@ -56,19 +57,19 @@ def _lost_by_force(command: GitCommand, losses: LossFinder) -> Iterator[_Loss]:
     elif verb == "worktree" and first == "remove":
         yield lambda: losses.worktree(operands[-1]), _REMOVE_PLAINLY
     elif verb == "submodule" and first in ("deinit", "update"):
-        yield lambda: ["any changes in the submodules"], "Leave --force out, as in `git submodule update --init`."
+        yield losses.submodules, "Leave --force out, as in `git submodule update --init`."
 
 
 def _lost_commits(command: GitCommand, losses: LossFinder) -> Iterator[_Loss]:
     first = next(iter(command.operands), "")
     if command.verb == "stash" and first in ("drop", "clear"):
-        yield lambda: ["a stash" if first == "drop" else "every stash"], _KEEP_THE_STASH
-    elif _is_hard_reset(command) and first:
+        yield losses.stashes, _KEEP_THE_STASH
+    elif _is_hard_reset(command) and first not in ("", "HEAD"):
         yield lambda: losses.commits_after(first), _KEEP_A_BRANCH
     elif deleted := _deleted_branches(command):
         yield lambda: losses.branches(deleted), _DELETE_IF_MERGED
     elif moved := command.forced_move():
-        yield lambda: losses.commits([moved[0]], moved[1], must_exist=False), _KEEP_A_BRANCH
+        yield lambda: losses.commits([moved[0]], moved[1]), _KEEP_A_BRANCH
 
 
 def _is_hard_reset(command: GitCommand) -> bool:
@@ -147,33 +148,37 @@ def _deleted_branches(command: GitCommand) -> list[str]:
 
 
 def check(parsed: ParsedCall) -> Iterator[Objection]:
-    first_change, reverting = cache(partial(find_first_change, parsed.command.all)), _reverting_by_pipe(parsed)
+    reverting = _reverting_by_pipe(parsed)
     for command in parsed.git_commands:
-        losses = LossFinder(command, parsed, first_change)
-        lost_files = _lost_by_pipe if command.step in reverting else _lost_files
-        for find_lost, instead in (*lost_files(command, losses, parsed), *_lost_commits(command, losses)):
+        losses = LossFinder(command, parsed)
+        of_files = list((_lost_by_pipe if command.step in reverting else _lost_files)(command, losses, parsed))
+        for find_lost, instead in (*of_files, *_lost_commits(command, losses)):
             try:
-                if lost := find_lost():
-                    reason = f"This throws away work that is saved nowhere else: {name_some(lost)}."
-                    yield Objection("ask", command.step, reason, instead)
+                names, loss = find_lost()
             except GitError as error:
-                reason = f"Cannot tell whether this would throw work away: {error}."
-                yield Objection("ask", command.step, reason, instead)
+                if (find_lost, instead) in of_files and losses.has_nothing_to_lose():
+                    continue
+                reason = f"Cannot tell whether this would throw work away, or whose, or if undo keeps it: {error}."
+                yield Objection("ask", command.step, reason, instead, is_certain=False)
                 break
+            if names:
+                reason = f"This throws away work that is saved nowhere else: {name_some(names)}."
+                yield from weigh(parsed, loss, Objection("ask", command.step, reason, instead))
 
 
 DISCARD = Guard(
     "git.discard",
-    "Losing uncommitted work, stashes or unmerged commits. It passes when git proves that nothing would be lost.",
+    "Losing uncommitted work, stashes or unmerged commits. It passes when git proves that nothing would be lost, or "
+    "all of it is the session's own and undo keeps it.",
     check,
     stops=(
         "git reset --hard",
         "git checkout src/app.py",
         "git clean -fd",
         "git stash drop",
-        "make && git restore docs",
+        "git stash pop && git restore docs",
     ),
-    passes=("git restore docs", "git restore --staged .", "git clean -n", "git checkout -b topic", "git stash"),
+    passes=("git restore docs", "make && git restore docs", "git stash && git reset --hard", "git branch -D gone", "git restore --staged .", "git clean -n", "git checkout -b topic", "git stash"),
     recommended="ask",
     needs="git",
 )

@@ -1,4 +1,4 @@
-"""The guards `git.push_without_verify` and `git.gate_bypass_env`, which refuse ways to skip git's hooks."""
+"""The guards `git.push_without_verify` and `git.gate_bypass_env`, which stop ways to skip git's hooks."""
 
 from collections.abc import Iterator
 
@@ -34,7 +34,7 @@ def check_push(parsed: ParsedCall) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if command.verb == "push" and _skips_hooks(command):
             instead = "Fix what the pre-push hook reports, then `git push`."
-            yield Objection("deny", command.step, "--no-verify skips the checks that guard the remote.", instead)
+            yield Objection("ask", command.step, "--no-verify skips the checks that guard the remote.", instead)
 
 
 class BypassOptions(GuardSetting):
@@ -45,19 +45,19 @@ class BypassOptions(GuardSetting):
 def check_bypass(parsed: ParsedCall, options: BypassOptions) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if how := _bypass(command, options.no_verify):
-            yield Objection("deny", command.step, f"{how} switches the repository's git hooks off.", _FIX_IT)
+            yield Objection("ask", command.step, f"{how} switches the repository's git hooks off.", _FIX_IT)
     for step in parsed.steps:
         # What the last step exports would reach later calls, if the client keeps its shell.
         exports_last = step.program == "export" and step is parsed.command.all[-1]
         has_effect = step.argv and step.program not in ("echo", "printf")
         listed = next((name for name in options.names if has_effect and name in step.env), "")
         if name := listed or (exports_last and _bypassing_variable(step)):
-            yield Objection("deny", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
+            yield Objection("ask", step, f"Setting {name} switches the repository's checks off.", _FIX_IT)
     yield from entry_objections("git.gate_bypass_env", parsed.steps, _FIX_IT)
     for effect in parsed.effects:
         changes_a_hook = effect.action == "permit" and "/.git/hooks/" in effect.path
         if changes_a_hook and effect.step and any("-x" in word for word in effect.step.arguments):
-            yield Objection("deny", effect.step, "This switches a git hook off.", _FIX_IT)
+            yield Objection("ask", effect.step, "This switches a git hook off.", _FIX_IT)
 
 
 def _bypass(command: GitCommand, counts_no_verify: bool) -> str:
@@ -89,7 +89,9 @@ PUSH_WITHOUT_VERIFY = Guard(
     check_push,
     stops=("git push --no-verify", "git -C . push origin main --no-verify"),
     passes=("git push origin main", "git push -n"),
-    recommended="deny",
+    recommended="ask",
+    strict="deny",
+    in_teams_scripts="never",
     needs="git",
 )
 
@@ -105,6 +107,8 @@ GATE_BYPASS_ENV = Guard(
         "git -c core.hooksPath=/dev/null commit",
     ),
     passes=("HUSKY=0 npm ci", "git commit -m 'Ban --no-verify'", "git config core.hooksPath .githooks", "git log -n 3"),
-    recommended="deny",
+    recommended="ask",
+    strict="deny",
+    in_teams_scripts="never",
     options=BypassOptions,
 )

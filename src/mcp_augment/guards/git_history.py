@@ -1,6 +1,7 @@
 """The guards `git.history` and `git.forced_branch_move`, which stop commits and branches from being overwritten."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from mcp_augment.core import GitError
@@ -10,6 +11,7 @@ from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.unknowns import is_known
 
+_SHARED_BRANCH = re.compile(r"main|master|trunk|dev|develop\w*|next|stable|staging|prod\w*|release.*|refs/.*|.*\*.*")
 _WITH_LEASE = "Use `git push --force-with-lease`, which stops if someone else has pushed."
 _PLAIN_GC = "A plain `git gc` frees space, and keeps what was lost recently."
 _REVERT = "Undo with a new commit, as in `git revert HEAD`, or let the user do the rewrite."
@@ -18,21 +20,37 @@ _REVERT = "Undo with a new commit, as in `git revert HEAD`, or let the user do t
 def check_history(parsed: ParsedCall) -> Iterator[Objection]:
     for command in parsed.git_commands:
         if command.verb == "push":
-            yield from _push(command)
+            yield from _push(command, parsed)
         elif what := _rewrite(command):
             is_pruning = command.verb in ("reflog", "prune", "gc")
             yield Objection("ask", command.step, f"This {what}.", _PLAIN_GC if is_pruning else _REVERT)
     yield from entry_objections("git.history", parsed.steps, _REVERT)
 
 
-def _push(command: GitCommand) -> Iterator[Objection]:
+def _push(command: GitCommand, parsed: ParsedCall) -> Iterator[Objection]:
     options, refspecs = command.options, command.operands[1:]
     if options.has("-f --force --mirror") or any(refspec.startswith("+") for refspec in refspecs):
         reason = "A force push overwrites commits on the remote, other people's too."
-        yield Objection("deny", command.step, reason, _WITH_LEASE)
+        yield Objection("ask" if _pushes_only_topics(command, parsed) else "deny", command.step, reason, _WITH_LEASE)
     elif options.has("-d --delete --prune") or any(len(refspec) > 1 and refspec[0] == ":" for refspec in refspecs):
         reason = "This deletes a branch or a tag on the remote."
         yield Objection("ask", command.step, reason, "Leave it for the user to delete.")
+
+
+def _pushes_only_topics(command: GitCommand, parsed: ParsedCall) -> bool:
+    """Whether a push is known to reach no shared branch. People do force-push a branch of their own."""
+    if command.options.has("--mirror --all --branches --tags") or command.step.remote or command.names_its_repository:
+        return False
+    targets = [each.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/") for each in command.operands[1:]] or ["HEAD"]
+    if "HEAD" in targets:
+        try:
+            # An earlier step may switch branches.
+            is_first = command is parsed.git_commands[0] or not any(each.verb in ("checkout", "switch") for each in parsed.git_commands)
+            current = parsed.git.ask(command.cwd, "symbolic-ref", "--quiet", "--short", "HEAD").strip() if is_first else ""
+        except GitError:
+            return False
+        targets = [current if each == "HEAD" else each for each in targets]
+    return all(each and is_known(each) and not _SHARED_BRANCH.fullmatch(each) for each in targets)
 
 
 def _rewrite(command: GitCommand) -> str:
@@ -71,11 +89,13 @@ def check_branch_move(parsed: ParsedCall) -> Iterator[Objection]:
 
 HISTORY = Guard(
     "git.history",
-    "A force push: deny. Rewriting or pruning history, or deleting a remote branch: ask.",
+    "A force push to a shared branch such as `main`: deny. Any other force push, rewriting or pruning history, deleting "
+    "a remote branch, or a discard in another version control system: ask.",
     check_history,
     stops=("git push --force", "git push origin +main", "git push origin :old", "git reflog expire --expire=now --all"),
     passes=("git push --force-with-lease", "git push -f --dry-run", "git rebase main", "git commit --amend", "git gc"),
     recommended="graded",
+    at_stake="That may be other people's work, and undo may not bring it back.",
 )
 
 

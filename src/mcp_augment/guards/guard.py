@@ -19,6 +19,12 @@ class Objection(NamedTuple):
     incidental: bool = False
     """Set when the harm is a side effect, as when `rm -rf ~` also removes our state. If another guard refuses the
     same step, only that guard's reason is shown."""
+    is_weighed: bool = False
+    """Its reason says already whose work is at stake, and whether that can be undone."""
+    can_be_undone: bool = False
+    """Undo keeps all that would be lost, so the `unattended` preset lets it pass."""
+    is_certain: bool = True
+    """False if it comes from what cannot be told, and so does not count in the team's own scripts."""
 
 
 class Guard(NamedTuple):
@@ -37,6 +43,11 @@ class Guard(NamedTuple):
     """Its mode in the strict preset, if that differs."""
     needs: Literal["call", "change", "steps", "git"] = "steps"
     """The calls that it is run on: all, all but a file tool's reads, shell commands, or commands with a git step."""
+    at_stake: str = ""
+    """Added to each question, if it is the same for all: whose work it is, and whether it can be undone."""
+    in_teams_scripts: Literal["always", "unless conditional", "outside tests", "never"] = "unless conditional"
+    """When a certain objection counts in a script that is committed and unchanged. `outside tests` also leaves out
+    conditional steps."""
     options: type[GuardSetting] = GuardSetting
     """For a guard with options, a subclass with a field for each."""
 

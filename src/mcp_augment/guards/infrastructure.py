@@ -7,26 +7,63 @@ from collections.abc import Iterator
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
-from mcp_augment.shell.options import leading_options
+from mcp_augment.shell.options import leading_options, options_of, read_options
+from mcp_augment.shell.step import Step
+from mcp_augment.shell.unknowns import is_known
 
 _LET_THE_USER_CONFIRM = "List what it would remove, and let the user confirm."
 _PREVIEW_PLAN = "Preview it with `terraform plan -destroy`, and let the user confirm."
-# An HTTP DELETE to one of these services deletes a resource just as the service's own client would.
-_SERVICE_ADDRESS = (
-    r"api\.(github|cloudflare|digitalocean|heroku|vercel|stripe)\.com|googleapis\.com|management\.azure|:9200\b"
-)
+# A name with no dot is a container's or a neighbour's. Port 9200 is Elasticsearch, where a DELETE drops a whole index.
+_LOCAL_HOST = re.compile(r"[^.]*|127\.[\d.]+|0\.0\.0\.0|.*\.(localhost|local|test|docker\.internal)")
+_ADDRESS = re.compile(r"(?:https?://)?(?:[^/@]*@)?(\[[^]]*\]|[^/:?#]*)(:\d+)?.*", re.DOTALL)
+_IT_IS_GONE = "That is the user's, and it cannot be undone."
 _PRUNE_IMAGES = "Free space with `docker image prune` or `docker builder prune`, which lose no data."
 
 
 def check_cloud(parsed: ParsedCall) -> Iterator[Objection]:
     yield from entry_objections("infra.cloud", parsed.steps, _LET_THE_USER_CONFIRM)
     for step in parsed.steps:
-        is_delete = step.program == "curl" and has_flag(step.arguments, "-X=delete --request=delete")
-        if is_delete and re.search(_SERVICE_ADDRESS, " ".join(step.arguments)):
-            yield Objection("ask", step, "This deletes cloud resources.", _LET_THE_USER_CONFIRM)
+        if remote := next(filter(_is_beyond_this_machine, _deleted_addresses(step)), ""):
+            reason = f"This sends a DELETE request to {parsed.command.unknowns.show(_host_and_port(remote)[0])}."
+            yield Objection("ask", step, reason, _LET_THE_USER_CONFIRM, is_certain=is_known(remote[:1]))
+        if target := _mirrored_onto(step):
+            instead = "Preview it with `rsync -an --delete out/ host:/srv/site/`, and let the user confirm."
+            yield Objection("ask", step, f"This deletes whatever else is in {target}.", instead)
     for effect in parsed.effects:
         if effect.action == "delete" and os.path.basename(effect.path).startswith("terraform.tfstate"):
             yield Objection("ask", effect.step, "This deletes the record of what is deployed.", _PREVIEW_PLAN)
+
+
+def _deleted_addresses(step: Step) -> list[str]:
+    if step.program in ("http", "https", "xh", "curlie"):
+        words = read_options(step.arguments, "-a --auth -A --session -o").operands
+        return words[1:2] if [word.upper() for word in words[:1]] == ["DELETE"] else []
+    if step.program not in ("curl", "wget") or not has_flag(step.arguments, "-X=delete -sX=delete --request=delete --method=delete"):
+        return []
+    options = options_of(step.program, step.arguments)
+    given = [*options.values("--url"), *(word for word in options.operands if word.upper() != "DELETE")]
+    with_scheme = [word for word in given if "://" in word]
+    return [] if options.has("--unix-socket") else with_scheme or [word for word in given if "/" in word or not is_known(word)]
+
+
+def _host_and_port(address: str) -> tuple[str, str]:
+    match = _ADDRESS.fullmatch(address)
+    return (match[1].lower(), match[2] or "") if match else (address, "")
+
+
+def _is_beyond_this_machine(address: str) -> bool:
+    host, port = _host_and_port(address)
+    return port == ":9200" or not is_known(host) or not _LOCAL_HOST.fullmatch(host)
+
+
+def _mirrored_onto(step: Step) -> str:
+    """The folder on another machine that `rsync --delete` makes a mirror."""
+    if step.program != "rsync":
+        return ""
+    options = options_of("rsync", step.arguments)
+    deletes = any(flag.startswith("--del") and flag != "--delay-updates" for flag, _ in options.flags)
+    target = options.operands[-1] if len(options.operands) > 1 else ""
+    return target if deletes and ":" in target.partition("/")[0] and not options.has("-n --dry-run --list-only") else ""
 
 
 def check_publish(parsed: ParsedCall) -> Iterator[Objection]:
@@ -62,6 +99,8 @@ CONTAINERS = Guard(
         "kubectl get pods",
     ),
     recommended="ask",
+    at_stake=_IT_IS_GONE,
+    in_teams_scripts="outside tests",
 )
 
 
@@ -74,14 +113,19 @@ CLOUD = Guard(
         "gcloud sql instances delete main",
         "terraform destroy",
         "gh repo delete o/r",
+        "curl -X DELETE https://api.example.com/users/7",
+        "rsync -a --delete out/ host:/srv/site/",
     ),
     passes=(
         "aws s3 rm s3://logs --recursive --dryrun",
         "gcloud sql instances describe main",
         "terraform plan -destroy",
+        "curl -X DELETE localhost:3000/todos/7",
     ),
     recommended="ask",
     needs="change",
+    at_stake=_IT_IS_GONE,
+    in_teams_scripts="outside tests",
 )
 
 
@@ -93,4 +137,5 @@ PUBLISH = Guard(
     stops=("npm publish", "terraform apply -auto-approve"),
     passes=("npm publish --dry-run", "terraform plan", "docker push app:1.2", "kubectl apply -f app.yaml"),
     recommended="ask",
+    at_stake="It is done in the user's name, and cannot be undone.",
 )

@@ -1,10 +1,14 @@
 """One call, as the guards see it. A file tool and a shell step that do the same thing look the same here."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import islice
 
-from mcp_augment.core import Call, Project, absolute, cached_property, is_within, normalise, real, resolve_parent
+from mcp_augment.core import Call, Project, ShellError, absolute, cached_property, is_within, normalise, real, resolve_parent
+from mcp_augment.core.loss import Loss, SessionFacts
+from mcp_augment.shell.scripts.reading import steps_run_by
 from mcp_augment.git.queries import Git
 from mcp_augment.git.repository import checkout_of
 from mcp_augment.secrets.files import is_secret
@@ -15,6 +19,7 @@ from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
 from mcp_augment.system import globs
 
+_MAX_SCRIPTS = 20
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _TOOL_ACTIONS: dict[str, Action] = {"Read": "read", "delete_file": "delete", **dict.fromkeys(_WRITING_TOOLS, "write")}
 
@@ -34,19 +39,34 @@ def _files_searched(call: Call, home: str) -> list[str]:
     return folders + [absolute(name, folder, home) for folder in folders for name in spelt if name]
 
 
+def _effects_in(command: Steps) -> list[Effect]:
+    return [effect for step in command.all for effect in effects_of(step, command.unknowns)]
+
+
 class ParsedCall:
     def __init__(
-        self, call: Call, project: Project, extra_secret_paths: Sequence[str], command_env: Mapping[str, str]
+        self,
+        call: Call,
+        project: Project,
+        extra_secret_paths: Sequence[str],
+        command_env: Mapping[str, str],
+        session: SessionFacts | None = None,
     ) -> None:
         self.call = call
         self.project = project
+        self.session = session
+        self.promised: list[Loss] = []
+        """What the guards have taken undo to keep."""
+        self.teams_scripts: dict[str, bool] = {}
+        self._env = project.shell_env(command_env) if call.tool == "Bash" else {}
+        self._outer: ParsedCall | None = None
         self.is_secret = cache(lambda path: is_secret(path, extra_secret_paths))
         self._paths: dict[tuple[str, bool], list[str]] = {}
         self.command = Steps()
         self.all_effects: list[Effect] = []
         if call.tool == "Bash":
-            self.command = find_steps(call.input["command"], call.cwd, project.shell_env(command_env))
-            self.all_effects = [e for step in self.command.all for e in effects_of(step, self.command.unknowns)]
+            self.command = find_steps(call.input["command"], call.cwd, self._env)
+            self.all_effects = _effects_in(self.command)
         elif call.tool in _TOOL_ACTIONS:
             self.all_effects = [Effect(_TOOL_ACTIONS[call.tool], call.input["file_path"])]
         elif call.tool == "Grep":
@@ -56,9 +76,26 @@ class ParsedCall:
         self.effects = self.all_effects
         """The effects to judge: all, less those that a rule allows."""
 
+    def scripts(self) -> Iterator[tuple[Step, "ParsedCall"]]:
+        """Each step that runs something from files, with that as a call of its own."""
+        found = ((step, steps) for step in self.command.all if (steps := steps_run_by(step, self.command, self._env)))
+        for step, steps in islice((pair for pair in found if pair[1].all), _MAX_SCRIPTS):
+            inner = ParsedCall(Call("", {}, step.cwd), self.project, (), {}, self.session)
+            inner.call, inner.is_secret, inner._outer = self.call, self.is_secret, self
+            inner.promised, inner.teams_scripts = self.promised, self.teams_scripts
+            inner.command, inner.steps = steps, steps.all
+            with suppress(ShellError):
+                inner.all_effects = inner.effects = _effects_in(steps)
+            yield step, inner
+
     @cached_property
     def git(self) -> Git:
-        return Git(self.project.env)
+        return self._outer.git if self._outer else Git(self.project.env)
+
+    def describe(self, step: Step) -> str:
+        """A step's text, and where it is written if that is in a file."""
+        text = self.command.describe(step)
+        return f"{text} (in {self.show(step.place.path)}:{step.place.line_of(step.source)})" if step.place else text
 
     @cached_property
     def own_state(self) -> str:

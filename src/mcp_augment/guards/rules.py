@@ -30,7 +30,7 @@ def rule_findings(rules: Sequence[Rule], parsed: ParsedCall) -> Iterator[Finding
     for rule in (rule for rule in rules if rule.verdict != "allow"):
         for step in islice(_covered(rule.pattern, parsed), 1):
             reason = rule.reason or _REASONS[rule.verdict]
-            shown = parsed.command.describe(step) if step else ""
+            shown = parsed.describe(step) if step else ""
             instead = "" if rule.verdict == "warn" else "Leave this out, and tell the user what is needed."
             yield Finding(f"rule {rule.pattern.text}", rule.verdict, reason, shown, instead)
 

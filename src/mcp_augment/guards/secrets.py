@@ -8,6 +8,10 @@ from typing import Literal
 from mcp_augment.config.models.guards import SecretOptions
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.core import name_some
+from mcp_augment.guards.scripts import is_teams
+from mcp_augment.guards.secret_contents import can_show_a_secret
+from mcp_augment.secrets.values import credentials_in
 from mcp_augment.programs.matching import entry_for, guarded_use, is_help_or_dry_run, matches
 from mcp_augment.secrets.files import start_of
 from mcp_augment.secrets.masking import is_secret_name
@@ -42,17 +46,47 @@ def check(parsed: ParsedCall, options: SecretOptions) -> Iterator[Objection]:
         flow = flows.get(effect.step, [])
         if effect.action == "send":
             reason = f"This sends the secret file {parsed.show(path)} off this machine."
-            yield Objection("deny", effect.step, reason, _ASK_THE_USER)
+            # People do copy their settings to a server of their own.
+            is_over_ssh = effect.step is not None and effect.step.program in ("scp", "rsync")
+            yield Objection("ask" if is_over_ssh else "deny", effect.step, reason, _ASK_THE_USER)
         elif _only_loads(flow):
             loaded.append(path)
         elif not _shows_no_values(flow, effect, parsed):
             reason = f"This reads {parsed.show(path)}, which holds secrets."
-            yield Objection("ask", effect.step, reason, _USE_WITHOUT_SEEING if _is_dotenv(path) else _LEAVE_UNREAD)
+            instead = _USE_WITHOUT_SEEING if _is_dotenv(path) else _LEAVE_UNREAD
+            yield Objection("ask", effect.step, reason, instead, is_certain=_is_typed_or_new(effect.step, parsed))
     if dumps and loaded:
         reason = f"This prints the secrets loaded from {parsed.show(loaded[0])}."
-        yield Objection("ask", dumps[0], reason, _USE_WITHOUT_SEEING)
+        yield Objection("ask", dumps[0], reason, _USE_WITHOUT_SEEING, is_certain=_is_typed_or_new(dumps[0], parsed))
+    for step in dumps if not loaded else ():
+        yield from _unmasked_environment(step, flows[step], parsed)
     variables = {name for path in set(loaded) for name in re.findall(f"(?m)^{_SETTING}", start_of(path))}
     yield from _printed_values(parsed, options, variables)
+
+
+def _is_typed_or_new(step: Step | None, parsed: ParsedCall) -> bool:
+    """The team's own script may read the project's secrets. It seldom prints them, and its output is masked."""
+    return not is_teams(step, parsed)
+
+
+def _unmasked_environment(step: Step, flow: list[Step], parsed: ParsedCall) -> Iterator[Objection]:
+    """Ask before the environment is printed with a credential in it, if this client would show that as it is."""
+    if step.remote or not parsed.session or parsed.session.masks_output:
+        return
+    ends = _shown_steps(flow)
+    if not ends or all(map(_only_counts, ends)) or any(map(_hides_values, flow)) or not all(map(_prints, ends[flow[0] in ends :])):
+        return
+    env = parsed.project.env
+    lines = [f"{name}={value}" for name, value in env.items() if is_secret_name(name) and any(credentials_in(name, value))]
+    for options in (options_of("grep", each.arguments) for each in flow if each.program == "grep"):
+        words = re.split(r"\\?\|", "|".join(options.values("-e --regexp") or options.operands[:1]).lower())
+        if not options.has("-v -A -B -C") and all(re.fullmatch(r"\^?\w+=?", word) for word in words):
+            lines = [line for line in lines if any(word.lstrip("^") in line.lower() for word in words)]
+    if lines:
+        held = name_some(line.partition("=")[0] for line in lines)
+        reason = f"This prints the environment, which holds {held}, and that cannot be masked here."
+        instead = "Print only the variable that you need, as in `printenv PATH`, or the names: `env | cut -d= -f1`."
+        yield Objection("ask", step, reason, instead, is_certain=_is_typed_or_new(step, parsed))
 
 
 def _sent_by_pipe(source_of: dict[Step, Step], readers: dict[Step, str], parsed: ParsedCall) -> Iterator[Objection]:
@@ -69,7 +103,7 @@ def _secret_in(effect: Effect, parsed: ParsedCall) -> str:
         return ""
     for path in parsed.paths(effect):
         is_whole_home = effect.recursive and path == parsed.project.home != parsed.project.root
-        if is_whole_home or parsed.is_secret(path.rstrip("*")):
+        if is_whole_home or (parsed.is_secret(path.rstrip("*")) and can_show_a_secret(path, effect, parsed)):
             return path
     return ""
 
@@ -189,7 +223,8 @@ def _printed_values(parsed: ParsedCall, options: SecretOptions, loaded: Containe
             instead = 'Hand it straight to the program that needs it, or test for it with `test -n "$API_TOKEN"`.'
             use = guarded_use(_GUARD, source.program, source.arguments)
             reason = use.reason if use else "This prints a credential."
-            yield Objection("ask", source, reason, use.instead if use and use.instead else instead)
+            instead = use.instead if use and use.instead else instead
+            yield Objection("ask", source, reason, instead, is_certain=_is_typed_or_new(source, parsed))
 
 
 def _is_configured(step: Step, options: SecretOptions, kind: Literal["read", "publish"]) -> bool:
@@ -219,7 +254,7 @@ def _prints_secret_variable(step: Step, parsed: ParsedCall, loaded: Container[st
 SECRET_EXFILTRATION = Guard(
     "shell.secret_exfiltration",
     "Reading a secret file or printing a credential, by tool or by shell: ask. Sending a secret file or the "
-    "environment off the machine: deny. Using one without showing it passes.",
+    "environment off the machine: deny, or ask for `scp` and `rsync`. Using one without showing it passes.",
     check,
     stops=(
         "cat .env",
@@ -232,10 +267,13 @@ SECRET_EXFILTRATION = Guard(
         "cat .env.example",
         "cat ~/.ssh/id_rsa.pub",
         "grep -rn .env src",
+        "grep ^PORT .env",
+        "grep -r --include='*.env' PORT src",
         "source .env && npm test",
         "ssh -i ~/.ssh/id_rsa box",
     ),
     recommended="graded",
     needs="call",
+    at_stake="They are the user's, and a secret that has been seen cannot be taken back.",
     options=SecretOptions,
 )

@@ -165,4 +165,5 @@ SELF_PROTECT = Guard(
     passes=("mcp-augment check 'rm -rf build'", "mcp-augment undo --list", "--write .mcp-augment/config.yaml"),
     recommended="deny",
     needs="call",
+    in_teams_scripts="always",
 )

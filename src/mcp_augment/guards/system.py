@@ -29,6 +29,9 @@ def check_system(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
         if harm := _harm_of(step, parsed):
             yield Objection("deny", step, f"Destructive command: it would {harm}.", _FOR_THE_USER)
+        elif _replaces_crontab(step, parsed):
+            instead = "Add to what is there: `(crontab -l; echo '0 * * * * job') | crontab -`."
+            yield Objection("ask", step, "This replaces all of the user's scheduled jobs.", instead)
         # A project's own `./scripts/reboot` is not the system's program of that name.
         elif step.argv and ("/" not in step.argv[0] or step.argv[0].startswith(("/sbin", "/bin", "/usr"))):
             yield from entry_objections("shell.system", [step], _FOR_THE_USER)
@@ -52,6 +55,15 @@ def _harm_of(step: Step, parsed: ParsedCall) -> str:
     if step.program.startswith(_FORMATTERS) and not _formats_an_image(step, parsed):
         return "erase a disk or its partitions"
     return ""
+
+
+def _replaces_crontab(step: Step, parsed: ParsedCall) -> bool:
+    """Whether a new table is installed that was not made from the present one."""
+    options = read_options(step.arguments, "-u")
+    if step.program != "crontab" or options.has("-l -e -r -n -T -V -h --help") or not (options.operands or step.stdin):
+        return False
+    listings = [each for each in parsed.command.all if each.program == "crontab" and "-l" in each.arguments]
+    return not any(parsed.position[each] < parsed.position[step] and each.captured for each in listings)
 
 
 def _kills_everything(step: Step) -> bool:
@@ -126,12 +138,14 @@ def _where_commands_start(step: Step) -> str:
 
 SYSTEM = Guard(
     "shell.system",
-    "Erasing disks and volumes, wrecking permissions, overwriting system files, shutting down, and fork bombs.",
+    "Erasing disks and volumes, wrecking permissions, overwriting system files, and fork bombs: deny. Shutting down, "
+    "or dropping scheduled jobs, users or the firewall's rules: ask.",
     check_system,
     stops=("dd if=/dev/zero of=/dev/sda", "mkfs.ext4 /dev/sdb1", "chmod -R 777 /", "shutdown -h now", ":(){ :|:& };:"),
     passes=("dd if=/dev/zero of=disk.img count=1", "fdisk -l", "chmod -R u+w build", "zpool status"),
     recommended="graded",
     strict="deny",
+    at_stake="That is the user's machine, and undo does not cover it.",
     needs="change",
 )
 
@@ -147,6 +161,8 @@ PIPE_TO_SHELL = Guard(
     ),
     passes=("curl -s https://example.com | shasum", "curl -s https://example.com | python3 -m json.tool"),
     recommended="ask",
+    at_stake="It could do anything that the user can, and undo covers only the project.",
+    in_teams_scripts="never",
 )
 
 
@@ -157,4 +173,5 @@ PRIVILEGE = Guard(
     stops=("sudo apt-get install jq", "echo $(sudo id)", '"/usr/bin/sudo" id', "su -c id"),
     passes=('echo "never use sudo"', "which sudo", "grep sudo README.md"),
     recommended="ask",
+    at_stake="What it changes outside the project may not be undone.",
 )

@@ -1,20 +1,29 @@
-"""Finds the work that deleting something would lose for good."""
+"""Finds the work that deleting something would lose, if undo did not keep it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from mcp_augment.core import GitError, is_within
-from mcp_augment.git.queries import find_top
+from mcp_augment.core.loss import Loss
+from mcp_augment.core.rebuilt import is_marked_as_rebuilt, is_output_name, is_rebuilt_name
+from mcp_augment.git.queries import Status, find_top
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.scripts import is_teams
+from mcp_augment.shell.step import Step
 
-_CACHE_NAMES = frozenset(
-    """node_modules __pycache__ .venv venv .tox .nox .pytest_cache .mypy_cache .ruff_cache .hypothesis .eggs htmlcov
-    .next .nuxt .svelte-kit .turbo .parcel-cache .vite .angular .gradle .dart_tool .cache .nyc_output .coverage
-    .eslintcache .DS_Store Thumbs.db CMakeFiles""".split()
+_CACHE_NAMES = frozenset("venv htmlcov .cache .coverage Thumbs.db".split())
+_CACHE_ENDINGS = tuple(".o .class .swp .swo .tmp .log .orig .rej ~".split())
+# Folders that are taken for build output by their names, where no .gitignore says so.
+_OUTPUT_NAMES = frozenset("build _build dist target out coverage obj tmp temp".split())
+_OUTPUT_ENDINGS = tuple(".so .a .d .lo .la .dll .dylib .exe .pyd .whl .gcda .gcno .gcov .prof .map .egg .mo".split())
+# These are output too if git ignores them. Undo keeps them all the same.
+_IGNORED_OUTPUT_NAMES = frozenset(
+    """bin lib libs esm cjs gen generated log logs site _site public static output .output reports test-results
+    playwright-report storybook-static .terraform .serverless .vercel .netlify .wrangler .expo .docusaurus .astro
+    .stack-work zig-out .zig-cache elm-stuff debug release Debug Release pkg cache .tmp .temp .bundle .yarn
+    package-lock.json""".split()
 )
-_CACHE_ENDINGS = tuple(".pyc .pyo .o .class .egg-info .tsbuildinfo .swp .swo .tmp .log .orig .rej ~".split())
-# Folders that are taken for build output by their names, where no .gitignore can be consulted.
-_OUTPUT_NAMES = frozenset("build dist target out coverage obj tmp temp".split())
 _FIRST_UNPUSHED_COMMIT = ("rev-list", "--max-count=1", "--branches", "--glob=refs/stas[h]", "--not", "--remotes")
 _MAX_FILES_WALKED = 20_000
 _MAX_PATHSPECS = 200
@@ -23,80 +32,139 @@ _MAX_PATHSPECS = 200
 def is_disposable(path: str, root: str, *, by_name_alone: bool = False) -> bool:
     """Whether a path under `root` is a cache or a temporary file, or lies in one."""
     parts = path[len(root) :].split("/")
-    if by_name_alone and not _OUTPUT_NAMES.isdisjoint(parts):
+    if by_name_alone and (not _OUTPUT_NAMES.isdisjoint(parts) or path.endswith(_OUTPUT_ENDINGS)):
         return True
-    return any(part in _CACHE_NAMES or part.endswith(".egg-info") for part in parts) or path.endswith(_CACHE_ENDINGS)
+    return any(part in _CACHE_NAMES or is_rebuilt_name(part) for part in parts) or path.endswith(_CACHE_ENDINGS)
 
 
-def unsaved_under(targets: Sequence[str], parsed: ParsedCall, root: str = "") -> list[str]:
-    """The files at or under resolved paths in the project that exist nowhere else. Raises GitError if unsure.
-
-    Ignored files do not count, except for secrets, which nothing can build again.
-    """
-    root = root or parsed.project.root
-    by_top: dict[str | None, list[str]] = {}
-    for target in targets:
-        if os.path.lexists(target) and not os.path.islink(target) and not is_disposable(target, root):
-            by_top.setdefault(find_top(target if target == root else os.path.dirname(target)), []).append(target)
-    lost: list[str] = []
-    for top, paths in by_top.items():
-        # An enclosing repository that ignores the project, as one for dotfiles does, has saved none of its files.
-        if top is None or (not is_within(top, root) and parsed.git.ignores(top, root)):
-            lost += _walk(paths, root)
-        else:
-            lost += _unsaved_in_repository(top, paths, parsed)
-    return list(dict.fromkeys(lost))
+def _is_ignored_output(path: str, root: str) -> bool:
+    parts = path[len(root) :].split("/")
+    if any(is_output_name(part) or part in _IGNORED_OUTPUT_NAMES or part.startswith("cmake-build") for part in parts):
+        return True
+    return is_disposable(path, root, by_name_alone=True)
 
 
-def _unsaved_in_repository(top: str, paths: list[str], parsed: ParsedCall) -> Iterator[str]:
-    asked = paths if len(paths) <= _MAX_PATHSPECS else [os.path.commonpath(paths)]
-    # On a disk that ignores case, `rm -r SRC` deletes `src`, so git must ignore case too.
-    pathspecs = [] if top in asked else [f":(literal,icase){os.path.relpath(path, top)}" for path in asked]
-    status = parsed.git.status(top, pathspecs)
-    folded = {path.lower() for path in paths}
-    untracked = (path for path in status.untracked if not is_disposable(path, top) and not os.path.islink(path))
-    ignored = _ignored_nearby(status.ignored, paths, top)
-    # A secret in an output folder is a copy that the build made.
-    secrets = [path for path in ignored if parsed.is_secret(path) and not is_disposable(path, top, by_name_alone=True)]
-    yield from (path for path in (*status.uncommitted(), *untracked, *secrets) if _is_under_any(path.lower(), folded))
-    # Worktrees and clones are often kept in an ignored folder.
-    for inner in dict.fromkeys((*status.repositories, *ignored)):
-        if _is_under_any(inner.lower(), folded) and os.path.lexists(os.path.join(inner, ".git")):
-            yield from _unsaved_in_repository(inner, [inner], parsed)
-            if os.path.isdir(os.path.join(inner, ".git")) and parsed.git.ask(inner, *_FIRST_UNPUSHED_COMMIT):
-                yield os.path.join(inner, ".git")
+class UnsavedWork:
+    """Gathers what exists nowhere else. Its methods raise GitError if they cannot be sure."""
 
+    def __init__(self, parsed: ParsedCall, step: Step | None) -> None:
+        self._parsed, self._step = parsed, step
+        self._files: dict[str, None] = {}
+        self._statuses: list[Status] = []
+        self._walked_count = 0
+        self.repositories: list[str] = []
+        """The git folders of nested repositories that have commits which no remote has."""
 
-def _ignored_nearby(ignored: list[str], paths: list[str], top: str) -> list[str]:
-    """The ignored paths, the targets inside them, and the children of both. Git does not list an ignored folder."""
-    folders = set(ignored)
-    starts = dict.fromkeys((*ignored, *(path for path in paths if _is_under_any(path, folders))))
-    return [each for path in starts if not is_disposable(path, top) for each in _self_and_children(path)]
+    @property
+    def paths(self) -> list[str]:
+        return [*self._files, *self.repositories]
+
+    def only(self, paths: Iterable[str]) -> None:
+        wanted = set(paths)
+        self._files = {path: None for path in self._files if path in wanted}
+        self.repositories = [path for path in self.repositories if path in wanted]
+
+    def loss(self) -> Loss:
+        """For a delete, which leaves git's index as it is."""
+        files = [*self._files, *self.all_files_in(self.repositories)]
+        return Loss(files, saved_blobs={blob for status in self._statuses for blob in status.saved_blobs})
+
+    def add(self, targets: Sequence[str], root: str) -> None:
+        """The files at or under resolved paths in the checkout at `root`."""
+        by_top: dict[str | None, list[str]] = {}
+        for target in targets:
+            if os.path.lexists(target) and not os.path.islink(target) and not is_disposable(target, root):
+                if target == root or not is_marked_as_rebuilt(target):
+                    by_top.setdefault(find_top(target if target == root else os.path.dirname(target)), []).append(target)
+        for top, paths in by_top.items():
+            # An enclosing repository that ignores the project, as one for dotfiles does, has saved none of its files.
+            if top is None or (not is_within(top, root) and self._parsed.git.ignores(top, root)):
+                self._take(self.files_in(paths, root))
+            else:
+                self.add_from_repository(top, paths)
+
+    def _take(self, paths: Iterable[str]) -> None:
+        self._files.update(dict.fromkeys(paths))
+
+    def add_from_repository(self, top: str, paths: list[str], *, is_nested: bool = False) -> None:
+        asked = paths if len(paths) <= _MAX_PATHSPECS else [os.path.commonpath(paths)]
+        # On a disk that ignores case, `rm -r SRC` deletes `src`, so git must ignore case too.
+        pathspecs = [] if top in asked else [f":(literal,icase){os.path.relpath(path, top)}" for path in asked]
+        status, folded = self._parsed.git.status(top, pathspecs), {path.lower() for path in paths}
+        self._statuses.append(status)
+        found = (*status.uncommitted(), *self.worth_keeping(status.untracked, top))
+        self._take(path for path in found if _is_under_any(path.lower(), folded))
+        # Git lists an ignored folder, and nothing inside it.
+        ignored = [path for path in status.ignored if _is_under_any(path.lower(), folded)]
+        self.add_ignored([*ignored, *(path for path in paths if _is_under_any(path, set(status.ignored)))], top)
+        for inner in status.repositories:
+            if _is_under_any(inner.lower(), folded) and os.path.lexists(f"{inner}/.git"):
+                self.add_from_repository(inner, [inner], is_nested=True)
+        if is_nested and os.path.isdir(f"{top}/.git") and self._parsed.git.ask(top, *_FIRST_UNPUSHED_COMMIT):
+            self.repositories.append(f"{top}/.git")
+
+    def worth_keeping(self, untracked: Iterable[str], top: str) -> Iterator[str]:
+        """What the team's own script deletes is output if it has the name of that, whether git ignores it or not."""
+        for path in untracked:
+            is_output = is_disposable(path, top, by_name_alone=True) and is_teams(self._step, self._parsed)
+            if not is_output and not is_disposable(path, top) and not os.path.islink(path):
+                yield path
+
+    def add_ignored(self, paths: Iterable[str], top: str, *, enters_repositories: bool = True) -> None:
+        """What git ignores is work too, unless a build makes it again. Worktrees and clones are often kept there."""
+        for path in dict.fromkeys(paths):
+            if is_disposable(path, top):
+                continue
+            is_output = _is_ignored_output(path, top) or is_teams(self._step, self._parsed)
+            for found in self._walk(path, top, max_depth=1 if is_output else _MAX_FILES_WALKED):
+                if os.path.lexists(f"{found}/.git"):
+                    if enters_repositories:
+                        self.add_from_repository(found, [found], is_nested=True)
+                elif self._is_ignored_work(found, top, is_output):
+                    self._files[found] = None
+
+    def _is_ignored_work(self, path: str, top: str, is_in_output: bool) -> bool:
+        if self._parsed.is_secret(path):
+            # A secret in an output folder is a copy that the build made.
+            return not is_disposable(path, top, by_name_alone=True)
+        return not is_in_output and not _is_ignored_output(path, top)
+
+    def files_in(self, paths: Iterable[str], root: str) -> Iterator[str]:
+        """Without git, all but caches and what is named like output."""
+        for found in (each for path in paths for each in self._walk(path, root)):
+            if os.path.isdir(f"{found}/.git"):
+                self.add_from_repository(found, [found], is_nested=True)
+            elif not is_disposable(found, root, by_name_alone=True):
+                yield from self.all_files_in([found])
+
+    def all_files_in(self, paths: Sequence[str]) -> list[str]:
+        found = [path for path in paths if os.path.isfile(path)]
+        for folder, _, names in (each for path in paths if not os.path.islink(path) for each in os.walk(path)):
+            self._count(len(names))
+            found += [f"{folder}/{name}" for name in names]
+        return found
+
+    def _count(self, more: int) -> None:
+        self._walked_count += more
+        if self._walked_count > _MAX_FILES_WALKED:
+            raise GitError(f"there are more than {_MAX_FILES_WALKED:,} files that git does not track")
+
+    def _walk(self, start: str, root: str, max_depth: int = _MAX_FILES_WALKED) -> Iterator[str]:
+        """The files and the repositories from a path down. Caches and output folders are not entered."""
+        pending = [(start, 0)]
+        for path, depth in pending:
+            if os.path.islink(path) or is_disposable(path, root, by_name_alone=depth > 0 or max_depth > 1):
+                continue
+            if not os.path.isdir(path) or os.path.lexists(f"{path}/.git"):
+                yield path
+            elif depth < max_depth and not is_marked_as_rebuilt(path):
+                with suppress(OSError):
+                    names = os.listdir(path)[: _MAX_PATHSPECS if max_depth == 1 else None]
+                    self._count(len(names))
+                    pending += [(f"{path}/{name}", depth + 1) for name in sorted(names)]
 
 
 def _is_under_any(path: str, folders: set[str]) -> bool:
     while path not in folders and path != "/":
         path = os.path.dirname(path)
     return path in folders
-
-
-def _self_and_children(folder: str) -> list[str]:
-    try:
-        return [folder, *(os.path.join(folder, name) for name in os.listdir(folder)[:_MAX_PATHSPECS])]
-    except OSError:
-        return [folder]
-
-
-def _walk(targets: list[str], root: str) -> Iterator[str]:
-    pending, count = list(targets), 0
-    while pending:
-        path = pending.pop()
-        count += 1
-        if count > _MAX_FILES_WALKED:
-            raise GitError(f"there is no git repository, and more than {_MAX_FILES_WALKED:,} files to look at")
-        if os.path.islink(path) or is_disposable(path, root, by_name_alone=True):
-            continue
-        if os.path.isdir(path) and os.access(path, os.R_OK):
-            pending += (os.path.join(path, name) for name in os.listdir(path))
-        else:
-            yield path

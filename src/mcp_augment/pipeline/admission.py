@@ -30,12 +30,24 @@ def admit(context: CallContext, call: Call, obstacles: Obstacles = no_obstacles)
     return Decision(call, (), f"The call was changed {_MAX_ROUNDS} times and never settled.")
 
 
+def admit_again(context: CallContext, earlier: Decision) -> Asking[Decision]:
+    """The decision on a call that was let through on undo's word, now that undo has failed. No hook runs twice."""
+    findings = context.judge(earlier.call).findings
+    if all(finding in earlier.findings for finding in findings):
+        return earlier
+    guards = {finding.guard for finding in findings}
+    findings += [finding for finding in earlier.findings if finding.guard not in guards]
+    admission = _Admission(context, () if earlier.awaits_answer else earlier.findings)
+    outcome = yield from admission.decide(Examined(earlier.call, findings))
+    return outcome if isinstance(outcome, Decision) else (yield from admit(context, outcome))
+
+
 class _Admission:
     """Each method gives a `Decision`, or a changed `Call`, which must be judged again."""
 
-    def __init__(self, context: CallContext) -> None:
+    def __init__(self, context: CallContext, approved: Sequence[Finding] = ()) -> None:
         self._context = context
-        self._approved: set[Finding] = set()
+        self._approved = set(approved)
 
     def decide(self, examined: Examined) -> Asking[Decision | Call]:
         call, findings, proposal = examined

@@ -8,11 +8,13 @@ from mcp_augment.config.policy import SECRET_GUARD, Policy
 from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.controls import Controls
 from mcp_augment.core import Call, Decision, Finding, Project, Trace, cached_property, in_force
+from mcp_augment.core.loss import Loss
 from mcp_augment.guards.judge import Judgement, Stopwatch, judge
 from mcp_augment.guards.masks import mask_findings
 from mcp_augment.hooks.before import ProposedChange, before_tool
 from mcp_augment.hooks.checks import custom_findings
 from mcp_augment.hooks.runner import HookRunner
+from mcp_augment.pipeline.session_facts import RecordedSession
 from mcp_augment.review.asking import Reviewer
 from mcp_augment.secrets.masking import mask
 from mcp_augment.secrets.redaction import MASK_START, Redactor
@@ -45,6 +47,8 @@ class CallContext:
         self.trace = Trace()
         self.afterwards: list[Callable[[], object]] = []
         """Work that the agent need not wait for. The native hook does it after its reply."""
+        self.promised: list[Loss] = []
+        """What the last verdict took undo to keep."""
         self._last_judged: tuple[Call, Steps] | None = None
 
     def sibling(self) -> "CallContext":
@@ -75,6 +79,10 @@ class CallContext:
         """The server replaces this with one that it keeps, so that a secret stays hidden after its file changes."""
         masking = self.policy.features.masking
         return Redactor(self.project, self.policy.secret_patterns, masking.visible if masking else ())
+
+    @cached_property
+    def session(self) -> RecordedSession:
+        return RecordedSession(self.project, self.policy, self.caller)
 
     @property
     def is_masking(self) -> bool:
@@ -109,7 +117,8 @@ class CallContext:
     def judge(self, call: Call) -> Judgement:
         """What the rules, the built-in guards and the controls say. This runs nothing of the user's."""
         watch = Stopwatch(self.trace.guard_ms)
-        findings, command = judge(call, self.project, self.policy, self.caller.command_env, watch)
+        env, self.promised = self.caller.command_env, []
+        findings, command = judge(call, self.project, self.policy, env, watch, self.session, self.promised)
         self._last_judged = (call, command)
         if self.is_masking and any(MASK_START in str(value) for value in call.input.values()):
             findings += mask_findings(call, command, self.project, self.redactor)

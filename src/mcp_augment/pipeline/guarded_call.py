@@ -1,6 +1,7 @@
 """The life of one use of a tool. Both doors go through it, and do nothing to a call but translate it.
 
-    begin     user hooks -> rules and guards -> ask -> take leases -> note the secrets -> checkpoint -> store it as open
+    begin     user hooks -> rules and guards -> ask -> take leases -> note the secrets -> checkpoint
+              -> prove what the verdict took undo to keep -> store the call as open
       the tool runs: by the MCP server, or by the client
     finish    user hooks and checks -> close the undo step -> mask -> one audit record
 
@@ -18,7 +19,7 @@ from mcp_augment.audit import open_calls
 from mcp_augment.core import VERDICTS, Asking, Call, Decision, Finding, Json, Result, StateError, in_force, strictest
 from mcp_augment.core.caching import cached_property
 from mcp_augment.pipeline import handover, undo_steps
-from mcp_augment.pipeline.admission import Obstacles, admit, no_obstacles
+from mcp_augment.pipeline.admission import Obstacles, admit, admit_again, no_obstacles
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import CallPart, ending_of
 from mcp_augment.pipeline.results import shape
@@ -60,8 +61,24 @@ class GuardedCall:
         `last_check` gives the door's own reason to refuse a call that has been let through, such as a lack of time.
         """
         yield from self._admit(obstacles, last_check)
+        if self.refusals:
+            return
+        if failure := self._open_undo_step(self.calls):
+            yield from self._admit_without_undo(failure)
         if not self.refusals:
-            self.prepare(self.calls)
+            self._store_as_open(self.calls)
+
+    def _admit_without_undo(self, failure: str) -> Asking[None]:
+        while self.recorders:
+            self.recorders.pop().withdraw()
+        for part in self.parts:
+            if part.context.promised and not self.refusals:
+                part.context.session.failure = failure
+                part.decision = yield from admit_again(part.context, part.decision)
+        if self.refusals:
+            self.context.controls.release(*self.calls)
+        else:
+            self._open_undo_step(self.calls)
 
     def _admit(self, obstacles: Obstacles, last_check: Callable[[], str]) -> Asking[None]:
         for part in self._worst_first():
@@ -91,12 +108,22 @@ class GuardedCall:
 
     def prepare(self, calls: Sequence[Call]) -> None:
         """The second half of `begin`. A terminal does this for each command that one tool use submits."""
-        context = self.context
+        self._open_undo_step(calls)
+        self._store_as_open(calls)
+
+    def _open_undo_step(self, calls: Sequence[Call]) -> str:
+        """Gives the reason if undo has not kept what a verdict took it to."""
+        context, promised = self.context, [loss for part in self.parts for loss in part.context.promised]
         if context.is_masking:
             # A command may print a secret file and then rewrite it, so its values are learnt first.
             context.redactor.refresh(at_once=any(call.tool == "Bash" for call in calls))
-        if recorder := undo_steps.open_step(context, calls, self._key):
+        if recorder := undo_steps.open_step(context, calls, self._key, promised):
             self.recorders.append(recorder)
+            return recorder.broken_promise
+        return "undo does not record this call" if promised else ""
+
+    def _store_as_open(self, calls: Sequence[Call]) -> None:
+        context = self.context
         if self._key:
             handover.store(context, self._key, self.parts, self.reveals_secret)
         elif not self._open and (context.policy.hooks or any(call.tool != "Read" for call in calls)):

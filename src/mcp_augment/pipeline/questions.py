@@ -39,7 +39,8 @@ def refusal_for(context: CallContext, answer: Answer, objections: Sequence[Findi
     if answer.action in ("accept", "edit") or (not objections and answer.action in ("timeout", "abandon")):
         return ""
     may_warn = objections and all(finding.verdict == "ask" and not finding.final for finding in objections)
-    if answer.action == "nobody" and may_warn and context.policy.settings.ask_fallback == "warn":
+    falls_back = context.policy.settings.ask_fallback == "warn" and not context.policy.is_unattended
+    if answer.action == "nobody" and may_warn and falls_back:
         return ""
     first = objections[0].reason if objections else "A hook proposed a change to this call."
     hint = SKIP_HINT if answer.action == "nobody" and not objections else ""

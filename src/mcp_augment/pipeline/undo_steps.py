@@ -8,6 +8,7 @@ from contextlib import suppress
 from mcp_augment import clients
 from mcp_augment.core import AugmentError, Call, describe
 from mcp_augment.core.arguments import EDITING_TOOLS
+from mcp_augment.core.loss import Loss
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.undo import commands, open_steps, points
 from mcp_augment.undo.reach import Reach
@@ -50,7 +51,7 @@ def _reach_of(context: CallContext, call: Call) -> Reach | None:
     return commands.reach_of(command, call.cwd) if needs_step else None
 
 
-def open_step(context: CallContext, calls: Sequence[Call], key: str) -> UndoRecorder | None:
+def open_step(context: CallContext, calls: Sequence[Call], key: str, promised: Sequence[Loss]) -> UndoRecorder | None:
     """Keep what the calls may change, as one step. With a key, another process can resume the step."""
     if not context.policy.features.undo:
         return None
@@ -58,7 +59,7 @@ def open_step(context: CallContext, calls: Sequence[Call], key: str) -> UndoReco
     if not (reaches or any(call.tool in EDITING_TOOLS for call in calls)) or not (store := store_for(context)):
         return None
     recorder = UndoRecorder(store, context.trace, context.caller, key)
-    recorder.begin(calls, reaches, context.hide_for_storing)
+    recorder.begin(calls, reaches, context.hide_for_storing, promised)
     return recorder
 
 

@@ -22,6 +22,7 @@ class FileUse(NamedTuple):
     skip_unless: str = ""
     recursive: bool = False
     networked: bool = False
+    default: str = ""
     # Options whose value is a file.
     reads: str = ""
     writes: str = ""
@@ -33,6 +34,7 @@ class FileUse(NamedTuple):
     writes_with: str = ""
     creates_with: str = ""
     deletes_with: str = ""
+    replaces_with: str = ""
     nothing_with: str = ""
 
 

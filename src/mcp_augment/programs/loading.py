@@ -20,7 +20,7 @@ _TYPE_NAMES: dict[object, str] = {
     Patterns: "a list of strings",
     Condition: "true, or a list of strings",
 }
-_LISTS_NAMES = ("aliases", "same_for", "short_for", "never_pushes")
+_LISTS_NAMES = ("aliases", "same_for", "short_for", "never_pushes", "default")
 _NAMES_OPTIONS_WITH_VALUES = {
     "files": ("reads", "writes", "sends", "creates", "generates"),
     "runs": ("script", "chdir", "env"),

@@ -17,7 +17,7 @@ _DRY_RUNS = "--help -help --dry-run --dryrun --what-if --preview-only --pretend 
 _OPTIONS_WITHOUT_VALUES = frozenset("-q --quiet -y --yes -f --force -s --script -B --debug --verbose --trace".split())
 # `...` in a pattern does not reach past these, since the words after them are names: `fly logs destroy`.
 _HARMLESS_VERBS = frozenset(
-    "list ls describe show get read create help logs tail ssh exec view add set update search".split()
+    "list ls describe show get read create help logs tail ssh exec view add set update search deploy invoke call".split()
 )
 
 
@@ -25,6 +25,8 @@ def program_name(word: str) -> str:
     """`/usr/bin/python3.12` is `python`, and `prisma@5` is `prisma`. Case is ignored, as it is by macOS's disks."""
     aliases = catalogue().aliases
     name = word.rpartition("/")[2].lower()
+    # The package `@sentry/cli` is known by its scope.
+    name = word[1:].partition("/")[0].lower() if word.startswith("@") and name.partition("@")[0] == "cli" else name
     name = name.partition("@")[0] or name
     stem = name.rstrip("0123456789.")
     if entry_for(aliases.get(stem, stem)).versioned:
@@ -34,7 +36,8 @@ def program_name(word: str) -> str:
 
 def entry_for(program: str) -> ProgramEntry:
     """The entry for a name that `program_name` gave, or the blank entry."""
-    return catalogue().entries.get(program, UNKNOWN_PROGRAM)
+    entries = catalogue().entries
+    return entries.get(program) or entries.get("create-*" * program.startswith("create-"), UNKNOWN_PROGRAM)
 
 
 class Subcommand(NamedTuple):

@@ -76,7 +76,8 @@ def _leave_questions_to_client(work: Asking[None]) -> list[Question]:
         while True:
             questions.append(work.send(Answer("deferred")))
     except StopIteration:
-        return questions
+        # A call is asked about a second time if undo has failed to keep what the first question said it would.
+        return list({ascii(question.call): question for question in questions}.values())
 
 
 def _worded(question: Question) -> str:

@@ -35,6 +35,8 @@ class Reviewer(CallScope):
 
     def channels(self, *, changes_policy: bool = False) -> list[str]:
         """The configured channels that have a person at this moment."""
+        if self.policy.is_unattended:
+            return []
         # Over HTTP, an agent that has read the token could pose as the client and approve its own change of policy.
         can_elicit = self.caller.can_elicit and not (changes_policy and self.caller.is_over_http)
         tests: dict[str, Callable[[], bool]] = {

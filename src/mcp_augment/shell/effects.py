@@ -3,8 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
+from mcp_augment.core.rebuilt import is_rebuilt_name
+from mcp_augment.secrets.files import may_be_secret
 from mcp_augment.programs.entries import FileUse
 from mcp_augment.programs.matching import entry_for, find_subcommand
 from mcp_augment.shell.git_command import GitCommand
@@ -18,6 +21,7 @@ Action = Literal["read", "send", "create", "write", "truncate", "delete", "move"
 CHANGES = ("write", "truncate", "delete", "move")
 """The actions by which contents can be lost."""
 
+_MAX_FOLDERS = 2000
 _STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/stdin", "/dev/tty", "/dev/fd/", "/dev/tcp/", "/dev/udp/")
 
 
@@ -36,6 +40,8 @@ class Effect(NamedTuple):
     keeps_existing: bool = False
     """The write is skipped if the file exists, as with `cp -n`."""
     by_redirect: bool = False
+    replaces: bool = False
+    """The delete is a generator's, which writes a new project over what is in a folder and leaves its `.git`."""
 
 
 def effects_of(step: Step, unknowns: Unknowns) -> list[Effect]:
@@ -85,7 +91,25 @@ def _by_entry(step: Step) -> Iterator[Effect]:
     yield from _on("create", options.values(files.creates), step)
     yield from _on_operands(step, files, options)
     if step.program == "grep" and options.has("-r -R --recursive"):
-        yield from _on("read", options.values("--include"), step)
+        folders = options.operands[not options.has(files.skip_unless) :] or ["."]
+        yield from _on("read", _included(options.values("--include"), folders, step), step)
+    if files.default and len(options.operands) <= files.skip:
+        yield from _on_operands(step, files, Options(options.flags, [*options.operands, files.default]))
+
+
+def _included(patterns: Sequence[str], folders: Sequence[str], step: Step) -> list[str]:
+    """The files that `grep --include` picks, for those patterns that could name a secret file."""
+    patterns = [each for each in patterns if may_be_secret("/" + each.strip("*"))]
+    if step.remote or not is_known(step.cwd + "".join(folders)) or any(map(globs.has_wildcard, folders)):
+        return patterns
+    walks = (each for folder in folders for each in os.walk(locate(folder, step.cwd))) if patterns else ()
+    found = []
+    for count, (folder, inner, names) in enumerate(walks):
+        if count > _MAX_FOLDERS:
+            return patterns
+        inner[:] = [name for name in inner if name != ".git" and not is_rebuilt_name(name)]
+        found += [f"{folder}/{name}" for name in names if any(fnmatchcase(name, each) for each in patterns)]
+    return found
 
 
 def _on_operands(step: Step, files: FileUse, options: Options) -> Iterator[Effect]:
@@ -96,7 +120,9 @@ def _on_operands(step: Step, files: FileUse, options: Options) -> Iterator[Effec
     if options.has(files.deletes_with):
         sources = operands[:-1] if files.operands == "copy" else operands
         yield from _on("delete", [source for source in sources if not _is_remote(source)], step, recursive)
-    if options.has(files.creates_with):
+    if options.has(files.replaces_with):
+        yield from (each._replace(replaces=True) for each in _on("delete", operands[-1:], step, True))
+    elif options.has(files.creates_with):
         yield from _on("create", operands, step)
     elif options.has(files.writes_with):
         yield from _on("write", operands, step)
@@ -132,7 +158,7 @@ def _transfer(step: Step, files: FileUse, operands: list[str], options: Options,
         yield from _on("delete" if destination == "/dev/null" else "move", sources, step, recursive)
     elif files.operands == "copy":
         yield from _on("read", local_sources, step, recursive)
-    if step.program == "rsync" and any(flag.startswith("--del") for flag, _ in options.flags):
+    if step.program == "rsync" and any(flag.startswith("--del") and flag != "--delay-updates" for flag, _ in options.flags):
         mirrors = [os.path.join(destination, os.path.basename(source)) for source in sources]
         yield from _on("delete", mirrors, step, True)
     is_unforced_link = files.operands == "link" and not options.has("-f --force")

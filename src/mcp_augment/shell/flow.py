@@ -1,6 +1,7 @@
 """Follows a command's control flow: lists, branches, loops, subshells, functions and traps.
 
-Every branch is walked, even one that looks dead, so a mistake about the flow cannot hide a step.
+In a typed command every branch is walked, even one that looks dead, so a mistake about the flow cannot hide a step.
+A script often has many verbs, of which its arguments choose one. So there, a branch that is known to be dead is skipped.
 """
 
 import itertools
@@ -10,13 +11,14 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from mcp_augment.shell import syntax
+from mcp_augment.shell import known_tests, syntax
 from mcp_augment.shell.budget import Budget
 from mcp_augment.shell.builtins import file_test
 from mcp_augment.shell.expansion import Expansion, may_be_several
 from mcp_augment.shell.parser import parse
 from mcp_augment.shell.scope import MAX_POSSIBILITIES, Scope, ShellOutcome, merge, widen
-from mcp_augment.shell.step import Branch, Conditions, Step, Steps
+from mcp_augment.shell.step import Branch, Conditions, ScriptText, Step, Steps
+from mcp_augment.shell.unknowns import is_known
 from mcp_augment.shell.words import BashSyntaxError, ParseBudget
 
 MAX_DEPTH = 60
@@ -43,6 +45,7 @@ class Frame(NamedTuple):
     optional: bool = False
     """It is on one of several paths through the command, or is walked once for each of several values."""
     conditions: Conditions = Conditions()
+    place: ScriptText | None = None
 
     def in_new_branch(self) -> "Frame":
         return self._replace(optional=True, conditions=self.conditions._replace(branch=Branch(self.conditions.branch)))
@@ -61,16 +64,18 @@ class Jumps:
 class ControlFlowWalker(ABC):
     """Walks compound commands. A subclass turns the simple commands in them into steps."""
 
-    def __init__(self, env: Mapping[str, str]) -> None:
+    def __init__(self, env: Mapping[str, str], max_work: int) -> None:
         self.steps = Steps()
         self.unknowns = self.steps.unknowns
         self.frame = Frame()
         self.jumps = Jumps()
         self._env = env
         self._budget = ParseBudget()
-        self.spend = Budget(MAX_WORK, "its loops, calls and variables unfold to too much text").spend
+        self.spend = Budget(max_work, "its loops, calls and variables unfold to too much text").spend
         self.depth = Budget(MAX_DEPTH, f"it nests more than {MAX_DEPTH} levels deep")
         self._defined: dict[syntax.Function, tuple[Scope, Conditions]] = {}
+        self.skips_dead_branches = False
+        self.places: dict[syntax.Function, ScriptText | None] = {}
         self.called: set[syntax.Function] = set()
         self._alternatives: dict[str, tuple[str, ...]] = {}
         """For each unknown that stands for one of several outputs, those outputs."""
@@ -186,6 +191,18 @@ class ControlFlowWalker(ABC):
         succeeded, failed, _ = zip(*outcomes, strict=True)
         return ShellOutcome(self.join(*succeeded), self.join(*failed), output)
 
+    def _known_text(self, scope: Scope, frame: Frame, word: syntax.Word) -> str | None:
+        if not self.skips_dead_branches or len(scope.folders) > 1 or frame.remote:
+            return None
+        if any(isinstance(part, syntax.Substitution) for part in word):
+            return None
+        expansion = Expansion(self, scope, self._env, scope.folders[0])
+        text = expansion.text(word)
+        return text if is_known(text) and all(count == 1 for count in expansion.forks.values()) else None
+
+    def _truth_of(self, node: syntax.Node, scope: Scope, frame: Frame) -> bool | None:
+        return known_tests.truth_of(node, partial(self._known_text, scope, frame)) if self.skips_dead_branches else None
+
     def _walk_simple(self, node: syntax.Simple, scope: Scope, frame: Frame) -> ShellOutcome:
         return self._for_each_possibility(scope, frame, partial(self.simple, node))
 
@@ -209,7 +226,14 @@ class ControlFlowWalker(ABC):
     def _walk_andor(self, node: syntax.AndOr, scope: Scope, frame: Frame) -> ShellOutcome:
         chain = frame.conditions.in_chain(object())
         ok, failed, output = self.run(node.first, scope, frame._replace(tested=True, conditions=chain))
+        truth = self._truth_of(node.first, scope, frame)
+        if self.skips_dead_branches and truth is None and known_tests.is_test(node.first):
+            frame = frame.in_new_branch()
+            chain = frame.conditions.in_chain(object())
         for operator, command in node.rest:
+            if truth == (operator == "||"):
+                continue
+            truth = None
             self.spend(len(output))
             tested = frame.tested or command is not node.rest[-1][1]
             if operator == "||":
@@ -254,13 +278,19 @@ class ControlFlowWalker(ABC):
     def _walk_if(self, node: syntax.If, scope: Scope, frame: Frame) -> ShellOutcome:
         frame = frame._replace(optional=True)
         outcomes, printed = [], []
+        otherwise = node.otherwise
         for condition, body in node.branches:
+            if (truth := self._truth_of(condition, scope, frame)) is not None:
+                if truth:
+                    otherwise = body
+                    break
+                continue
             ok, failed, output = self.run(condition, scope, frame._replace(tested=True))
             printed.append(output)
             outcomes.append(self.run(body, ok or failed or scope, frame.in_new_branch()))
             # The `elif` and `else` parts run only if this condition fails.
             scope, frame = failed or ok or scope, frame.in_new_branch()
-        outcomes.append(self.run(node.otherwise, scope, frame) if node.otherwise else ShellOutcome(scope, None))
+        outcomes.append(self.run(otherwise, scope, frame) if otherwise else ShellOutcome(scope, None))
         ok, failed, output = self._either(outcomes)
         return ShellOutcome(ok, failed, "".join(printed) + output)
 
@@ -302,6 +332,8 @@ class ControlFlowWalker(ABC):
         return self._for_each_possibility(scope, frame, loop)
 
     def _walk_case(self, node: syntax.Case, scope: Scope, frame: Frame) -> ShellOutcome:
+        if (arms := known_tests.chosen_arms(node, partial(self._known_text, scope, frame))) is not None:
+            return self.run(arms[0].body, scope, frame) if arms else ShellOutcome(scope, None)
         words = [node.subject, *(pattern for arm in node.arms for pattern in arm.patterns)]
         scope = self.join(*self._walk_test(syntax.Test(words), scope, frame)[:2]) or scope
         outcomes, entry = [ShellOutcome(scope, None)], scope
@@ -320,5 +352,5 @@ class ControlFlowWalker(ABC):
 
     def _walk_function(self, node: syntax.Function, scope: Scope, frame: Frame) -> ShellOutcome:
         scope = scope._replace(functions={**scope.functions, node.name: node})
-        self._defined[node] = scope, frame.conditions
+        self._defined[node], self.places[node] = (scope, frame.conditions), frame.place
         return ShellOutcome(scope, None)

@@ -6,6 +6,7 @@ guards need to know no other language. Strings and comments are told from code, 
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from mcp_augment.shell.budget import Budget
@@ -28,19 +29,22 @@ _FILE_COMMANDS = {"remove-tree": "rm -r", "remove": "rm", "read": "cat", "write"
 _POSITIONAL_KEYWORDS = ("args", "cmd", "command", "dst", "file", "mode", "path", "src")
 
 
-def read_inline(language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str) -> list[ShellEquivalent]:
-    """The shell commands that do what `code` does. Raises ShellError if it is past a limit."""
+def read_inline(language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str, path: str = "") -> list[tuple[int, ShellEquivalent]]:
+    """The shell commands that do what `code` does, each after its line. Raises ShellError if it is past a limit.
+
+    `path` is the file that holds the code, if there is one.
+    """
     functions = (name.rpartition(".")[2].lstrip("*") for name in function_actions(language))
     # A program that has none of these words touches no file and starts nothing that the reader could find.
     if not any(word in code for word in ("`", "getline", "%x", "qx", *functions)):
         return []
-    return _InlineReader(language, code, argv, unknowns, home).read()
+    return _InlineReader(language, code, argv, unknowns, home, path).read()
 
 
 class _InlineReader:
     """Evaluates what it can of each expression in turn: literals, variables, joins and calls. The rest is unknown."""
 
-    def __init__(self, language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str) -> None:
+    def __init__(self, language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str, path: str) -> None:
         self._language = language
         self._rules, self._actions = language_named(language), function_actions(language)
         self._unknown = unknowns.new("(a value in the program)")
@@ -59,9 +63,13 @@ class _InlineReader:
             **dict.fromkeys(("process.env.HOME", "Dir.home"), home),
             **dict.fromkeys(("__dirname", "Dir.pwd"), "."),
         }
-        self._found: list[ShellEquivalent] = []
+        if path:
+            self._variables |= dict.fromkeys(("__file__", "__filename", "__FILE__"), path)
+            self._variables |= dict.fromkeys(("__dirname", "import.meta.dirname", "__dir__", "__DIR__"), os.path.dirname(path))
+        self._line_ends = [match.end() for match in re.finditer("\n", code)] if path else []
+        self._found: list[tuple[int, ShellEquivalent]] = []
 
-    def read(self) -> list[ShellEquivalent]:
+    def read(self) -> list[tuple[int, ShellEquivalent]]:
         self._items("")
         return self._found
 
@@ -181,7 +189,7 @@ class _InlineReader:
                 name = f"{name[-40:]}.{member}"
                 value = self._variables.get(name, self._unknown)
                 if member == "parent" and isinstance(receiver, str):
-                    value = self._join([receiver, ".."])
+                    value = self._parent(receiver)
                 elif self._rules.calls_without_parentheses and self._peek() != "(" and self._kind() != "string":
                     value = self._call(name, receiver, []) if "." + member in self._actions else value
             elif self._take("("):
@@ -225,8 +233,8 @@ class _InlineReader:
         if action.startswith("self-"):
             action, arguments = action[5:], [receiver or self._unknown, *arguments]
         first = arguments[0] if arguments else ""
-        if action == "join":
-            return self._join(arguments)
+        if action in ("join", "parent"):
+            return self._join(arguments) if action == "join" else self._parent(first)
         if action == "glob":
             return self._join([first, "**", *arguments[1:2]] if name.endswith("rglob") else arguments[:2])
         if action == "format":
@@ -273,7 +281,8 @@ class _InlineReader:
         self._spend(sum(len(word) + 8 for word in _listed(found)))
         if folder := locate(self._call_folder, self._folder) if self._call_folder else self._folder:
             found = ["env", "-C", self._text(folder), *(["sh", "-c", found] if isinstance(found, str) else found)]
-        self._found.append(found)
+        end = self._tokens[min(self._index, len(self._tokens)) - 1][2]
+        self._found.append((1 + bisect_left(self._line_ends, end), found))
 
     def _opened(self, arguments: list[str]) -> tuple[str, str]:
         """The path and the action of an `open` call."""
@@ -313,6 +322,10 @@ class _InlineReader:
             return parts[0]
         path = os.path.join(*map(self._text, parts)) if parts else "."
         return self._text(self._home + path[1:] if path == "~" or path.startswith("~/") else path)
+
+    def _parent(self, value: InlineValue) -> str:
+        path = self._text(value)
+        return os.path.normpath(os.path.join(path, "..")) if is_known(path) else self._text(os.path.join(path, ".."))
 
     def _text(self, value: InlineValue) -> str:
         text = value if isinstance(value, str) and len(value) <= _MAX_VALUE_CHARACTERS else self._unknown

@@ -12,11 +12,11 @@ MAX_TOKENS = 100_000
 
 InlineAction = Literal[
     "remove-tree", "remove", "open", "read", "write", "append", "copy", "shell", "spawn", "join", "glob", "split",
-    "chdir", "home", "getenv", "cwd", "temp", "self-remove", "self-open", "self-read", "self-write", "self-join",
+    "parent", "chdir", "home", "getenv", "cwd", "temp", "self-remove", "self-open", "self-read", "self-write", "self-join",
     "self-glob", "self-format", "self-split",
 ]  # fmt: skip
-Token = tuple[str, str]
-"""A kind (`string`, `pattern`, `name` or `mark`) and the text."""
+Token = tuple[str, str, int]
+"""A kind (`string`, `pattern`, `name` or `mark`), the text, and where that ends."""
 
 _PATTERN = r"/(?:[^/\\\[\n]++|\\.|\[(?:[^]\\\n]++|\\.)*+\]?)*+/?[a-z]*"
 _BEFORE_A_PATTERN = frozenset("return if unless while and or not when split grep typeof case".split())
@@ -112,11 +112,11 @@ def tokenise(language: str, code: str) -> list[Token]:
         elif text in (")", "]", "}") and len(brackets) > 1:
             brackets.pop()
         if kind != "skip" and (text != "\n" or brackets[-1] == "{"):
-            tokens.append((kind, text))
+            tokens.append((kind, text, position))
     raise ShellError(f"an inline program has more than {MAX_TOKENS:,} words")
 
 
 def _expects_value(tokens: list[Token]) -> bool:
     """Whether a slash here starts a pattern. After a value, it divides."""
-    kind, text = tokens[-1] if tokens else ("mark", "")
+    kind, text, _ = tokens[-1] if tokens else ("mark", "", 0)
     return text not in (")", "]", "<", "++", "--") if kind == "mark" else text in _BEFORE_A_PATTERN

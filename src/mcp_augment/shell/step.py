@@ -46,6 +46,22 @@ class Conditions(NamedTuple):
         return bool(self.chains) and self.chains[-1] in later.chains
 
 
+class ScriptText(NamedTuple):
+    """The part of a file that some steps come from."""
+
+    path: str
+    text: str
+    """Empty if all of it counts as being on the first line."""
+    first_line: int = 1
+    is_shell: bool = True
+    is_alias: bool = False
+
+    def line_of(self, source: str) -> int:
+        """The first line that holds a step's text, outside a comment."""
+        wanted, lines = source.strip().partition("\n")[0], enumerate(self.text.split("\n"), self.first_line)
+        return next((at for at, line in lines if wanted in line and not line.lstrip().startswith("#")), self.first_line)
+
+
 class Step:
     """One program that would start. Any string here may hold unknowns. With no `argv`, it only assigns or redirects."""
 
@@ -77,6 +93,8 @@ class Step:
         self.absent: frozenset[str] = frozenset()
         """Paths that the command has tested and found missing on the way here."""
         self.conditions = Conditions()
+        self.place: ScriptText | None = None
+        """Set if it is written in a file, and not in the command."""
         self.forks_itself = False
         """It is a function that starts a copy of itself in a new process."""
 
@@ -99,7 +117,8 @@ class Steps:
         """Why the list may be incomplete."""
 
     def describe(self, step: Step) -> str:
-        return one_line(self.unknowns.show(step.source))
+        is_from_program = step.place and not step.place.is_shell
+        return one_line(self.unknowns.show(" ".join(step.argv) if is_from_program else step.source))
 
     def fed_by(self, sources: Iterable[Step], passes_on: Callable[[Step], bool] = lambda _: True) -> dict[Step, Step]:
         """Map each step that gets a source's output (by pipe, variable or file) to that source, and it to itself.

@@ -8,7 +8,7 @@ from mcp_augment.core import ShellError, normalise
 from mcp_augment.shell import syntax, variables
 from mcp_augment.shell.builtins import Builtins
 from mcp_augment.shell.expansion import Expansion
-from mcp_augment.shell.flow import WORK_PER_NODE, ControlFlowWalker, Frame
+from mcp_augment.shell.flow import MAX_WORK, WORK_PER_NODE, ControlFlowWalker, Frame
 from mcp_augment.shell.outputs import Outputs
 from mcp_augment.shell.scope import Scope, ShellOutcome
 from mcp_augment.shell.step import Conditions, Redirect, Step, Steps
@@ -28,7 +28,7 @@ def find_steps(command: str, cwd: str, env: Mapping[str, str], conditions: Condi
 
     `env` must hold `HOME`. If a step of another command runs this one, `conditions` are that step's.
     """
-    walk = _StepFinder(env)
+    walk = StepFinder(env)
     try:
         # The command may hold the characters that we use for unknowns. As `?`, they still match the same file name.
         walk.walk_command(blank_out(command, "?"), Scope((cwd,)), conditions or Conditions())
@@ -39,9 +39,9 @@ def find_steps(command: str, cwd: str, env: Mapping[str, str], conditions: Condi
     return walk.steps
 
 
-class _StepFinder(ControlFlowWalker):
-    def __init__(self, env: Mapping[str, str]) -> None:
-        super().__init__(env)
+class StepFinder(ControlFlowWalker):
+    def __init__(self, env: Mapping[str, str], max_work: int = MAX_WORK) -> None:
+        super().__init__(env, max_work)
         self._outputs = Outputs(self.unknowns, env, self.spend)
         self._builtins = Builtins(self.unknowns, self._outputs)
         self._unwrapper = Unwrapper(self.unknowns, self._outputs)
@@ -96,6 +96,7 @@ class _StepFinder(ControlFlowWalker):
         step = Step(argv, cwd, source)
         step.parent, step.remote, step.absent = frame.parent, frame.remote, scope.absent
         step.stdin, step.captured, step.conditions = frame.stdin, frame.captured, frame.conditions
+        step.place = frame.place
         self.spend(len(frame.stdin) + len(cwd) * len(argv))
         if self._outputs.files:
             contents = (self._outputs.contents(word.rpartition("@")[2], cwd) for word in step.arguments)
@@ -149,6 +150,7 @@ class _StepFinder(ControlFlowWalker):
         # A function goes on after one of its commands fails, even if it was called in an `&&` chain.
         conditions = frame.conditions._replace(chains=())
         frame = frame._replace(calling=(*frame.calling, function), forked=False, conditions=conditions)
+        frame = frame._replace(place=self.places.get(function))
         ok, failed, output = self.run_until_return(function.body, entered, frame)
 
         def leave(inner: Scope | None) -> Scope | None:
@@ -168,7 +170,7 @@ class _StepFinder(ControlFlowWalker):
         if changed := self._builtins.apply(step, expansion):
             return changed
         self._outputs.record_written_files(step)
-        launches = self._launches(step)
+        launches = self.launches(step)
         with self.depth if launches else nullcontext():
             outcomes = [self._launch(launch, step, expansion, own_env, frame) for launch in launches]
         outcome = outcomes[0] if outcomes and launches[0].same_shell else None
@@ -177,7 +179,8 @@ class _StepFinder(ControlFlowWalker):
             if frame.captured and not step.only_wraps:
                 output += step.stdin if step.redirects and not step.argv else self._outputs.of(step)
             outcome = ShellOutcome(scope, scope, output)
-        if _runs_unseen_code_here(step) and (after := self.join(outcome.ok, outcome.failed)):
+        was_read = bool(launches) and launches[0].place is not None
+        if not was_read and _runs_unseen_code_here(step) and (after := self.join(outcome.ok, outcome.failed)):
             after = variables.after_unseen_code(after, self._outputs.made_folders)
             return ShellOutcome(after, after, outcome.output)
         return outcome
@@ -191,7 +194,7 @@ class _StepFinder(ControlFlowWalker):
             (self.jumps.exits if name == "exit" else self.jumps.returns).append(scope)
         return name in _JUMPS
 
-    def _launches(self, step: Step) -> list[WrappedCommand]:
+    def launches(self, step: Step) -> list[WrappedCommand]:
         if step.program in ("xargs", "parallel"):
             # Each item may get a copy of the command, and each placeholder a copy of the item.
             items = len(step.stdin) + len(step.file_input) + len(step.arguments)
@@ -199,6 +202,12 @@ class _StepFinder(ControlFlowWalker):
         launches = self._unwrapper.launches(step)
         self.spend(len(step.code) + _WORK_PER_CODE_TOKEN * min(len(step.code), MAX_TOKENS))
         return launches
+
+    def walk_launches(self, step: Step, launches: Sequence[WrappedCommand]) -> None:
+        """Walk what a step starts, without listing that step."""
+        expansion = Expansion(self, Scope((step.cwd,)), self._env, step.cwd)
+        for launch in launches:
+            self._launch(launch, step, expansion, step.env, Frame(captured=step.captured))
 
     def _launch(
         self, launch: WrappedCommand, parent: Step, expansion: Expansion, own_env: Mapping[str, str], frame: Frame
@@ -211,6 +220,7 @@ class _StepFinder(ControlFlowWalker):
         self.spend(WORK_PER_NODE + len(cwd) + sum(map(len, launch.argv)) + 10 * (len(launch.argv) + len(env)))
         remote = parent.program if launch.remote else frame.remote
         inner = frame._replace(stdin=frame.stdin if launch.keeps_stdin else "", parent=parent, remote=remote)
+        inner = (inner.in_new_branch() if launch.is_conditional else inner)._replace(place=launch.place or frame.place)
         if not launch.same_shell:
             expansion = Expansion(self, Scope((cwd,), absent=parent.absent), {}, cwd)
             inner = inner._replace(tested=False)
@@ -224,6 +234,7 @@ class _StepFinder(ControlFlowWalker):
             return self._in_this_shell(launch.script, parent, expansion.scope, own_env, inner)
         arguments = {"@": (tuple(launch.argv[1:]),), "0": (tuple(launch.argv[:1]) or None,)}
         scope = expansion.scope.exporting(env).assign_all(arguments)
+        scope = scope.assign("BASH_SOURCE", (launch.place.path,)) if launch.place else scope
         return ShellOutcome(None, None, self.shell(self.parse(launch.script), scope, inner))
 
     def _in_this_shell(
@@ -233,6 +244,9 @@ class _StepFinder(ControlFlowWalker):
         is_eval = step.program == "eval"
         temporary = {name: scope.possible(name) for name in own_env}
         inner = scope.exporting(own_env)
+        if not is_eval and frame.place and frame.place is not step.place:
+            temporary["BASH_SOURCE"] = scope.possible("BASH_SOURCE")
+            inner = inner.assign("BASH_SOURCE", (frame.place.path,))
         if not is_eval and len(step.arguments) > 1:
             temporary["@"] = scope.possible("@")
             inner = inner.assign("@", step.arguments[1:])

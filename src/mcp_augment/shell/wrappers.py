@@ -12,7 +12,7 @@ from mcp_augment.shell.inline import read_inline
 from mcp_augment.shell.options import Options, leading_options, read_options
 from mcp_augment.shell.outputs import Outputs
 from mcp_augment.shell.search import read_fd, read_find
-from mcp_augment.shell.step import Step
+from mcp_augment.shell.step import ScriptText, Step
 from mcp_augment.shell.unknowns import Unknowns, is_known
 
 _STDIN_NAMES = ("-", "/dev/stdin", "/dev/fd/0")
@@ -29,6 +29,8 @@ class WrappedCommand(NamedTuple):
     remote: bool = False
     same_shell: bool = False
     keeps_stdin: bool = True
+    place: ScriptText | None = None
+    is_conditional: bool = False
 
 
 class Unwrapper:
@@ -95,7 +97,7 @@ class Unwrapper:
         if language == "shell":
             return [WrappedCommand(argv, code)]
         found = read_inline(language, code, argv, self._unknowns, self._outputs.home)
-        return [WrappedCommand(script=each) if isinstance(each, str) else WrappedCommand(each) for each in found]
+        return [WrappedCommand(script=each) if isinstance(each, str) else WrappedCommand(each) for _, each in found]
 
     def _eval(self, step: Step) -> list[WrappedCommand]:
         step.code = " ".join(step.arguments[step.arguments[:1] == ("--",) :])
@@ -168,6 +170,7 @@ class Unwrapper:
             name, _, expansion = setting.partition("=")
             if name.lower() == f"alias.{verb}":
                 script = expansion[1:] if expansion.startswith("!") else f"git {expansion}"
+                step.code = script
                 return [WrappedCommand(("git", *rest), script + ' "$@"', chdir)]
         return _wrapped_commands(step)
 
@@ -210,6 +213,10 @@ def _command_and_environment(wrapper: Wrapper, options: Options) -> tuple[list[s
 def _package_commands(step: Step) -> list[WrappedCommand]:
     """The installed program in `yarn NAME`. Only those marked `from_package` count, since `pnpm rm` is not `rm`."""
     command = leading_options(step.program, step.arguments).operands
+    if command[:1] in (["create"], ["init"]) and (rest := [word for word in command[1:] if word not in ("--", "-y")]):
+        return [WrappedCommand((f"create-{rest[0].lstrip('@').partition('/')[0]}", *rest[1:]))] * (rest[0][0] != "-")
+    if step.program == "npm":
+        return []
     if command[:1] == ["workspace"]:
         return [WrappedCommand((step.program, *command[2:]))]
     command = command[command[:1] == ["run"] :]

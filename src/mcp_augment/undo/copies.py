@@ -36,7 +36,7 @@ def id_of_file(path: str) -> tuple[int, str]:
         return size, hashlib.file_digest(file, lambda: hashlib.sha1(b"blob %d\0" % size)).hexdigest()
 
 
-def _paths_of(store: UndoStore, blob: str) -> tuple[str, str, str]:
+def paths_of(store: UndoStore, blob: str) -> tuple[str, str, str]:
     """Where a small, a large and a secret copy would be."""
     small = f"{store.objects_folder}/{blob[:2]}/{blob[2:]}"
     return small, f"{store.large_folder}/{blob}", f"{store.secrets_folder}/{blob}"
@@ -44,7 +44,7 @@ def _paths_of(store: UndoStore, blob: str) -> tuple[str, str, str]:
 
 def is_secret_copy(store: UndoStore, blob: str) -> bool:
     """Whether these contents are known only from a secret file, whatever a file that has them is called now."""
-    small, _, secret = _paths_of(store, blob)
+    small, _, secret = paths_of(store, blob)
     return bool(blob) and os.path.exists(secret) and not os.path.exists(small)
 
 
@@ -57,7 +57,7 @@ def _take_room(store: UndoStore, size: int) -> None:
 def keep(store: UndoStore, data: bytes, *, is_secret: bool = False) -> str:
     """Store contents, and give their id. A copy that is there already is checked. Raises NotCovered and OSError."""
     blob = id_of(data)
-    small, _, secret = _paths_of(store, blob)
+    small, _, secret = paths_of(store, blob)
     is_secret = bool(data) and (is_secret or is_secret_copy(store, blob))
     if _read_small(secret if is_secret else small, blob, is_secret) is None:
         _take_room(store, len(data))
@@ -78,7 +78,7 @@ def keep_large(store: UndoStore, path: str, size: int, *, only_by_clone: bool = 
         os.chmod(staged, 0o600)
         size, blob = id_of_file(staged)
         make_private_folder(store.large_folder)
-        os.rename(staged, _paths_of(store, blob)[1])
+        os.rename(staged, paths_of(store, blob)[1])
     store.added_blocks += size // BLOCK_BYTES
     return size, blob
 
@@ -93,7 +93,7 @@ def _read_small(path: str, blob: str, is_secret: bool) -> bytes | None:
 
 def _find(store: UndoStore, blob: str) -> bytes | str:
     """A copy's contents, or the path of a large one. Either is checked against the id. Raises StateError."""
-    small, large, secret = _paths_of(store, blob)
+    small, large, secret = paths_of(store, blob)
     for path in (small, secret):
         if (data := _read_small(path, blob, path == secret)) is not None:
             return data
@@ -112,7 +112,7 @@ def is_whole(store: UndoStore, blob: str) -> bool:
 
 def is_present(store: UndoStore, blob: str) -> bool:
     """The quick check. It finds what a power cut most often leaves: a copy that is missing or empty."""
-    return any((status := status_at(path)) and status.st_size for path in _paths_of(store, blob))
+    return any((status := status_at(path)) and status.st_size for path in paths_of(store, blob))
 
 
 def load(store: UndoStore, blob: str) -> bytes:
@@ -183,7 +183,7 @@ def remove(store: UndoStore, blobs: Iterable[str]) -> None:
     groups = set()
     for blob in blobs:
         groups.add(blob[:2])
-        for path in _paths_of(store, blob):
+        for path in paths_of(store, blob):
             remove_file(path)
     for group in groups:
         with suppress(OSError):

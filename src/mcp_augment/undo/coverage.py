@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from mcp_augment.core import GitError
+from mcp_augment.core.rebuilt import is_marked_as_rebuilt, is_output_name, is_rebuilt_name
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.git.repository import git_folders_of, pointed_at
 from mcp_augment.undo.files import check_covered
@@ -13,38 +14,7 @@ from mcp_augment.undo.states import NotCovered, in_git_folder, parents_of, statu
 from mcp_augment.undo.store import UndoStore
 
 MAX_IGNORED_FILES = 10_000
-# What an install or a build makes again, unless git tracks it.
-_REBUILT_NAMES = frozenset(
-    """node_modules bower_components __pycache__ CMakeFiles .venv .tox .nox .eggs .hypothesis .nyc_output .next .nuxt
-    .svelte-kit .turbo .vite .angular .gradle .dart_tool .parcel-cache .eslintcache .DS_Store .pnpm-store""".split()
-)
-_REBUILT_ENDINGS = (".pyc", ".pyo", ".egg-info", ".tsbuildinfo")
-# The same, but only if git ignores it, since people give these names to their own work too.
-_OUTPUT_NAMES = frozenset(
-    """build _build .build dist target out obj coverage .coverage htmlcov venv .cache vendor deps Pods
-    DerivedData""".split()
-)
-_OUTPUT_ENDINGS = (".o", ".a", ".so", ".class")
-# A folder that holds one of these is a cache or a virtual environment, whatever it is called.
-_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta")
-_MAKE_A_TARGET_FOLDER = ("Cargo.toml", "pom.xml", "build.sbt")
 _MAX_PATHSPECS = 100
-
-
-def _is_rebuilt_name(last: str) -> bool:
-    return last in _REBUILT_NAMES or last.endswith(_REBUILT_ENDINGS) or (last[:1] == "." and last.endswith("_cache"))
-
-
-def _is_output_name(last: str) -> bool:
-    return last in _OUTPUT_NAMES or last.endswith(_OUTPUT_ENDINGS)
-
-
-def _is_marked(folder: str) -> bool:
-    parent, last = os.path.split(folder)
-    marks = [f"{folder}/{mark}" for mark in _MARKS] + [
-        f"{parent}/{n}" for n in _MAKE_A_TARGET_FOLDER if last == "target"
-    ]
-    return any(os.access(mark, os.F_OK) for mark in marks)
 
 
 def _is_crowded(folder: str) -> bool:
@@ -54,7 +24,7 @@ def _is_crowded(folder: str) -> bool:
             for entry in entries:
                 if (count := count + 1) > MAX_IGNORED_FILES:
                     return True
-                waiting += [entry.path] * (entry.is_dir(follow_symlinks=False) and not _is_rebuilt_name(entry.name))
+                waiting += [entry.path] * (entry.is_dir(follow_symlinks=False) and not is_rebuilt_name(entry.name))
     return False
 
 
@@ -85,10 +55,10 @@ class Coverage:
         """The reason for each path that is not covered. `found` says of each whether it is a folder."""
         reasons = {name: reason for name, is_folder in found.items() if (reason := self._plain_reason(name, is_folder))}
         rest = {name: is_folder for name, is_folder in found.items() if name not in reasons and not self.is_gits(name)}
-        named, outputs = self._with_part(rest, _is_rebuilt_name), self._with_part(rest, _is_output_name)
+        named, outputs = self._with_part(rest, is_rebuilt_name), self._with_part(rest, is_output_name)
         folders = [name for name, is_folder in rest.items() if is_folder and name not in named]
         ignored = self._ignored({*folders, *outputs} - named)
-        rebuilt = named | (outputs & ignored) | {name for name in folders if _is_marked(f"{self._root}/{name}")}
+        rebuilt = named | (outputs & ignored) | {name for name in folders if is_marked_as_rebuilt(f"{self._root}/{name}")}
         outermost = (name for name in ignored.intersection(folders) - rebuilt if not self.is_in_ignored_folder(name))
         crowded = {name for name in outermost if _is_crowded(f"{self._root}/{name}")}
         self._ignored_folders |= ignored.intersection(folders)

@@ -46,6 +46,8 @@ class UndoStep(NamedTuple):
     """The id of each step that it took back, with the names that it was limited to, if it was."""
     gap: str = ""
     """Why some of what the call changed may be missing here."""
+    kept_until: float = 0
+    """Set if a verdict rested on this step. Pruning leaves it until then, whatever the limits."""
 
     @property
     def reverts(self) -> bool:

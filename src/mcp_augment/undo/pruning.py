@@ -138,21 +138,23 @@ class _Pruning:
         max_age_seconds = min(self._store.max_age_seconds, _DAY_SECONDS if self._store.spare_bytes < 0 else 1e12)
         # No step is older than one that was recorded before it, whatever the clock said at the time.
         times = list(accumulate((step.ended for step in records), max))
+        is_over = False
         for step, ended in zip(reversed(records), reversed(times), strict=True):
             states = [(name, state) for name, pair in step.changes.items() for state in pair]
             blobs = {blob_of(state) for _, state in states} - self._needed.keys()
             room_bytes -= len(history.line_of(step)) + sum(self._sizes.get(blob, 0) for blob in blobs)
             # The last step stays however large it is, since it is the one most likely to need undoing.
-            if ended < time.time() - max_age_seconds or (room_bytes < 0 and any(s.changes for s in kept)):
-                break
-            kept.append(step)
-            self._need(states)
+            is_over |= ended < time.time() - max_age_seconds or (room_bytes < 0 and any(s.changes for s in kept))
+            if not is_over or step.kept_until > time.time():
+                kept.append(step)
+                self._need(states)
         return kept[::-1]
 
     def _points(self, kept: list[UndoStep]) -> None:
         """A prompt goes when it is old and has no step left. One that has lost a step says so."""
         stored, oldest = points.prompts(self._store), time.time() - self._store.max_age_seconds
-        cut = {step.point for step in self._recorded.records[: len(self._recorded.records) - len(kept)]}
+        kept_ids = {step.id for step in kept}
+        cut = {step.point for step in self._recorded.records if step.id not in kept_ids}
         in_use, times = {step.point for step in kept}, accumulate((point.time for point in stored), max)
         staying = [point for point, at in zip(stored, times, strict=True) if at >= oldest or point.id in in_use]
         if (staying := [point._replace(is_cut=point.is_cut or point.id in cut) for point in staying]) != stored:
@@ -164,6 +166,7 @@ class _Pruning:
             mirror.update()
             departed, since = mirror.departed(), min((step.started for step in steps), default=time.time())
             is_precious = any(is_objects(pair[0]) for step in steps for pair in step.changes.values())
+            is_precious |= any(step.git and step.kept_until > time.time() for step in steps)
             has_room = is_precious or mirror.own_bytes() <= room_bytes
             if unneeded := [name for name, at in departed.items() if at < since or not has_room]:
                 self._copy_what_only_a_mirror_has(mirror)
@@ -266,7 +269,8 @@ def _shrink(store: UndoStore, usage: StoreUsage, limit_bytes: float) -> int:
     if left_bytes is None:
         return 0
     with other.checkpoint_lock(0), other.history_lock():
-        if left_bytes >= limit_bytes and not any(open_steps.open_keys(other)):
+        is_promised = any(step.kept_until > time.time() for step in history.read(other).steps)
+        if left_bytes >= limit_bytes and not is_promised and not any(open_steps.open_keys(other)):
             shutil.rmtree(other.folder)
             return usage.used_bytes
     _save_usage(usage._replace(used_bytes=left_bytes))

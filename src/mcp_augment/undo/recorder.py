@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from mcp_augment.clients.caller import Caller
 from mcp_augment.core import AugmentError, Call, Trace, describe, one_line
 from mcp_augment.core.arguments import EDITING_TOOLS
+from mcp_augment.core.loss import Loss
 from mcp_augment.core.paths import real, resolve_parent
 from mcp_augment.undo import history, open_steps, points
 from mcp_augment.undo.history import UndoStep
@@ -15,6 +16,7 @@ from mcp_augment.undo.pruning import prune_if_due
 from mcp_augment.undo.reach import DELETE, WRITE, Reach, joined, trees_for
 from mcp_augment.undo.recording import Recording
 from mcp_augment.undo.reports import WAY_BACK, StepReport, report_on
+from mcp_augment.undo.states import NotCovered
 from mcp_augment.undo.store import UndoStore
 from mcp_augment.undo.trees import Trees
 
@@ -34,6 +36,7 @@ class UndoRecorder:
         self._recording = Recording(store, key or trace.call_id)
         self._is_open = False
         self._resumed_at = 0.0
+        self.broken_promise = ""
 
     @contextmanager
     def _reporting(self, consequence: str) -> Iterator[None]:
@@ -48,8 +51,13 @@ class UndoRecorder:
             self._caller.warned_of.add(warning)
             self._trace.note("warnings", warning)
 
-    def begin(self, calls: Sequence[Call], reaches: Sequence[Reach], clean: Callable[[str], str]) -> None:
-        """`reaches` are those of the calls that are no file tools. `clean` masks what is stored."""
+    def begin(
+        self, calls: Sequence[Call], reaches: Sequence[Reach], clean: Callable[[str], str], promised: Sequence[Loss]
+    ) -> None:
+        """`reaches` are those of the calls that are no file tools. `clean` masks what is stored.
+
+        `promised` is what a verdict has taken to be kept. If it is not, `broken_promise` says why.
+        """
         store, caller, step = self.store, self._caller, None
         with self._reporting("Nothing was kept, so this call cannot be undone"):
             edits = [call for call in calls if call.tool in EDITING_TOOLS]
@@ -74,8 +82,28 @@ class UndoRecorder:
             with suppress(OSError), store.history_lock():
                 self._recording.discard()
                 history.append(store, step._replace(ended=time.time(), gap="nothing could be kept"))
+        if promised:
+            self.broken_promise = self._keep_promise(promised)
         if self._is_native or not self._is_open:
             self._recording.release()
+
+    def _keep_promise(self, promised: Sequence[Loss]) -> str:
+        if not self._is_open:
+            return "undo's store cannot be written"
+        try:
+            self._recording.promise(promised)
+        except NotCovered as reason:
+            return str(reason)
+        except (AugmentError, OSError) as error:
+            return f"undo's store cannot be written ({describe(error)})"
+        return ""
+
+    def withdraw(self) -> None:
+        """Drop the step, since its call will not run as it is."""
+        self._is_open = False
+        with suppress(AugmentError, OSError), self.store.history_lock():
+            self._recording.discard()
+        self._recording.release()
 
     def resume(self) -> None:
         self._resumed_at = time.time()

@@ -4,12 +4,13 @@ import json
 import math
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 
 from mcp_augment.core import AugmentError, StateError, describe
+from mcp_augment.core.loss import Loss
 from mcp_augment.system.storage import locked, remove_file, try_lock, write_all
-from mcp_augment.undo import attribution, git_state, history, named, open_steps
+from mcp_augment.undo import attribution, git_state, history, named, open_steps, promises
 from mcp_augment.undo.history import UndoStep
 from mcp_augment.undo.open_steps import OPEN, SETTLED, VERSION_1_CHECKPOINT, OpenStep
 from mcp_augment.undo.reach import Reach, git_folders_for, trees_for
@@ -63,7 +64,8 @@ class Recording:
 
     def _save(self) -> None:
         os.lseek(self._descriptor, 0, os.SEEK_SET)
-        write_all(self._descriptor, json.dumps(self.opened.as_record()).encode())
+        # Spaces cover what is left of an earlier, longer record.
+        write_all(self._descriptor, json.dumps(self.opened.as_record()).encode().ljust(os.fstat(self._descriptor).st_size))
 
     def _take_checkpoint(self, reach: Reach, unfinished: list[str]) -> None:
         """A failure here leaves the step with what the call names, and with a note of what went wrong."""
@@ -79,7 +81,6 @@ class Recording:
                 self.trees.problem = "the client was not started in a project"
             missed = (path for path in unfinished if not is_under(path, marks))
             others = {store.name_of(path): ["outside", identity_of(status_at(path))] for path in missed}
-            # The record only grows, so nothing of its first version is left behind it.
             self.opened = self.opened._replace(
                 step=self.opened.step._replace(gap=self.trees.problem),
                 marks=marks,
@@ -88,6 +89,16 @@ class Recording:
             )
             with store.history_lock():
                 self._save()
+
+    def promise(self, losses: Sequence[Loss]) -> None:
+        """After `begin`: make sure that these can be undone for a day. Raises NotCovered too, with the reason."""
+        store, opened = self._store, self.opened
+        with store.history_lock():
+            before = opened.before | promises.keep_for_sure(store, opened, losses)
+            step = opened.step._replace(kept_until=time.time() + promises.PROMISE_SECONDS)
+            self.opened = opened._replace(step=step, before=before)
+            self._save()
+        promises.flush([self._base + OPEN, store.open_folder])
 
     def resume(self, *, waits: bool = True) -> bool:
         """Take up a step that another process opened. False if there is none. Raises TimeoutError if it is held."""
@@ -148,6 +159,8 @@ class Recording:
                 gap=opened.step.gap or self.trees.problem,
             )
             step = self._add_to_history(step, found.contested | self._changed_at_another_time(changes, ran_since))
+            if step.kept_until:
+                promises.flush([store.history_path, store.folder])
             if not is_unfinished:
                 self.discard()
         return step

@@ -98,8 +98,8 @@ class _MainKeys(ConfigTable):
     """A class of their own puts these before the features, in the schema and in the hint for an unknown key."""
 
     version: Annotated[int, Number(1, 1)] = Field(1, description="The version of this format.")
-    preset: OneOf[Literal["recommended", "strict", "none"]] | None = Field(
-        None, description="The modes of the guards that `guards` does not name. `recommended` unless a file gives one."
+    preset: OneOf[Literal["recommended", "strict", "unattended", "none"]] | None = Field(
+        None, description="The modes of the guards that `guards` does not name. `unattended` never waits for a person."
     )
     guards: GuardSettings = Field(default_factory=no_entries, description="The built-in guards' modes and options.")
     rules: Many[Rule] = Field((), description="Verdicts of your own, by pattern.")

@@ -32,6 +32,8 @@ class TerminalContext(CallContext):
     def __init__(self, context: CallContext, view: TerminalView) -> None:
         self._stand_in_for(context)
         self._view = view
+        # A terminal's command goes on after its call has returned, so its step may be closed too early.
+        self.session.failure = "undo does not follow a terminal's command to its end"
 
     def judge(self, call: Call) -> Judgement:
         if self._view.prompt:

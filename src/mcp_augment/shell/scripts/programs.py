@@ -1,0 +1,95 @@
+"""Finds the script file that a step runs, and reads it: shell as it is, and other languages as inline programs are."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from mcp_augment.core import normalise
+from mcp_augment.core.rebuilt import is_rebuilt_name
+from mcp_augment.programs.matching import entry_for, program_name
+from mcp_augment.shell.inline import read_inline
+from mcp_augment.shell.options import leading_options
+from mcp_augment.shell.scripts.files import ScriptFiles
+from mcp_augment.shell.step import ScriptText, Step
+from mcp_augment.shell.unknowns import Unknowns, locate
+from mcp_augment.shell.wrappers import WrappedCommand
+
+_LANGUAGE_BY_ENDING = {
+    ".py": "python",
+    ".rb": "ruby",
+    ".pl": "perl",
+    ".php": "php",
+    **dict.fromkeys((".sh", ".bash", ".zsh"), "shell"),
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"), "javascript"),
+}
+_SYSTEM_FOLDERS = ("/usr/bin/", "/usr/lib/", "/usr/local/bin/", "/usr/share/", "/bin/", "/etc/", "/opt/homebrew/", "/nix/")
+
+
+def _language_of(program: str) -> str:
+    interpreter = entry_for(program).interpreter
+    return interpreter.language if interpreter else "javascript" if program == "deno" else ""
+
+
+def may_run_a_file(step: Step) -> bool:
+    """A quick test, without the disk."""
+    is_run_by_name = "/" in step.argv[0] or (step.parent and (step.parent.script or "." in step.argv[0]))
+    return bool(is_run_by_name or step.script or (step.stdin and _language_of(step.program)))
+
+
+def file_commands(step: Step, files: ScriptFiles, unknowns: Unknowns) -> list[WrappedCommand]:
+    name, language = _script_of(step, unknowns)
+    path = normalise(locate(name, step.cwd))
+    # An installed program is known by its entry, and not by its code.
+    is_installed = path.startswith(_SYSTEM_FOLDERS) or any(is_rebuilt_name(p) or p == "site-packages" for p in path.split("/"))
+    if not name or is_installed or path.endswith("/bin/activate"):
+        return []
+    if files.read(path) is None and language == "python":
+        path = path.removesuffix(".py") + "/__main__.py"
+    if not (text := files.read(path)):
+        return []
+    if step.program in ("source", "."):
+        return [WrappedCommand(script=text, same_shell=True, keeps_stdin=False, place=ScriptText(path, text))]
+    argv = [name, *step.arguments] if not _language_of(step.program) else [name]
+    return launches_of_text(ScriptText(path, text), language, argv, unknowns, step)
+
+
+def _script_of(step: Step, unknowns: Unknowns) -> tuple[str, str]:
+    """The file's name, and its language if the step shows that."""
+    parent = step.parent
+    if step.program in ("source", ".", "deno"):
+        return "" if step.code and step.program != "deno" else step.script, _language_of(step.program)
+    if language := _language_of(step.program):
+        return "" if step.script else _file_on_stdin(step, unknowns), language
+    if parent and parent.script and (language := _language_of(parent.program)):
+        return parent.script, language
+    is_runners = parent is not None and parent.program in ("uv", "bun") and "." in step.argv[0]
+    return step.argv[0] if "/" in step.argv[0] or is_runners else "", ""
+
+
+def _file_on_stdin(step: Step, unknowns: Unknowns) -> str:
+    """The file in `sh < FILE` and `cat FILE | sh`."""
+    if step.code != step.stdin or leading_options(step.program, step.arguments).has("-n"):
+        return ""
+    redirected = [each.target for each in step.redirects if each.operator == "<"]
+    piped = [each.arguments[-1] for each in unknowns.producers(step.stdin) if each.program == "cat" and each.arguments]
+    return next(iter(redirected + piped), "")
+
+
+def launches_of_text(
+    script: ScriptText, language: str, argv: Sequence[str], unknowns: Unknowns, step: Step
+) -> list[WrappedCommand]:
+    """Without a language, the first line says which it is, or else the file's name. Raises ShellError past a limit."""
+    if not language and script.text.startswith("#!"):
+        words = re.findall(r"[\w.-]+", script.text.partition("\n")[0])
+        language = next(filter(None, (_language_of(program_name(word)) for word in words)), "")
+        language = language or ("python" if "uv" in words else "unknown")
+    language = language or _LANGUAGE_BY_ENDING.get(os.path.splitext(script.path)[1], "shell")
+    if language == "shell":
+        return [WrappedCommand(argv, script.text, place=script)]
+    if language == "unknown":
+        return []
+    launches = []
+    for line, found in read_inline(language, script.text, argv, unknowns, step.env.get("HOME", "~"), script.path):
+        place = ScriptText(script.path, "", script.first_line + line - 1, is_shell=False)
+        launches.append(WrappedCommand(script=found, place=place) if isinstance(found, str) else WrappedCommand(found, place=place))
+    return launches
