@@ -22,6 +22,10 @@ def reason(scratch, command):
     return finding.reason
 
 
+def lost(scratch, command):
+    return reason(scratch, command).removeprefix("This throws away work that is saved nowhere else: ")
+
+
 def test_the_same_commands_ask_with_unsaved_work_and_pass_without(repo):
     commands = (*DISCARDS, "rm -rf src", "rm src/*.py", "find src -name '*.py' -delete")
     assert {repo.verdict(command) for command in commands} == {"ask"}
@@ -32,8 +36,8 @@ def test_the_same_commands_ask_with_unsaved_work_and_pass_without(repo):
 def test_only_the_files_that_would_be_lost_are_named(shared_repo):
     assert all(name in reason(shared_repo, "rm -rf src docs") for name in ("src/app.py", "src/new.py"))
     assert "docs" not in reason(shared_repo, "rm -rf src docs")
-    assert reason(shared_repo, "git reset --hard") == "This throws away work that is saved nowhere else: src/app.py."
-    assert reason(shared_repo, "git clean -fd") == "This throws away work that is saved nowhere else: src/new.py."
+    assert lost(shared_repo, "git reset --hard") == "src/app.py."
+    assert lost(shared_repo, "git clean -fd") == "src/new.py."
 
 
 def test_staged_work_survives_a_restore_but_not_a_reset(repo):
@@ -57,7 +61,7 @@ def test_ignored_secrets_are_work_and_are_never_to_be_committed(clean):
     assert "ommit" not in clean.findings("rm -rf docs")[0].instead
     assert "local/deploy.key" in reason(clean, "rm -rf local")
     assert ".env" in reason(clean, "git clean -fdx")
-    assert clean.verdict("git clean -fdx -e .env") == clean.verdict("rm -rf build") == "allow"
+    assert clean.verdict("git clean -fdx -e .env -e local") == clean.verdict("rm -rf build") == "allow"
 
 
 @pytest.mark.parametrize("folder", ["vendor", "build"])
@@ -122,23 +126,51 @@ def test_work_that_is_moved_in_first_counts(shared_repo):
     assert shared_repo.verdict("rm -rf build && mv src/new.py build") == "allow"
 
 
-def test_an_earlier_step_that_may_write_voids_the_proof(clean):
-    for earlier in ("make", "echo x > README.md", "git stash pop", "git reset HEAD~1", "sed -i 1d README.md"):
+def test_an_earlier_step_that_may_bring_in_work_voids_the_proof(clean):
+    for earlier in ("git stash pop", "git reset HEAD~1", "mv ../notes README.md", "git apply a.patch"):
         assert f"an earlier step ({earlier})" in reason(clean, f"{earlier} && git reset --hard")
-    for earlier in ("git status", "git fetch", "cd src", "ls | wc -l", "git clean -fd"):
+    for earlier in ("git status", "git fetch", "cd src", "ls | wc -l", "git clean -fd", "make", "echo x > README.md"):
         assert clean.verdict(f"{earlier} && git reset --hard && make") == "allow"
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("git stash && git checkout -- .", "allow"),
+        ("git stash; git checkout main -- src", "allow"),
+        ("git stash && git clean -fd", "ask"),
+        ("git stash -u && git clean -fd && git reset --hard", "allow"),
+        ("git stash --keep-index && git reset --hard", "ask"),
+        ("git stash push docs && git reset --hard", "ask"),
+        ("test -f a || git stash; git reset --hard", "ask"),
+        ("git stash && git stash drop", "ask"),
+        ("git commit -am x && git reset --hard", "allow"),
+        ("git commit -am x; git reset --hard", "ask"),
+        ("git commit -m x && git reset --hard", "ask"),
+        ("git add -A && git commit -m x && git reset --hard HEAD~1", "ask"),
+        ("git stash && git add -A && git reset --hard", "ask"),
+        ("git branch -D missing", "allow"),
+        ("make && git branch -D missing", "allow"),
+    ],
+)
+def test_what_an_earlier_step_has_saved_is_not_lost(shared_repo, command, verdict):
+    assert shared_repo.verdict(command) == verdict
+
+
+@pytest.mark.parametrize("command", ["git restore missing.py", "git clean -f missing", 'git restore "$FILE"'])
+def test_not_knowing_the_files_matters_only_if_some_are_unsaved(repo, command):
+    assert "Cannot tell" in reason(repo, command)
+    repo.commit({})
+    assert repo.verdict(command) == "allow"
 
 
 def test_what_cannot_be_looked_at_is_no_proof(clean):
     commands = [
-        "git restore missing.py",
-        "git clean -f missing",
         "git reset --hard nowhere",
-        'git restore "$FILE"',
         'cd "$DIR" && git reset --hard',
         "GIT_DIR=../other git reset --hard",
         "ssh box git reset --hard",
-        "git branch -D missing",
+        'git branch -D "$NAME"',
     ]
     assert [command for command in commands if "Cannot tell" not in reason(clean, command)] == []
 
@@ -161,16 +193,11 @@ def test_git_is_only_consulted_for_a_destructive_step(clean):
 def test_a_branch_may_go_once_its_commits_are_elsewhere(clean):
     clean.git("switch", "-qc", "topic")
     clean.commit({"topic.txt": "x"})
-    assert (
-        reason(clean, "git reset --hard main")
-        == "This throws away work that is saved nowhere else: 1 commit only on topic."
-    )
+    assert lost(clean, "git reset --hard main") == "1 commit only on topic."
     assert "git branch backup" in clean.findings("git reset --hard main")[0].instead
     clean.git("switch", "-q", "main")
     commands = ("git branch -D topic", "git branch -f topic main", "git checkout -B topic")
-    assert {reason(clean, command) for command in commands} == {
-        "This throws away work that is saved nowhere else: 1 commit only on topic."
-    }
+    assert {lost(clean, command) for command in commands} == {"1 commit only on topic."}
     clean.git("merge", "-q", "topic")
     assert {clean.verdict(command) for command in commands} == {"allow"}
 
@@ -200,3 +227,87 @@ def test_a_linked_worktree_is_part_of_the_project_and_its_unsaved_work_counts(re
         assert repo.verdict(command) == "allow", command
     assert "draft.py" in repo.findings("rm -rf ../review/src")[0].reason
     assert [repo.verdict(each) for each in ("rm -rf ../review", "--write ../review/.git")] == ["ask", "deny"]
+
+
+@pytest.mark.parametrize("merge", ["squash", "squash after other work", "rebase"])
+def test_a_branch_whose_changes_were_merged_in_another_form_may_go(clean, merge):
+    lines = [f"{number}\n" for number in range(20)]
+    clean.commit({"a.txt": "".join(lines)})
+    clean.git("switch", "-qc", "topic")
+    clean.commit({"a.txt": "".join([*lines, "one\n"])}), clean.commit({"b.txt": "two\n"})
+    clean.git("switch", "-q", "main")
+    assert clean.verdict("git branch -D topic") == "ask"
+    assert clean.verdict("git merge --squash topic && git commit -m x && git branch -D topic") == "allow"
+    if merge != "squash":
+        clean.commit({"a.txt": "".join(["first\n", *lines])})
+    clean.git(*(("cherry-pick", "main..topic") if merge == "rebase" else ("merge", "--squash", "topic")))
+    clean.commit({}), clean.commit({"b.txt": "changed again\n"})
+    assert clean.verdict("git branch -D topic") == "allow"
+    clean.git("switch", "-q", "topic"), clean.commit({"c.txt": "later\n"}), clean.git("switch", "-q", "main")
+    assert clean.verdict("git branch -D topic") == "ask"
+
+
+def test_ignored_files_are_work_unless_a_build_makes_them(clean):
+    clean.commit({".gitignore": "data/\nlogs/\nenv/\nsite/\n*.db\n"})
+    for name in ("data/2024/rows.csv", "logs/today", "env/pyvenv.cfg", "env/lib/a.py", "site/index.html", "dev.db"):
+        clean.write(name, "x")
+    assert "data/2024/rows.csv" in reason(clean, "rm -rf data")
+    assert "dev.db" in reason(clean, "git clean -fdX")
+    assert clean.verdict("rm -rf logs env site") == clean.verdict("rm dev.db") == "allow"
+
+
+def test_work_inside_other_repositories_counts_for_the_commands_that_reach_it(clean):
+    clean.commit({".gitignore": ".worktrees/\n"})
+    clean.git("clean", "-qfdx"), clean.git("worktree", "add", "-q", ".worktrees/topic")
+    clean.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "./", "lib"), clean.commit({})
+    commands = ("git clean -ffdx", "git rm -f lib", "git submodule deinit -f lib", "git submodule update --force")
+    assert [clean.verdict(command) for command in commands] == ["allow"] * 4
+    clean.write(".worktrees/topic/README.md", "mine"), clean.write("lib/README.md", "mine")
+    assert [lost(clean, command) for command in commands] == [".worktrees/topic/README.md.", *["lib/README.md."] * 3]
+    assert clean.verdict("git clean -fdx") == "allow"
+
+
+def test_copying_onto_a_file_outside_the_project_asks_unless_nothing_changes(repo):
+    (repo.home / "notes.txt").write_text("mine")
+    (repo.home / "README.md").write_text((repo / "README.md").read_text())
+    for command in ("cp README.md ~/notes.txt", "mv README.md ~/notes.txt", "ln -sf $PWD/README.md ~/notes.txt"):
+        assert "replaces all of ~/notes.txt" in reason(repo, command)
+    passing = ("cp README.md ~", "cp README.md ~/new.txt", "cp -n README.md ~/notes.txt", "mv -b README.md ~/notes.txt")
+    assert [command for command in passing if repo.findings(command)] == []
+
+
+def test_a_default_target_counts_as_named(repo):
+    assert repo.verdict("vercel env pull --yes") == "allow"
+    repo.write(".env.local", "KEY=mine\n")
+    assert repo.guards("vercel env pull --yes") == ["files.protected"]
+    assert repo.verdict("vercel env pull .env.preview") == "allow"
+
+
+@pytest.mark.parametrize(
+    ("command", "recommended"),
+    [
+        ("git commit --no-verify -m x", "ask"),
+        ("git push --no-verify", "ask"),
+        ("HUSKY=0 git commit -m x", "ask"),
+        ("reboot", "ask"),
+        ("crontab -r", "ask"),
+        ("echo A=1 >> .env", "ask"),
+        ("mkfs.ext4 /dev/sdb1", "deny"),
+    ],
+)
+def test_what_a_person_might_approve_asks_and_strict_refuses(repo, command, recommended):
+    assert repo.verdict(command) == recommended
+    repo.configure({"preset": "strict"})
+    assert repo.verdict(command) == "deny"
+
+
+def test_a_force_push_asks_for_a_topic_branch_and_is_refused_for_a_shared_one(repo):
+    commands = (
+        "git push -f",
+        "git push -f origin topic",
+        "git push origin +topic:main",
+        "git switch main; git push -f",
+    )
+    assert [repo.verdict(command) for command in commands] == ["deny", "ask", "deny", "deny"]
+    repo.git("switch", "-qc", "topic")
+    assert [repo.verdict(command) for command in commands] == ["ask", "ask", "deny", "deny"]

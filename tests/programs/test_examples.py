@@ -57,8 +57,8 @@ def test_an_entry_stops_its_examples_and_passes_its_lookalikes(shared_repo, name
 @each_entry
 def test_each_guarded_use_has_an_example_that_gets_its_reason(shared_repo, name):
     findings = [finding for command in ENTRIES[name].stops for finding in shared_repo.findings(command)]
-    given = {(finding.guard, finding.reason) for finding in findings}
-    assert {(use.name, use.reason) for use in ENTRIES[name].guard} <= given
+    for use in ENTRIES[name].guard:
+        assert any(finding.guard == use.name and finding.reason.startswith(use.reason) for finding in findings), use
     assert [f for f in findings if "check itself failed" in f.reason or not f.instead.endswith(".")] == []
 
 

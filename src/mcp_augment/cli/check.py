@@ -10,7 +10,18 @@ from mcp_augment.cli.terminal import say, warn
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Call, CallError, Json, Project, UsageError, encodable, in_force, is_within, one_line, strictest
+from mcp_augment.core import (
+    Call,
+    CallError,
+    Json,
+    Project,
+    UsageError,
+    encodable,
+    in_force,
+    is_within,
+    one_line,
+    strictest,
+)
 from mcp_augment.core.arguments import described_call, make_call
 from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS

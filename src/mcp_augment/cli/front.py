@@ -5,13 +5,13 @@ import json
 import sys
 
 from mcp_augment.clients.caller import Caller
-from mcp_augment.pipeline.session_facts import RecordedSession
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import build_policy
 from mcp_augment.core import CallError, Json, Project, in_force, strictest
 from mcp_augment.core.arguments import PARAMETERS, described_call
 from mcp_augment.guards.judge import Judgement, judge
 from mcp_augment.guards.registry import GUARDS
+from mcp_augment.pipeline.session_facts import RecordedSession
 from mcp_augment.shell.read_only import is_read_only
 from mcp_augment.shell.unknowns import is_known
 
@@ -49,7 +49,9 @@ def _judge(event: Json, kind: str, project: Project) -> Judgement | None:
     caller = Caller("claude", str(event.get("session_id") or ""))
     caller.is_native = True
     session = RecordedSession(project, policy, caller)
-    return judge(described_call(tool, given, event.get("cwd") or project.root, project), project, policy, session=session)
+    return judge(
+        described_call(tool, given, event.get("cwd") or project.root, project), project, policy, session=session
+    )
 
 
 def _answer(event: str, **fields: object) -> None:

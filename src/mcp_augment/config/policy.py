@@ -158,7 +158,9 @@ def _guard_setting(guard: GuardSpec, layers: Sequence[Layer]) -> GuardSetting:
     for layer in layers:
         config = layer.config
         given = config.guards[guard.name].given() if guard.name in config.guards else {}
-        by_preset = presets.get(config.preset, guard.recommended) if config.preset and guard.name != SELF_PROTECT else mode
+        by_preset = (
+            presets.get(config.preset, guard.recommended) if config.preset and guard.name != SELF_PROTECT else mode
+        )
         wanted = given.pop("mode", by_preset)
         may_loosen = layer.may_loosen and (layer.is_users or guard.name != SELF_PROTECT)
         mode = wanted if may_loosen else max(mode, wanted, key=MODES.index)

@@ -78,7 +78,9 @@ class Git:
             self._answers[key] = self._output_of(self._start(cwd, arguments, settings, stdin), may_fail)
         return self._answers[key]
 
-    def _start(self, cwd: str, arguments: Sequence[str], settings: Mapping[str, str] = {}, stdin: str = "") -> ChildProcess:
+    def _start(
+        self, cwd: str, arguments: Sequence[str], settings: Mapping[str, str] = {}, stdin: str = ""
+    ) -> ChildProcess:
         settings = _SETTINGS | dict(settings)
         env = self._env | {"GIT_CONFIG_COUNT": str(len(settings))}
         for index, (key, value) in enumerate(settings.items()):
@@ -212,7 +214,7 @@ def _add_entry(status: Status, entry: str, top: str) -> None:
     elif kind == "u":
         status.conflicted.append(path)
     elif kind == "1":
-        (in_index, in_tree), *_, committed, staged = fields
+        in_index, in_tree, committed, staged = fields[0][0], fields[0][1], *fields[-2:]
         status.saved_blobs.add(committed)
         if in_index not in ".D":
             status.staged.append(path)

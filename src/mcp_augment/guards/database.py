@@ -7,16 +7,16 @@ from itertools import islice
 
 from mcp_augment.core import is_within, normalise, one_line, real
 from mcp_augment.core.loss import Loss
-from mcp_augment.guards.stakes import weigh
-from mcp_augment.secrets.files import start_of
-from mcp_augment.system import globs
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_temporary
+from mcp_augment.guards.stakes import weigh
 from mcp_augment.programs.matching import entry_for, matches
+from mcp_augment.secrets.files import start_of
 from mcp_augment.shell.options import names, options_of, read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import is_known, locate
+from mcp_augment.system import globs
 
 _RESET = "empties the database"
 _SQL_STRING_OR_COMMENT = r"(?s)'(?:[^']++|'')*+'|--[^\n]*|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
@@ -91,9 +91,14 @@ def _files_given_to(step: Step, parsed: ParsedCall) -> list[str]:
 
 def _losing_statements(text: str, *, is_mongo: bool = False) -> Iterator[tuple[int, str]]:
     """Each after its line."""
-    code = re.sub(_QUOTED if is_mongo else _SQL_STRING_OR_COMMENT, lambda match: " " + "\n" * match[0].count("\n"), text)
+    code = re.sub(
+        _QUOTED if is_mongo else _SQL_STRING_OR_COMMENT, lambda match: " " + "\n" * match[0].count("\n"), text
+    )
     if is_mongo:
-        yield from ((1 + code.count("\n", 0, m.start()), m[0].partition("(")[0].strip(". ")) for m in re.finditer(_MONGO_DROP, code))
+        yield from (
+            (1 + code.count("\n", 0, m.start()), m[0].partition("(")[0].strip(". "))
+            for m in re.finditer(_MONGO_DROP, code)
+        )
         return
     line = 1
     for piece in re.split(r"(?im)(;|^[.\\].*$|\bbegin\b)", code):

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from mcp_augment.core import GitError, is_within, name_some, normalise, resolve_parent
+from mcp_augment.core.loss import Loss
 from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection
+from mcp_augment.guards.overwrites import named_file, replacement
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_ours_to_change, is_temporary, vital_name
-from mcp_augment.guards.unsaved import UnsavedWork, is_disposable
 from mcp_augment.guards.stakes import weigh
-from mcp_augment.guards.overwrites import named_file, replacement
-from mcp_augment.core.loss import Loss
+from mcp_augment.guards.unsaved import UnsavedWork, is_disposable
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.search import Search
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
@@ -24,9 +24,7 @@ _EVERYTHING = ("*", "**", ".*", "*.*", ".[!.]*", ".[^.]*", "..?*")
 _GIT_SAMPLES = ".git/HEAD .git/index .git/objects/pack/pack-1.pack .git/objects/1a/2b .git/refs/heads/main".split()
 _MAX_MOVES = 200
 _NAME_THE_TARGET = "Name just the folder that should go, as in `rm -rf build`."
-_SAVE_FIRST = (
-    "Commit the work, or set it aside with `git stash push --include-untracked`, in a call of its own."
-)
+_SAVE_FIRST = "Commit the work, or set it aside with `git stash push --include-untracked`, in a call of its own."
 _MOVE_ASIDE = "Move it aside, as in `mv docs docs.old`, and let the user delete it."
 _LOOK_FIRST = "Look with `ls -la` first, then spell the path out, as in `rm -rf build`."
 
@@ -161,7 +159,9 @@ def _remote(effect: Effect, path: str) -> Iterator[Objection]:
         yield _refusal(effect, f"{vital} (through {effect.step.remote})")
     else:
         reason = f"This deletes {path} through {effect.step.remote}, where nothing shows what would be lost."
-        yield Objection("ask", effect.step, reason, "List it there first, and let the user delete it.", is_certain=False)
+        yield Objection(
+            "ask", effect.step, reason, "List it there first, and let the user delete it.", is_certain=False
+        )
 
 
 def _refusal(effect: Effect, what: str) -> Objection:
@@ -178,7 +178,7 @@ def _unknown(effect: Effect, parsed: ParsedCall) -> Objection:
 def _outside(effect: Effect, what: str, paths: list[str], parsed: ParsedCall) -> Iterator[Objection]:
     reason = f"This deletes {what}, outside the project."
     # A project's own script may clear its caches, and what is not there is not lost.
-    is_certain = any(os.path.lexists(path) and "cache" not in path.lower() for path in paths)
+    is_certain = any(os.path.lexists(path) and "cache" not in parsed.show(path).lower() for path in paths)
     instead = "Leave it, and tell the user what should be removed and why."
     objection = Objection("ask", effect.step, reason, instead, is_certain=is_certain)
     try:

@@ -4,16 +4,23 @@ import os
 from collections.abc import Iterator
 
 from mcp_augment.core import Verdict, normalise
-from mcp_augment.guards.scripts import is_teams
-from mcp_augment.shell.unknowns import is_known
-from mcp_augment.guards.secret_contents import is_at_the_root, is_committed, is_fixture, is_in_project, is_made_from_template, is_own
+from mcp_augment.core.loss import Loss
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_future_repository, is_ours_to_change, is_temporary
-from mcp_augment.core.loss import Loss
+from mcp_augment.guards.scripts import is_teams
+from mcp_augment.guards.secret_contents import (
+    is_at_the_root,
+    is_committed,
+    is_fixture,
+    is_in_project,
+    is_made_from_template,
+    is_own,
+)
 from mcp_augment.guards.stakes import weigh
 from mcp_augment.secrets.files import is_template, start_of
 from mcp_augment.shell.effects import CHANGES, Effect
+from mcp_augment.shell.unknowns import is_known
 from mcp_augment.system.globs import has_wildcard
 
 _LET_GIT = "Let git make the change, as in `git config user.name Ada`."
@@ -36,7 +43,9 @@ def check_protected(parsed: ParsedCall) -> Iterator[Objection]:
                 takes_settings = verb == "change" and ".env" in os.path.basename(path)
                 instead = _USE_A_TEMPLATE if takes_settings else f"Ask the user to {verb} it."
                 is_loss = verdict == "deny" and os.path.lexists(path)
-                yield Objection(verdict, effect.step, reason, instead, is_certain=is_loss or not is_teams(effect.step, parsed))
+                yield Objection(
+                    verdict, effect.step, reason, instead, is_certain=is_loss or not is_teams(effect.step, parsed)
+                )
                 break
 
 
@@ -58,7 +67,9 @@ def _verdict_on_secret(path: str, effect: Effect, parsed: ParsedCall) -> Verdict
 
 def _verdict_on_new_secret(path: str, parsed: ParsedCall) -> Verdict:
     name, is_inside = os.path.basename(path).lower(), is_in_project(path, parsed)
-    if is_fixture(path, parsed) or (is_inside and name.endswith(".env") and name != ".env" and not is_at_the_root(path, parsed)):
+    if is_fixture(path, parsed) or (
+        is_inside and name.endswith(".env") and name != ".env" and not is_at_the_root(path, parsed)
+    ):
         return "allow"
     return "ask" if is_inside and not (is_at_the_root(path, parsed) and name.startswith(".env")) else "deny"
 
@@ -72,7 +83,9 @@ def _only_adds(path: str, effect: Effect, parsed: ParsedCall) -> bool:
         return bool(old := start_of(path)) and str(given.get("content", "")).startswith(old)
     edits = given.get("edits") or [given]
     return parsed.call.tool != "delete_file" and all(
-        isinstance(each, dict) and "old_string" in each and _keeps_lines(str(each["old_string"]), str(each.get("new_string")))
+        isinstance(each, dict)
+        and "old_string" in each
+        and _keeps_lines(str(each["old_string"]), str(each.get("new_string")))
         for each in edits
     )
 
@@ -115,7 +128,9 @@ def check_outside(parsed: ParsedCall) -> Iterator[Objection]:
             if not is_ours_to_change(path, parsed.project) and not parsed.worktree_of(path):
                 reason = f"{parsed.show(path)} is outside the project ({parsed.project.root})."
                 objection = Objection("ask", None, reason, "Keep the file in the project or in a temp folder.")
-                yield from weigh(parsed, Loss([path]), objection, is_outside=True) if os.path.isfile(path) else [objection]
+                yield from (
+                    weigh(parsed, Loss([path]), objection, is_outside=True) if os.path.isfile(path) else [objection]
+                )
 
 
 PROTECTED = Guard(
@@ -123,8 +138,22 @@ PROTECTED = Guard(
     "Overwriting or deleting a secret file or `.git` internals, or writing a new `.env` at the root: deny. Adding to a "
     "secret file, or making another: ask. Fixtures, copies of a template, a stale lock and `.git/info/exclude` pass.",
     check_protected,
-    stops=("echo KEY=1 > .env", "echo KEY=1 >> .env", "rm .env", "cp .env.example .env", "rm -rf .git/objects", "tee deploy.pem < /dev/null"),
-    passes=("cp -n .env.example .env", "cp .env.example .env.test", "rm .git/index.lock", "echo x > password_reset.py", "echo A=1 > tests/app/.env", "rm -f .env.test"),
+    stops=(
+        "echo KEY=1 > .env",
+        "echo KEY=1 >> .env",
+        "rm .env",
+        "cp .env.example .env",
+        "rm -rf .git/objects",
+        "tee deploy.pem < /dev/null",
+    ),
+    passes=(
+        "cp -n .env.example .env",
+        "cp .env.example .env.test",
+        "rm .git/index.lock",
+        "echo x > password_reset.py",
+        "echo A=1 > tests/app/.env",
+        "rm -f .env.test",
+    ),
     recommended="graded",
     strict="deny",
     needs="change",

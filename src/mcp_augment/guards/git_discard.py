@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 from mcp_augment.core import GitError, name_some, normalise
 from mcp_augment.guards.git_losses import LossFinder, Lost
-from mcp_augment.guards.git_order import EarlierSteps
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.stakes import weigh
@@ -178,7 +177,16 @@ DISCARD = Guard(
         "git stash drop",
         "git stash pop && git restore docs",
     ),
-    passes=("git restore docs", "make && git restore docs", "git stash && git reset --hard", "git branch -D gone", "git restore --staged .", "git clean -n", "git checkout -b topic", "git stash"),
+    passes=(
+        "git restore docs",
+        "make && git restore docs",
+        "git stash && git reset --hard",
+        "git branch -D gone",
+        "git restore --staged .",
+        "git clean -n",
+        "git checkout -b topic",
+        "git stash",
+    ),
     recommended="ask",
     needs="git",
 )

@@ -41,12 +41,18 @@ def _pushes_only_topics(command: GitCommand, parsed: ParsedCall) -> bool:
     """Whether a push is known to reach no shared branch. People do force-push a branch of their own."""
     if command.options.has("--mirror --all --branches --tags") or command.step.remote or command.names_its_repository:
         return False
-    targets = [each.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/") for each in command.operands[1:]] or ["HEAD"]
+    targets = [each.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/") for each in command.operands[1:]] or [
+        "HEAD"
+    ]
     if "HEAD" in targets:
         try:
             # An earlier step may switch branches.
-            is_first = command is parsed.git_commands[0] or not any(each.verb in ("checkout", "switch") for each in parsed.git_commands)
-            current = parsed.git.ask(command.cwd, "symbolic-ref", "--quiet", "--short", "HEAD").strip() if is_first else ""
+            is_first = command is parsed.git_commands[0] or not any(
+                each.verb in ("checkout", "switch") for each in parsed.git_commands
+            )
+            current = (
+                parsed.git.ask(command.cwd, "symbolic-ref", "--quiet", "--short", "HEAD").strip() if is_first else ""
+            )
         except GitError:
             return False
         targets = [current if each == "HEAD" else each for each in targets]
@@ -89,8 +95,8 @@ def check_branch_move(parsed: ParsedCall) -> Iterator[Objection]:
 
 HISTORY = Guard(
     "git.history",
-    "A force push to a shared branch such as `main`: deny. Any other force push, rewriting or pruning history, deleting "
-    "a remote branch, or a discard in another version control system: ask.",
+    "A force push to a shared branch such as `main`: deny. Any other force push, rewriting or pruning history, "
+    "deleting a remote branch, or a discard in another version control system: ask.",
     check_history,
     stops=("git push --force", "git push origin +main", "git push origin :old", "git reflog expire --expire=now --all"),
     passes=("git push --force-with-lease", "git push -f --dry-run", "git rebase main", "git commit --amend", "git gc"),

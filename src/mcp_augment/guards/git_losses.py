@@ -76,7 +76,9 @@ class LossFinder:
 
     def _lost_in(self, work: UnsavedWork, more: Lost = Lost()) -> Lost:  # noqa: B008
         loss = work.loss()
-        both = Loss([*more.loss.files, *loss.files], more.loss.versions, (), {*more.loss.saved_blobs, *loss.saved_blobs})
+        both = Loss(
+            [*more.loss.files, *loss.files], more.loss.versions, (), {*more.loss.saved_blobs, *loss.saved_blobs}
+        )
         return Lost([*more.names, *map(self._parsed.show, work.paths)], both)
 
     def _overwritten(self, git: Git, status: Status, revision: str | None) -> list[str]:
@@ -151,12 +153,21 @@ class LossFinder:
         if lost and (options.has("-e --exclude") or not enters_folders):
             lost = sorted(self._taken_by_clean(git, enters_folders).intersection(lost))
         if options.has("-x -X"):
-            # -X deletes only ignored files and -e adds to those, so with -X a file that -e matches is not kept.
-            kept = [] if options.has("-X") else [each.strip("/") for each in options.values("-e --exclude") if each.strip("/")]
-            ignored = (path for path in status.ignored if enters_folders or not os.path.isdir(path))
-            taken = (p for p in ignored if not any(globs.name_matches(os.path.basename(p), each) for each in kept))
-            work.add_ignored(taken, top, enters_repositories=takes_repositories)
+            work.add_ignored(
+                self._ignored_and_cleaned(status, enters_folders), top, enters_repositories=takes_repositories
+            )
         return self._lost_in(work, self._lost(lost, status))
+
+    def _ignored_and_cleaned(self, status: Status, enters_folders: bool) -> list[str]:
+        options = self._command.options
+        # -X deletes only ignored files and -e adds to those, so with -X a file that -e matches is not kept.
+        kept = (
+            []
+            if options.has("-X")
+            else list(filter(None, (each.strip("/") for each in options.values("-e --exclude"))))
+        )
+        ignored = (path for path in status.ignored if enters_folders or not os.path.isdir(path))
+        return [path for path in ignored if not any(globs.name_matches(os.path.basename(path), each) for each in kept)]
 
     def _taken_by_clean(self, git: Git, enters_folders: bool) -> set[str]:
         flags = [f"--exclude={pattern}" for pattern in self._command.options.values("-e --exclude")]
@@ -180,9 +191,9 @@ class LossFinder:
 
     def branches(self, names: Sequence[str]) -> Lost:
         """What deleting branches would lose. Unlike `git branch`, `git update-ref` deletes the current one too."""
-        if self._command.verb == "update-ref":
-            if {"HEAD", "refs/stash", self._current_branch(self._git(about_refs=True))} & set(names):
-                raise GitError("it deletes the branch that is checked out, or the stash")
+        is_raw = self._command.verb == "update-ref"
+        if is_raw and {"HEAD", "refs/stash", self._current_branch(self._git(about_refs=True))} & set(names):
+            raise GitError("it deletes the branch that is checked out, or the stash")
         return self.commits(names, None)
 
     def commits_after(self, revision: str) -> Lost:

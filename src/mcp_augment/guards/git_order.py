@@ -34,7 +34,7 @@ class EarlierSteps:
         for step in steps:
             if step.program in ("mv", "patch"):
                 self.bringing_work = self.bringing_work or step
-            elif step.program == "git" and not step.only_wraps and not is_read_only(step):
+            elif step.program == "git" and not step.code and not is_read_only(step):
                 command = GitCommand(step)
                 is_sure = step.conditions.always_runs_before(later.conditions) and command.cwd == self._cwd
                 if not command.does_nothing:
@@ -73,7 +73,7 @@ class EarlierSteps:
         if self._saves_untracked:
             status = status._replace(untracked=[])
         if self._saves_tracked:
-            return status._replace(staged=[], modified=[], conflicted=[])
+            status = status._replace(staged=[], modified=[], conflicted=[])
         return status._replace(staged=[*status.staged, *status.untracked]) if self._stages_untracked else status
 
 

@@ -38,12 +38,18 @@ def _deleted_addresses(step: Step) -> list[str]:
     if step.program in ("http", "https", "xh", "curlie"):
         words = read_options(step.arguments, "-a --auth -A --session -o").operands
         return words[1:2] if [word.upper() for word in words[:1]] == ["DELETE"] else []
-    if step.program not in ("curl", "wget") or not has_flag(step.arguments, "-X=delete -sX=delete --request=delete --method=delete"):
+    if step.program not in ("curl", "wget") or not has_flag(
+        step.arguments, "-X=delete -sX=delete --request=delete --method=delete"
+    ):
         return []
     options = options_of(step.program, step.arguments)
     given = [*options.values("--url"), *(word for word in options.operands if word.upper() != "DELETE")]
     with_scheme = [word for word in given if "://" in word]
-    return [] if options.has("--unix-socket") else with_scheme or [word for word in given if "/" in word or not is_known(word)]
+    return (
+        []
+        if options.has("--unix-socket")
+        else with_scheme or [word for word in given if "/" in word or not is_known(word)]
+    )
 
 
 def _host_and_port(address: str) -> tuple[str, str]:

@@ -8,11 +8,11 @@ from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.policy import SELF_PROTECT, Policy
 from mcp_augment.core import Call, ConfigError, Finding, Project, ShellError, Verdict, describe
 from mcp_augment.core.loss import Loss, SessionFacts
-from mcp_augment.guards.scripts import counts
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.guards.rules import exempt_allowed, rule_findings
+from mcp_augment.guards.scripts import counts
 from mcp_augment.shell.step import Step, Steps
 
 UNREADABLE = "shell.unreadable"
@@ -90,7 +90,9 @@ def _apply_rules(policy: Policy, parsed: ParsedCall, scripts: Sequence[tuple[Ste
             findings.setdefault(f"{finding.guard} {finding.verdict} {finding.reason}", finding)
         exempt_allowed(policy.rules, each)
     for step, script in scripts:
-        if not all(each in parsed.steps for each in (step, *step.wrappers()[: bool(step.parent and step.parent.script)])):
+        if not all(
+            each in parsed.steps for each in (step, *step.wrappers()[: bool(step.parent and step.parent.script)])
+        ):
             script.steps, script.effects = [], []
     return list(findings.values())
 
@@ -112,7 +114,9 @@ def _finding(guard: Guard, policy: Policy, objection: Objection, parsed: ParsedC
     mode = policy.guards[guard.name].mode
     verdict = objection.verdict if mode in ("graded", "observe") else cast(Verdict, mode)
     is_let_through = verdict == "ask" and objection.can_be_undone and policy.is_unattended
-    reason = f"{objection.reason} {guard.at_stake}" if verdict == "ask" and not objection.is_weighed else objection.reason
+    reason = (
+        f"{objection.reason} {guard.at_stake}" if verdict == "ask" and not objection.is_weighed else objection.reason
+    )
     return Finding(
         guard.name,
         "warn" if is_let_through else verdict,

@@ -50,7 +50,11 @@ def replacement(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     has_content = os.path.isfile(path) and os.path.getsize(path) > 0 and not is_cache
     if os.path.basename(effect.path) in _STARTUP_FILES or (has_content and not _is_harmless_copy(effect, path)):
         reason = f"This replaces all of {parsed.show(path)}, which is outside the project."
-        instead = "Give it another name, or let the user replace it." if is_copied_over else "To add to the file, append with >> in place of >."
+        instead = (
+            "Give it another name, or let the user replace it."
+            if is_copied_over
+            else "To add to the file, append with >> in place of >."
+        )
         # A project's own script that copies over a file is installing it.
         objection = Objection("ask", effect.step, reason, instead, is_certain=has_content and not is_copied_over)
         yield from weigh(parsed, Loss([path] * has_content), objection, is_outside=True)

@@ -6,14 +6,24 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice
 
-from mcp_augment.core import Call, Project, ShellError, absolute, cached_property, is_within, normalise, real, resolve_parent
+from mcp_augment.core import (
+    Call,
+    Project,
+    ShellError,
+    absolute,
+    cached_property,
+    is_within,
+    normalise,
+    real,
+    resolve_parent,
+)
 from mcp_augment.core.loss import Loss, SessionFacts
-from mcp_augment.shell.scripts.reading import steps_run_by
 from mcp_augment.git.queries import Git
 from mcp_augment.git.repository import checkout_of
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.effects import Action, Effect, effects_of
 from mcp_augment.shell.git_command import GitCommand
+from mcp_augment.shell.scripts.reading import steps_run_by
 from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from mcp_augment.core import name_some, one_line
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
-from mcp_augment.shell.options import options_of, read_options
+from mcp_augment.shell.options import Options, options_of, read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import is_known
 from mcp_augment.system.process_list import RunningProcess, all_processes, matching
 
 _BY_ID = "Find your own with `pgrep -af vite`, and kill those by their ids."
-_PGREP_VALUES = "-u -U --uid --euid --signal -P --parent -t -F --pidfile -g -G -s -d --ns"
+_PGREP_VALUES = "-u -U --user --uid --euid --signal -P --parent -t -F --pidfile -g -G -s -d --ns"
 _PICK_BY_OTHER_MEANS = "-P --parent -F --pidfile -g -s -t"
 # This is the shell or the guard that was handed the command itself.
 _MENTIONS_A_KILL = re.compile(r"\b(pkill|killall|pgrep|pidof)\b|\bgrep\b.*\bkill\b")
@@ -25,7 +25,9 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
             continue
         running = {each.pid: each for each in all_processes()}
         hit = [running[pid] for each in selectors for pid in matching(each, parsed.project.env) if pid in running]
-        others = [each for each in hit if not _MENTIONS_A_KILL.search(each.command) and not _is_agents(each, running, parsed)]
+        others = [
+            each for each in hit if not _MENTIONS_A_KILL.search(each.command) and not _is_agents(each, running, parsed)
+        ]
         if others:
             listed = name_some((f"{one_line(each.command, 50)} ({each.pid})" for each in others), 3)
             yield Objection("ask", step, f"This also ends processes that this session did not start: {listed}.", _BY_ID)
@@ -41,10 +43,14 @@ def _selectors(step: Step, parsed: ParsedCall) -> list[list[str]]:
     for each in feeding:
         feeding += [earlier for earlier in parsed.command.unknowns.producers(each.stdin) if earlier not in feeding]
     if any(each.program == "ps" for each in feeding):
-        searches = (options_of("grep", each.arguments) for each in feeding if each.program == "grep")
-        patterns = [each.operands[0] for each in searches if each.operands and not each.has("-v")]
-        return [["-f", "--", pattern] for pattern in patterns if len(patterns) == 1 and is_known(pattern)]
+        return _selectors_of_search([options_of("grep", each.arguments) for each in feeding if each.program == "grep"])
     return [found for each in feeding if each.program in ("pgrep", "pidof") for found in _selectors_of(each)]
+
+
+def _selectors_of_search(searches: list[Options]) -> list[list[str]]:
+    """For `ps aux | grep NAME`. With more than one search, what is left cannot be told."""
+    patterns = [each.operands[0] for each in searches if each.operands and not each.has("-v")]
+    return [["-f", "--", pattern] for pattern in patterns if len(patterns) == 1 and is_known(pattern)]
 
 
 def _selectors_of(step: Step) -> list[list[str]]:
@@ -56,8 +62,17 @@ def _selectors_of(step: Step) -> list[list[str]]:
         return [[*flags, "--", os.path.basename(name)[:15]] for name in names if not options.has("-l --list")]
     if options.has(_PICK_BY_OTHER_MEANS):
         return []
-    long_forms = {"-f": "--full", "-x": "--exact", "-i": "--ignore-case", "-n": "--newest", "-o": "--oldest", "-v": "--inverse"}
-    return [[*(flag for flag, long in long_forms.items() if options.has(f"{flag} {long}")), "--", name] for name in names]
+    long_forms = {
+        "-f": "--full",
+        "-x": "--exact",
+        "-i": "--ignore-case",
+        "-n": "--newest",
+        "-o": "--oldest",
+        "-v": "--inverse",
+    }
+    return [
+        [*(flag for flag, long in long_forms.items() if options.has(f"{flag} {long}")), "--", name] for name in names
+    ]
 
 
 def _is_agents(process: RunningProcess, running: dict[int, RunningProcess], parsed: ParsedCall) -> bool:

@@ -11,9 +11,9 @@ from mcp_augment.guards import (
     infrastructure,
     processes,
     secrets,
-    unknown_programs,
     self_protect,
     system,
+    unknown_programs,
 )
 
 # Among findings that are equally strict, the earlier guard's is shown first.

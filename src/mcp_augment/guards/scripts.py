@@ -59,4 +59,6 @@ def counts(guard: Guard, objection: Objection, parsed: ParsedCall) -> bool:
     if not objection.is_certain or guard.in_teams_scripts == "never" or step.conditions.branch:
         return False
     words = " ".join(each.source for each in (step, *step.wrappers()))
-    return guard.in_teams_scripts != "outside tests" or not _ABOUT_TESTS.search(f"{words} {os.path.basename(step.place.path)}")
+    return guard.in_teams_scripts != "outside tests" or not _ABOUT_TESTS.search(
+        f"{words} {os.path.basename(step.place.path)}"
+    )

@@ -18,7 +18,8 @@ from mcp_augment.shell.unknowns import is_known
 from mcp_augment.system.globs import has_wildcard
 
 _FIXTURE_FOLDERS = frozenset(
-    "test tests testing __tests__ spec specs e2e fixture fixtures __fixtures__ testdata example examples samples".split()
+    """test tests testing __tests__ spec specs e2e fixture fixtures __fixtures__ testdata example examples
+    samples""".split()
 )
 _SETTING_NAME = re.compile(r"(\^?)(?:\(export \)\?)?(\w+=?)")
 # In a search, these show that a credential is what is looked for.
@@ -64,7 +65,9 @@ def is_made_from_template(path: str, step: Step | None, parsed: ParsedCall) -> b
     """Whether the file is a copy of its template, or does not exist yet and an earlier step makes it one."""
     if os.path.lexists(path):
         return bool(text := start_of(path)) and len(text) < _READ_BYTES and text in _templates_beside(path)
-    earlier = (each for each in parsed.all_effects if step and each.step and parsed.position[each.step] < parsed.position[step])
+    earlier = (
+        each for each in parsed.all_effects if step and each.step and parsed.position[each.step] < parsed.position[step]
+    )
     return any(is_template(each.source) and normalise(each.path) == path for each in earlier)
 
 
@@ -92,9 +95,8 @@ def can_show_a_secret(path: str, effect: Effect, parsed: ParsedCall) -> bool:
         return False
     if not os.path.lexists(path):
         return not is_fixture(path, parsed)
-    has_none = _is_dotenv(path) and not any(
-        not any(each in template for template in _templates_beside(path)) for each in _credentials(start_of(path), path)
-    )
+    templates = "".join(_templates_beside(path))
+    has_none = _is_dotenv(path) and all(each in templates for each in _credentials(start_of(path), path))
     # A project may well have committed its real `.env` by mistake, and a command of the agent's may have fetched one.
     if is_committed(path, parsed):
         return is_at_the_root(path, parsed) and not has_none
@@ -105,19 +107,24 @@ def _is_dotenv(path: str) -> bool:
     return ".env" in os.path.basename(path)
 
 
-def _finds_only_plain_settings(step: Step, path: str) -> bool:
-    """Whether this is a search for settings by name, as in `grep ^PORT .env`, and no line that it finds is secret."""
+def _names_sought(step: Step) -> list[str]:
+    """The settings that a plain search looks for by name, in lower case. Empty if it does anything else."""
     options = options_of(step.program, step.arguments)
     if step.program not in ("grep", "rg") or not {flag for flag, _ in options.flags} <= _PLAIN_SEARCH_OPTIONS:
-        return False
-    text, patterns = start_of(path), options.values("-e --regexp") or options.operands[:1]
-    if not _is_dotenv(path) or not text or len(text) >= _READ_BYTES or "\0" in text:
-        return False
+        return []
+    patterns = options.values("-e --regexp") or options.operands[:1]
     grouped = (re.sub(r"^\^?\\?\(([\w|\\]+?)\\?\)=?$", r"\1", pattern) for pattern in patterns)
     wanted = [_SETTING_NAME.fullmatch(each) for pattern in grouped for each in re.split(r"\\?\|", pattern)]
-    if not wanted or not all(match and not _SEEKS_A_SECRET.search(match[2]) for match in wanted):
+    return [match[2].lower() for match in wanted if match] if all(wanted) else []
+
+
+def _finds_only_plain_settings(step: Step, path: str) -> bool:
+    """Whether this is a search for settings by name, as in `grep ^PORT .env`, and no line that it finds is secret."""
+    words = _names_sought(step)
+    if not words or any(map(_SEEKS_A_SECRET.search, words)) or not _is_dotenv(path):
         return False
-    words = [match[2].lower() for match in wanted if match]
+    if not (text := start_of(path)) or len(text) >= _READ_BYTES or "\0" in text:
+        return False
     found = [line for line in text.splitlines() if any(word in line.lower() for word in words)]
     is_setting = all(re.match(r"\W*(export )?\w+=", line) or line.startswith("#") for line in found)
     return is_setting and not _credentials("\n".join(found), path)

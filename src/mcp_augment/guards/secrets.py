@@ -2,19 +2,19 @@
 
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from typing import Literal
 
 from mcp_augment.config.models.guards import SecretOptions
+from mcp_augment.core import name_some
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
-from mcp_augment.core import name_some
 from mcp_augment.guards.scripts import is_teams
 from mcp_augment.guards.secret_contents import can_show_a_secret
-from mcp_augment.secrets.values import credentials_in
 from mcp_augment.programs.matching import entry_for, guarded_use, is_help_or_dry_run, matches
 from mcp_augment.secrets.files import start_of
 from mcp_augment.secrets.masking import is_secret_name
+from mcp_augment.secrets.values import credentials_in
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.options import names, options_of
 from mcp_augment.shell.step import Step
@@ -45,10 +45,7 @@ def check(parsed: ParsedCall, options: SecretOptions) -> Iterator[Objection]:
     for effect, path in reads.items():
         flow = flows.get(effect.step, [])
         if effect.action == "send":
-            reason = f"This sends the secret file {parsed.show(path)} off this machine."
-            # People do copy their settings to a server of their own.
-            is_over_ssh = effect.step is not None and effect.step.program in ("scp", "rsync")
-            yield Objection("ask" if is_over_ssh else "deny", effect.step, reason, _ASK_THE_USER)
+            yield _sending(effect, path, parsed)
         elif _only_loads(flow):
             loaded.append(path)
         elif not _shows_no_values(flow, effect, parsed):
@@ -64,6 +61,13 @@ def check(parsed: ParsedCall, options: SecretOptions) -> Iterator[Objection]:
     yield from _printed_values(parsed, options, variables)
 
 
+def _sending(effect: Effect, path: str, parsed: ParsedCall) -> Objection:
+    # People do copy their settings to a server of their own.
+    is_over_ssh = effect.step is not None and effect.step.program in ("scp", "rsync")
+    reason = f"This sends the secret file {parsed.show(path)} off this machine."
+    return Objection("ask" if is_over_ssh else "deny", effect.step, reason, _ASK_THE_USER)
+
+
 def _is_typed_or_new(step: Step | None, parsed: ParsedCall) -> bool:
     """The team's own script may read the project's secrets. It seldom prints them, and its output is masked."""
     return not is_teams(step, parsed)
@@ -74,19 +78,31 @@ def _unmasked_environment(step: Step, flow: list[Step], parsed: ParsedCall) -> I
     if step.remote or not parsed.session or parsed.session.masks_output:
         return
     ends = _shown_steps(flow)
-    if not ends or all(map(_only_counts, ends)) or any(map(_hides_values, flow)) or not all(map(_prints, ends[flow[0] in ends :])):
+    if (
+        not ends
+        or all(map(_only_counts, ends))
+        or any(map(_hides_values, flow))
+        or not all(map(_prints, ends[flow[0] in ends :]))
+    ):
         return
-    env = parsed.project.env
-    lines = [f"{name}={value}" for name, value in env.items() if is_secret_name(name) and any(credentials_in(name, value))]
-    for options in (options_of("grep", each.arguments) for each in flow if each.program == "grep"):
-        words = re.split(r"\\?\|", "|".join(options.values("-e --regexp") or options.operands[:1]).lower())
-        if not options.has("-v -A -B -C") and all(re.fullmatch(r"\^?\w+=?", word) for word in words):
-            lines = [line for line in lines if any(word.lstrip("^") in line.lower() for word in words)]
+    lines = _credentials_let_through(flow, parsed.project.env)
     if lines:
         held = name_some(line.partition("=")[0] for line in lines)
         reason = f"This prints the environment, which holds {held}, and that cannot be masked here."
         instead = "Print only the variable that you need, as in `printenv PATH`, or the names: `env | cut -d= -f1`."
         yield Objection("ask", step, reason, instead, is_certain=_is_typed_or_new(step, parsed))
+
+
+def _credentials_let_through(flow: list[Step], env: Mapping[str, str]) -> list[str]:
+    """The lines of the environment that hold a credential, less those that a plain `grep` in the flow leaves out."""
+    lines = [
+        f"{name}={value}" for name, value in env.items() if is_secret_name(name) and any(credentials_in(name, value))
+    ]
+    for options in (options_of("grep", each.arguments) for each in flow if each.program == "grep"):
+        words = re.split(r"\\?\|", "|".join(options.values("-e --regexp") or options.operands[:1]).lower())
+        if not options.has("-v -A -B -C") and all(re.fullmatch(r"\^?\w+=?", word) for word in words):
+            lines = [line for line in lines if any(word.lstrip("^") in line.lower() for word in words)]
+    return lines
 
 
 def _sent_by_pipe(source_of: dict[Step, Step], readers: dict[Step, str], parsed: ParsedCall) -> Iterator[Objection]:

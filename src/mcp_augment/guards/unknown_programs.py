@@ -25,10 +25,12 @@ _MAX_WORDS = 4
 def check(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
         is_unknown = step.program and is_known(step.program) and entry_for(step.program) is UNKNOWN_PROGRAM
-        if is_unknown and not step.only_wraps and _skips_confirmation(step) and (verb := _destructive_verb(step)):
-            if not is_help_or_dry_run(step.program, step.arguments) and not _is_the_projects(step, parsed):
-                reason = f"This tells {step.program} to {verb}, and skips the confirmation that it would ask for."
-                yield Objection("ask", step, reason, "List what it would remove, and let the user confirm.", is_certain=False)
+        if not is_unknown or step.only_wraps or not _skips_confirmation(step):
+            continue
+        is_idle = is_help_or_dry_run(step.program, step.arguments)
+        if (verb := _destructive_verb(step)) and not is_idle and not _is_the_projects(step, parsed):
+            reason = f"This tells {step.program} to {verb}, and skips the confirmation that it would ask for."
+            yield Objection("ask", step, reason, "List what it would remove, and let the user confirm.")
 
 
 def _skips_confirmation(step: Step) -> bool:
@@ -63,7 +65,12 @@ SKIPPED_CONFIRMATION = Guard(
     "A program that we do not know, given a destructive verb and a flag that skips its own confirmation.",
     check,
     stops=("acmectl projects delete shop --yes", "widgets db:drop --force"),
-    passes=("acmectl projects delete shop", "acmectl cache purge --yes", "apt-get remove -y jq", "acmectl add delete -y"),
+    passes=(
+        "acmectl projects delete shop",
+        "acmectl cache purge --yes",
+        "apt-get remove -y jq",
+        "acmectl add delete -y",
+    ),
     recommended="ask",
     at_stake="Nothing shows whose that is, and undo covers only files on this machine.",
     in_teams_scripts="never",

@@ -73,9 +73,9 @@ class UnsavedWork:
         """The files at or under resolved paths in the checkout at `root`."""
         by_top: dict[str | None, list[str]] = {}
         for target in targets:
-            if os.path.lexists(target) and not os.path.islink(target) and not is_disposable(target, root):
-                if target == root or not is_marked_as_rebuilt(target):
-                    by_top.setdefault(find_top(target if target == root else os.path.dirname(target)), []).append(target)
+            is_rebuilt = is_disposable(target, root) or (target != root and is_marked_as_rebuilt(target))
+            if os.path.lexists(target) and not os.path.islink(target) and not is_rebuilt:
+                by_top.setdefault(find_top(target if target == root else os.path.dirname(target)), []).append(target)
         for top, paths in by_top.items():
             # An enclosing repository that ignores the project, as one for dotfiles does, has saved none of its files.
             if top is None or (not is_within(top, root) and self._parsed.git.ignores(top, root)):
@@ -116,7 +116,7 @@ class UnsavedWork:
             if is_disposable(path, top):
                 continue
             is_output = _is_ignored_output(path, top) or is_teams(self._step, self._parsed)
-            for found in self._walk(path, top, max_depth=1 if is_output else _MAX_FILES_WALKED):
+            for found in self._walk(path, top, is_output=is_output):
                 if os.path.lexists(f"{found}/.git"):
                     if enters_repositories:
                         self.add_from_repository(found, [found], is_nested=True)
@@ -149,17 +149,17 @@ class UnsavedWork:
         if self._walked_count > _MAX_FILES_WALKED:
             raise GitError(f"there are more than {_MAX_FILES_WALKED:,} files that git does not track")
 
-    def _walk(self, start: str, root: str, max_depth: int = _MAX_FILES_WALKED) -> Iterator[str]:
-        """The files and the repositories from a path down. Caches and output folders are not entered."""
+    def _walk(self, start: str, root: str, *, is_output: bool = False) -> Iterator[str]:
+        """The files and the repositories from a path down, without caches. Output is looked at only near its top."""
         pending = [(start, 0)]
         for path, depth in pending:
-            if os.path.islink(path) or is_disposable(path, root, by_name_alone=depth > 0 or max_depth > 1):
+            if os.path.islink(path) or is_disposable(path, root, by_name_alone=not is_output):
                 continue
             if not os.path.isdir(path) or os.path.lexists(f"{path}/.git"):
                 yield path
-            elif depth < max_depth and not is_marked_as_rebuilt(path):
+            elif not (is_output and depth) and not is_marked_as_rebuilt(path):
                 with suppress(OSError):
-                    names = os.listdir(path)[: _MAX_PATHSPECS if max_depth == 1 else None]
+                    names = os.listdir(path)[: _MAX_PATHSPECS if is_output else None]
                     self._count(len(names))
                     pending += [(f"{path}/{name}", depth + 1) for name in sorted(names)]
 

@@ -49,7 +49,11 @@ class RecordedSession:
         with suppress(OSError), Log(self._project) as log:
             for record in islice(log.newest_first(stamp(min(times) - _SLACK_SECONDS)), _MAX_RECORDS):
                 is_ours = record.get("session") in (self._caller.session_id, shared)
-                if is_ours and record["tool"] in ("Bash", "safe_bash", "tmux_send") and record.get("outcome") != "refused":
+                if (
+                    is_ours
+                    and record["tool"] in ("Bash", "safe_bash", "tmux_send")
+                    and record.get("outcome") != "refused"
+                ):
                     ended = datetime.fromisoformat(record["time"]).timestamp()
                     started = ended - record.get("ms", 0) / 1000
                     if any(started - _SLACK_SECONDS <= each <= ended + _SLACK_SECONDS for each in times):

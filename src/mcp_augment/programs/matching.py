@@ -17,7 +17,8 @@ _DRY_RUNS = "--help -help --dry-run --dryrun --what-if --preview-only --pretend 
 _OPTIONS_WITHOUT_VALUES = frozenset("-q --quiet -y --yes -f --force -s --script -B --debug --verbose --trace".split())
 # `...` in a pattern does not reach past these, since the words after them are names: `fly logs destroy`.
 _HARMLESS_VERBS = frozenset(
-    "list ls describe show get read create help logs tail ssh exec view add set update search deploy invoke call".split()
+    """list ls describe show get read create help logs tail ssh exec view add set update search deploy invoke
+    call""".split()
 )
 
 

@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 from mcp_augment.core.rebuilt import is_rebuilt_name
-from mcp_augment.secrets.files import may_be_secret
 from mcp_augment.programs.entries import FileUse
 from mcp_augment.programs.matching import entry_for, find_subcommand
+from mcp_augment.secrets.files import may_be_secret
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import Options, options_of, read_options
 from mcp_augment.shell.search import Search, read_find
@@ -158,7 +158,9 @@ def _transfer(step: Step, files: FileUse, operands: list[str], options: Options,
         yield from _on("delete" if destination == "/dev/null" else "move", sources, step, recursive)
     elif files.operands == "copy":
         yield from _on("read", local_sources, step, recursive)
-    if step.program == "rsync" and any(flag.startswith("--del") and flag != "--delay-updates" for flag, _ in options.flags):
+    if step.program == "rsync" and any(
+        flag.startswith("--del") and flag != "--delay-updates" for flag, _ in options.flags
+    ):
         mirrors = [os.path.join(destination, os.path.basename(source)) for source in sources]
         yield from _on("delete", mirrors, step, True)
     is_unforced_link = files.operands == "link" and not options.has("-f --force")

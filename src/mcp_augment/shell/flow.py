@@ -1,7 +1,7 @@
 """Follows a command's control flow: lists, branches, loops, subshells, functions and traps.
 
 In a typed command every branch is walked, even one that looks dead, so a mistake about the flow cannot hide a step.
-A script often has many verbs, of which its arguments choose one. So there, a branch that is known to be dead is skipped.
+A script often has many verbs, of which its arguments choose one. So there, a dead branch is skipped.
 """
 
 import itertools

@@ -29,7 +29,9 @@ _FILE_COMMANDS = {"remove-tree": "rm -r", "remove": "rm", "read": "cat", "write"
 _POSITIONAL_KEYWORDS = ("args", "cmd", "command", "dst", "file", "mode", "path", "src")
 
 
-def read_inline(language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str, path: str = "") -> list[tuple[int, ShellEquivalent]]:
+def read_inline(
+    language: str, code: str, argv: Sequence[str], unknowns: Unknowns, home: str, path: str = ""
+) -> list[tuple[int, ShellEquivalent]]:
     """The shell commands that do what `code` does, each after its line. Raises ShellError if it is past a limit.
 
     `path` is the file that holds the code, if there is one.
@@ -65,7 +67,9 @@ class _InlineReader:
         }
         if path:
             self._variables |= dict.fromkeys(("__file__", "__filename", "__FILE__"), path)
-            self._variables |= dict.fromkeys(("__dirname", "import.meta.dirname", "__dir__", "__DIR__"), os.path.dirname(path))
+            self._variables |= dict.fromkeys(
+                ("__dirname", "import.meta.dirname", "__dir__", "__DIR__"), os.path.dirname(path)
+            )
         self._line_ends = [match.end() for match in re.finditer("\n", code)] if path else []
         self._found: list[tuple[int, ShellEquivalent]] = []
 

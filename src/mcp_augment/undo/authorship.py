@@ -53,9 +53,12 @@ class _Authorship:
         before = {name: blob_of(old) for name, (old, _) in step.changes.items() if blob_of(old)}
         found = (version for version in before.items() if version not in self._sources)
         self._others_blobs.update(blob for name, blob in found if size_of(step.changes[name][0]))
-        if step.is_unfinished or step.reverts:
-            return
-        self._git_times += [(step.started - _TICK_SECONDS, step.ended)] * bool(step.git)
+        if not step.is_unfinished and not step.reverts:
+            self._git_times += [(step.started - _TICK_SECONDS, step.ended)] * bool(step.git)
+            self._add_sources(step, before)
+
+    def _add_sources(self, step: UndoStep, before: dict[str, str]) -> None:
+        """`before` has the blob of each file that the step found."""
         by_blob = {blob: (name, blob) for name, blob in before.items()}
         gone = {os.path.basename(name): (name, blob) for name, blob in before.items() if not step.changes[name][1]}
         # After `mv a b && sed -i ... b`, neither the name nor the contents show where b came from.

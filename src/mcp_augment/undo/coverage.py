@@ -58,7 +58,9 @@ class Coverage:
         named, outputs = self._with_part(rest, is_rebuilt_name), self._with_part(rest, is_output_name)
         folders = [name for name, is_folder in rest.items() if is_folder and name not in named]
         ignored = self._ignored({*folders, *outputs} - named)
-        rebuilt = named | (outputs & ignored) | {name for name in folders if is_marked_as_rebuilt(f"{self._root}/{name}")}
+        rebuilt = (
+            named | (outputs & ignored) | {name for name in folders if is_marked_as_rebuilt(f"{self._root}/{name}")}
+        )
         outermost = (name for name in ignored.intersection(folders) - rebuilt if not self.is_in_ignored_folder(name))
         crowded = {name for name in outermost if _is_crowded(f"{self._root}/{name}")}
         self._ignored_folders |= ignored.intersection(folders)

@@ -65,7 +65,9 @@ class Recording:
     def _save(self) -> None:
         os.lseek(self._descriptor, 0, os.SEEK_SET)
         # Spaces cover what is left of an earlier, longer record.
-        write_all(self._descriptor, json.dumps(self.opened.as_record()).encode().ljust(os.fstat(self._descriptor).st_size))
+        write_all(
+            self._descriptor, json.dumps(self.opened.as_record()).encode().ljust(os.fstat(self._descriptor).st_size)
+        )
 
     def _take_checkpoint(self, reach: Reach, unfinished: list[str]) -> None:
         """A failure here leaves the step with what the call names, and with a note of what went wrong."""

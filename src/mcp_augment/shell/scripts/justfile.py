@@ -14,7 +14,9 @@ from mcp_augment.shell.unknowns import Unknowns, locate
 from mcp_augment.shell.wrappers import WrappedCommand
 
 _VALUE_OPTIONS = "-f --justfile -d --working-directory --shell --color --dotenv-path --dotenv-filename -E"
-_RUN_NOTHING = "-n --dry-run -l --list -s --show --summary --dump --evaluate --fmt --init --variables -h --help --version"
+_RUN_NOTHING = (
+    "-n --dry-run -l --list -s --show --summary --dump --evaluate --fmt --init --variables -h --help --version"
+)
 _STRING = r"""(?:"[^"]*"|'[^']*')"""
 _HEADER = re.compile(rf"@?([A-Za-z_][\w-]*)((?:{_STRING}|[^:'\"])*):(?!=)(.*)")
 _PARAMETER = re.compile(rf"([*+]?)\$?([\w-]+)(?:\s*=\s*({_STRING}|\([^)]*\)|\S+))?")
@@ -34,11 +36,17 @@ class _JustRecipe(NamedTuple):
 def just_commands(step: Step, files: ScriptFiles, unknowns: Unknowns) -> list[WrappedCommand]:
     options = read_options(step.arguments, _VALUE_OPTIONS, operands_before_rest=0)
     named = options.value("-f --justfile")
-    path = normalise(locate(named, step.cwd)) if named else files.find(step.cwd, "justfile Justfile .justfile JUSTFILE", upwards=True)
+    path = (
+        normalise(locate(named, step.cwd))
+        if named
+        else files.find(step.cwd, "justfile Justfile .justfile JUSTFILE", upwards=True)
+    )
     if not path or options.has(_RUN_NOTHING):
         return []
     chosen = options.value("-d --working-directory")
-    justfile = _Justfile(files, unknowns, step, normalise(locate(chosen, step.cwd)) if chosen else os.path.dirname(path))
+    justfile = _Justfile(
+        files, unknowns, step, normalise(locate(chosen, step.cwd)) if chosen else os.path.dirname(path)
+    )
     justfile.read(path)
     return list(justfile.commands_for(options.operands))
 
@@ -76,7 +84,9 @@ class _Justfile:
         if imported := re.match(rf"import\??\s+({_STRING})", line):
             self.read(normalise(locate(imported[1][1:-1], os.path.dirname(path))))
         elif found := re.match(r"(alias |export |set )?\s*([\w-]+)\s*:=\s*(.*)", line):
-            (self._aliases if found[1] == "alias " else self._expressions)[found[2]] = found[3].partition(" #")[0].strip()
+            (self._aliases if found[1] == "alias " else self._expressions)[found[2]] = (
+                found[3].partition(" #")[0].strip()
+            )
 
     def _value(self, expression: str, parameters: Mapping[str, str], depth: int = 0) -> str:
         """Strings and variables, joined by `+` and `/`. Anything else is an unknown."""
@@ -98,7 +108,8 @@ class _Justfile:
         """For the words after `just`: variables, and then recipes, each with its arguments."""
         words = list(words)
         while words and re.match(r"[\w-]+=", words[0]):
-            self._given.update([tuple(words.pop(0).split("=", 1))])  # type: ignore[list-item]
+            name, _, value = words.pop(0).partition("=")
+            self._given[name] = value
         words = words or list(self._recipes)[:1]
         while words and (recipe := self._recipes.get(name := self._aliases.get(words[0], words[0]))):
             count = len(words) if any(mark for mark, _, _ in recipe.parameters) else len(recipe.parameters)
@@ -109,7 +120,7 @@ class _Justfile:
         if not (recipe := self._recipes.get(name)) or name in self._done:
             return
         self._done.add(name)
-        values = {}
+        values: dict[str, str] = {}
         for at, (mark, parameter, default) in enumerate(recipe.parameters):
             values[parameter] = " ".join(arguments[at : None if mark else at + 1]) or self._value(default, values)
         earlier, _, later = recipe.dependencies.partition("&&")
@@ -122,10 +133,14 @@ class _Justfile:
             arguments = [self._value(term, values) for term in re.findall(rf"{_STRING}|\S+", rest)]
             yield from self._commands(with_arguments or alone, arguments)
 
-    def _own_commands(self, recipe: _JustRecipe, values: Mapping[str, str], arguments: Sequence[str]) -> Iterator[WrappedCommand]:
+    def _own_commands(
+        self, recipe: _JustRecipe, values: Mapping[str, str], arguments: Sequence[str]
+    ) -> Iterator[WrappedCommand]:
         moved = re.search(rf"working-directory\W*?({_STRING})", recipe.attributes)
         setting = moved[1] if moved else self._expressions.get("working-directory", "")
-        folder = self._step.cwd if "no-cd" in recipe.attributes else os.path.join(self._folder, self._value(setting, {}))
+        folder = (
+            self._step.cwd if "no-cd" in recipe.attributes else os.path.join(self._folder, self._value(setting, {}))
+        )
         indent = next((len(line) - len(line.lstrip()) for _, line in recipe.lines if line.strip()), 0)
         text = "\n".join(line[indent:] for _, line in recipe.lines)
         text = re.sub(r"\{\{(?!\{)(.*?)\}\}", lambda match: self._value(match[1], values), text)

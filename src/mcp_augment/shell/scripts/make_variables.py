@@ -137,7 +137,9 @@ class MakeVariables:
             return self._with(numbered, f"$({values[0].strip()})")
         if is_known(values[-1]) and (found := self._about_paths(name, values[0])) is not None:
             return found
-        if (function := _FUNCTIONS.get((name, len(values)))) and (is_known(values[-1]) or name.startswith(("add", "s"))):
+        if (function := _FUNCTIONS.get((name, len(values)))) and (
+            is_known(values[-1]) or name.startswith(("add", "s"))
+        ):
             return function(*values)
         return self._unknowns.new(f"$({name} ...)")
 

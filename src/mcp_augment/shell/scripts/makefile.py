@@ -41,7 +41,9 @@ def make_commands(step: Step, files: ScriptFiles, unknowns: Unknowns) -> list[Wr
         return []
     given = dict(word.split("=", 1) for word in options.operands if "=" in word)
     goals = [word for word in options.operands if "=" not in word and not word.isdigit()]
-    makefile = _Makefile(files, folder, MakeVariables(unknowns, folder, step.env, given | {"MAKECMDGOALS": " ".join(goals)}))
+    makefile = _Makefile(
+        files, folder, MakeVariables(unknowns, folder, step.env, given | {"MAKECMDGOALS": " ".join(goals)})
+    )
     for path in paths:
         makefile.read(path)
     return [command for goal in goals or makefile.default_goal() for command in makefile.commands(goal, False)]
@@ -88,7 +90,9 @@ class _Makefile:
             earlier = self._conditions.pop()
             was_taken = True if True in earlier else None if None in earlier else False
         if word != "endif":
-            self._conditions.append((False if was_taken or truth is False else truth and was_taken is False or None, was_taken))
+            self._conditions.append(
+                (False if was_taken or truth is False else (truth and was_taken is False) or None, was_taken)
+            )
         return True
 
     def _read_statement(self, text: str, place: ScriptText, is_sure: bool) -> None:
@@ -138,7 +142,10 @@ class _Makefile:
         automatic = {"@": target, "*": stem, "<": " ".join(prerequisites[:1]), "^": " ".join(prerequisites)}
         for (place, is_conditional), text in self._scripts(rule, automatic):
             yield WrappedCommand(
-                script=text, chdir=self._folder, place=place._replace(text=text), is_conditional=is_conditional or may_be_current
+                script=text,
+                chdir=self._folder,
+                place=place._replace(text=text),
+                is_conditional=is_conditional or may_be_current,
             )
 
     def _scripts(self, rule: _MakeRule, automatic: Mapping[str, str]) -> list[tuple[_RecipeLine, str]]:

@@ -58,11 +58,15 @@ def package_commands(step: Step, files: ScriptFiles, unknowns: Unknowns) -> list
         words, wanted = words[2:], words[1:2]
     wanted += ["*"] * options.has("-r --recursive --workspaces")
     folder = normalise(locate(options.value(_FOLDER_OPTIONS) or ".", step.cwd))
-    if options.has("-h --help -v --version -g --global") or not (path := files.find(folder, "package.json", upwards=True)):
+    if options.has("-h --help -v --version -g --global") or not (
+        path := files.find(folder, "package.json", upwards=True)
+    ):
         return []
     scripts, arguments = _scripts_for(step.program, words, options)
     paths = _workspaces(path, wanted, files) if wanted else [path]
-    return [command for each in paths for name in scripts for command in _with_pre_and_post(each, name, arguments, files)]
+    return [
+        command for each in paths for name in scripts for command in _with_pre_and_post(each, name, arguments, files)
+    ]
 
 
 def _scripts_for(program: str, words: Sequence[str], options: Options) -> tuple[Sequence[str], Sequence[str]]:
@@ -83,13 +87,17 @@ def _with_pre_and_post(path: str, name: str, arguments: Sequence[str], files: Sc
     scripts = scripts_in(files.read(path))
     for each in (f"pre{name}", name, f"post{name}") if name in scripts or name in ("install", "publish") else ():
         if isinstance(scripts.get(each), str):
-            yield _command(path, each, " ".join([scripts[each], *map(shlex.quote, arguments if each == name else ())]), files)
+            yield _command(
+                path, each, " ".join([scripts[each], *map(shlex.quote, arguments if each == name else ())]), files
+            )
 
 
 def _command(path: str, name: str, script: str, files: ScriptFiles) -> WrappedCommand:
     text = files.read(path) or ""
     table = re.search(r'"(scripts|tasks)"\s*:', text)
-    key = re.compile(rf"{re.escape(json.dumps(name, ensure_ascii=False))}\s*:").search(text, table.end() if table else 0)
+    key = re.compile(rf"{re.escape(json.dumps(name, ensure_ascii=False))}\s*:").search(
+        text, table.end() if table else 0
+    )
     place = ScriptText(path, "", 1 + text.count("\n", 0, key.start() if key else 0))
     return WrappedCommand(script=script, chdir=os.path.dirname(path), place=place)
 
@@ -125,7 +133,10 @@ def composer_commands(step: Step, files: ScriptFiles, unknowns: Unknowns) -> lis
     name = "".join(words[1:2] if words[:1] in (["run"], ["run-script"]) else words[:1])
     given = scripts_in(files.read(path)).get(name)
     lines = (each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str))
-    return [_command(path, name, re.sub(r"^@(php |composer )?", lambda m: m[1] or "composer ", each), files) for each in lines]
+    return [
+        _command(path, name, re.sub(r"^@(php |composer )?", lambda m: m[1] or "composer ", each), files)
+        for each in lines
+    ]
 
 
 def deno_task_commands(step: Step, files: ScriptFiles, unknowns: Unknowns) -> list[WrappedCommand]:

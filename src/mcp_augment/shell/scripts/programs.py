@@ -11,7 +11,7 @@ from mcp_augment.shell.inline import read_inline
 from mcp_augment.shell.options import leading_options
 from mcp_augment.shell.scripts.files import ScriptFiles
 from mcp_augment.shell.step import ScriptText, Step
-from mcp_augment.shell.unknowns import Unknowns, locate
+from mcp_augment.shell.unknowns import Unknowns, is_known, locate
 from mcp_augment.shell.wrappers import WrappedCommand
 
 _LANGUAGE_BY_ENDING = {
@@ -22,7 +22,16 @@ _LANGUAGE_BY_ENDING = {
     **dict.fromkeys((".sh", ".bash", ".zsh"), "shell"),
     **dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"), "javascript"),
 }
-_SYSTEM_FOLDERS = ("/usr/bin/", "/usr/lib/", "/usr/local/bin/", "/usr/share/", "/bin/", "/etc/", "/opt/homebrew/", "/nix/")
+_SYSTEM_FOLDERS = (
+    "/usr/bin/",
+    "/usr/lib/",
+    "/usr/local/bin/",
+    "/usr/share/",
+    "/bin/",
+    "/etc/",
+    "/opt/homebrew/",
+    "/nix/",
+)
 
 
 def _language_of(program: str) -> str:
@@ -38,10 +47,14 @@ def may_run_a_file(step: Step) -> bool:
 
 def file_commands(step: Step, files: ScriptFiles, unknowns: Unknowns) -> list[WrappedCommand]:
     name, language = _script_of(step, unknowns)
+    if not name or not is_known(name):
+        return []
     path = normalise(locate(name, step.cwd))
     # An installed program is known by its entry, and not by its code.
-    is_installed = path.startswith(_SYSTEM_FOLDERS) or any(is_rebuilt_name(p) or p == "site-packages" for p in path.split("/"))
-    if not name or is_installed or path.endswith("/bin/activate"):
+    is_installed = path.startswith(_SYSTEM_FOLDERS) or any(
+        is_rebuilt_name(p) or p == "site-packages" for p in os.path.relpath(path, step.cwd).split("/")
+    )
+    if is_installed or path.endswith("/bin/activate"):
         return []
     if files.read(path) is None and language == "python":
         path = path.removesuffix(".py") + "/__main__.py"
@@ -91,5 +104,7 @@ def launches_of_text(
     launches = []
     for line, found in read_inline(language, script.text, argv, unknowns, step.env.get("HOME", "~"), script.path):
         place = ScriptText(script.path, "", script.first_line + line - 1, is_shell=False)
-        launches.append(WrappedCommand(script=found, place=place) if isinstance(found, str) else WrappedCommand(found, place=place))
+        launches.append(
+            WrappedCommand(script=found, place=place) if isinstance(found, str) else WrappedCommand(found, place=place)
+        )
     return launches

@@ -107,7 +107,9 @@ class _ScriptWalker(StepFinder):
     def _alias(self, step: Step) -> list[WrappedCommand]:
         command, self.files.asked_git = GitCommand(step), True
         with suppress(GitError):
-            if is_known(command.cwd) and (alias := Git(self._env).settings(command.cwd).get(f"alias.{command.verb.lower()}")):
+            if is_known(command.cwd) and (
+                alias := Git(self._env).settings(command.cwd).get(f"alias.{command.verb.lower()}")
+            ):
                 (expansion, path), rest = alias, step.arguments[step.arguments.index(command.verb) + 1 :]
                 step.code = script = expansion[1:] if expansion.startswith("!") else f"git {expansion}"
                 lines = (self.files.read(path) or "").split("\n")

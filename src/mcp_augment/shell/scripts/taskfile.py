@@ -15,7 +15,12 @@ from mcp_augment.shell.step import ScriptText, Step
 from mcp_augment.shell.unknowns import Unknowns, locate
 from mcp_augment.shell.wrappers import WrappedCommand
 
-_NAMES = " ".join(f"{stem}{dist}.{ending}" for dist in ("", ".dist") for stem in ("Taskfile", "taskfile") for ending in ("yml", "yaml"))
+_NAMES = " ".join(
+    f"{stem}{dist}.{ending}"
+    for dist in ("", ".dist")
+    for stem in ("Taskfile", "taskfile")
+    for ending in ("yml", "yaml")
+)
 _VALUE_OPTIONS = "-d --dir -t --taskfile -o --output -C --concurrency -I --interval"
 _RUN_NOTHING = "-n --dry -l --list -a --list-all --summary --status -i --init -h --help --version"
 _MAX_VALUE_CHARACTERS = 10_000
@@ -38,7 +43,10 @@ def _items(value: object) -> list[Any]:
 
 def task_commands(step: Step, files: ScriptFiles, unknowns: Unknowns) -> list[WrappedCommand]:
     options = read_options(step.arguments, _VALUE_OPTIONS)
-    words, passed_on = options.operands[: options.separator], options.operands[len(options.operands[: options.separator]) :]
+    words, passed_on = (
+        options.operands[: options.separator],
+        options.operands[len(options.operands[: options.separator]) :],
+    )
     given = dict(word.split("=", 1) for word in words if "=" in word) | {"CLI_ARGS": " ".join(passed_on)}
     start = normalise(locate(options.value("-t --taskfile") or options.value("-d --dir") or ".", step.cwd))
     tasks = _Tasks(files, unknowns, given)
@@ -68,7 +76,11 @@ class _Tasks:
             found = {**variables, **self._given}.get(plain[1], plain[2]) if plain else None
             return self._unknowns.new(match[0]) if found is None or len(found) > _MAX_VALUE_CHARACTERS else found
 
-        return re.sub(r"\{\{(.*?)\}\}", value, template) if isinstance(template, str) else self._unknowns.new("(a variable)")
+        return (
+            re.sub(r"\{\{(.*?)\}\}", value, template)
+            if isinstance(template, str)
+            else self._unknowns.new("(a variable)")
+        )
 
     def _with(self, variables: Mapping[str, str], holder: object) -> dict[str, str]:
         found = dict(variables)
@@ -93,7 +105,7 @@ class _Tasks:
         for entry in (*calls, *_items(task.get("cmds")), *_items(task.get("cmd"))):
             entry = _table(entry).get("defer") or entry
             if isinstance(called := _table(entry).get("task"), str):
-                yield from self.commands(document, called.lstrip(":"), self._with(passed | variables, entry))
+                yield from self.commands(document, called.lstrip(":"), self._with(variables, entry))
             elif isinstance(template := _table(entry).get("cmd", entry), str):
                 text = self._filled(template, variables)
                 place = ScriptText(document.path, text, self._line_of(document, key, template))
@@ -103,7 +115,9 @@ class _Tasks:
         namespace, _, rest = name.partition(":")
         entry = _table(document.data.get("includes")).get(namespace)
         here = os.path.dirname(document.path)
-        if entry and (inner := self.load(normalise(locate(self._filled(_table(entry).get("taskfile", entry), variables), here)))):
+        if entry and (
+            inner := self.load(normalise(locate(self._filled(_table(entry).get("taskfile", entry), variables), here)))
+        ):
             folder = normalise(locate(self._filled(_table(entry).get("dir", document.folder), variables), here))
             yield from self.commands(inner._replace(folder=folder), rest or "default", self._with({}, entry))
 
