@@ -35,7 +35,10 @@ LOSSES = [
     ("npm install", {"package.json": package(postinstall="node x.js"), "x.js": "\nfs.rmSync('src')"}, "x.js:2"),
     (
         "npm run clean -w web",
-        {"package.json": package(), "packages/web/package.json": '{"name": "web", "scripts": {"clean": "rm -r ../../src"}}'},
+        {
+            "package.json": package(),
+            "packages/web/package.json": '{"name": "web", "scripts": {"clean": "rm -r ../../src"}}',
+        },
         "packages/web/package.json:1",
     ),
     ("make clean", {"Makefile": f"all:\n\ttrue\nclean:\n\t@echo x\n\t-{WIPE}\n"}, "Makefile:5"),

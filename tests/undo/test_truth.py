@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mcp_augment.undo import git_watch, trees
+from mcp_augment.undo import git_watch, recorder, trees
 from mcp_augment.undo.recorder import UndoRecorder
 from tests.agent import Agent
 from tests.in_process import run_verb
 from tests.scratch import Scratch, wait_until
-from tests.undo.playing import Session, refused_rewind, rewind, shell, undo_last
-from tests.undo.trees import disk_bytes, opaque, run, steps, store_of, tree, undo
+from tests.undo.playing import Session, points, refused_rewind, rewind, shell, undo_last
+from tests.undo.trees import disk_bytes, git_state, opaque, run, steps, store_of, tree, undo
 
 
 @pytest.fixture
@@ -216,3 +216,25 @@ def test_what_the_person_changes_just_after_the_reply_is_not_taken_back(scratch,
     large.script("echo agent > pkg/2.py")
     rewind(scratch)
     assert [(scratch / f"pkg/{number}.py").read_text() for number in (2, 3)] == ["2\n", "mine"]
+
+
+@pytest.mark.parametrize("end", ["never", "the next prompt", "long after"])
+def test_a_commit_by_the_person_while_a_call_waits_or_after_it_was_declined_stays(scratch, session, monkeypatch, end):
+    monkeypatch.setattr(recorder, "_REPORTING_DELAY_SECONDS", 0)
+    scratch.commit({"a": "1", "b": "1"})
+    session.prompt("work"), session.write("made", "x")
+    finish = session.begin("Bash", command="make all")
+    wait_until(lambda started=time.time(): scratch.write("a", "2").stat().st_mtime > started)  # noqa: B008
+    shell(scratch, "git commit -qam mine; echo 2 > b")
+    by_hand = git_state(scratch)
+    session.prompt("more") if end == "the next prompt" else end == "long after" and finish(duration_ms=0)
+    assert "branch main" in rewind(scratch)
+    assert git_state(scratch) == by_hand and not (scratch / "made").exists()
+    assert [(scratch / name).read_text() for name in "ab"] == ["2", "2\n"]
+
+
+def test_the_list_tells_an_uncovered_loss_and_a_rewound_prompt_from_one_that_did_nothing(scratch, session):
+    os.truncate(scratch.write("big.bin"), 300_000_000)
+    session.prompt("write"), session.write("a", "x"), rewind(scratch)
+    session.prompt("tidy"), session.script("rm big.bin"), session.prompt("idle")
+    assert [point["summary"] for point in points(scratch)] == ["nothing changed", "1 not covered", "taken back"]

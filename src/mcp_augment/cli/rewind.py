@@ -53,12 +53,14 @@ def _list(timeline: Timeline, *, as_json: bool) -> None:
     found = timeline.newest_first()
     for point in found:
         summary, session = summary_of(timeline.standing(point)), point.session.partition(" ")[2]
+        is_idle = summary == summary_of([])
+        summary = "taken back" if is_idle and timeline.was_taken_back(point) else summary
         if as_json:
             row = {"id": point.id, "time": stamp(point.time), "client": point.client, "session": session}
             print(json.dumps(row | {"prompt": point.prompt, "summary": summary}))
         else:
             about = f"{point.id}  {local_time(point.time)}  {point.client} {session[-6:]}"
             prompt = one_line(point.prompt, 60) or "(a burst of calls)"
-            say(f"{about}  {prompt}  [{summary}]", colour="2" if summary == summary_of([]) else None)
+            say(f"{about}  {prompt}  [{summary}]", colour="2" if is_idle else None)
     if not found and not as_json:
         say("No prompt or call has been recorded here, or the history has been pruned.")

@@ -64,7 +64,9 @@ def carry_out(store: UndoStore, plan: UndoPlan, arguments: argparse.Namespace, n
     for note in (*plan.notes, *forced, *notes):
         show(f"Note: {note}", "33")
     if plan.conflicts and not arguments.force:
-        choice = "pass --force to go ahead" + ", or name the other paths after --" * bool(plan.reversal.rewinds)
+        choice = "pass --force to go ahead" + ", or rewind only other files: `mcp-augment rewind -- PATH...`" * bool(
+            plan.reversal.rewinds
+        )
         raise UsageError(f"nothing was changed, because {plan.explain_conflicts()}; {choice}")
     if not arguments.yes and not confirm(f"{do} this?"):
         show("Nothing was changed.")

@@ -7,6 +7,7 @@ unsure, since bringing a file back loses nothing.
 
 from collections.abc import Collection, Sequence
 
+from mcp_augment.undo.git_state import INDEX, OWN_REFS, parts_of
 from mcp_augment.undo.history import UndoStep
 from mcp_augment.undo.open_steps import OpenStep
 from mcp_augment.undo.reach import DELETE, claim_on
@@ -18,7 +19,7 @@ def own_part(
 ) -> UndoStep:
     """`ended` are the steps that ended while this one was open, and `running` those that are still open.
 
-    `doubtful` are the names that changed at a time when someone else may have changed them.
+    `doubtful` are the names, and the keys of git's facts, that changed when someone else may have changed them.
     """
     if step.reverts:
         return step
@@ -31,7 +32,15 @@ def own_part(
     step = step._replace(changes=changes, git=git, under=under)
     if not opened.is_confined:
         step = _beside_others(step, opened, ended, running, doubtful)
+    # HEAD, the branches and the index make sense only together, so a doubt about one is a doubt about all.
+    if any(key in doubtful for key in step.git):
+        step = step._replace(unsure=[*step.unsure, *_moves_in_git(step)])
     return _unconfirmed(step, opened) if step.is_unfinished and opened.reports_its_end else step
+
+
+def _moves_in_git(step: UndoStep) -> list[str]:
+    """The facts that it set. Those that it only removed can be brought back at no loss."""
+    return [key for key, (_, new) in step.git.items() if new or parts_of(key)[1].startswith(INDEX)]
 
 
 def _sure_changes(step: UndoStep) -> Changes:
@@ -96,8 +105,17 @@ def _unconfirmed(step: UndoStep, opened: OpenStep) -> UndoStep:
     """The client never said that this call ran. The person may have declined it, and made these changes by hand."""
     claims = {name: claim_on(name, opened.claims) for name in step.changes}
     changes = {name: pair for name, pair in step.changes.items() if claims[name] != DELETE or pair[1] == ABSENT}
-    has_run = bool(step.git) or any(new == ABSENT for _, new in changes.values())
+    has_run = _looks_like_a_wreck(step, changes)
     unsure = [name for name, (old, new) in changes.items() if new != ABSENT and (old == ABSENT or not has_run)]
-    if not has_run and all(old == ABSENT and not claims[name] for name, (old, _) in changes.items()):
+    unsure += [] if has_run else _moves_in_git(step)
+    if not has_run and not step.git and all(old == ABSENT and not claims[name] for name, (old, _) in changes.items()):
         return step._replace(changes={}, unsure=[], uncovered={})
-    return step._replace(changes=changes, unsure=sorted({*unsure, *step.unsure} & changes.keys()))
+    return step._replace(changes=changes, unsure=sorted({*unsure, *step.unsure} & {*changes, *step.git}))
+
+
+def _looks_like_a_wreck(step: UndoStep, changes: Changes) -> bool:
+    """Whether something was deleted or a branch was moved back, and nothing in git may be the person's new work."""
+    if any(key in step.unsure for key in step.git):
+        return False
+    moves_a_ref = any(old and parts_of(key)[1].startswith(OWN_REFS) for key, (old, _) in step.git.items())
+    return moves_a_ref or any(new == ABSENT for _, new in changes.values())

@@ -57,4 +57,8 @@ def forget(store: UndoStore, name: str) -> int:
 def _without(step: UndoStep, name: str) -> UndoStep:
     changes = {each: pair for each, pair in step.changes.items() if not is_under(each, [name])}
     uncovered = step.uncovered | ({name: "forgotten"} if len(changes) < len(step.changes) else {})
-    return step._replace(changes=changes, unsure=[each for each in step.unsure if each in changes], uncovered=uncovered)
+    return step._replace(
+        changes=changes,
+        unsure=[each for each in step.unsure if each in changes or each in step.git],
+        uncovered=uncovered,
+    )

@@ -58,7 +58,9 @@ def _moves_in(folder: str, facts: git_state.GitFacts, steps: Sequence[UndoStep],
         for old, new in chain if now != chain[-1][0] else ():
             if wanted not in (old, new) and item != STASH:
                 what = f"{item.removeprefix(INDEX)} in " * item.startswith(INDEX) + describe_item(key_for(folder, item))
-                conflicts[what] = "was changed since"
+                conflicts[what] = "was changed since" + " (force takes the later commits off it)" * item.startswith(
+                    "refs/heads/"
+                )
             wanted = merged_stash(wanted, old, new) if item == STASH and wanted != new else old
         moves |= {item: [now, wanted]} if now != wanted else {}
     branch = facts.value(HEAD).removeprefix("ref: ")

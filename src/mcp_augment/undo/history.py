@@ -41,7 +41,7 @@ class UndoStep(NamedTuple):
     git: Changes = {}  # noqa: RUF012
     """Each of git's facts that it changed, as `git_state.py` describes them, before and after."""
     unsure: Sequence[str] = ()
-    """The names in `changes` that someone else may have changed. Only a forced undo takes those back."""
+    """The keys of `changes` and `git` that someone else may have changed. Only a forced undo takes those back."""
     rewinds: dict[str, list[str]] = {}  # noqa: RUF012
     """The id of each step that it took back, with the names that it was limited to, if it was."""
     gap: str = ""
@@ -56,7 +56,7 @@ class UndoStep(NamedTuple):
     @property
     def is_sure(self) -> bool:
         """Whether there is anything to take back without force."""
-        return bool(self.git) or len(self.changes) > len(self.unsure)
+        return len(self.changes) + len(self.git) > len(self.unsure)
 
     def deleted(self) -> list[str]:
         """The files that are gone, except those that were only renamed or moved. A git folder counts as one."""
@@ -81,6 +81,8 @@ class UndoStep(NamedTuple):
         kinds = ["created" if not old else "changed" if new else "deleted" for old, new in pairs]
         counts = [f"{kinds.count(kind):,} {kind}" for kind in ("deleted", "changed", "created") if kind in kinds]
         items = [*map(git_state.describe_item, self.git), *["its own files"] * (len(own) < len(self.changes))]
+        lost_count = sum(reason != "rebuilt" for reason in self.uncovered.values())
+        counts += [f"{lost_count:,} not covered"] * (bool(lost_count) and not pairs)
         return ", ".join(counts + [f"git: {name_some(items, 3)}"] * bool(items)) or "nothing changed"
 
 
@@ -105,7 +107,9 @@ class History(NamedTuple):
         if wanted:
             if found := [step for step in self.steps if step.id == wanted.strip()]:
                 return found[0]
-            raise CallError(f"there is no step '{one_line(wanted, 40)}' to undo; list the history to see the ids")
+            raise CallError(
+                f"there is no step '{one_line(wanted, 40)}' to undo; `mcp-augment undo --list` shows the ids"
+            )
         undone = self.undone()
         standing = {step.id: step for step in self.steps if not step.undoes and step.id not in undone}
         unsure = [step.id for step in standing.values() if not step.is_sure and not step.rewinds]

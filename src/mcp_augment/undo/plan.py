@@ -1,5 +1,6 @@
 """What taking back some steps would do to the files and to git, as they are now."""
 
+import os
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from mcp_augment.core import StateError, name_some
 from mcp_augment.undo import copies, databases, files, history, repositories, states
 from mcp_augment.undo.git_restoring import plan_git
+from mcp_augment.undo.git_state import describe_item
 from mcp_augment.undo.history import History, UndoStep
 from mcp_augment.undo.merging import merged_file
 from mcp_augment.undo.mirror import Mirror
@@ -90,7 +92,7 @@ class _Planner:
         store = self._store
         store.prepare()
         store.lift_floor()
-        steps = repositories.as_wholes(store, self._reversal.steps, self._conflicts)
+        steps = repositories.as_wholes(store, list(map(self._with_sure_git, self._reversal.steps)), self._conflicts)
         for name, chain in self._chains(steps).items():
             self._plan_path(name, chain)
         self._spare_occupied_folders()
@@ -99,6 +101,10 @@ class _Planner:
         git = plan_git(store, steps, planned, self._conflicts, self._notes)
         moves = sorted(self._moves.values(), key=lambda move: store.path_of(move.name))
         return UndoPlan(self._reversal, moves, git, self._conflicts, self._all_notes(steps))
+
+    def _with_sure_git(self, step: UndoStep) -> UndoStep:
+        unsure = set(step.unsure) if not self._reversal.is_forced else ()
+        return step._replace(git={key: pair for key, pair in step.git.items() if key not in unsure})
 
     def _chains(self, steps: Sequence[UndoStep]) -> dict[str, list[list[str]]]:
         """Each path's changes, newest first. Those with nobody else's edit between them are joined into one."""
@@ -221,11 +227,15 @@ class _Planner:
             missing.append(parent)
         return missing
 
+    def _open_databases(self) -> list[str]:
+        return [name for name in self._moves if os.path.exists(f"{self._store.path_of(name)}-wal")]
+
     def _all_notes(self, steps: Sequence[UndoStep]) -> list[str]:
         own = {step.id for step in steps}
         unfinished = [step.id for step in steps if step.is_unfinished]
         overlaps = [each for step in steps for each in step.overlaps if each not in own]
         unsure = [name for step in steps for name in step.unsure if not self._reversal.is_forced]
+        unsure = [describe_item(name) if "//" in name else name for name in unsure]
         gaps = [f"{step.id} ({step.subject}): {step.gap}" for step in steps if step.gap]
         uncovered = states.describe_uncovered(
             {name: why for name, why in self._uncovered.items() if name not in self._moves}
@@ -234,7 +244,8 @@ class _Planner:
             (unfinished, "{}: " * (len(steps) > 1) + UNFINISHED),
             (self._merged, "Later edits are kept, by merging, in {}."),
             (overlaps, "It ran at the same time as {}, whose changes may be mixed with its own."),
-            (unsure, "Someone else may have changed {}. That is left as it is, unless the user passes --force."),
+            (unsure, "Someone else may have changed {}. That is left as it is; only the user's --force takes it back."),
+            (self._open_databases(), "A program may have {} open. Restart it afterwards, or what it writes is lost."),
             (gaps, "Not all that these calls changed was recorded, and what is missing is left as it is: {}."),
             (uncovered, "Undo does not cover {}."),
         )

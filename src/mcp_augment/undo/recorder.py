@@ -22,7 +22,7 @@ from mcp_augment.undo.trees import Trees
 
 _MAX_SUBJECT_CHARACTERS = 300
 # Between a tool's end and our look at its files, the client and the user's hooks take their time.
-_REPORTING_DELAY_SECONDS = 10
+_REPORTING_DELAY_SECONDS = 3
 _MAX_WARM_UP_ROUNDS = 40
 _PAUSE_SECONDS = 0.05
 

@@ -160,7 +160,8 @@ class Recording:
                 is_unfinished=is_unfinished,
                 gap=opened.step.gap or self.trees.problem,
             )
-            step = self._add_to_history(step, found.contested | self._changed_at_another_time(changes, ran_since))
+            doubtful = found.contested | self._changed_at_another_time(changes, ran_since)
+            step = self._add_to_history(step, doubtful | self._doubtful_in_git(step, ran_since))
             if step.kept_until:
                 promises.flush([store.history_path, store.folder])
             if not is_unfinished:
@@ -188,6 +189,18 @@ class Recording:
             return set()
         statuses = ((name, status_at(self._store.path_of(name))) for name in changes)
         return {name for name, status in statuses if status and not ran_since <= status.st_ctime <= self._put_off_at}
+
+    def _doubtful_in_git(self, step: UndoStep, ran_since: float) -> set[str]:
+        """The refs that were set before the call ran, or set to a new commit during a call that may never have run."""
+        doubtful, may_not_have_run = set(), step.is_unfinished and self.opened.reports_its_end
+        for key, (_, new) in step.git.items():
+            name, item = git_state.parts_of(key)
+            folder = self._store.path_of(name)
+            ref = status_at(f"{folder}/{'refs/' * (item == git_state.STASH)}{item}")
+            commit = status_at(f"{folder}/objects/{new[:2]}/{new[2:40]}") if may_not_have_run and new else None
+            if (ref and ref.st_ctime < ran_since) or (commit and commit.st_mtime >= step.started):
+                doubtful.add(key)
+        return doubtful
 
     def _add_to_history(self, step: UndoStep, doubtful: set[str]) -> UndoStep:
         others = history.since(self._store, self.opened.history, step.started)

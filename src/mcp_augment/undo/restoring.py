@@ -185,6 +185,19 @@ def _tell_sessions(store: UndoStore, plan: UndoPlan, step: UndoStep) -> None:
     # The undoing of an undo or of a rewind concerns those whose steps that had taken back.
     for each in touched:
         touched += [by_id.pop(other) for other in (each.undoes, *each.rewinds) if other in by_id]
+    facts = _what_went_back(plan)
+    who = "Another agent" if step.session else "The user"
+    what = f"{who} {'rewound your work' if step.rewinds else 'undid'} {plan.reversal.title}."
+    advice = "" if any(each.reverts for each in plan.reversal.steps) else ", and do not redo the work unasked"
+    for session in {each.session for each in touched} - {"", step.session} if facts else ():
+        points.tell(
+            store,
+            session,
+            f"{what} {facts} Read these again before you rely on them{advice}.",
+        )
+
+
+def _what_went_back(plan: UndoPlan) -> str:
     moves = [
         move for move in plan.moves if not in_git_folder(move.name) and (blob_of(move.now) or blob_of(move.wanted))
     ]
@@ -193,12 +206,4 @@ def _tell_sessions(store: UndoStore, plan: UndoPlan, step: UndoStep) -> None:
         "Removed": [move.name for move in moves if not move.wanted],
         "Put back in git": list(map(git_state.describe_item, plan.git)),
     }
-    facts = " ".join(f"{label}: {name_some(names, _MAX_TOLD)}." for label, names in lists.items() if names)
-    who = "Another agent" if step.session else "The user"
-    what = f"{who} {'rewound your work' if step.rewinds else 'undid'} {plan.reversal.title}."
-    for session in {each.session for each in touched} - {"", step.session} if facts else ():
-        points.tell(
-            store,
-            session,
-            f"{what} {facts} Read these again before you rely on them, and do not redo the work unasked.",
-        )
+    return " ".join(f"{label}: {name_some(names, _MAX_TOLD)}." for label, names in lists.items() if names)

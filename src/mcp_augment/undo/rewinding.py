@@ -32,6 +32,9 @@ class Timeline:
             self._rest_of(step) for step in self._steps[point] if step.id not in self._undone and step.undoes not in own
         ]
 
+    def was_taken_back(self, point: Point) -> bool:
+        return any(step.id in self._undone for step in self._steps[point])
+
     def _rest_of(self, step: UndoStep) -> UndoStep:
         for rewind in (each for each in self._rewinds if step.id in each.rewinds):
             # A rewind that was cut short has done the files that it wrote. It may have merged them.
@@ -50,7 +53,8 @@ class Timeline:
             if len(found) == 1:
                 return found[0]
             problem = "more than one point starts with" if found else "there is no point"
-            raise CallError(f"{problem} '{one_line(wanted, 40)}'; `mcp-augment rewind --list` shows the ids")
+            hint = "`mcp-augment rewind --list` shows the ids, and paths go after `--`"
+            raise CallError(f"{problem} '{one_line(wanted, 40)}'; {hint}")
         if not (latest := self.latest(names)):
             what = (
                 f"no prompt has changed {name_some(names)}"
@@ -97,7 +101,7 @@ def title_of(point: Point) -> str:
 
 def _only(step: UndoStep, names: Sequence[str]) -> UndoStep:
     changes = {name: step.changes[name] for name in names}
-    return step._replace(changes=changes, unsure=[name for name in step.unsure if name in changes])
+    return step._replace(changes=changes, unsure=[name for name in step.unsure if name in changes or name in step.git])
 
 
 def _limited(step: UndoStep, names: Sequence[str]) -> UndoStep:
@@ -108,7 +112,7 @@ def _limited(step: UndoStep, names: Sequence[str]) -> UndoStep:
         for name, why in step.uncovered.items()
         if is_under(name, names) or any(is_under(n, [name]) for n in names)
     }
-    return _only(step, [name for name in step.changes if is_under(name, names)])._replace(git={}, uncovered=uncovered)
+    return _only(step._replace(git={}, uncovered=uncovered), [name for name in step.changes if is_under(name, names)])
 
 
 def _in_order_of_effect(steps: list[UndoStep]) -> list[UndoStep]:

@@ -12,7 +12,17 @@ from mcp_augment.undo import copies, files
 from mcp_augment.undo.git_state import INDEX, STASH, describe_item, parts_of
 from mcp_augment.undo.history import History, UndoStep
 from mcp_augment.undo.plan import PathRestore, UndoPlan
-from mcp_augment.undo.states import UNKNOWN, NotCovered, blob_of, in_git_folder, is_folder, is_link, mode_of, size_of
+from mcp_augment.undo.states import (
+    UNKNOWN,
+    NotCovered,
+    blob_of,
+    in_git_folder,
+    is_folder,
+    is_link,
+    is_objects,
+    mode_of,
+    size_of,
+)
 from mcp_augment.undo.store import UndoStore
 
 _MAX_COMPARED_BYTES = 1_000_000
@@ -31,7 +41,8 @@ def summary_of(steps: Sequence[UndoStep]) -> str:
         for whole, own in ((changes, step.changes), (git, step.git)):
             whole |= {name: [whole.get(name, pair)[0], pair[1]] for name, pair in own.items()}
     changes, git = ({name: pair for name, pair in each.items() if pair[0] != pair[1]} for each in (changes, git))
-    return UndoStep("", 0, "", "", "", changes=changes, git=git).summary()
+    uncovered = {name: reason for step in steps for name, reason in step.uncovered.items()}
+    return UndoStep("", 0, "", "", "", changes=changes, git=git, uncovered=uncovered).summary()
 
 
 def rows_of(recorded: History) -> list[Json]:
@@ -59,7 +70,7 @@ def line_for(row: Json) -> str:
 def diff_of(store: UndoStore, plan: UndoPlan, max_lines: int, clean: Callable[[str], str] = str) -> str:
     """From the project as it is to the project as it would be. Every path is named before any diff is."""
     moves = _without_insides_of_repositories(plan.moves)
-    lines = _describe_git(plan, clean) + [_describe_move(move) for move in moves[:max_lines]]
+    lines = _describe_git(plan, clean) + [_describe_move(move, plan) for move in moves[:max_lines]]
     lines += [f"[... {counted(len(moves) - max_lines, 'more path')}]"] * (len(moves) > max_lines)
     differing = [move for move in moves if blob_of(move.now) != blob_of(move.wanted) and not in_git_folder(move.name)]
     share = max(min(_LINES_A_FILE, max_lines // max(len(differing), 1)), _LEAST_LINES_A_FILE)
@@ -99,8 +110,11 @@ def _describe_git(plan: UndoPlan, clean: Callable[[str], str]) -> list[str]:
     return lines + [f"revert {counted(count, 'path')} in {what}" for what, count in index_counts.items()]
 
 
-def _describe_move(move: PathRestore) -> str:
-    name = move.name + "/" * is_folder(move.wanted or move.now)
+def _describe_move(move: PathRestore, plan: UndoPlan) -> str:
+    name = move.name.replace("\n", "\\n") + "/" * is_folder(move.wanted or move.now)
+    name += " (a conflict)" * (move.name in plan.conflicts)
+    if is_objects(move.wanted):
+        return f"put back the commits that are missing from {name}"
     if not move.wanted:
         return f"remove {name}"
     modes = mode_of(move.now), mode_of(move.wanted)
