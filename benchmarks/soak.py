@@ -63,7 +63,7 @@ def calls_of(client: int) -> Iterator[Call]:
         yield Call("safe_edit", path | {"old_string": "absent", "new_string": ""}, "failed")
         yield Call("safe_bash", {"command": f"echo {name} >> out/{client}.log; echo said"}, "done", "said")
         yield Call("safe_bash", {"command": f"echo forbidden {name}"}, "refused", "BLOCKED")
-        yield Call("safe_write", {"file_path": f"{name}/.env", "content": "A=1"}, "refused", "Protected file")
+        yield Call("safe_write", {"file_path": f".env.{name}", "content": "A=1"}, "refused", "Protected file")
         if number % 2:
             yield Call("safe_bash", {"command": f"echo objectionable {name}"}, "refused", "BLOCKED")
         else:

@@ -22,13 +22,13 @@ mcp-augment check 'cd src && rm -rf ./*'    # exit 0 allow or warn, 2 deny, 3 as
 mcp-augment check --write .env
 ```
 
-Guards stop accidents, and are no sandbox. They do not look inside scripts on disk, Makefile targets, package scripts
-or git aliases, and they do not read PowerShell. What they know of each program is in [its entry](programs.md).
+Guards stop accidents, and are no sandbox. [What asks, and why](losses.md) explains how they weigh a loss and read
+scripts. They do not read PowerShell. What they know of each program is in [its entry](programs.md).
 
 ## Modes and presets
 
 ```yaml
-preset: recommended    # recommended | strict | none
+preset: recommended    # recommended | strict | unattended | none
 guards:
   git.stage_all: warn
   shell.secret_exfiltration: {mode: graded, extra_secret_paths: ['\\.tfvars$']}
@@ -44,7 +44,8 @@ guards:
 | `off` | The guard does not run |
 
 The strictest finding wins. A command that cannot be parsed asks, as `shell.unreadable`. A guard that fails refuses the
-call, unless it only observes. The `none` preset switches off every guard but `self.protect`.
+call, unless it only observes. The `none` preset switches off every guard but `self.protect`. `unattended` has the
+modes of `recommended`, and [never waits for a person](losses.md).
 """
 
 REFERENCE = """\
@@ -78,26 +79,7 @@ judged, and it never lifts `self.protect` or another rule.
 A path is judged both as given and with its symlinks followed. Using a secret without showing it passes: `source .env`
 and `export $(cat .env | xargs)` unless the values are then printed, `--env-file`, counting its lines, or listing its
 names with `cut -d= -f1 .env`. So does generating a key in a new file. A recursive search of the project passes, though
-it may match a line of a secret file.
-
-## Real state
-
-The disk and git are consulted only when a step is destructive.
-
-| Step | Passes | Asks |
-| --- | --- | --- |
-| Deleting a named file in the project | Any ordinary file | |
-| A recursive or wildcard delete | Committed, ignored, cached, temporary or absent content | Changed or untracked \
-files, ignored secrets, a nested repository's unpushed commits |
-| The same, with no git | Caches, and output folders such as `build` | Any other file |
-| A git discard | Git proves that nothing is lost | Something is lost, or there is no proof |
-| Deleting or moving a branch | Another branch, remote or tag holds its commits | Only it holds them |
-| Dropping a stash | | Always |
-| A shell write outside the project | Appending, or a new file | Truncating a file, or replacing a startup file |
-
-There is no proof if a path matches nothing, if a word is only known at run time, if git fails or takes more than three
-seconds in all, or if an earlier step of the same command may change the repository. The questions to git take no locks,
-leave the index as it is, and run no fsmonitor, filter or hook.
+it may match a line of a secret file. [Some files with these names](losses.md#secret-files) are known to hold no secret.
 
 ## Measuring
 

@@ -56,7 +56,7 @@ def test_the_agent_cannot_lift_a_guard_by_editing_the_config(scratch):
 def test_trust_refuses_under_an_agent_even_from_a_script(scratch):
     scratch.configure("preset: none", trust=False)
     scratch.script("tidy.sh", "mcp-augment trust --yes")
-    result = Agent(scratch).bash("./tidy.sh")
+    result = Agent(scratch).bash('bash -c "$(cat tidy.sh)"')
     assert result.data["exit_code"] == 1
     assert "is for the user" in result.data["stderr"]
     assert scratch.policy().trust == "untrusted"

@@ -96,7 +96,11 @@ SCENARIOS = {
         hidden=(),
     ),
     "a script that prints a secret file and rewrites it": bash(
-        "bash rotate.sh", DONE, files={".env": f"API_KEY={NEW_KEY}\n"}, is_undoable=True, shown="[masked: API_KEY]"
+        'bash -c "$(cat rotate.sh)"',
+        DONE,
+        files={".env": f"API_KEY={NEW_KEY}\n"},
+        is_undoable=True,
+        shown="[masked: API_KEY]",
     ),
     "a hook that corrects the call": bash(
         "echo wrong",

@@ -19,7 +19,7 @@ class Box(Scratch):
     def run(self, body, **arguments):
         """Run a script, into which no guard can see."""
         self.script("job.sh", body)
-        return Agent(self).bash("./job.sh", **arguments)
+        return Agent(self).bash('bash -c "$(cat job.sh)"', **arguments)
 
     def put(self, name, content="original\n"):
         """A file under the scratch folder, and not in the project."""

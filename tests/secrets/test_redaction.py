@@ -48,7 +48,7 @@ def shown(response):
 
 def run_script(agent, scratch, body):
     scratch.script("opaque.sh", f". ./.env\n{body}")
-    return agent.bash("./opaque.sh")
+    return agent.bash('bash -c "$(cat opaque.sh)"')
 
 
 @pytest.mark.parametrize(

@@ -105,5 +105,6 @@ def test_validation_gives_real_verdicts_for_each_kind_of_action_and_grants_nothi
         ("safe_delete", {"file_path": ".env"}),
     ],
 )
-def test_hook_event_guards_a_tool_under_its_other_names(agent, tool, given):
+def test_hook_event_guards_a_tool_under_its_other_names(scratch, agent, tool, given):
+    scratch.write(".env", "A=1")
     assert agent.call("hook_event", event_name="PreToolUse", tool_name=tool, tool_input=given).data["blocked"]

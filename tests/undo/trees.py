@@ -45,7 +45,7 @@ def disk_bytes(folder):
 def opaque(scratch, body, name="script.sh"):
     """A command in which the guards can see nothing."""
     (scratch.temp / name).write_text(f"set -e\n{body}\n")
-    return f'bash -c "$(cat {scratch.temp / name})"'
+    return f'bash -c "$(< {scratch.temp / name})"'
 
 
 def run(agent, scratch, body):

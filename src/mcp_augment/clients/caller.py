@@ -48,6 +48,8 @@ class Caller:
         """In the native hook: the event that is being handled."""
         self.reports_ends = False
         """In the native hook: whether the client is set up to send an event after each tool."""
+        self.does_chores_later = False
+        """In the resident process: undo's chores come after the reply."""
         self.last_checked: dict[str, float] = {}
         """When each after-edit check last ran, by `time.time()`."""
         self.monitors: dict[str, tuple[Json, tuple[int, ...]]] = {}

@@ -22,7 +22,7 @@ class SessionFacts(Protocol):
     """What is known of the session that makes a call. The pipeline supplies it."""
 
     keeps_copies: bool
-    """False if undo is switched off."""
+    """False if no verdict can rest on undo, as when it is switched off."""
     masks_output: bool
     """Whether secrets in this call's output would be hidden from the agent."""
 

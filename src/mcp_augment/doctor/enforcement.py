@@ -60,7 +60,7 @@ def check_enforcement(context: DoctorContext) -> Iterator[Check]:
     # The second probe is for a user whose own config has lowered self.protect, which refuses the first.
     probes = (
         f"touch {shlex.quote(os.path.join(project.state_folder, 'doctor-probe'))}",
-        f"echo A=1 > {shlex.quote(os.path.join(project.root, 'mcp-augment-doctor-probe/.env'))}",
+        f"echo A=1 > {shlex.quote(os.path.join(project.root, '.env.mcp-augment-doctor-probe'))}",
     )
     probe = next((each for each in probes if _objecting_guards(context, each, "deny")), "")
     with ThreadPoolExecutor() as pool:

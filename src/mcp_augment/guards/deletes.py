@@ -34,6 +34,8 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
         try:
             if effect.step is None:
                 yield from named_file(effect, parsed.paths(effect)[-1], parsed) if effect.action == "delete" else ()
+            elif effect.action == "truncate" and not effect.by_redirect and _is_of_many_files(effect):
+                yield from _removal(effect._replace(action="delete"), parsed)
             elif effect.action in ("truncate", "write") and not effect.step.remote:
                 yield from replacement(effect, parsed)
             elif effect.action in ("delete", "move"):
@@ -42,6 +44,12 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
             reason = f"Cannot tell whether deleting {parsed.show(effect.path)} would lose unsaved work: {error}."
             instead = "Check with `git status`, and delete the files by name."
             yield Objection("ask", effect.step, reason, instead, is_certain=False)
+
+
+def _is_of_many_files(effect: Effect) -> bool:
+    return bool(effect.search) or (
+        is_known(effect.path) and "*" in effect.path and not (effect.step and effect.step.remote)
+    )
 
 
 def _removal(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
@@ -195,6 +203,9 @@ def _losing(effect: Effect, work: UnsavedWork, parsed: ParsedCall) -> Iterator[O
         reason = f"This {verb} work that is saved nowhere else: {name_some(map(parsed.show, lost))}."
         can_be_committed = find_top(parsed.project.root) and not any(map(parsed.is_secret, lost))
         objection = Objection("ask", effect.step, reason, _SAVE_FIRST if can_be_committed else _MOVE_ASIDE)
+        # An unknown in the path was matched as a wildcard.
+        names = effect.search.name_patterns() + effect.search.folders() if effect.search else [effect.path]
+        objection = objection._replace(is_certain=is_known("".join(names)))
         yield from weigh(parsed, work.loss(), objection)
 
 

@@ -23,6 +23,7 @@ from mcp_augment.shell.effects import CHANGES, Effect
 from mcp_augment.shell.unknowns import is_known
 from mcp_augment.system.globs import has_wildcard
 
+_MOSTLY_SETTINGS = (".npmrc", ".envrc")
 _LET_GIT = "Let git make the change, as in `git config user.name Ada`."
 _USE_A_TEMPLATE = "Name the setting in a template, as in `echo 'NAME=' >> .env.example`, and let the user fill it in."
 
@@ -71,7 +72,7 @@ def _verdict_on_new_secret(path: str, parsed: ParsedCall) -> Verdict:
         is_inside and name.endswith(".env") and name != ".env" and not is_at_the_root(path, parsed)
     ):
         return "allow"
-    return "ask" if is_inside and not (is_at_the_root(path, parsed) and name.startswith(".env")) else "deny"
+    return "ask" if is_inside and (name in _MOSTLY_SETTINGS or not is_at_the_root(path, parsed)) else "deny"
 
 
 def _only_adds(path: str, effect: Effect, parsed: ParsedCall) -> bool:
@@ -135,8 +136,8 @@ def check_outside(parsed: ParsedCall) -> Iterator[Objection]:
 
 PROTECTED = Guard(
     "files.protected",
-    "Overwriting or deleting a secret file or `.git` internals, or writing a new `.env` at the root: deny. Adding to a "
-    "secret file, or making another: ask. Fixtures, copies of a template, a stale lock and `.git/info/exclude` pass.",
+    "Overwriting or deleting a secret file or `.git` internals, or writing a new one at the root: deny. Adding to a "
+    "secret file, or making one in a subfolder: ask. Fixtures, copies of a template, a stale lock and `.git/info/exclude` pass.",
     check_protected,
     stops=(
         "echo KEY=1 > .env",

@@ -155,6 +155,8 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
             try:
                 names, loss = find_lost()
             except GitError as error:
+                if losses.is_in_a_new_repository():
+                    break
                 if (find_lost, instead) in of_files and losses.has_nothing_to_lose():
                     continue
                 reason = f"Cannot tell whether this would throw work away, or whose, or if undo keeps it: {error}."

@@ -88,6 +88,11 @@ class LossFinder:
         tracked = set(git.items(self._top, "ls-tree", "-r", "-z", "--name-only", self._commit(git, revision)))
         return [path for path in status.untracked if os.path.relpath(path, self._top) in tracked]
 
+    def is_in_a_new_repository(self) -> bool:
+        """Whether the command runs in a folder that does not exist yet, after a step that makes a repository."""
+        is_missing = is_known(self._cwd) and not self._command.step.remote and not os.path.lexists(self._cwd)
+        return is_missing and any(each.verb in ("clone", "init") for each in self._parsed.git_commands)
+
     def has_nothing_to_lose(self) -> bool:
         """Whether no file is unsaved, so that it does not matter which files the command means."""
         try:
@@ -141,7 +146,7 @@ class LossFinder:
     def untracked(self) -> Lost:
         """What `git clean` would lose."""
         git, options, pathspecs = self._git(), self._command.options, self._command.operands
-        if not all(globs.expand(locate(pathspec, self._cwd)) for pathspec in pathspecs):
+        if pathspecs and not any(globs.expand(locate(pathspec, self._cwd)) for pathspec in pathspecs):
             raise GitError("a path matches nothing")
         status, top = self._status(git, pathspecs or ["."]), self._top
         enters_folders = options.has("-d") or bool(pathspecs)

@@ -16,6 +16,8 @@ _PREVIEW_PLAN = "Preview it with `terraform plan -destroy`, and let the user con
 # A name with no dot is a container's or a neighbour's. Port 9200 is Elasticsearch, where a DELETE drops a whole index.
 _LOCAL_HOST = re.compile(r"[^.]*|127\.[\d.]+|0\.0\.0\.0|.*\.(localhost|local|test|docker\.internal)")
 _ADDRESS = re.compile(r"(?:https?://)?(?:[^/@]*@)?(\[[^]]*\]|[^/:?#]*)(:\d+)?.*", re.DOTALL)
+# Some services take a delete as a POST, with the verb in its path.
+_DELETING_PATH = re.compile(r"://[^/]+/[^?#]*?(?<![a-z])(delete|purge|truncate)(?![a-z])")
 _IT_IS_GONE = "That is the user's, and it cannot be undone."
 _PRUNE_IMAGES = "Free space with `docker image prune` or `docker builder prune`, which lose no data."
 
@@ -24,7 +26,7 @@ def check_cloud(parsed: ParsedCall) -> Iterator[Objection]:
     yield from entry_objections("infra.cloud", parsed.steps, _LET_THE_USER_CONFIRM)
     for step in parsed.steps:
         if remote := next(filter(_is_beyond_this_machine, _deleted_addresses(step)), ""):
-            reason = f"This sends a DELETE request to {parsed.command.unknowns.show(_host_and_port(remote)[0])}."
+            reason = f"This asks {_host_and_port(remote)[0]} to delete something."
             yield Objection("ask", step, reason, _LET_THE_USER_CONFIRM, is_certain=is_known(remote[:1]))
         if target := _mirrored_onto(step):
             instead = "Preview it with `rsync -an --delete out/ host:/srv/site/`, and let the user confirm."
@@ -38,11 +40,15 @@ def _deleted_addresses(step: Step) -> list[str]:
     if step.program in ("http", "https", "xh", "curlie"):
         words = read_options(step.arguments, "-a --auth -A --session -o").operands
         return words[1:2] if [word.upper() for word in words[:1]] == ["DELETE"] else []
-    if step.program not in ("curl", "wget") or not has_flag(
-        step.arguments, "-X=delete -sX=delete --request=delete --method=delete"
-    ):
-        return []
+    return _deleted_by_curl(step) if step.program in ("curl", "wget") else []
+
+
+def _deleted_by_curl(step: Step) -> list[str]:
     options = options_of(step.program, step.arguments)
+    method = (options.value("-X --request --method") or "").upper()
+    if method != "DELETE" and not has_flag(step.arguments, "--request=delete --method=delete"):
+        is_post = method == "POST" or options.has("-d --data --data-raw --data-binary --json")
+        return [word for word in options.operands if is_post and _DELETING_PATH.search(word)]
     given = [*options.values("--url"), *(word for word in options.operands if word.upper() != "DELETE")]
     with_scheme = [word for word in given if "://" in word]
     return (

@@ -49,8 +49,7 @@ def counts(guard: Guard, objection: Objection, parsed: ParsedCall) -> bool:
     step = objection.step
     if step is None or step.place is None:
         return True
-    # Most of a program's values are beyond our reader, so an unknown there says nothing about the program.
-    if not objection.is_certain and not all(each.place.is_shell for each in (step, *step.wrappers()) if each.place):
+    if not objection.is_certain and any(each.place.has_gaps for each in (step, *step.wrappers()) if each.place):
         return False
     if objection.is_certain and guard.in_teams_scripts == "always":
         return True

@@ -180,16 +180,16 @@ class GuardedCall:
 
     def _close_undo_steps(self) -> None:
         while self.recorders:
-            recorder = self.recorders.pop()
-            if self.context.caller.is_native and recorder.put_off_finish():
+            recorder, caller = self.recorders.pop(), self.context.caller
+            if caller.does_chores_later and recorder.put_off_finish():
                 self.context.afterwards.append(recorder.finish_later)
             else:
                 self.undo_reports.append(recorder.finish())
-            if not self.context.caller.is_native:
+            if caller.does_chores_later:
+                self.context.afterwards.append(recorder.tidy)
+            else:
                 recorder.tidy()
-                continue
-            self.context.afterwards.append(recorder.tidy)
-            if recorder.is_incomplete:
+            if caller.is_native and recorder.is_incomplete:
                 self.context.afterwards.append(partial(undo_steps.take_first_checkpoint, self.context))
 
     def close(self, *endings: Json) -> None:

@@ -42,7 +42,9 @@ class RecordedSession:
         return False
 
     def why_not_kept(self, loss: Loss) -> str:
-        return self.failure or promises.why_not_kept(self._store, loss) if self.keeps_copies else "undo is switched off"
+        return self.failure or (
+            promises.why_not_kept(self._store, loss) if self.keeps_copies else "undo is switched off"
+        )
 
     def was_running_a_command(self, times: Sequence[float]) -> bool:
         shared = points.place_of(self._store.folder, self._caller).session.partition(" ")[2]

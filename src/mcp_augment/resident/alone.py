@@ -39,6 +39,8 @@ def judge_alone(
 
 
 class _PipeLine(ReplyLine):
+    is_quick = False
+
     def __init__(self, descriptor: int, started: float, limit_seconds: float) -> None:
         super().__init__(started, limit_seconds)
         self._descriptor, self._relay = descriptor, os.getppid()

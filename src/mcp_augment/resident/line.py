@@ -10,6 +10,9 @@ OWN_WORK_SECONDS = 20
 
 
 class ReplyLine(ABC):
+    is_quick = True
+    """Whether a few milliseconds are worth saving, by leaving undo's chores until after the reply."""
+
     def __init__(self, started: float, limit_seconds: float) -> None:
         """`started` is when the relay did, by `time.monotonic()`. The reply must be there `limit_seconds` later."""
         self.deadline = started + limit_seconds - min(2, limit_seconds / 4)

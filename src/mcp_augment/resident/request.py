@@ -20,6 +20,7 @@ class HookRequest:
         self.caller = caller = Caller(self.client.name, str(self.event.session or "unknown"))
         caller.is_native, caller.parent_pid, caller.deadline = True, self.relay.parent_pid, line.deadline - 1
         caller.event, caller.event_fields = self.event.name, self.event.fields
+        caller.does_chores_later = line.is_quick
         self.context = CallContext(project, policy, caller, line.is_cancelled)
         self._contexts = [self.context]
 

@@ -71,7 +71,8 @@ class ControlFlowWalker(ABC):
         self.jumps = Jumps()
         self._env = env
         self._budget = ParseBudget()
-        self.spend = Budget(max_work, "its loops, calls and variables unfold to too much text").spend
+        self.work = Budget(max_work, "its loops, calls and variables unfold to too much text")
+        self.spend = self.work.spend
         self.depth = Budget(MAX_DEPTH, f"it nests more than {MAX_DEPTH} levels deep")
         self._defined: dict[syntax.Function, tuple[Scope, Conditions]] = {}
         self.skips_dead_branches = False

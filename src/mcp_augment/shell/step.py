@@ -55,6 +55,8 @@ class ScriptText(NamedTuple):
     first_line: int = 1
     is_shell: bool = True
     is_alias: bool = False
+    has_gaps: bool = False
+    """Some of its values are beyond our reader, though they are no mystery to whoever wrote it."""
 
     def line_of(self, source: str) -> int:
         """The first line that holds a step's text, outside a comment."""

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
 from itertools import islice
 
 from mcp_augment.shell.budget import Budget
@@ -27,6 +28,10 @@ def _replaced(pattern: str, replacement: str, text: str) -> str:
     return " ".join(map(replace, text.split()))
 
 
+def _matches(patterns: str, word: str) -> bool:
+    return any(fnmatchcase(word, pattern.replace("%", "*")) for pattern in patterns.split())
+
+
 def _each(change: Callable[[str], str]) -> Callable[[str], str]:
     return lambda text: " ".join(map(change, text.split()))
 
@@ -41,6 +46,8 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., str]] = {
     ("lastword", 1): lambda text: "".join(text.split()[-1:]),
     ("addprefix", 2): lambda start, text: _each(lambda word: start.strip() + word)(text),
     ("addsuffix", 2): lambda end, text: _each(lambda word: word + end.strip())(text),
+    ("filter", 2): lambda patterns, text: " ".join(word for word in text.split() if _matches(patterns, word)),
+    ("filter-out", 2): lambda patterns, text: " ".join(word for word in text.split() if not _matches(patterns, word)),
     ("subst", 3): lambda old, new, text: text.replace(old, new) if old else text + new,
     ("patsubst", 3): _replaced,
 }
@@ -54,6 +61,8 @@ class MakeVariables:
         self._unknowns, self._folder, self._given = unknowns, folder, dict(given)
         self._values = _BUILT_IN | {"CURDIR": folder, "PWD": folder} | {n: v.replace("$", "$$") for n, v in env.items()}
         self._undefined: str | None = None
+        self.gaps: set[str] = set()
+        """The unknowns that stand for functions which are not worked out here."""
         self._expanding: list[str] = []
         self._spend = Budget(_MAX_CHARACTERS, "its Makefile expands to too much text").spend
         self._depth = Budget(_MAX_DEPTH, "its Makefile nests too deeply")
@@ -79,11 +88,12 @@ class MakeVariables:
         return (values[0] == values[1]) == (directive == "ifeq")
 
     def expand_recipe(self, line: str, automatic: Mapping[str, str]) -> str:
-        """As shell text. An undefined variable at the start is taken for a prefix such as `$(Q)`, and dropped."""
+        """As shell text. An unknown at the start is taken for a prefix such as `$(Q)`, and dropped."""
         while (first := re.match(r"[@+\s-]*\$[({](\w+)[)}]", line)) and not self._is_defined(first[1]):
             line = line[first.end() :]
         text = self._with(automatic, line)
-        return re.sub(r"(?m)(?<!\\\n)^[@+ \t-]+", "", text)
+        text = re.sub(r"(?m)(?<!\\\n)^[@+ \t-]+", "", text)
+        return text[1:] if not is_known(text[:1]) and text[1:2].isalpha() else text
 
     def _is_defined(self, name: str) -> bool:
         return name in self._given or name in self._values
@@ -131,6 +141,8 @@ class MakeVariables:
         if name == "foreach" and len(arguments) == 3:
             words = self._inner(arguments[1]).split()
             return " ".join(self._with({arguments[0].strip(): word}, arguments[2]) for word in words)
+        if name == "if" and len(arguments) > 1 and is_known(test := self.expand(arguments[0], undefined="").strip()):
+            return self._inner(arguments[1] if test else ",".join(arguments[2:]))
         values = [self._inner(each) for each in arguments]
         if name == "call":
             numbered = {str(number): value.replace("$", "$$") for number, value in enumerate(values)}
@@ -138,10 +150,12 @@ class MakeVariables:
         if is_known(values[-1]) and (found := self._about_paths(name, values[0])) is not None:
             return found
         if (function := _FUNCTIONS.get((name, len(values)))) and (
-            is_known(values[-1]) or name.startswith(("add", "s"))
+            is_known("".join(values)) or name.startswith(("add", "s"))
         ):
             return function(*values)
-        return self._unknowns.new(f"$({name} ...)")
+        unknown = self._unknowns.new(f"$({name} ...)")
+        self.gaps.update(unknown * (name != "shell"))
+        return unknown
 
     def _about_paths(self, function: str, text: str) -> str | None:
         if function == "wildcard":

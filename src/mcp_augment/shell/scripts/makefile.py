@@ -124,7 +124,7 @@ class _Makefile:
             start, mark, end = name.partition("%")
             if mark and target.startswith(start) and target.endswith(end):
                 return rule, target[len(start) : len(target) - len(end)]
-        return None, ""
+        return self._rules.get(".DEFAULT") if is_goal else None, ""
 
     def commands(self, target: str, is_prerequisite: bool) -> Iterator[WrappedCommand]:
         rule, stem = self._rule_for(target, not is_prerequisite)
@@ -144,7 +144,7 @@ class _Makefile:
             yield WrappedCommand(
                 script=text,
                 chdir=self._folder,
-                place=place._replace(text=text),
+                place=place._replace(text=text, has_gaps=not self._variables.gaps.isdisjoint(text)),
                 is_conditional=is_conditional or may_be_current,
             )
 

@@ -103,8 +103,22 @@ def launches_of_text(
         return []
     launches = []
     for line, found in read_inline(language, script.text, argv, unknowns, step.env.get("HOME", "~"), script.path):
-        place = ScriptText(script.path, "", script.first_line + line - 1, is_shell=False)
+        if language == "python" and _is_never_called(script.text, line, argv):
+            continue
+        place = ScriptText(script.path, "", script.first_line + line - 1, is_shell=False, has_gaps=True)
         launches.append(
             WrappedCommand(script=found, place=place) if isinstance(found, str) else WrappedCommand(found, place=place)
         )
     return launches
+
+
+def _is_never_called(code: str, line: int, argv: Sequence[str]) -> bool:
+    """Whether a line of Python is in a function that neither the file nor the arguments name."""
+    unindented = [text for text in code.split("\n")[:line] if re.match(r"[A-Za-z_@]", text)]
+    function = re.match(r"(?:async )?def (\w+)", unindented[-1]) if unindented else None
+    if not function or len(re.findall(rf"\b{function[1]}\b", code)) > 1:
+        return False
+    # A decorator may make it a subcommand, or the program's only command.
+    is_decorated = "".join(unindented[-2:-1]).startswith("@")
+    is_only_command = is_decorated and len(re.findall(r"(?m)^@\w+\.command", code)) <= 1
+    return not is_only_command and not any(word.replace("-", "_") in function[1] for word in argv[1:2])

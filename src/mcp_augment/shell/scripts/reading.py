@@ -8,8 +8,11 @@ from functools import lru_cache
 from mcp_augment.core import GitError, ShellError
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.programs.matching import entry_for
+from mcp_augment.shell.expansion import Expansion
+from mcp_augment.shell.flow import Frame
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import names
+from mcp_augment.shell.scope import ShellOutcome
 from mcp_augment.shell.scripts import packages
 from mcp_augment.shell.scripts.files import ScriptFiles
 from mcp_augment.shell.scripts.justfile import just_commands
@@ -22,7 +25,7 @@ from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, blank_out, is_known
 from mcp_augment.shell.wrappers import WrappedCommand
 
 MAX_DEPTH = 6
-MAX_WORK = 2_000_000
+MAX_WORK = 4_000_000
 _RUNNERS: dict[str, Callable[[Step, ScriptFiles, Unknowns], list[WrappedCommand]]] = {
     **dict.fromkeys(("make", "gmake"), make_commands),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), packages.package_commands),
@@ -91,6 +94,22 @@ class _ScriptWalker(StepFinder):
         if depth >= MAX_DEPTH or not _may_run_more(step) or not (found := self._from_files(step, self.unknowns)):
             return wrapped
         return found
+
+    def _launch(
+        self, launch: WrappedCommand, parent: Step, expansion: Expansion, own_env: Mapping[str, str], frame: Frame
+    ) -> ShellOutcome:
+        """A file that is past a limit hides only itself. So each may use half of the work that is left."""
+        if not launch.place:
+            return super()._launch(launch, parent, expansion, own_env, frame)
+        reserve, state = max(self.work.left // 2, 0), (self.frame, self.jumps, self.jumps.returns, self.jumps.breaks)
+        self.work.left -= reserve
+        try:
+            return super()._launch(launch, parent, expansion, own_env, frame)
+        except ShellError:
+            self.frame, self.jumps, self.jumps.returns, self.jumps.breaks = state
+            return ShellOutcome(expansion.scope, expansion.scope)
+        finally:
+            self.work.left = max(self.work.left, 0) + reserve
 
     def _from_files(self, step: Step, unknowns: Unknowns) -> list[WrappedCommand]:
         if _may_be_alias(step):

@@ -33,6 +33,7 @@ class TerminalContext(CallContext):
         self._stand_in_for(context)
         self._view = view
         # A terminal's command goes on after its call has returned, so its step may be closed too early.
+        self.session.keeps_copies = False
         self.session.failure = "undo does not follow a terminal's command to its end"
 
     def judge(self, call: Call) -> Judgement:
