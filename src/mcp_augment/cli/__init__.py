@@ -1,6 +1,7 @@
 """The `mcp-augment` command. A verb's module has `configure(parser)`, and a `run` that may give an exit status."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -59,7 +60,10 @@ def _run(argv: Sequence[str]) -> int:
         verb_parser = verbs.add_parser(verb, help=summary, description=summary.capitalize() + ".", allow_abbrev=False)
         add_project_option(verb_parser)
         if verb in argv[:3]:
+            # Imports make many objects and no garbage, so collections during them only cost time.
+            gc.disable()
             importlib.import_module(f"{__name__}.{verb}").configure(verb_parser)
+            gc.enable()
     ends_at = argv.index("--") if "--" in argv and set(argv[:3]) & set(_WITH_PATHS) else len(argv)
     arguments = parser.parse_args(argv[:ends_at] or ["--help"], argparse.Namespace(paths=list(argv[ends_at + 1 :])))
     named = "/" if arguments.verb in _PROJECTLESS else getattr(arguments, "project", None)

@@ -20,9 +20,11 @@ CONTROLS = (Registry, Pause, Broadcast, Roles, Leases, Limits, Pushes, Worktrees
 class Controls:
     def __init__(self, context: ControlContext) -> None:
         self._context = context
+        # Most policies switch on nothing but the two features that are on by default.
+        may_have_some = not context.policy.features.model_fields_set <= {"undo", "masking"}
         self._all = [
             control(context, table_at(context.policy, control.name))
-            for control in CONTROLS
+            for control in (CONTROLS if may_have_some else ())
             if any(table_at(context.policy, key) is not None for key in (control.name, *control.also_on_with))
         ]
         self._claimed: list[Call] = []

@@ -148,11 +148,24 @@ def _searched(effect: Effect, search: Search, root: str, folder: str, parsed: Pa
         elif os.path.isdir(os.path.join(start, ".git")) and not search.narrowed and any(map(selects, _GIT_SAMPLES)):
             yield _refusal(effect, "part of the repository's history (.git)")
         elif is_within(start, parsed.project.root):
-            work = _unsaved_in_any_worktree([start], effect, parsed)
+            work = _unsaved_in_any_worktree([] if _finds_only_caches(search) else [start], effect, parsed)
             work.only(path for path in work.paths if selects(path[len(start) + 1 :]))
             yield from _losing(effect, work, parsed)
         elif not is_ours_to_change(start, parsed.project) and (selects_anything or not holds_temporary_files):
             yield from _outside(effect, f"files under {parsed.show(start)}", [], parsed)
+
+
+def _finds_only_caches(search: Search) -> bool:
+    """Whether a search picks by name alone, and only names such as `*.pyc`. Git need not then be asked."""
+    tests = [
+        each
+        for each in search.expression.leaves()
+        if each is not search.action and each.name not in ("-prune", "-true")
+    ]
+    named = [each.arguments[0] for each in tests if each.name == "-name" and each.arguments]
+    is_by_name = all(each.name in ("-name", "-type") for each in tests) and len(named) == len(search.name_patterns())
+    finds_others = any(search.selects(".", name, or_a_folder_above=True) for name in ("a", "b/c.d"))
+    return is_by_name and not finds_others and all(is_disposable(name, "") for name in named or ["*"])
 
 
 def _remote(effect: Effect, path: str) -> Iterator[Objection]:

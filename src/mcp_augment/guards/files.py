@@ -137,7 +137,8 @@ def check_outside(parsed: ParsedCall) -> Iterator[Objection]:
 PROTECTED = Guard(
     "files.protected",
     "Overwriting or deleting a secret file or `.git` internals, or writing a new one at the root: deny. Adding to a "
-    "secret file, or making one in a subfolder: ask. Fixtures, copies of a template, a stale lock and `.git/info/exclude` pass.",
+    "secret file, or making one in a subfolder: ask. Fixtures, copies of a template, a stale lock and "
+    "`.git/info/exclude` pass.",
     check_protected,
     stops=(
         "echo KEY=1 > .env",

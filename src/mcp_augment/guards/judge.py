@@ -54,7 +54,7 @@ def judge(
     watch = watch or Stopwatch({})
     try:
         parsed = ParsedCall(call, project, policy.secret_patterns, command_env, session)
-        scripts = list(parsed.scripts())
+        scripts = list(parsed.scripts()) if parsed.command.all else []
         watch.lap("(parsing)")
         findings = _apply_rules(policy, parsed, scripts)
         watch.lap("(rules)")

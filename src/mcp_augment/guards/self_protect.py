@@ -43,6 +43,8 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
 def _objections_to(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     project, reads = parsed.project, effect.action in ("read", "send")
     state = parsed.own_state
+    if reads and not any(is_within(path, state) for path in parsed.paths(effect)):
+        return
     about_state = f"{project.show(state)} holds the guards' own state."
     for path in parsed.paths(effect):
         if is_within(path, state):
@@ -58,7 +60,7 @@ def _objections_to(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
         for reason, sample in ((about_state, f"{state}/audit.jsonl"), (about_config, config_file)):
             if effect.step and _sweeps_up(effect, path, sample):
                 yield Objection("deny", effect.step, reason, _INSTEAD, incidental=True)
-        for settings in _settings_at(path, effect):
+        for settings in _settings_at(path, effect, project.root):
             if changes_our_entries(settings, parsed.call):
                 reason = f"This would remove or switch off the guards' entries in {project.show(settings)}."
                 yield Objection("deny", effect.step, reason, _INSTEAD)
@@ -74,10 +76,10 @@ def _sweeps_up(effect: Effect, folder: str, path: str) -> bool:
     return not search.narrowed and search.selects(folder, relative, or_a_folder_above=effect.recursive)
 
 
-def _settings_at(path: str, effect: Effect) -> list[str]:
+def _settings_at(path: str, effect: Effect, root: str) -> list[str]:
     """The settings file that a path is, or those in the client's folder that it is."""
     paths = [path]
-    if effect.recursive and not effect.search and "/." in path:
+    if effect.recursive and not effect.search and "/." in path.removeprefix(root):
         tails = {name.split("/", depth)[-1] for name in settings_endings() for depth in (1, 2, 3)}
         paths += [os.path.join(path, tail) for tail in sorted(tails)]
     return [each for each in paths if each.endswith(settings_endings())]

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
+import yaml
 
 from mcp_augment.core import normalise
 from mcp_augment.shell.options import read_options
@@ -65,8 +64,8 @@ class _Tasks:
         """`start` is the file or its folder."""
         path = self._files.find(start, _NAMES, upwards=upwards) if os.path.isdir(start) else start
         try:
-            data = _table(YAML(typ="base").load(self._files.read(path) or "")) if path else {}
-        except (YAMLError, TypeError):
+            data = _table(yaml.load(self._files.read(path) or "", yaml.BaseLoader)) if path else {}
+        except (yaml.YAMLError, TypeError):
             return None
         return _TaskDocument(path, data, os.path.dirname(path)) if data else None
 
