@@ -114,7 +114,7 @@ def test_log_shows_this_projects_calls_as_plain_text(agent, scratch):
     agent.bash("echo \x1b[2J\u202e")
     with (scratch.state / "audit.jsonl").open("a") as file:
         file.write('{"torn": ')
-    agent.call("safe_delete", file_path=".env")
+    agent.call("safe_delete", file_path=str(scratch.write(".env", "A=1")))
     Agent(Scratch(scratch.base, "other")).bash("echo elsewhere")
     done = scratch.cli("log")
     assert r"echo \x1b[2J\u202e" in done.stdout

@@ -30,7 +30,7 @@ def test_status_sorts_files_by_state(repo):
     repo.git("add", "staged*")
     (repo / "README.md").unlink()
     status = Git(repo.env).status(str(repo / "docs"))
-    names = [sorted(os.path.relpath(path, repo.root) for path in paths) for paths in status]
+    names = [sorted(os.path.relpath(path, repo.root) for path in paths) for paths in status[:6]]
     assert names == [["staged \u00e9\n.txt"], ["src/app.py"], [], ["src/new.py"], [".env", "build", "node_modules"], []]
 
 

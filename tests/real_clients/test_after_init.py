@@ -91,7 +91,8 @@ def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, driv
         {"shell": "touch wrong"},
         {"shell": "seq 987654 987655"},
         SERVER_CALL,
-        {"shell": "bash show.sh"},
+        # The guards cannot follow this, so only masking stands between the file and the model.
+        {"shell": "tail show.sh | sh"},
     ]
     seen = drive(client, scratch, calls, folder=folder)
     assert {"allowed", "corrected", "new.txt"} <= {path.name for path in here.iterdir()}

@@ -48,7 +48,7 @@ def test_a_project_that_a_script_has_wrecked_is_rewound(scratch, drive, client):
     for name in ("app.py", "dev.db", ".env", "notes"):
         scratch.write(name, f"unsaved {name}\n")
     before = work_in(scratch)
-    seen = drive(client, scratch, [{"shell": "bash tidy.sh"}, {"write": "made.txt", "content": "hi"}])
+    seen = drive(client, scratch, [{"shell": "tail tidy.sh | sh"}, {"write": "made.txt", "content": "hi"}])
     assert "deleted 3 files" in seen.everything and (scratch / "app.py").read_text() == "one\n"
     (point,) = map(json.loads, scratch.cli("rewind", "--list", "--json").stdout.splitlines())
     # Without a terminal, Cline does not report the prompt.
@@ -59,3 +59,14 @@ def test_a_project_that_a_script_has_wrecked_is_rewound(scratch, drive, client):
     done = scratch.cli("rewind", "--yes")
     assert done.returncode == 0, done.stderr
     assert work_in(scratch) == before
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_the_agents_own_work_may_go_and_a_target_that_deletes_the_persons_is_stopped(scratch, drive, client):
+    scratch.commit({"Makefile": "clean:\n\trm -rf src\n", "src/app.py": "one\n"})
+    assert scratch.cli("init", "--yes", "--client", client).returncode == 0
+    scratch.write("src/app.py", "unsaved\n")
+    commands = ("mkdir scratch && echo x > scratch/a", "rm -r scratch", "make clean")
+    seen = drive(client, scratch, [{"shell": command} for command in commands])
+    assert not (scratch / "scratch").exists() and (scratch / "src/app.py").read_text() == "unsaved\n"
+    assert "(in Makefile:2)" in seen.everything and "rm -r scratch  [1 deleted]" in scratch.cli("undo", "--list").stdout

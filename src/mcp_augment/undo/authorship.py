@@ -119,6 +119,14 @@ def is_own(store: UndoStore, session: str, loss: Loss) -> bool:
         return all(known.wrote((name, _present_blob(store, name)), loss.saved_blobs) for name in names)
 
 
+def created_by_its_session(store: UndoStore, step: UndoStep) -> set[str]:
+    """The files that a step found, which its session had made and nobody else had changed. Raises OSError."""
+    known = _authorship_of(store.history_path, step.session)
+    with known.lock:
+        known.catch_up(store)
+        return {name for name, (old, _) in step.changes.items() if known.wrote((name, blob_of(old)), ())}
+
+
 def _present_blob(store: UndoStore, name: str) -> str:
     status = status_at(store.path_of(name))
     with suppress(NotCovered):

@@ -155,11 +155,6 @@ def since(store: UndoStore, earlier: list[int], started: float) -> list[UndoStep
     return [step for step in read(store).records if step.ended >= started]
 
 
-def latest(store: UndoStore, size_bytes: int) -> list[UndoStep]:
-    """The steps in the last part of the file."""
-    return read(store, max(sum(position(store)[1:]) - size_bytes, 0)).steps
-
-
 def read(store: UndoStore, offset: int = 0) -> History:
     """Raises OSError."""
     try:

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mcp_augment.core import Json, counted, name_some
-from mcp_augment.undo import copies, history
+from mcp_augment.undo import authorship, copies
 from mcp_augment.undo.history import UndoStep
-from mcp_augment.undo.states import blob_of, describe_uncovered, is_under
+from mcp_augment.undo.states import blob_of, describe_uncovered
 from mcp_augment.undo.store import UndoStore
 
 WAY_BACK = "safe_undo with id {0} brings {1} back, and so does the user's `mcp-augment undo {0}`"
 _MAX_NAMED = 20
 _MAX_READ_BACK = 200
-_RECENT_HISTORY_BYTES = 300_000
 
 
 class StepReport(NamedTuple):
@@ -53,7 +52,7 @@ def report_on(store: UndoStore, step: UndoStep, *, is_command: bool, told: set[s
         damaged = _without_a_copy(store, step, [*deleted, *emptied])
         keys |= {} if damaged else {"undo_id": step.id}
         lost |= dict.fromkeys(damaged, "damaged")
-        own = _made_by_the_session(store, step)
+        own = authorship.created_by_its_session(store, step)
         deleted, emptied = ([name for name in names if name not in own] for names in (deleted, emptied))
     keys |= {"not_undoable": name_some(describe_uncovered(lost))} if lost else {}
     news = [text for text in describe_uncovered(lost) if f"undo {text}" not in told]
@@ -69,19 +68,3 @@ def _without_a_copy(store: UndoStore, step: UndoStep, names: Sequence[str]) -> l
     for _, found in copies.in_mirrors(store, missing):
         missing = missing - found.keys()
     return [name for name, blob in blobs.items() if blob in missing]
-
-
-def _made_by_the_session(store: UndoStore, step: UndoStep) -> set[str]:
-    """The files of a step that its session had created, and that nobody else has changed since."""
-    left: dict[str, str] = {}
-    for each in history.latest(store, _RECENT_HISTORY_BYTES):
-        if each.session == step.session and each.id != step.id and not each.reverts and not each.unsure:
-            # What arrives by a move is still the person's.
-            moved = {blob_of(old) for old, _ in each.changes.values()}
-            for name in each.changes.keys() & step.changes.keys():
-                old, new = each.changes[name]
-                is_own = left.get(name) == old or (not old and blob_of(new) not in moved)
-                left[name] = new if is_own else "someone else's"
-    return {
-        name for name, state in left.items() if state == step.changes[name][0] and not is_under(name, step.uncovered)
-    }

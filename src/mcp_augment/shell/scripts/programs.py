@@ -76,7 +76,8 @@ def _script_of(step: Step, unknowns: Unknowns) -> tuple[str, str]:
     if parent and parent.script and (language := _language_of(parent.program)):
         return parent.script, language
     is_runners = parent is not None and parent.program in ("uv", "bun") and "." in step.argv[0]
-    return step.argv[0] if "/" in step.argv[0] or is_runners else "", ""
+    # A step that has code already runs what the same command has written there.
+    return step.argv[0] if ("/" in step.argv[0] or is_runners) and not step.code else "", ""
 
 
 def _file_on_stdin(step: Step, unknowns: Unknowns) -> str:
