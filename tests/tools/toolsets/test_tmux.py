@@ -292,7 +292,7 @@ def test_the_terminal_is_the_agents_and_not_the_users(scratch):
 def test_output_is_bounded_and_masked(scratch, t):
     scratch.write(".env", "DB_PASSWORD=correct-horse-battery\n")
     scratch.script("leak.sh", "seq 5000; cat .env")
-    result = t.send("./leak.sh", wait=20)
+    result = t.send("tail leak.sh | sh", wait=20)
     assert result.data["truncated"]
     assert len(result.data["stdout"].splitlines()) == 100
     assert "DB_PASSWORD=" in result.text
