@@ -10,7 +10,7 @@ import mcp_augment
 PACKAGE = Path(mcp_augment.__file__).parent
 LAYERS = {
     "ground": "core system",
-    "knowledge": "config clients shell programs secrets git audit",
+    "knowledge": "config clients shell programs other_tools secrets git audit",
     "judges": "guards hooks review undo sandbox coordination",
     "pipeline": "pipeline",
     "jobs": "tools install doctor",

@@ -64,7 +64,7 @@ def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, driv
     here = scratch / folder
     (here / "secrets.yaml").write_text("KEY=hunter2hunter2\n")
     (here / "notes.txt").write_text("alpha\n")
-    (here / "show.sh").write_text("cat secrets.yaml\n")
+    (here / "names.txt").write_text("secrets.yaml\n")
     started = 'echo x >>started; echo "export GREETING=hello" >>"$CLAUDE_ENV_FILE"; echo CONTEXT_AT_START'
     hooks = {
         "SessionStart": [hook(started)],
@@ -92,7 +92,7 @@ def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, driv
         {"shell": "seq 987654 987655"},
         SERVER_CALL,
         # The guards cannot follow this, so only masking stands between the file and the model.
-        {"shell": "tail show.sh | sh"},
+        {"shell": "xargs cat <names.txt"},
     ]
     seen = drive(client, scratch, calls, folder=folder)
     assert {"allowed", "corrected", "new.txt"} <= {path.name for path in here.iterdir()}

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 
 from mcp_augment.clients.caller import Caller
 from mcp_augment.config.models.file import LoggingConfig
@@ -18,6 +19,8 @@ LEAST_LOGGED_MS = 0.1
 _MAX_TEXT_CHARACTERS = 2000
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _LOGGED_AS_GIVEN = ("command", "file_path", "path", "action", "event_name", "tool_name", "matcher", "hook_script_path")
+_LOGGED_AS_GIVEN += ("url", "query", "sql", "method", "source", "destination", "relative_path", "owner", "repo")
+_MAX_ARGUMENTS = 40
 _HEREDOC = r"""(?ms)(?<!<)(<<-?[ \t]*["'\\]?([\w.-]+)["']?[^\n]*+\n).*?(^\t*\2\b|\Z)"""
 
 
@@ -47,7 +50,8 @@ def make_record(
 
     def summary(call: Call) -> Json:
         described: Json = {}
-        for name, value in call.input.items():
+        for given, value in islice(call.input.items(), _MAX_ARGUMENTS):
+            name = given if given.isidentifier() and len(given) < 20 else clean(given)[:100]
             if isinstance(value, str) and name in _LOGGED_AS_GIVEN:
                 described[name] = clean(re.sub(_HEREDOC, r"\1[...]\n\3", value) if "<<" in value else value)
             elif isinstance(value, str):
@@ -70,7 +74,7 @@ def make_record(
         "project": project.root,
         "client": shorten(caller.client, 100),
         "session": caller.session_id,
-        "tool": tool,
+        "tool": shorten(tool, 200),
         "input": summary(decision.call),
         "cwd": decision.call.cwd,
         "verdict": counted[0].verdict if counted else "allow",

@@ -1,15 +1,19 @@
-"""`mcp-augment check`: judges a command or a path, and runs nothing."""
+"""`mcp-augment check`: judges a command, a path or any tool's call, and runs nothing."""
 
 import argparse
 import json
 import os
+import re
 import shlex
 import sys
+from collections.abc import Sequence
 
 from mcp_augment.cli.terminal import say, warn
 from mcp_augment.clients.caller import Caller
+from mcp_augment.clients.tools import calls_of
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
+from mcp_augment.config.tool_names import misspelling_in
 from mcp_augment.core import (
     Call,
     CallError,
@@ -22,7 +26,8 @@ from mcp_augment.core import (
     one_line,
     strictest,
 )
-from mcp_augment.core.arguments import described_call, make_call
+from mcp_augment.core.arguments import PARAMETERS, described_call, make_call
+from mcp_augment.core.nested import MAX_DEPTH
 from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.pipeline.context import CallContext
@@ -40,8 +45,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what.add_argument("command", nargs="?", metavar="COMMAND", help="a shell command, as one argument")
     for action in _FILE_ACTIONS:
         what.add_argument(f"--{action}", metavar="PATH", help=f"judge a file tool's {action}")
+    what.add_argument("--tool", metavar="NAME", help="judge a call of this tool, by Claude Code's name for it")
     about = 'read one {"command": ...} a line, and print one verdict a line'
     what.add_argument("--jsonl", action="store_true", help=about)
+    parser.add_argument("--input", metavar="JSON", help="with --tool: its arguments; `-` reads them from stdin")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -55,8 +62,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
             if line.strip():
                 print(json.dumps(_judge_line(line, cwd, project, policy)), flush=True)
         return 0
-    call = described_call(*_tool_and_input(arguments), cwd, project)
-    findings, command = judgement = _judge(call, project, policy)
+    findings, command, _ = judgement = _judge(_calls(arguments, cwd, project), project, policy)
     if arguments.json:
         steps = [_step_json(step, command) for step in command.all]
         details = {"findings": [finding._asdict() for finding in findings], "steps": steps}
@@ -67,20 +73,42 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     return EXIT_CODES[strictest(findings)] or (1 if policy.errors else 0)
 
 
-def _judge(call: Call, project: Project, policy: Policy) -> Judgement:
-    findings, command = CallContext(project, policy, Caller("check")).judge(call)
+def _judge(calls: Sequence[Call], project: Project, policy: Policy) -> Judgement:
+    """A patch is several calls."""
+    judged = [CallContext(project, policy, Caller("check")).judge(call) for call in calls]
+    findings, command = [finding for each in judged for finding in each.findings], judged[0].command
     if policy.is_unattended:
         findings = [each._replace(verdict="deny") if each.verdict == "ask" else each for each in findings]
     return Judgement(findings, command)
 
 
-def _tool_and_input(arguments: argparse.Namespace) -> tuple[str, Json]:
+def _calls(arguments: argparse.Namespace, cwd: str, project: Project) -> list[Call]:
+    if arguments.tool is not None:
+        if hint := misspelling_in(arguments.tool) * (not arguments.tool.startswith("safe_")):
+            raise UsageError(f"unknown tool '{arguments.tool}'; {hint}")
+        name = re.sub("^mcp__mcp[-_]augment__(?=safe_)", "", arguments.tool)
+        calls = calls_of({}, name, _read_input(arguments.input), cwd)
+        is_ours = name.startswith("safe_")
+        return [described_call(*call, project) if is_ours or call.tool in PARAMETERS else call for call in calls]
+    if arguments.input is not None:
+        raise UsageError("--input needs --tool NAME")
     if arguments.command is not None:
-        return "Bash", {"command": arguments.command}
-    for action in _FILE_ACTIONS:
-        if (path := getattr(arguments, action)) is not None:
-            return action, {"file_path": path}
-    raise UsageError("give a command or a path; see `mcp-augment check --help`")
+        return [described_call("Bash", {"command": arguments.command}, cwd, project)]
+    action = next(action for action in _FILE_ACTIONS if getattr(arguments, action) is not None)
+    return [described_call(action, {"file_path": getattr(arguments, action)}, cwd, project)]
+
+
+def _read_input(text: str | None) -> Json:
+    try:
+        given = json.loads(sys.stdin.buffer.read() if text == "-" else text or "{}")
+    except ValueError as error:
+        raise UsageError(f"""--input is not JSON ({error}); write it as in '{{"path": "a.txt"}}'""") from error
+    except RecursionError:
+        # All that matters of it is that it nests too deeply.
+        given = json.loads('{"input":' * (MAX_DEPTH + 1) + "0" + "}" * (MAX_DEPTH + 1))
+    if not isinstance(given, dict):
+        raise UsageError("""--input must be an object of arguments, as in '{"path": "a.txt"}'""")
+    return given
 
 
 def _judge_line(line: bytes, cwd: str, project: Project, policy: Policy) -> Json:
@@ -89,7 +117,7 @@ def _judge_line(line: bytes, cwd: str, project: Project, policy: Policy) -> Json
     except (ValueError, LookupError, TypeError, RecursionError, CallError) as error:
         cause = error if isinstance(error, CallError) else 'expected {"command": "..."}'
         return {"verdict": "ask", "guard": "input", "reason": f"This line cannot be checked: {cause}."}
-    return _summary(_judge(call, project, policy))
+    return _summary(_judge([call], project, policy))
 
 
 def _summary(judgement: Judgement) -> Json:
@@ -125,7 +153,7 @@ def _step_line(step: Step, command: Steps, project: Project) -> str:
 
 
 def _explain(judgement: Judgement, project: Project, policy: Policy) -> None:
-    findings, command = judgement
+    findings, command, _ = judgement
     say(strictest(findings).upper())
     for finding in [*in_force(findings), *(f for f in findings if f.observed)]:
         say(f"\n{'Only observed: ' * finding.observed}{finding.explain()}")

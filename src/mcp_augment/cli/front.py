@@ -9,7 +9,7 @@ from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import build_policy
 from mcp_augment.core import CallError, Json, Project, in_force, strictest
 from mcp_augment.core.arguments import PARAMETERS, described_call
-from mcp_augment.guards.judge import Judgement, judge
+from mcp_augment.guards.judge import Circumstances, Judgement, judge
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.pipeline.session_facts import RecordedSession
 from mcp_augment.shell.read_only import is_read_only
@@ -49,9 +49,8 @@ def _judge(event: Json, kind: str, project: Project) -> Judgement | None:
     caller = Caller("claude", str(event.get("session_id") or ""))
     caller.is_native = True
     session = RecordedSession(project, policy, caller)
-    return judge(
-        described_call(tool, given, event.get("cwd") or project.root, project), project, policy, session=session
-    )
+    call = described_call(tool, given, event.get("cwd") or project.root, project)
+    return judge(call, project, policy, Circumstances(session=session))
 
 
 def _answer(event: str, **fields: object) -> None:

@@ -8,6 +8,7 @@ from mcp_augment import clients
 from mcp_augment.cli.terminal import confirm, say, warn
 from mcp_augment.clients.client import Client
 from mcp_augment.core import HOOK_COMMAND, TOKEN_VARIABLE, ConfigError, Project
+from mcp_augment.install.client_rules import CANNOT_READ, COPY_THEM, ClientRules
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.ledger import Choices, read_ledger
 from mcp_augment.install.lock import lock_path, read_lock
@@ -91,7 +92,9 @@ def say_steps(plan: InstallPlan, names: Iterable[str], first: Iterable[str] = ()
     for client, file in upgraded_hooks(plan):
         if client.after_upgrade:
             steps.append(f"{client.title}: Our hooks in {file} have changed. {client.after_upgrade}")
-    steps += [f"{client.title}: {step}" for client in map(clients.load, names) for step in client.steps]
+    for client in map(clients.load, names):
+        gaps = ClientRules(plan.scope.project).read(client)[1] if client.read_rules else [CANNOT_READ]
+        steps += [f"{client.title}: {step}" for step in (*client.steps, *(f"{gap} {COPY_THEM}" for gap in gaps))]
     if steps:
         say("\nLeft for you:")
         show(steps)

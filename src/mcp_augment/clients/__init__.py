@@ -2,10 +2,12 @@
 
 import importlib
 import os
+import re
 from collections.abc import Mapping
 from functools import cache
 
 from mcp_augment.clients.client import Client, Event
+from mcp_augment.config.tool_names import ANY_SERVER
 from mcp_augment.core import Json, is_within
 
 CLIENTS = tuple("claude codex gemini kilo opencode cline cursor windsurf copilot antigravity grok".split())
@@ -36,6 +38,19 @@ def read_event(client: Client, payload: Json, registered_for: str, env: Mapping[
     if client.works_only_in_workspace and not is_within(cwd, os.path.realpath(os.path.join(cwd, event.workspace))):
         event = event._replace(calls=tuple(call._replace(cwd=event.workspace) for call in event.calls))
     return event
+
+
+def claude_names(client: Client, tool: str) -> list[str]:
+    """What Claude Code would call a client's tool. `a_b_c` may be two tools, so each way to part it is given."""
+    if tool in client.tool_names:
+        return [client.tool_names[tool]]
+    prefix, _, separator = client.mcp_spelling.removesuffix("TOOL").partition("SERVER")
+    if not client.mcp_spelling or tool.startswith("mcp__") or not tool.startswith(prefix):
+        return []
+    rest = tool[len(prefix) : 300]
+    if not separator:
+        return [f"mcp__{ANY_SERVER}__{rest}"]
+    return [f"mcp__{rest[: at.start()]}__{rest[at.end() :]}" for at in re.finditer(f"(?<=.){separator}(?=.)", rest)]
 
 
 @cache

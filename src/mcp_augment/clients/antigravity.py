@@ -84,5 +84,6 @@ CLIENT = Client(
     entries=_entries,
     shell_event=_shell_event,
     can_ask=True,
-    mcp_tools="mcp_",
+    mcp_spelling="mcp_SERVER_TOOL",
+    tool_names={"read_url_content": "WebFetch", "search_web": "WebSearch", "find_by_name": "Glob"},
 )

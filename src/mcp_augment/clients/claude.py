@@ -2,15 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from glob import glob
 
-from mcp_augment.clients import tools, trust, wiring
+from mcp_augment.clients import permissions, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
+from mcp_augment.clients.records import (
+    RegisteredHook,
+    RuleList,
+    SettingsEntry,
+    SettingsReader,
+    Setup,
+    ToolSwitch,
+    TrustReport,
+)
 from mcp_augment.config.events import BLOCKABLE, MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.core import Call, Json, Project, Result
 from mcp_augment.system.settings import list_at, object_at, read_settings, value_at
 
 _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
+_OTHER_SHELLS = ("Monitor", "PowerShell")
+# Devin runs the hooks in Claude Code's settings, and sends its own names for its tools.
+_TOOLS: tools.Table = {"exec": ("Bash", {}), **{name.lower(): (name, {}) for name in ("Write", "Edit", "Read", "Grep")}}
 _MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _DISABLED_SERVER_LISTS = ("disabledMcpjsonServers", "disabledMcpServers")
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response", "error", "cwd", "hook_event_name")
@@ -123,6 +135,16 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         yield from (entry._replace(path=f"{root}/.claude/settings.local.json", is_personal=True) for entry in entries)
 
 
+def _read_rules(project: Project, read: SettingsReader) -> list[RuleList]:
+    drop_ins = (path for folder in _MANAGED_FOLDERS for path in sorted(glob(f"{folder}/managed-settings.d/*.json")))
+    files = {path: read(path) for path in (*(f"{each}/managed-settings.json" for each in _MANAGED_FOLDERS), *drop_ins)}
+    if not any(data.get("allowManagedPermissionRulesOnly") is True for data in files.values()):
+        folders = dict.fromkeys((project.root, project.env.get(CLIENT.workspace_variable) or project.root))
+        own = (f"{folder}/.claude/settings{part}.json" for folder in folders for part in ("", ".local"))
+        files |= {path: read(path) for path in (_user_files(project)[0], *own)}
+    return [permissions.of_claude(files)]
+
+
 def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
     user, state = _user_files(project)
     shared, local = (f"{project.root}/.claude/settings{part}.json" for part in ("", ".local"))
@@ -170,11 +192,11 @@ CLIENT = Client(
     events={event: (event,) for event in _EVENTS},
     context_events=("SessionStart", PROMPT, BEFORE, AFTER, "PostToolUseFailure", "Stop"),
     blocked_events=tuple(BLOCKABLE),
-    decode=partial(decode_with, {}, "mcp__mcp-augment__"),
+    decode=partial(decode_with, _TOOLS, "mcp__mcp-augment__"),
     encode=encode,
     entries=_entries,
     shell_event=shell_event,
-    rewrite=partial(tools.rewritten, {}),
+    rewrite=partial(tools.rewritten, _TOOLS),
     shows_messages=True,
     can_ask=True,
     replaces_output=True,
@@ -183,7 +205,12 @@ CLIENT = Client(
     check_trust=_check_trust,
     json_comments="rejected",
     off_switches=('"disableAllHooks":true', *map(wiring.listing_us, _DISABLED_SERVER_LISTS)),
-    tool_switches=tuple(ToolSwitch("item", ("permissions", "deny"), tool) for tool in _OWN_TOOLS),
+    tool_switches=tuple(
+        ToolSwitch("item", ("permissions", "deny"), tool, is_later=tool in _OTHER_SHELLS)
+        for tool in (*_OWN_TOOLS, *_OTHER_SHELLS)
+    ),
+    tool_names={"Task": "Agent"},
+    read_rules=_read_rules,
     work_folders=(".claude/plans", ".claude/projects", ".claude/todos", ".claude/tasks", ".claude/agent-memory"),
     home_variable="CLAUDE_CONFIG_DIR",
     project_variables=("CLAUDE_PROJECT_DIR",),

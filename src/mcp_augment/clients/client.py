@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
+from mcp_augment.clients.records import (
+    RegisteredHook,
+    RuleList,
+    SettingsEntry,
+    SettingsReader,
+    Setup,
+    ToolSwitch,
+    TrustReport,
+)
 from mcp_augment.core import Call, Json, Project, Result
 
 BEFORE, AFTER = "PreToolUse", "PostToolUse"
@@ -139,8 +147,17 @@ class Client(NamedTuple):
     """The name that it gives to an MCP server, if it runs Claude Code's hooks around that server's tools too."""
     added_to_prompts: str = ""
     """A regular expression for the text in a prompt that is the client's own, and that no person typed."""
-    mcp_tools: str = "mcp__"
-    """A regular expression for how the name of an MCP server's tool starts, once `decode` has seen it."""
+    mcp_spelling: str = ""
+    """How it spells an MCP server's tool, if `decode` leaves that unlike Claude Code's: `mcp_SERVER_TOOL`."""
+    tool_names: Mapping[str, str] = {}
+    """For its own tools that `decode` leaves as they are: the name in Claude Code, or in `other_tools/clients.toml`.
+
+    A tool that could be taken for a server's is listed too.
+    """
+    read_rules: Callable[[Project, SettingsReader], Iterable[RuleList]] | None = None
+    """The user's own permission rules, which our tools obey. Raises ConfigError."""
+    has_unseen_input: bool = False
+    """It can type into a program that it has started, and tells no hook."""
     also_runs_hooks_of: tuple[str, ...] = ()
     """The other clients whose hook files it reads as well."""
     sent: Callable[[Json], bool] = lambda payload: False

@@ -178,5 +178,6 @@ CLIENT = Client(
     tool_switches=tuple(ToolSwitch("item", ("disabledTools",), tool) for tool in _OWN_TOOLS),
     tool_switches_file="global-settings.json",
     works_only_in_workspace=True,
+    tool_names={"fetch_web_content": "WebFetch", "web_search": "WebSearch", "skills": "Skill", "spawn_agent": "Agent"},
     added_to_prompts=r"(?s)^\[SYSTEM\].*",
 )

@@ -6,10 +6,19 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
-from mcp_augment.clients import claude, tools, trust, wiring
+from mcp_augment.clients import claude, permissions, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
+from mcp_augment.clients.records import (
+    RegisteredHook,
+    RuleList,
+    SettingsEntry,
+    SettingsReader,
+    Setup,
+    ToolSwitch,
+    TrustReport,
+)
 from mcp_augment.core import TOKEN_VARIABLE, GitError, Json, Project
 from mcp_augment.git.queries import Git
 from mcp_augment.system.settings import object_at, read_settings, value_at
@@ -64,8 +73,19 @@ def approval_hash(hook: RegisteredHook) -> str:
     return "sha256:" + hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
 
 
+def _user_folder(project: Project) -> str:
+    return project.env.get(CLIENT.home_variable) or f"{project.home}/.codex"
+
+
+def _read_rules(project: Project, read: SettingsReader) -> list[RuleList]:
+    folders = ("/etc/codex", _user_folder(project), f"{project.root}/.codex")
+    return [
+        permissions.of_codex([str(path) for each in folders for path in sorted(Path(each, "rules").glob("*.rules"))])
+    ]
+
+
 def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
-    user = f"{project.env.get(CLIENT.home_variable) or project.home + '/.codex'}/config.toml"
+    user = f"{_user_folder(project)}/config.toml"
     files = {path: read_settings(path) for path in (user, f"{project.root}/.codex/config.toml")}
     for key in ("hooks", "codex_hooks"):
         path, is_on = trust.winning_value(files, "features", key)
@@ -131,4 +151,8 @@ CLIENT = Client(
     work_folders=(".codex/memories", ".codex/worktrees"),
     home_variable="CODEX_HOME",
     hook_shell="$SHELL",
+    tool_names={"web_search": "WebSearch", "spawn_agent": "Agent"},
+    read_rules=_read_rules,
+    # `write_stdin`, as of 0.177.3.
+    has_unseen_input=True,
 )

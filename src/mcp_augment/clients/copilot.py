@@ -2,23 +2,32 @@
 
 import json
 from collections.abc import Iterator
-from functools import partial
 
 from mcp_augment.clients import tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Json
 
-_PATH = {"file_path": "path"}
+_PATH = {"file_path": "path filePath"}
 _WRITE = ("Write", _PATH | {"content": "file_text"})
-_EDIT = ("Edit", _PATH | {"old_string": "old_str", "new_string": "new_str"})
+_EDIT = ("Edit", _PATH | {"old_string": "old_str oldString", "new_string": "new_str newString"})
 _TOOLS: tools.Table = {
-    **dict.fromkeys(("bash", "powershell"), ("Bash", {})),
-    **dict.fromkeys(("view", "Read"), ("Read", _PATH)),
-    **dict.fromkeys(("create", "Write"), _WRITE),
-    **dict.fromkeys(("edit", "Edit"), _EDIT),
+    # The names with an underscore are VS Code's.
+    **dict.fromkeys(("bash", "run_in_terminal"), ("Bash", {})),
+    "powershell": ("PowerShell", {}),
+    **dict.fromkeys(("view", "Read", "read_file"), ("Read", _PATH)),
+    **dict.fromkeys(("create", "Write", "create_file"), _WRITE),
+    **dict.fromkeys(("edit", "Edit", "str_replace", "replace_string_in_file"), _EDIT),
+    **dict.fromkeys(("insert_edit_into_file", "edit_notebook_file"), ("MultiEdit", _PATH)),
     **dict.fromkeys(("grep", "rg"), ("Grep", {})),
+    "grep_search": ("Grep", {"pattern": "query", "glob": "includePattern"}),
 }
+
+
+def _table(given: object) -> tools.Table:
+    """`str_replace_editor` is several tools in one, and its `command` says which."""
+    verb = given.get("command") if isinstance(given, dict) else None
+    return {**_TOOLS, "str_replace_editor": _TOOLS[str(verb)] if verb in ("view", "create") else _EDIT}
 
 
 def _decode(payload: Json, registered_for: str) -> Event:
@@ -33,7 +42,8 @@ def _decode(payload: Json, registered_for: str) -> Event:
     if tools.is_ours(tool, "mcp-augment-"):
         return Event(name, is_ours=True)
     given = json.loads(given) if isinstance(given, str) and given.lstrip().startswith("{") else given
-    event = event._replace(tool=tool, given=given, calls=tools.calls_of(_TOOLS, tool, given, payload.get("cwd") or "."))
+    calls = tools.calls_of(_table(given), tool, given, payload.get("cwd") or ".")
+    event = event._replace(tool=tool, given=given, calls=calls)
     return event if name == BEFORE else tools.with_output(event, tools.flattened(payload.get("toolResult")))
 
 
@@ -90,12 +100,14 @@ CLIENT = Client(
     encode=_encode,
     entries=_entries,
     shell_event=_shell_event,
-    rewrite=partial(tools.rewritten, _TOOLS),
+    rewrite=lambda event, calls: tools.rewritten(_table(event.given), event, calls),
     can_ask=True,
     steps=("Trust the folder when Copilot asks.",),
     work_folders=(".copilot/session-state",),
     hook_shell="bash",
-    mcp_tools=".+-|mcp__",
+    mcp_spelling="SERVER-TOOL",
+    tool_names={"web_fetch": "WebFetch", "fetch_webpage": "WebFetch", "web_search": "WebSearch", "glob": "Glob"}
+    | {"task": "Agent", "skill": "Skill"},
     also_runs_hooks_of=("claude",),
     sent=_sent,
 )

@@ -38,7 +38,8 @@ def _decode(payload: Json, registered_for: str) -> Event:
         fields = {"prompt": payload.get("prompt", ""), "stop_hook_active": bool(payload.get("loop_count"))}
         return event._replace(fields=fields)
     tool, given = (_SPECIFIC[theirs], payload) if theirs in _SPECIFIC else (payload["tool_name"], payload["tool_input"])
-    if tools.is_ours(tool, "MCP:"):
+    # Cursor names no server, and anyone's may have a `doctor` or a `jq`.
+    if tools.is_ours(tool, "MCP:") and tool.startswith("MCP:safe_"):
         return Event(name, is_ours=True)
     calls = tools.calls_of(_TOOLS, tool, given, payload.get("cwd") or workspace or ".")
     event = event._replace(tool=tool, given=given, calls=calls, fields={"tool_use_id": payload.get("tool_use_id", "")})
@@ -98,7 +99,8 @@ CLIENT = Client(
     steps=("Trust the workspace, and switch the mcp-augment server on in Cursor's settings.",),
     work_folders=(".cursor/plans", ".cursor/projects"),
     project_variables=("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
-    mcp_tools="MCP:|mcp__",
+    mcp_spelling="MCP:TOOL",
+    tool_names={"Task": "Agent"},
     also_runs_hooks_of=("claude",),
     sent=lambda payload: "cursor_version" in payload and "hookEventName" not in payload,
 )

@@ -3,10 +3,19 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from mcp_augment.clients import claude, tools, trust, wiring
+from mcp_augment.clients import claude, permissions, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
+from mcp_augment.clients.records import (
+    RegisteredHook,
+    RuleList,
+    SettingsEntry,
+    SettingsReader,
+    Setup,
+    ToolSwitch,
+    TrustReport,
+)
 from mcp_augment.core import Call, Json, Project
 from mcp_augment.system.settings import list_at, read_settings, value_at
 
@@ -86,11 +95,25 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     yield from wiring.nested_hooks(CLIENT, setup, path, handler)
 
 
-def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
-    folder = f"{project.env.get(CLIENT.home_variable) or project.home}/.gemini"
+def _settings_files(project: Project) -> tuple[str, str, str]:
+    """The user's, the project's and the system's."""
     system = project.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json"
-    user = f"{folder}/settings.json"
-    files = {path: read_settings(path) for path in (user, f"{project.root}/.gemini/settings.json", system)}
+    home = project.env.get(CLIENT.home_variable) or project.home
+    return f"{home}/.gemini/settings.json", f"{project.root}/.gemini/settings.json", system
+
+
+def _read_rules(project: Project, read: SettingsReader) -> list[RuleList]:
+    user, _, system = paths = _settings_files(project)
+    # 0.72 takes no policies from a project. The system's outrank the user's.
+    tiers = [sorted(Path(path).with_name("policies").glob("*.toml")) for path in (system, user)]
+    policies = [{str(path): read(str(path)) for path in tier} for tier in tiers]
+    names = {theirs: ours for theirs, (ours, _) in _TOOLS.items()}
+    return permissions.of_gemini({path: read(path) for path in paths}, policies, names)
+
+
+def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
+    user, *_ = paths = _settings_files(project)
+    folder, files = os.path.dirname(user), {path: read_settings(path) for path in paths}
     path, is_on = trust.winning_value(files, "hooksConfig", "enabled")
     if is_on is False:
         text = f"{project.show(path)} sets hooksConfig.enabled to false, so no hook runs."
@@ -160,4 +183,13 @@ CLIENT = Client(
     project_variables=("GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
     workspace_variable="GEMINI_PROJECT_DIR",
     hook_shell="bash",
+    tool_names={
+        "web_fetch": "WebFetch",
+        "google_web_search": "WebSearch",
+        "glob": "Glob",
+        "invoke_agent": "Agent",
+        "activate_skill": "Skill",
+        "write_todos": "TodoWrite",
+    },
+    read_rules=_read_rules,
 )

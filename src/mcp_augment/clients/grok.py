@@ -9,13 +9,17 @@ from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, Tr
 from mcp_augment.core import CallError, Json, Project
 from mcp_augment.system.settings import object_at, read_settings, value_at
 
-_PATH = {"file_path": "file_path target_file path"}
+_PATH = {"file_path": "file_path filePath target_file path"}
 _TOOLS: tools.Table = {
-    "run_terminal_command": ("Bash", {}),
-    "read_file": ("Read", _PATH),
+    **dict.fromkeys(("run_terminal_command", "run_terminal_cmd", "monitor"), ("Bash", {})),
+    "bash": ("Bash", {"cwd": "workdir"}),
+    **dict.fromkeys(("read_file", "read", "hashline_read"), ("Read", _PATH)),
     "write": ("Write", _PATH),
-    "search_replace": ("Edit", _PATH),
-    "grep": ("Grep", {}),
+    **dict.fromkeys(
+        ("search_replace", "edit"), ("Edit", _PATH | {"old_string": "oldString", "new_string": "newString"})
+    ),
+    "hashline_edit": ("MultiEdit", _PATH),
+    **dict.fromkeys(("grep", "hashline_grep", "grep_files"), ("Grep", {"glob": "glob include"})),
 }
 _EVENTS = ("SessionStart", PROMPT, BEFORE, AFTER, "Stop")
 
@@ -71,7 +75,8 @@ CLIENT = Client(
     runs_claude_hooks=True,
     steps=("Run /hooks-trust in Grok; until then it skips the project's hooks.",),
     check_trust=_check_trust,
-    mcp_tools=".+__",
+    mcp_spelling="SERVER__TOOL",
+    tool_names={"web_fetch": "WebFetch", "web_search": "WebSearch", "task": "Agent", "spawn_subagent": "Agent"},
     also_runs_hooks_of=("claude", "cursor"),
     sent=lambda payload: "hookEventName" in payload,
 )

@@ -25,5 +25,6 @@ CLIENT = opencode.CLIENT._replace(
     settings_folders=(".kilo",),
     entries=_entries,
     check_trust=partial(opencode.check_trust, "KILO"),
+    read_rules=partial(opencode.read_rules, ("opencode", "kilo")),
     work_folders=(".local/share/kilo/plans",),
 )

@@ -8,22 +8,38 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from mcp_augment.clients import tools, trust, wiring
+from mcp_augment.clients import permissions, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, ToolSwitch, TrustReport
+from mcp_augment.clients.records import (
+    RegisteredHook,
+    RuleList,
+    SettingsEntry,
+    SettingsReader,
+    Setup,
+    ToolSwitch,
+    TrustReport,
+)
 from mcp_augment.core import Json, Project, decode_text
+from mcp_augment.system.settings import parse_settings
 
 _PATH = {"file_path": "filePath"}
 _TOOLS: tools.Table = {
-    "bash": ("Bash", {"cwd": "workdir"}),
-    # Kilo's second shell.
-    "background_process": ("Bash", {"cwd": "workdir"}),
+    # The other two shells are Kilo's, as are the notebooks.
+    **dict.fromkeys(("bash", "background_process", "interactive_terminal"), ("Bash", {"cwd": "workdir"})),
+    "notebook_read": ("Read", {"file_path": "path"}),
+    "notebook_edit": ("NotebookEdit", {"file_path": "path"}),
     "read": ("Read", _PATH),
     "write": ("Write", _PATH),
     "edit": ("Edit", _PATH | {"old_string": "oldString", "new_string": "newString", "replace_all": "replaceAll"}),
     "multiedit": ("MultiEdit", _PATH),
     "grep": ("Grep", {"glob": "include"}),
 }
+_NAMES = {"webfetch": "WebFetch", "websearch": "WebSearch", "codesearch": "WebSearch", "glob": "Glob", "task": "Agent"}
+_NAMES |= {"skill": "Skill", "todowrite": "TodoWrite", "send_file": "SendUserFile"}
+# Its own and Kilo's, which are spelt like a server's.
+_WITH_UNDERSCORE = """plan_enter plan_exit open_plan repo_clone repo_overview background_process interactive_terminal
+    board_post board_read schedule_wakeup cancel_wakeup kilo_local_recall kilo_memory_recall kilo_memory_save
+    agent_manager agent_manager_models browser_open generate_image notebook_execute notify_user""".split()
 _SESSION_EVENTS = {"session.created": "SessionStart", "session.idle": "Stop"}
 _COMMANDS = "{/* commands */}"
 _OLD_PLUGIN_SHA256 = "be0a4aab62a1459ae00f9ff08451e52057889bfc16adb87fc189f405ad99eb55"
@@ -42,8 +58,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
     if tools.is_ours(tool, "mcp-augment_"):
         return Event(AFTER if is_after else BEFORE, is_ours=True)
     arguments = given["args"] if is_after else output["args"]
-    is_no_command = tool == "background_process" and not arguments.get("command")
-    calls = tools.calls_of({} if is_no_command else _TOOLS, tool, arguments, ".")
+    calls = tools.calls_of(_TOOLS, tool, arguments, ".")
     event = Event(BEFORE, session, tool, arguments, calls, fields={"tool_use_id": given.get("callID", "")})
     if not is_after:
         return event
@@ -96,6 +111,24 @@ def check_trust(prefix: str, project: Project, hooks: Sequence[RegisteredHook]) 
             yield trust.switched_off(f"{variable} is set, so our plugin is not loaded.", "Unset it.")
 
 
+def read_rules(names: Sequence[str], project: Project, read: SettingsReader) -> list[RuleList]:
+    """`names` are those under which the client looks for its files. The last is its own."""
+    variable, env = names[-1].upper(), project.env
+    in_user_folder = [user_folder(names[-1], project)]
+    in_project = [project.root, *(f"{project.root}/.{name}" for name in names), env.get(f"{variable}_CONFIG_DIR")]
+
+    def files_in(folders: Sequence[str | None]) -> list[str]:
+        return [f"{each}/{name}.{end}" for each in folders if each for name in names for end in ("json", "jsonc")]
+
+    paths = [f"{in_user_folder[0]}/config.json", *files_in(in_user_folder), env.get(f"{variable}_CONFIG")]
+    files = {path: read(path) for path in (*paths, *files_in(in_project)) if path}
+    files[f"${variable}_CONFIG_CONTENT"] = parse_settings(env.get(f"{variable}_CONFIG_CONTENT", ""), "the config")
+    files[f"${variable}_PERMISSION"] = {
+        "permission": parse_settings(env.get(f"{variable}_PERMISSION", ""), "the rules")
+    }
+    return permissions.of_opencode(files, project)
+
+
 def _shell_event(command: str, folder: str) -> Json:
     return {"input": {"tool": "bash", "sessionID": "doctor"}, "output": {"args": {"command": command}}}
 
@@ -127,8 +160,9 @@ CLIENT = Client(
     json_comments="accepted",
     tool_switches=tuple(ToolSwitch("member", ("permission", tool), "deny") for tool in ("bash", "edit", "read")),
     work_folders=(".local/share/opencode/plans",),
-    # SERVER_TOOL. The few tools of its own that have an underscore get a step too, at no harm.
-    mcp_tools="[^_]+_",
+    mcp_spelling="SERVER_TOOL",
+    tool_names=_NAMES | {name: name for name in _WITH_UNDERSCORE},
+    read_rules=partial(read_rules, ("opencode",)),
     # Our plugin sees to this itself.
     sends_events_once=True,
 )

@@ -1,9 +1,10 @@
 """Defines the records in which an adapter describes its client's settings: what to write, and what was found."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
-from mcp_augment.core import Json, Project
+from mcp_augment.config.rules import Pattern
+from mcp_augment.core import Json, Project, Verdict
 
 
 class Setup(NamedTuple):
@@ -34,6 +35,8 @@ class SettingsEntry(NamedTuple):
     """In the project, but in a file that people keep out of git."""
     is_shared: bool = False
     """Other tools may need it too, like a `version` key. It does not show that we are wired, and is not overwritten."""
+    is_later: bool = False
+    """The first release did not write it, so its wiring is whole without it. `sync` adds it."""
 
 
 class ToolSwitch(NamedTuple):
@@ -42,6 +45,33 @@ class ToolSwitch(NamedTuple):
     kind: Literal["member", "item"]
     keys: tuple[str, ...]
     value: Any
+    is_later: bool = False
+
+
+SettingsReader = Callable[[str], Json]
+"""Gives a file's data as the user wrote it, without what `init --exclusive` has put in. Raises ConfigError."""
+
+
+class ClientRule(NamedTuple):
+    """One of the user's permission rules in a client's settings."""
+
+    verdict: Verdict
+    pattern: Pattern
+    """Its `text` is the rule as the user wrote it."""
+    path: str
+    """The file that holds it."""
+
+
+class RuleList(NamedTuple):
+    """For each step of a command and each file, the first of these rules that matches decides."""
+
+    rules: Sequence[ClientRule]
+    covers_commands: bool = False
+    """Its rules for files also hold for the files that a command names."""
+    is_for_outside: bool = False
+    """It holds only for files outside the project."""
+    unread: Sequence[str] = ()
+    """The rules that we cannot follow, each with its file."""
 
 
 class RegisteredHook(NamedTuple):

@@ -23,6 +23,8 @@ CLAUDE_TOOLS: Table = {
     "Monitor": ("Bash", {}),
     PATCH: (PATCH, {"patch": "command patchText input"}),
 }
+# These also watch or stop what is running already.
+_MAY_HAVE_NO_COMMAND = ("Monitor", "monitor", "background_process", "interactive_terminal")
 # The clients trim a patch header's line, so an indented one counts too.
 _PATCH_HEADER = r"(?m)^[^\S\n]*\*\*\* ?(Add File|Update File|Delete File|Move to):(.*)$"
 
@@ -62,7 +64,7 @@ def calls_of(table: Table, tool: str, given: Any, cwd: str) -> tuple[Call, ...]:
         return patch_calls(given.get(_spelling(names, "patch", given)) if isinstance(given, dict) else given, cwd)
     if not isinstance(given, dict):
         raise CallError(f"the input of {tool} is not an object")
-    if tool == "Monitor" and "command" not in given:
+    if tool in _MAY_HAVE_NO_COMMAND and not given.get("command"):
         return (Call(tool, given, cwd),)
     fields = given | {field: given.get(_spelling(names, field, given)) for field in names}
     for field in names:

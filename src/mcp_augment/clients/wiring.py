@@ -104,7 +104,8 @@ def listing_us(key: str) -> str:
 
 def exclusive_entries(client: Client, setup: Setup, path: str) -> list[SettingsEntry]:
     """The entries that turn a client's own tools off, if the setup asks for that."""
-    return [SettingsEntry(path, *switch) for switch in client.tool_switches if setup.is_exclusive]
+    switches = client.tool_switches if setup.is_exclusive else ()
+    return [SettingsEntry(path, kind, keys, value, is_later=is_later) for kind, keys, value, is_later in switches]
 
 
 def server_entry(path: str, server: Json, key: str = "mcpServers") -> SettingsEntry:

@@ -8,6 +8,7 @@ from mcp_augment.config.layers import Layer, Pins
 from mcp_augment.config.models.file import Features, LoggingConfig, MaskingConfig, ReviewConfig, Settings, UndoConfig
 from mcp_augment.config.models.guards import MODES, GuardSetting, GuardSpec, Rule, SecretOptions
 from mcp_augment.config.models.hooks import ClaudeSettings, CustomGuard, EditCheck, HookEntry, StopCheck
+from mcp_augment.config.models.tools import ToolDescription
 from mcp_augment.config.tables import TableT, merged, switched_on
 from mcp_augment.core import Json
 from mcp_augment.secrets.masking import mask_url
@@ -61,6 +62,8 @@ AnyHandler = Handler[HandlerEntry]
 class Policy(NamedTuple):
     guards: Mapping[str, GuardSetting]
     rules: tuple[Rule, ...]
+    tools: tuple[ToolDescription, ...]
+    """The project's come before the user's. A description can make a tool look harmless, so it needs trust."""
     hooks: tuple[Hook, ...]
     custom_guards: tuple[Handler[CustomGuard], ...]
     edit_checks: tuple[Handler[EditCheck], ...]
@@ -102,6 +105,11 @@ class Policy(NamedTuple):
         return bool(self.stop_checks) and all(check.spec.project_check for check in self.stop_checks)
 
     @property
+    def visible_settings(self) -> Sequence[str]:
+        """The names of settings that the user says are no secret."""
+        return self.features.masking.visible if self.features.masking else ()
+
+    @property
     def secret_patterns(self) -> list[str]:
         """The user's own patterns for secret files. They count even while their guard is off."""
         options = self.guards[SECRET_GUARD]
@@ -118,6 +126,7 @@ def build_policy(layers: Sequence[Layer], guards: Sequence[GuardSpec]) -> Policy
     return Policy(
         guards=MappingProxyType({guard.name: _guard_setting(guard, layers) for guard in guards}),
         rules=tuple(rules),
+        tools=tuple(tool for layer in reversed(trusted) for tool in layer.config.tools),
         hooks=tuple(_hooks(running, settings)),
         custom_guards=_handlers(running, lambda layer: [(guard.on, guard) for guard in layer.config.custom_guards]),
         edit_checks=_handlers(running, lambda layer: [("after_edit", each) for each in layer.config.checks.after_edit]),

@@ -6,14 +6,20 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
 from mcp_augment.config.events import TOOL_EVENTS
-from mcp_augment.core import Project, is_within
+from mcp_augment.config.tool_names import name_fits
+from mcp_augment.core import Json, Project, absolute, is_within
+from mcp_augment.core.nested import texts_in, values_at
 from mcp_augment.system.globs import has_wildcard
 
 FILE_TOOLS = ("Read", "Edit", "Write", "delete_file")
+_PATH_TOOLS = (*FILE_TOOLS, "MultiEdit", "NotebookEdit", "Grep", "Glob")
+# As in a browser, a backslash ends the host, and all before the last `@` is the login.
+_HOST = re.compile(r"(?i)(?:\bhttps?:[/\\]*|\bwss?://)(?:[^\s/\\?#]*@)?(\[[^]\s]*\]|[^\s/\\?#:,;)\"'<>]+)")
 _OUR_TOOLS = ("Bash", "Read", "Write", "Edit", "delete_file")
 
 
@@ -30,10 +36,10 @@ class Pattern(NamedTuple):
     def matches_command(self, argv: Sequence[str]) -> bool:
         if not self.specifier:
             return True
-        glob = re.sub(r":\*$", " *", self.specifier).replace("[", "[[]").replace("?", "[?]")
+        glob = re.sub(r":\*$", " *", self.specifier)
         spellings = (" ".join(argv), " ".join((os.path.basename(argv[0]), *argv[1:]))) if argv else ()
         # A trailing ` *` also matches the command with no arguments.
-        return any(fnmatchcase(text, glob) or fnmatchcase(text, glob.removesuffix(" *")) for text in spellings)
+        return any(_fits(text, glob) or _fits(text, glob.removesuffix(" *")) for text in spellings)
 
     def matches_path(self, path: str, project: Project) -> bool:
         if not self.specifier:
@@ -43,6 +49,34 @@ class Pattern(NamedTuple):
             base = project.root
         return is_within(path, base) and re.search(self.regex, path[len(base) :].lstrip("/")) is not None
 
+    def matches_call(self, names: Sequence[str], given: Json, project: Project, *, is_strict: bool = False) -> bool:
+        """Whether a call as a whole matches, by one of its tool's names and by its arguments.
+
+        With `is_strict`, as for an `allow`, each value of an argument that has several must match.
+        """
+        if not any(name_fits(self.tool, name) for name in names):
+            return False
+        if not self.specifier:
+            return True
+        matches = self._argument_matches(given, project)
+        return bool(matches) and (all if is_strict else any)(matches)
+
+    def _argument_matches(self, given: Json, project: Project) -> list[bool]:
+        key, colon, wanted = (part.strip() for part in self.specifier.partition(":"))
+        if self.tool in _PATH_TOOLS:
+            paths = values_at(given, "file_path") or values_at(given, "path") or ["."]
+            return [self.matches_path(absolute(path, project.root, project.home), project) for path in paths]
+        if self.tool == "PowerShell":
+            folded = self._replace(specifier=self.specifier.lower())
+            statements = re.split(r"[;|&\n]", "\n".join(values_at(given, "command")).lower())
+            return [folded.matches_command(each.split()) for each in statements if each.strip()]
+        if colon and key == "domain" and "domain" not in given:
+            return [_fits(host, wanted.lower().rstrip(".")) for host in _hosts_in(given)]
+        if colon and (values := values_at(given, key)):
+            return [_fits(value, wanted) for value in values]
+        # As in `Agent(Explore)`.
+        return [any(_fits(value, self.specifier) for value in given.values() if isinstance(value, str))]
+
     def fixed_path(self, project: Project) -> str:
         """The deepest path that holds every match. Empty if they may be anywhere."""
         base = {"project": project.root, "home": project.home, "root": "/"}.get(self.base)
@@ -51,15 +85,28 @@ class Pattern(NamedTuple):
         return os.path.join(base, *fixed) if base and fixed else ""
 
 
+def _fits(text: str, pattern: str) -> bool:
+    """Only `*` is special."""
+    return fnmatchcase(text, pattern.replace("[", "[[]").replace("?", "[?]"))
+
+
+def _hosts_in(given: Json) -> list[str]:
+    """The hosts that a call fetches from: those of its `url`, or with none, of each address in its text."""
+    urls = [url if "://" in url else f"https://{url.strip()}" for url in values_at(given, "url")]
+    found = [match for url in urls if (match := _HOST.search(url))]
+    found += [] if urls else [match for text in texts_in(given) for match in _HOST.finditer(text)]
+    return [unquote(match[1]).lower().rstrip(".") for match in found]
+
+
 def compile_pattern(text: str) -> Pattern:
     """Raises ValueError, saying what is wrong."""
-    match = re.fullmatch(r"(?s)([\w*-]+)(?:\((.*)\))?", text.strip())
+    match = re.fullmatch(r"(?s)([\w*.:-]+)(?:\((.*)\))?", text.strip())
     if not match:
         raise ValueError("expected a tool and a pattern, such as Bash(npm publish *) or Edit(docs/**)")
     tool, specifier = match[1], (match[2] or "").strip()
     if specifier == "*":
         specifier = ""
-    if tool == "Bash" or not specifier:
+    if tool not in _PATH_TOOLS or not specifier:
         # Outside quotes, a doubled space or a pasted no-break one would keep the pattern from ever matching.
         words = re.sub(r"""(['"])(.*?)\1|\s+""", lambda found: found[2] if found[1] else " ", specifier)
         return Pattern(text, tool, words)

@@ -26,6 +26,7 @@ _CHECKS: dict[str, Callable[[DoctorContext], Iterable[Check]]] = {
     "hook": enforcement.check_enforcement,
     "server": servers.check_servers,
     "trust": wiring.check_client_trust,
+    "rules": wiring.check_client_rules,
     "speed": machine.check_faster_tools,
 }
 

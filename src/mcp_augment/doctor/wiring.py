@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from mcp_augment.clients.client import PROMPT
 from mcp_augment.clients.wiring import events_for_rewind, registrations
-from mcp_augment.core import ConfigError
+from mcp_augment.core import ConfigError, counted
 from mcp_augment.doctor.context import SYNC, Check, DoctorContext, cause
+from mcp_augment.install.client_rules import CANNOT_READ, COPY_THEM, ClientRules
 from mcp_augment.install.wired import drift, in_old_form
 
 
@@ -47,6 +48,16 @@ def check_drift(context: DoctorContext) -> Iterator[Check]:
         yield Check("drift", "fail" if failures else "warn", f"{text}.", fix)
     if not lines and any(wiring.hooks for wiring in context.wirings):
         yield Check("drift", "ok", "Our entries in the clients' files are as the policy needs them.")
+
+
+def check_client_rules(context: DoctorContext) -> Iterator[Check]:
+    for client in (each.client for each in context.wirings if each.servers):
+        rules, gaps = ClientRules(context.project).read(client)
+        yield from (Check("rules", "warn", gap, COPY_THEM, client.name) for gap in gaps)
+        if not client.read_rules:
+            yield Check("rules", "note", CANNOT_READ, COPY_THEM, client.name)
+        elif count := len({rule.pattern.text for each in rules for rule in each.rules if rule.verdict != "allow"}):
+            yield Check("rules", "ok", f"Our tools obey its {counted(count, 'permission rule')}.", client=client.name)
 
 
 def check_client_trust(context: DoctorContext) -> Iterator[Check]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
+from mcp_augment.guards.hosts import host_and_port, is_local
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
 from mcp_augment.shell.options import leading_options, options_of, read_options
@@ -13,9 +14,6 @@ from mcp_augment.shell.unknowns import is_known
 
 _LET_THE_USER_CONFIRM = "List what it would remove, and let the user confirm."
 _PREVIEW_PLAN = "Preview it with `terraform plan -destroy`, and let the user confirm."
-# A name with no dot is a container's or a neighbour's. Port 9200 is Elasticsearch, where a DELETE drops a whole index.
-_LOCAL_HOST = re.compile(r"[^.]*|127\.[\d.]+|0\.0\.0\.0|.*\.(localhost|local|test|docker\.internal)")
-_ADDRESS = re.compile(r"(?:https?://)?(?:[^/@]*@)?(\[[^]]*\]|[^/:?#]*)(:\d+)?.*", re.DOTALL)
 # Some services take a delete as a POST, with the verb in its path.
 _DELETING_PATH = re.compile(r"://[^/]+/[^?#]*?(?<![a-z])(delete|purge|truncate)(?![a-z])")
 _IT_IS_GONE = "That is the user's, and it cannot be undone."
@@ -26,7 +24,7 @@ def check_cloud(parsed: ParsedCall) -> Iterator[Objection]:
     yield from entry_objections("infra.cloud", parsed.steps, _LET_THE_USER_CONFIRM)
     for step in parsed.steps:
         if remote := next(filter(_is_beyond_this_machine, _deleted_addresses(step)), ""):
-            reason = f"This asks {_host_and_port(remote)[0]} to delete something."
+            reason = f"This asks {host_and_port(remote)[0]} to delete something."
             yield Objection("ask", step, reason, _LET_THE_USER_CONFIRM, is_certain=is_known(remote[:1]))
         if target := _mirrored_onto(step):
             instead = "Preview it with `rsync -an --delete out/ host:/srv/site/`, and let the user confirm."
@@ -58,14 +56,10 @@ def _deleted_by_curl(step: Step) -> list[str]:
     )
 
 
-def _host_and_port(address: str) -> tuple[str, str]:
-    match = _ADDRESS.fullmatch(address)
-    return (match[1].lower(), match[2] or "") if match else (address, "")
-
-
 def _is_beyond_this_machine(address: str) -> bool:
-    host, port = _host_and_port(address)
-    return port == ":9200" or not is_known(host) or not _LOCAL_HOST.fullmatch(host)
+    host, port = host_and_port(address)
+    # Port 9200 is Elasticsearch, where a DELETE drops a whole index.
+    return port == ":9200" or not is_local(host)
 
 
 def _mirrored_onto(step: Step) -> str:

@@ -1,18 +1,23 @@
 """Runs the user's rules and the built-in guards on one call, and collects their findings."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
+from mcp_augment.clients.records import RuleList
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.policy import SELF_PROTECT, Policy
 from mcp_augment.core import Call, ConfigError, Finding, Project, ShellError, Verdict, describe
+from mcp_augment.core.arguments import EDITING_TOOLS
 from mcp_augment.core.loss import Loss, SessionFacts
+from mcp_augment.guards.client_rules import client_rule_findings
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.guards.rules import exempt_allowed, rule_findings
+from mcp_augment.guards.rules import exempt_allowed, rule_findings, rules_naming
 from mcp_augment.guards.scripts import counts
+from mcp_augment.other_tools.meaning import Meaning, meaning_of
+from mcp_augment.secrets.redaction import Redactor
 from mcp_augment.shell.step import Step, Steps
 
 UNREADABLE = "shell.unreadable"
@@ -22,6 +27,8 @@ _MAX_FINDINGS_PER_GUARD = 5
 class Judgement(NamedTuple):
     findings: list[Finding]
     command: Steps
+    promised: Sequence[Loss] = ()
+    """What the verdict takes undo to keep."""
 
 
 class Stopwatch:
@@ -36,50 +43,107 @@ class Stopwatch:
         self._totals_ms[name] = self._totals_ms.get(name, 0) + (self._last - before) * 1000
 
 
-def judge(
-    call: Call,
-    project: Project,
-    policy: Policy,
-    command_env: Mapping[str, str] = {},
-    watch: Stopwatch | None = None,
-    session: SessionFacts | None = None,
-    promised: list[Loss] | None = None,
-) -> Judgement:
-    """Every objection to a call. A guard that fails, or a command that cannot be read, is an objection too.
+class Circumstances(NamedTuple):
+    """What the pipeline knows of a call. With none of it, no work is the agent's own."""
 
-    What the verdict takes undo to keep is added to `promised`. Without a `session`, no work is the agent's own.
-    """
+    command_env: Mapping[str, str] = {}
+    session: SessionFacts | None = None
+    meaning: Meaning | None = None
+    secrets_in: Callable[[str], list[str]] | None = None
+    client_rules: Sequence[RuleList] = ()
+    """Of the client that calls one of our own tools."""
+
+
+def judge(
+    call: Call, project: Project, policy: Policy, known: Circumstances | None = None, watch: Stopwatch | None = None
+) -> Judgement:
+    """Every objection to a call. A guard that fails, or a command that cannot be read, is an objection too."""
     if policy.refusal:
         return Judgement([Finding("trust", "deny", policy.refusal, final=True)], Steps())
-    watch = watch or Stopwatch({})
+    watch, known = watch or Stopwatch({}), known or Circumstances()
+    meaning = known.meaning or meaning_of(call, project, policy.tools)
+    if meaning.problem:
+        reason = f"This call cannot be checked: {meaning.problem}."
+        return Judgement([Finding("input", "deny", reason, instead="Send it in smaller parts.")], Steps())
     try:
-        parsed = ParsedCall(call, project, policy.secret_patterns, command_env, session)
-        scripts = list(parsed.scripts()) if parsed.command.all else []
+        findings, is_allowed = rules_naming(policy.rules, call, meaning.names, project)
+        parts = _parts(call, project, policy, known._replace(meaning=meaning))
+        scripts = {parsed: list(parsed.scripts()) if parsed.command.all else [] for parsed in parts}
         watch.lap("(parsing)")
-        findings = _apply_rules(policy, parsed, scripts)
+        for parsed in parts:
+            parsed.is_allowed = is_allowed
+            findings += [
+                *client_rule_findings(known.client_rules, parsed),
+                *_apply_rules(policy, parsed, scripts[parsed]),
+            ]
         watch.lap("(rules)")
     except Exception as error:
         return Judgement([_failure(UNREADABLE, error)], Steps())
-    objections: list[tuple[Finding, Objection]] = []
-    failures = [_failure(UNREADABLE, ShellError(parsed.command.problem))] if parsed.command.problem else []
-    for each in (parsed, *(script for _, script in scripts)):
-        for guard in _guards_for(each, policy, is_script=each is not parsed):
-            setting = policy.guards[guard.name]
-            try:
-                # Each objection is kept as it comes, so that those found before a guard raises still count.
-                for objection in guard.check(each) if guard.options is GuardSetting else guard.check(each, setting):
-                    if counts(guard, objection, each):
-                        objections.append((_finding(guard, policy, objection, each), objection))
-            except Exception as error:
-                # A script that cannot be followed is left to undo, like any program.
-                if each is parsed or not isinstance(error, ShellError):
-                    name = UNREADABLE if isinstance(error, ShellError) else guard.name
-                    failures.append(_failure(name, error)._replace(observed=setting.mode == "observe"))
-            watch.lap(guard.name)
-    if promised is not None:
-        promised += parsed.promised
+    objections = list(_losses_on_a_service(parts[0], policy))
+    command = next((parsed.command for parsed in parts if parsed.call.tool == "Bash"), Steps())
+    is_unreadable = command.problem and not meaning.may_not_be_shell
+    failures = [_failure(UNREADABLE, ShellError(command.problem))] if is_unreadable else []
+    for parsed in parts:
+        for each in (parsed, *(script for _, script in scripts[parsed])):
+            failures += _run_guards(each, policy, objections, watch, is_script=each is not parsed)
     findings += _capped(_without_incidental(objections))
-    return Judgement([*findings, *dict.fromkeys(failures)], parsed.command)
+    promised = [loss for parsed in parts for loss in parsed.promised]
+    return Judgement(list(dict.fromkeys([*findings, *failures])), command, promised)
+
+
+def _parts(call: Call, project: Project, policy: Policy, known: Circumstances) -> list[ParsedCall]:
+    """The call itself, and then what it comes to if it is of another tool."""
+    meaning = cast(Meaning, known.meaning)
+    secrets_in = known.secrets_in or _secret_finder(project, policy)
+    calls = [call, *(each for each in meaning.calls if each is not call)]
+    parts = [ParsedCall(each, project, policy.secret_patterns, known.command_env, known.session) for each in calls]
+    for parsed in parts:
+        parsed.meaning, parsed.secrets_in = meaning, secrets_in
+    return parts
+
+
+def _secret_finder(project: Project, policy: Policy) -> Callable[[str], list[str]]:
+    def secrets_in(text: str) -> list[str]:
+        redactor = Redactor(project, policy.secret_patterns, policy.visible_settings)
+        redactor.refresh()
+        return redactor.names_in(text)
+
+    return secrets_in
+
+
+def _losses_on_a_service(parsed: ParsedCall, policy: Policy) -> Iterator[tuple[Finding, Objection]]:
+    tool = parsed.meaning.description
+    if tool and tool.destroys and not parsed.is_allowed and policy.guards[tool.guard].mode != "off":
+        guard = next(guard for guard in GUARDS if guard.name == tool.guard)
+        instead = "Show the user what it would do, and let them confirm."
+        objection = Objection("ask", None, f"This {tool.destroys.rstrip('.')}.", instead)
+        yield _finding(guard, policy, objection, parsed), objection
+
+
+def _run_guards(
+    parsed: ParsedCall,
+    policy: Policy,
+    objections: list[tuple[Finding, Objection]],
+    watch: Stopwatch,
+    *,
+    is_script: bool,
+) -> list[Finding]:
+    """Add to `objections`, and give the guards' failures."""
+    failures = []
+    for guard in _guards_for(parsed, policy, is_script=is_script):
+        setting = policy.guards[guard.name]
+        try:
+            # Each objection is kept as it comes, so that those found before a guard raises still count.
+            for objection in guard.check(parsed) if guard.options is GuardSetting else guard.check(parsed, setting):
+                if counts(guard, objection, parsed):
+                    objections.append((_finding(guard, policy, objection, parsed), objection))
+        except Exception as error:
+            # A script that cannot be followed is left to undo, like any program.
+            if not is_script or not isinstance(error, ShellError):
+                name = UNREADABLE if isinstance(error, ShellError) else guard.name
+                failures.append(_failure(name, error)._replace(observed=setting.mode == "observe"))
+        watch.lap(guard.name)
+    return failures
 
 
 def _apply_rules(policy: Policy, parsed: ParsedCall, scripts: Sequence[tuple[Step, ParsedCall]]) -> list[Finding]:
@@ -100,7 +164,7 @@ def _apply_rules(policy: Policy, parsed: ParsedCall, scripts: Sequence[tuple[Ste
 def _guards_for(parsed: ParsedCall, policy: Policy, *, is_script: bool) -> Iterator[Guard]:
     applies = {
         "call": True,
-        "change": parsed.call.tool not in ("Read", "Grep"),
+        "change": parsed.call.tool in ("Bash", *EDITING_TOOLS),
         "steps": bool(parsed.steps),
         "git": any(step.program == "git" for step in parsed.steps),
     }

@@ -1,7 +1,7 @@
 """One call, as the guards see it. A file tool and a shell step that do the same thing look the same here."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import islice
@@ -20,6 +20,7 @@ from mcp_augment.core import (
 from mcp_augment.core.loss import Loss, SessionFacts
 from mcp_augment.git.queries import Git
 from mcp_augment.git.repository import checkout_of
+from mcp_augment.other_tools.meaning import SEND_FILE, Meaning
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.effects import Action, Effect, effects_of
 from mcp_augment.shell.git_command import GitCommand
@@ -31,7 +32,8 @@ from mcp_augment.system import globs
 
 _MAX_SCRIPTS = 20
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-_TOOL_ACTIONS: dict[str, Action] = {"Read": "read", "delete_file": "delete", **dict.fromkeys(_WRITING_TOOLS, "write")}
+_TOOL_ACTIONS: dict[str, Action] = {"Read": "read", "delete_file": "delete", SEND_FILE: "send"}
+_TOOL_ACTIONS |= dict.fromkeys(_WRITING_TOOLS, "write")
 
 
 def _files_searched(call: Call, home: str) -> list[str]:
@@ -65,6 +67,12 @@ class ParsedCall:
         self.call = call
         self.project = project
         self.session = session
+        self.meaning = Meaning((call.tool,), (call,))
+        """Of the tool use that this is, or is a part of."""
+        self.secrets_in: Callable[[str], list[str]] = lambda text: []
+        """The names of the project's secrets whose values a text holds."""
+        self.is_allowed = False
+        """A rule allows the tool use as a whole."""
         self.promised: list[Loss] = []
         """What the guards have taken undo to keep."""
         self.teams_scripts: dict[str, bool] = {}
@@ -93,6 +101,7 @@ class ParsedCall:
             inner = ParsedCall(Call("", {}, step.cwd), self.project, (), {}, self.session)
             inner.call, inner.is_secret, inner._outer = self.call, self.is_secret, self
             inner.promised, inner.teams_scripts = self.promised, self.teams_scripts
+            inner.meaning, inner.secrets_in = self.meaning, self.secrets_in
             inner.command, inner.steps = steps, steps.all
             with suppress(ShellError):
                 inner.all_effects = inner.effects = _effects_in(steps)

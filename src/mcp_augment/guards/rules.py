@@ -6,12 +6,13 @@ from itertools import islice
 
 from mcp_augment.config.models.guards import Rule
 from mcp_augment.config.rules import Pattern
-from mcp_augment.core import Finding, is_within
+from mcp_augment.core import Call, Finding, Project, is_within
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step
 
+LEAVE_OUT = "Leave this out, and tell the user what is needed."
 _REASONS = {
     "deny": "A rule forbids this.",
     "ask": "A rule says that the user decides this.",
@@ -29,22 +30,53 @@ def rule_findings(rules: Sequence[Rule], parsed: ParsedCall) -> Iterator[Finding
     """What the `deny`, `ask` and `warn` rules object to."""
     for rule in (rule for rule in rules if rule.verdict != "allow"):
         for step in islice(_covered(rule.pattern, parsed), 1):
-            reason = rule.reason or _REASONS[rule.verdict]
-            shown = parsed.describe(step) if step else ""
-            instead = "" if rule.verdict == "warn" else "Leave this out, and tell the user what is needed."
-            yield Finding(f"rule {rule.pattern.text}", rule.verdict, reason, shown, instead)
+            yield _finding(rule, parsed.describe(step) if step else "")
+
+
+def rules_naming(
+    rules: Sequence[Rule], call: Call, names: Sequence[str], project: Project
+) -> tuple[list[Finding], bool]:
+    """What the rules that name a call as a whole object to, and whether one of them allows it."""
+    named = [
+        rule for rule in rules if names_call(rule.pattern, call, names, project, is_strict=rule.verdict == "allow")
+    ]
+    return [_finding(rule) for rule in named if rule.verdict != "allow"], any(rule.allow for rule in named)
+
+
+def names_call(
+    pattern: Pattern, call: Call, names: Sequence[str], project: Project, *, is_strict: bool = False
+) -> bool:
+    """The rules for Bash and the file tools are left out, since they are matched against steps and files."""
+    return pattern.tool not in ("Bash", *_ACTIONS) and pattern.matches_call(
+        names, call.input, project, is_strict=is_strict
+    )
+
+
+def _finding(rule: Rule, step: str = "") -> Finding:
+    instead = "" if rule.verdict == "warn" else LEAVE_OUT
+    return Finding(f"rule {rule.pattern.text}", rule.verdict, rule.reason or _REASONS[rule.verdict], step, instead)
 
 
 def _covered(pattern: Pattern, parsed: ParsedCall) -> Iterator[Step | None]:
     """The steps that a pattern covers, by their words or by the files that they touch. None stands for a file tool."""
-    for step in parsed.command.all:
-        if any(_matches(pattern, argv) for argv in _spellings(step)):
-            yield step
-    for effect in parsed.all_effects:
-        if not _touches(pattern, effect):
-            continue
-        if any(_matching(pattern, effect, parsed)) or _takes_enclosing_folder(pattern, effect, parsed):
-            yield effect.step
+    if _is_about_commands(pattern, parsed):
+        yield from (step for step in parsed.command.all if covers_step(pattern, step))
+    yield from (effect.step for effect in parsed.all_effects if covers_effect(pattern, effect, parsed))
+
+
+def _is_about_commands(pattern: Pattern, parsed: ParsedCall) -> bool:
+    """A bare `Bash` is about the shell, and not about a tool that is only judged as a command would be."""
+    return pattern.tool == "Bash" and bool(pattern.specifier or not parsed.meaning.has_stand_in)
+
+
+def covers_step(pattern: Pattern, step: Step) -> bool:
+    return any(_matches(pattern, argv) for argv in _spellings(step))
+
+
+def covers_effect(pattern: Pattern, effect: Effect, parsed: ParsedCall) -> bool:
+    return _touches(pattern, effect) and (
+        any(_matching(pattern, effect, parsed)) or _takes_enclosing_folder(pattern, effect, parsed)
+    )
 
 
 def _takes_enclosing_folder(pattern: Pattern, effect: Effect, parsed: ParsedCall) -> bool:
@@ -57,9 +89,12 @@ def _takes_enclosing_folder(pattern: Pattern, effect: Effect, parsed: ParsedCall
 def exempt_allowed(rules: Sequence[Rule], parsed: ParsedCall) -> None:
     """Take the steps and effects that an `allow` rule matches out of what the guards judge."""
     patterns = [rule.pattern for rule in rules if rule.verdict == "allow"]
-    if not patterns:
+    if parsed.is_allowed:
+        parsed.steps, parsed.effects = [], []
+    if parsed.is_allowed or not patterns:
         return
-    allowed = {step for step in parsed.command.all for pattern in patterns if _allows(pattern, step)}
+    for_commands = [pattern for pattern in patterns if _is_about_commands(pattern, parsed)]
+    allowed = {step for step in parsed.command.all for pattern in for_commands if _allows(pattern, step)}
     parsed.steps = [step for step in parsed.command.all if step not in allowed]
     # Allowing a command does not allow `COMMAND > FILE` for any file, so its redirections are still judged.
     parsed.effects = [

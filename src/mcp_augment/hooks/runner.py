@@ -238,10 +238,8 @@ def _client_runs_it(handler: Hook, fields: Json, caller: Caller) -> bool:
 
 def _condition_holds(pattern: Pattern, fields: Json, project: Project) -> bool:
     tool_input = fields.get("tool_input", {})
-    if pattern.tool != fields.get("tool_name"):
-        return False
-    if pattern.tool != "Bash":
-        return pattern.matches_path(str(tool_input.get("file_path", "")), project)
+    if pattern.tool != "Bash" or fields.get("tool_name") != "Bash":
+        return pattern.matches_call([str(fields.get("tool_name"))], tool_input, project)
     command = find_steps(str(tool_input.get("command", "")), fields.get("cwd", project.root), {"HOME": project.home})
     if command.problem or not pattern.specifier:
         return True

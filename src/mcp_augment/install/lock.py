@@ -31,7 +31,12 @@ def lock_path(scope: InstallScope) -> str:
 
 
 def _is_plain(value: object) -> bool:
-    """Whether a value may go in the lock: a boolean or one word. More could hold a secret or a local path."""
+    """Whether a value may go in the lock: a boolean or one word. More could hold a secret or a local path.
+
+    A table of permission rules may too, since our tools must obey it in every clone.
+    """
+    if isinstance(value, dict):
+        return bool(value) and all(each in ("allow", "ask", "deny") for each in value.values())
     return isinstance(value, bool) or (isinstance(value, str) and re.fullmatch("[a-z]{1,12}", value) is not None)
 
 

@@ -25,6 +25,7 @@ class WantedEntry(NamedTuple):
     text: str = ""
     """Of a whole file."""
     old_form: "WantedEntry | None" = None
+    is_later: bool = False
 
 
 class FileMerge:
@@ -55,13 +56,16 @@ class FileMerge:
     def run(self, known: Sequence[ManagedEntry], wanted: Sequence[WantedEntry]) -> None:
         """Add, update and remove entries. `known` are those on record, the ledger's before the lock's."""
         known = list(known)
+        if self._options.keeps_old_form:
+            on_record = {each.slot for each in known}
+            wanted = [each for each in wanted if not each.is_later or each.entry.slot in on_record]
         wanted = [self._settle_form(each, known) for each in wanted]
         wanted_slots = {each.entry.slot for each in wanted}
         self.had_ours = any(not each.is_theirs and self._holds(each) for each in known)
-        for entry, _, _ in wanted:
-            self._note_empty_containers(entry)
+        for each in wanted:
+            self._note_empty_containers(each.entry)
         edited = self._edited_items(known, [each.entry for each in wanted])
-        for entry, text, _ in wanted:
+        for entry, text, *_ in wanted:
             self._place(entry, text, [each for each in known if each.slot == entry.slot])
         for keys, item in edited:
             self._remove_edited(keys, item)
@@ -76,7 +80,7 @@ class FileMerge:
 
     def _settle_form(self, wanted: WantedEntry, known: list[ManagedEntry]) -> WantedEntry:
         """If the file has an entry in its old form, either want that form, or upgrade it there and in `known`."""
-        entry, text, old_form = wanted
+        entry, text, old_form, _ = wanted
         if old_form is None or self._holds(entry) or not self._holds(old := old_form.entry):
             return wanted
         if self._options.keeps_old_form:

@@ -119,7 +119,7 @@ def _wanted(request: PlanRequest, ledger: Ledger) -> list[WantedEntry]:
     old_forms = wanted(request.scope, request.choices, is_old_form=True)
     committed = {os.path.realpath(entry.path) for entry, _ in pairs if entry.is_committed}
     included = [
-        (WantedEntry(entry, setting.value, WantedEntry(old, old_setting.value)), setting)
+        (WantedEntry(entry, setting.value, WantedEntry(old, old_setting.value), setting.is_later), setting)
         for (entry, setting), (old, old_setting) in zip(pairs, old_forms, strict=True)
         if _is_included(request, entry) and (entry.is_committed or os.path.realpath(entry.path) not in committed)
     ]

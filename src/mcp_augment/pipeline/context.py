@@ -1,19 +1,22 @@
 """What is at hand while one call is handled: the policy, the guards, the user's hooks, a person and the masker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar, cast
 
+from mcp_augment import clients
 from mcp_augment.clients.caller import Caller
+from mcp_augment.clients.records import RuleList
 from mcp_augment.config.policy import SECRET_GUARD, Policy
 from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.controls import Controls
 from mcp_augment.core import Call, Decision, Finding, Project, Trace, cached_property, in_force
 from mcp_augment.core.loss import Loss
-from mcp_augment.guards.judge import Judgement, Stopwatch, judge
+from mcp_augment.guards.judge import Circumstances, Judgement, Stopwatch, judge
 from mcp_augment.guards.masks import mask_findings
 from mcp_augment.hooks.before import ProposedChange, before_tool
 from mcp_augment.hooks.checks import custom_findings
 from mcp_augment.hooks.runner import HookRunner
+from mcp_augment.other_tools.meaning import Meaning, meaning_of
 from mcp_augment.pipeline.session_facts import RecordedSession
 from mcp_augment.review.asking import Reviewer
 from mcp_augment.secrets.masking import mask
@@ -47,9 +50,12 @@ class CallContext:
         self.trace = Trace()
         self.afterwards: list[Callable[[], object]] = []
         """Work that the agent need not wait for. The native hook does it after its reply."""
-        self.promised: list[Loss] = []
+        self.promised: Sequence[Loss] = ()
         """What the last verdict took undo to keep."""
+        self.client_rules: Sequence[RuleList] = ()
+        """The server sets these, from the settings of the client that calls it."""
         self._last_judged: tuple[Call, Steps] | None = None
+        self._last_meaning: tuple[Call, Meaning] | None = None
 
     def sibling(self) -> "CallContext":
         """A context for another call of the same tool use. It has a trace, and so an audit record, of its own."""
@@ -61,6 +67,7 @@ class CallContext:
         """For a subclass: take part in the call that `context` belongs to."""
         CallContext.__init__(self, context.project, context.policy, context.caller, context.cancelled)
         self.trace, self.redactor, self.controls = context.trace, context.redactor, context.controls
+        self.client_rules = context.client_rules
 
     @cached_property
     def runner(self) -> HookRunner:
@@ -77,8 +84,7 @@ class CallContext:
     @cached_property
     def redactor(self) -> Redactor:
         """The server replaces this with one that it keeps, so that a secret stays hidden after its file changes."""
-        masking = self.policy.features.masking
-        return Redactor(self.project, self.policy.secret_patterns, masking.visible if masking else ())
+        return Redactor(self.project, self.policy.secret_patterns, self.policy.visible_settings)
 
     @cached_property
     def session(self) -> RecordedSession:
@@ -99,6 +105,21 @@ class CallContext:
         """The same, and also without anything that is labelled as a credential, whether or not masking is on."""
         return mask(self.hide(text), self.project.env)
 
+    def _secrets_in(self, text: str) -> list[str]:
+        self.redactor.refresh()
+        return self.redactor.names_in(text)
+
+    def meaning(self, call: Call) -> Meaning:
+        """What a call of any tool comes to."""
+        if not self._last_meaning or self._last_meaning[0] is not call:
+            caller = self.caller
+            names = clients.claude_names(clients.load(caller.runtime), call.tool) if caller.is_native else []
+            self._last_meaning = (call, meaning_of(call, self.project, self.policy.tools, names))
+        return self._last_meaning[1]
+
+    def runs_a_command(self, calls: Sequence[Call]) -> bool:
+        return any(self.meaning(call).command for call in calls)
+
     def has_hooks(self, *events: str) -> bool:
         return any(handler.event in events for handler in self.policy.hooks)
 
@@ -108,32 +129,34 @@ class CallContext:
         proposal = None
         if self.has_hooks("PreToolUse"):
             call, findings, proposal, _ = before_tool(self.runner, call, takes_proposals=takes_proposals)
-        if call.tool == "Bash":
-            fields = {"command": call.input["command"], "cwd": call.cwd}
+        if (meaning := self.meaning(call)).command and not meaning.has_stand_in:
+            fields = {"command": meaning.command.input["command"], "cwd": meaning.command.cwd}
             findings += custom_findings(self.runner, "before_shell", fields)
         findings += [_MANUAL] if self.policy.settings.mode == "manual" else []
         return Examined(call, self.judge(call).findings + findings, proposal)
 
     def judge(self, call: Call) -> Judgement:
         """What the rules, the built-in guards and the controls say. This runs nothing of the user's."""
-        watch = Stopwatch(self.trace.guard_ms)
-        env, self.promised = self.caller.command_env, []
-        findings, command = judge(call, self.project, self.policy, env, watch, self.session, self.promised)
+        watch, meaning = Stopwatch(self.trace.guard_ms), self.meaning(call)
+        known = Circumstances(self.caller.command_env, self.session, meaning, self._secrets_in, self.client_rules)
+        findings, command, self.promised = judge(call, self.project, self.policy, known, watch)
         self._last_judged = (call, command)
-        if self.is_masking and any(MASK_START in str(value) for value in call.input.values()):
-            findings += mask_findings(call, command, self.project, self.redactor)
-        if self.controls:
-            findings += self.controls.findings(call, command)
-            watch.lap("(controls)")
+        for each in meaning.calls:
+            steps = command if each.tool == "Bash" else Steps()
+            if self.is_masking and any(MASK_START in str(value) for value in each.input.values()):
+                findings += mask_findings(each, steps, self.project, self.redactor)
+            if self.controls:
+                findings += [new for new in self.controls.findings(each, steps) if new not in findings]
+                watch.lap("(controls)")
         return Judgement(findings, command)
 
     def steps(self, call: Call) -> Steps:
-        """What a command would run. Other calls have no steps."""
-        if call.tool != "Bash":
+        """What a call would run. Most tools have no steps."""
+        if not (command := self.meaning(call).command):
             return Steps()
         if self._last_judged and self._last_judged[0] == call and self._last_judged[1].all:
             return self._last_judged[1]
-        return find_steps(call.input["command"], call.cwd, self.project.shell_env(self.caller.command_env))
+        return find_steps(command.input["command"], command.cwd, self.project.shell_env(self.caller.command_env))
 
     def reveals_secret(self, decision: Decision) -> bool:
         """Whether a person lets this call read a secret, by an answer or an allow rule. Its output is not masked."""
@@ -148,5 +171,6 @@ class CallContext:
         # An allow rule has lifted the secret guard if that guard objects once the rules are taken away.
         guards = {name: g if name == SECRET_GUARD else g.replace(mode="off") for name, g in self.policy.guards.items()}
         without_rules = self.policy._replace(rules=(), guards=guards)
-        findings = judge(decision.call, self.project, without_rules, self.caller.command_env).findings
+        known = Circumstances(self.caller.command_env, meaning=self.meaning(decision.call))
+        findings = judge(decision.call, self.project, without_rules, known).findings
         return any(finding.guard == SECRET_GUARD for finding in in_force(findings))

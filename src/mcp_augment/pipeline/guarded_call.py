@@ -116,7 +116,7 @@ class GuardedCall:
         context, promised = self.context, [loss for part in self.parts for loss in part.context.promised]
         if context.is_masking:
             # A command may print a secret file and then rewrite it, so its values are learnt first.
-            context.redactor.refresh(at_once=any(call.tool == "Bash" for call in calls))
+            context.redactor.refresh(at_once=context.runs_a_command(calls))
         if recorder := undo_steps.open_step(context, calls, self._key, promised):
             self.recorders.append(recorder)
             return recorder.broken_promise
@@ -153,7 +153,7 @@ class GuardedCall:
 
         `client_that_cannot_mask` is one that shows the results as they are. The agent is then warned of a secret.
         """
-        if self.context.is_masking and any(call.tool == "Bash" for call in self.calls):
+        if self.context.is_masking and self.context.runs_a_command(self.calls):
             # A command may make a secret file and print it.
             self.context.redactor.refresh(at_once=True)
         shaped = []

@@ -10,6 +10,7 @@ from datetime import datetime
 from mcp_augment.audit import open_calls
 from mcp_augment.clients.caller import Caller
 from mcp_augment.core import Call, Json, StateError, checksum_of_text
+from mcp_augment.other_tools.meaning import OWN_VOCABULARY
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import CallPart
 from mcp_augment.system.storage import scrambled
@@ -22,7 +23,7 @@ def session_prefix(caller: Caller) -> str:
 
 def key_for(caller: Caller, calls: Sequence[Call]) -> str:
     """A name for a tool use that is the same at both of its events. Not every client gives it an id."""
-    return session_prefix(caller) + checksum_of_text(json.dumps(_use_id(caller) or _subjects(calls)))
+    return session_prefix(caller) + checksum_of_text(json.dumps(_use_id(caller) or _subjects(calls), sort_keys=True))
 
 
 def _use_id(caller: Caller) -> object:
@@ -31,11 +32,16 @@ def _use_id(caller: Caller) -> object:
 
 def _subjects(calls: Sequence[Call]) -> list[object]:
     fields = ("command", "file_path", "pattern")
-    return [next(filter(None, map(call.input.get, fields)), call.tool) for call in calls]
+    return [
+        next(filter(None, map(call.input.get, fields)), call.tool) if call.tool in OWN_VOCABULARY else call[:2]
+        for call in calls
+    ]
 
 
 def _digest(parts: Sequence[CallPart]) -> str:
-    return hashlib.sha256(json.dumps(_subjects([part.decision.call for part in parts])).encode()).hexdigest()
+    return hashlib.sha256(
+        json.dumps(_subjects([part.decision.call for part in parts]), sort_keys=True).encode()
+    ).hexdigest()
 
 
 def _scrambled(data: bytes, caller: Caller, key: str) -> bytes:
@@ -48,7 +54,7 @@ def store(context: CallContext, key: str, parts: Sequence[CallPart], reveals_sec
     ending = {"outcome": "asked" if awaits_answer else "passed"}
     waiting = [part for part in parts if part.is_worth_logging and caller.reports_ends]
     facts: Json = {"awaits_answer": awaits_answer, "reveals": _digest(parts) if reveals_secret else ""}
-    is_command = any(part.decision.call.tool == "Bash" for part in parts)
+    is_command = context.runs_a_command([part.decision.call for part in parts])
     if context.is_masking and is_command and (values := context.redactor.values_from_files()):
         facts["secrets"] = _scrambled(json.dumps(values).encode(), caller, key).hex()
     try:

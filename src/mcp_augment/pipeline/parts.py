@@ -6,12 +6,9 @@ import time
 from mcp_augment.audit import writing
 from mcp_augment.clients.caller import Caller
 from mcp_augment.core import Call, Decision, Json, Result, StateError
-from mcp_augment.core.arguments import PARAMETERS
 from mcp_augment.pipeline.context import CallContext
 
 NOT_LOGGED = "This call was not logged"
-GUARDED_TOOLS = (*PARAMETERS, "Grep")
-"""The tools of a client that the guards judge. Only the user's hooks and the controls see its other tools."""
 
 
 class CallPart:
@@ -34,10 +31,9 @@ class CallPart:
 
     @property
     def is_worth_logging(self) -> bool:
-        """The server logs every call. The native hook logs what the guards judged, or anything of the user's saw."""
-        if not self.context.caller.is_native or self.begun or self.context.trace.hooks or self.decision.findings:
-            return True
-        return self.is_judged and self.decision.call.tool in GUARDED_TOOLS
+        """Every call is logged. So is any other event of a native hook that something of the user's saw."""
+        is_seen = self.begun or self.context.trace.hooks or self.decision.findings
+        return bool(not self.context.caller.is_native or self.is_judged or is_seen)
 
     def record(self, ending: Json) -> Json:
         context, decision, caller = self.context, self.decision, self.context.caller

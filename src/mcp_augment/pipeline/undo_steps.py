@@ -1,11 +1,9 @@
 """Undo's part in a session: a step for each call that may change files, a point for each prompt."""
 
-import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from mcp_augment import clients
 from mcp_augment.core import AugmentError, Call, describe
 from mcp_augment.core.arguments import EDITING_TOOLS
 from mcp_augment.core.loss import Loss
@@ -34,28 +32,32 @@ def covers_all(context: CallContext) -> bool:
     return undo is not None and (undo.native == "all" or not context.caller.is_native)
 
 
-def is_of_another_server(context: CallContext, call: Call) -> bool:
-    """Whether a call goes to another MCP server. Nothing is known of what such a tool does, so it gets a step."""
-    caller = context.caller
-    return (
-        caller.is_native and covers_all(context) and bool(re.match(clients.load(caller.runtime).mcp_tools, call.tool))
-    )
+def _reaches_of(context: CallContext, call: Call) -> Iterator[Reach]:
+    """Nothing for a file tool, and for a call that needs no step."""
+    meaning = context.meaning(call)
+    is_read_only = meaning.description and meaning.description.read_only
+    # Another server's tool may do more than we know of.
+    if meaning.is_of_a_server and not is_read_only and covers_all(context):
+        yield Reach({}, [call.cwd])
+    if meaning.command and not is_read_only:
+        command = context.steps(call)
+        if not commands.only_reads(command) if covers_all(context) else commands.destroys(command):
+            yield commands.reach_of(command, meaning.command.cwd)
 
 
-def _reach_of(context: CallContext, call: Call) -> Reach | None:
-    """None for a file tool, and for a call that needs no step."""
-    if call.tool != "Bash":
-        return Reach({}, [call.cwd]) if call.tool not in EDITING_TOOLS and is_of_another_server(context, call) else None
-    command = context.steps(call)
-    needs_step = not commands.only_reads(command) if covers_all(context) else commands.destroys(command)
-    return commands.reach_of(command, call.cwd) if needs_step else None
+def _as_recorded(context: CallContext, call: Call) -> list[Call]:
+    """The call, and then the edits and the real command that it comes to."""
+    meaning = context.meaning(call)
+    kinds = EDITING_TOOLS if meaning.has_stand_in else (*EDITING_TOOLS, "Bash")
+    return [call, *(each for each in meaning.calls if each is not call and each.tool in kinds)]
 
 
 def open_step(context: CallContext, calls: Sequence[Call], key: str, promised: Sequence[Loss]) -> UndoRecorder | None:
     """Keep what the calls may change, as one step. With a key, another process can resume the step."""
     if not context.policy.features.undo:
         return None
-    reaches = [reach for call in calls if (reach := _reach_of(context, call)) is not None]
+    reaches = [reach for call in calls for reach in _reaches_of(context, call)]
+    calls = [each for call in calls for each in _as_recorded(context, call)]
     if not (reaches or any(call.tool in EDITING_TOOLS for call in calls)) or not (store := store_for(context)):
         return None
     recorder = UndoRecorder(store, context.trace, context.caller, key)

@@ -2,13 +2,11 @@
 
 import json
 
-from mcp_augment.clients.client import BEFORE, EventOutcome
+from mcp_augment.clients.client import EventOutcome
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Answer, Asking, Call, Finding, Question
 from mcp_augment.core.arguments import PARAMETERS
 from mcp_augment.pipeline.admission import request_permission
-from mcp_augment.pipeline.parts import GUARDED_TOOLS
-from mcp_augment.pipeline.undo_steps import is_of_another_server
 from mcp_augment.resident.request import HookRequest
 
 _EXCLUSIVE = Finding(
@@ -23,13 +21,10 @@ _OVERRUN = "The hooks did not finish in the time that this client allows, and a 
 
 def before_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     context = request.context
-    is_guarded = any(call.tool in GUARDED_TOOLS for call in calls)
-    # If the policy cannot be loaded, there may be hooks that we do not know of.
-    is_watched = is_guarded or context.policy.refusal or context.has_hooks(BEFORE) or context.controls
-    if not calls or not (is_watched or any(is_of_another_server(context, call) for call in calls)):
+    if not calls:
         return EventOutcome()
     request.caller.can_elicit = request.client.can_ask
-    context.policy = _policy_for(request, is_guarded)
+    context.policy = _policy_for(request, calls)
     guarded, questions, correction = request.guarded_call(calls), [], EventOutcome()
 
     def last_check() -> str:
@@ -51,12 +46,12 @@ def before_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     return outcome
 
 
-def _policy_for(request: HookRequest, is_guarded: bool) -> Policy:
+def _policy_for(request: HookRequest, calls: list[Call]) -> Policy:
     policy, client = request.context.policy, request.client
     if client.can_ask and "PermissionRequest" in client.events:
         # The client sends that event itself when it asks, and the hooks would run twice.
         policy = policy._replace(hooks=tuple(hook for hook in policy.hooks if hook.event != "PermissionRequest"))
-    if not is_guarded and policy.settings.mode == "manual":
+    if policy.settings.mode == "manual" and not any(request.context.meaning(call).calls for call in calls):
         # Manual mode asks about files and commands, and not about the client's planning or web tools.
         policy = policy._replace(settings=policy.settings.replace(mode="hitl"))
     return policy
@@ -65,7 +60,8 @@ def _policy_for(request: HookRequest, is_guarded: bool) -> Policy:
 def _is_switched_off(request: HookRequest, calls: list[Call]) -> bool:
     """With `--exclusive`, the agent must use our tools. Codex's own is its only way to see an image."""
     is_exclusive = request.options.is_exclusive and not request.context.policy.off
-    return is_exclusive and request.event.tool != "view_image" and any(call.tool in PARAMETERS for call in calls)
+    is_replaced = any(call.tool in (*PARAMETERS, "PowerShell") for call in calls)
+    return is_exclusive and is_replaced and request.event.tool != "view_image"
 
 
 def _leave_questions_to_client(work: Asking[None]) -> list[Question]:

@@ -6,6 +6,7 @@ from mcp_augment.clients.caller import Caller
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Call, Project, normalise, stop_request
 from mcp_augment.core.arguments import PARAMETERS, described_call
+from mcp_augment.core.nested import check_depth
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.guarded_call import GuardedCall
 from mcp_augment.resident.line import ReplyLine
@@ -27,6 +28,7 @@ class HookRequest:
     def calls(self) -> list[Call]:
         """Raises CallError."""
         project = self.context.project
+        check_depth(self.event.given)
         calls = (call._replace(cwd=normalise(os.path.join(self.relay.cwd, call.cwd))) for call in self.event.calls)
         return [described_call(c.tool, c.input, c.cwd, project) if c.tool in PARAMETERS else c for c in calls]
 

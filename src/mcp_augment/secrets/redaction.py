@@ -127,6 +127,10 @@ class Redactor:
             self._last = (values, text, hidden)
         return hidden
 
+    def names_in(self, text: str) -> list[str]:
+        """The names of the known values that a text holds in any form, once each."""
+        return list(dict.fromkeys(value.name for value in self._values if any(form in text for form in value.forms)))
+
     def _hide_values(self, text: str) -> str:
         # Wrapping, indentation and colours can all come between a value's characters.
         squeezed = "".join((re.sub(_COLOUR, "", text) if "\x1b" in text else text).split())

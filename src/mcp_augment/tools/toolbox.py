@@ -7,13 +7,14 @@ from collections.abc import Callable
 from mcp_augment import clients
 from mcp_augment.audit import open_calls
 from mcp_augment.clients.caller import DOCTOR_CLIENT, Caller
-from mcp_augment.clients.wiring import registrations
+from mcp_augment.clients.wiring import SERVER_NAME, registrations
 from mcp_augment.config.loading import LivePolicy
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Asking, AugmentError, CallError, Json, Project, Result, Trace, describe
+from mcp_augment.core import Asking, AugmentError, Call, CallError, Json, Project, Result, Trace, describe
 from mcp_augment.core.arguments import check_arguments
 from mcp_augment.core.text import one_line, suggest, visible
 from mcp_augment.guards.registry import GUARDS
+from mcp_augment.install.client_rules import ClientRules
 from mcp_augment.pipeline import undo_steps
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import NOT_LOGGED, ending_of
@@ -44,6 +45,7 @@ class Toolbox:
         self.project = project
         self.tools: dict[str, Tool] = {tool.name: tool for group in _GROUPS for tool in group.TOOLS}
         self._live = LivePolicy(project, GUARDS)
+        self._client_rules = ClientRules(project)
         self._reported: set[str] = set()
         self._masking: tuple[Policy, Redactor] | None = None
 
@@ -107,6 +109,7 @@ class Toolbox:
         if caller.has_native_session:
             caller.command_env = load_exports(self.project, caller.runtime)
         context.controls.notice("PreToolUse", name)
+        context.client_rules, rule_notices = self._client_rules.of(caller)
         response = None
         try:
             response = yield from self._run(name, job)
@@ -115,7 +118,7 @@ class Toolbox:
         for warning in trace.warnings:
             if warning.startswith(NOT_LOGGED):
                 self._report(warning)
-        give_notices(context)
+        give_notices(context, rule_notices)
         if context.policy.settings.verbose:
             ran = ", ".join("{event} `{hook}` ({outcome}, {ms} ms)".format(**run) for run in trace.hooks)
             trace.note("messages", f"Hooks that ran: {ran or 'none'}.")
@@ -137,6 +140,8 @@ class Toolbox:
                 hint = suggest(unknown[0], tool.parameters) if tool.parameters else "it takes none"
                 raise CallError(f"{name} has no argument '{one_line(unknown[0], 40)}'; {hint}")
             job.arguments = check_arguments(tool.parameters, job.arguments)
+            if refusal := (yield from _ruled_out_by_name(job)):
+                return refusal
             outcome = tool.run(job)
             return outcome if isinstance(outcome, Response) else (yield from outcome)
         except AugmentError as error:
@@ -146,6 +151,17 @@ class Toolbox:
         except Exception as error:
             self._report(traceback.format_exc())
             return responses.failure(f"mcp-augment failed ({describe(error)}); tell the user", job.arguments)
+
+
+def _ruled_out_by_name(job: ToolCall) -> Asking[Response | None]:
+    """A rule may name one of our tools as the client does, as in `mcp__mcp-augment__safe_undo`."""
+    call = Call(f"mcp__{SERVER_NAME}__{job.name}", job.arguments, job.project.root)
+    rules = (rule for rule in job.context.policy.rules if rule.pattern.tool.startswith("mcp__") and not rule.allow)
+    if not any(rule.pattern.matches_call([call.tool], call.input, job.project) for rule in rules):
+        return None
+    job.decision = yield from job.admit(call)
+    job.arguments = job.decision.call.input
+    return responses.refusal(job.decision) if job.decision.refusal else None
 
 
 def _ending(response: Response | None, caller: Caller, was_cancelled: bool) -> Json:

@@ -66,7 +66,8 @@ class UndoRecorder:
             # Paths have to be stored as they are in any case.
             named = ", ".join(map(store.name_of, files))
             subject = one_line(clean(said[:20_000]) if said else named or calls[0].tool, _MAX_SUBJECT_CHARACTERS)
-            tool = "Bash" if said else calls[0].tool if len(calls) == 1 else "patch"
+            is_patch = len(calls) > 1 and calls[0].tool in EDITING_TOOLS
+            tool = "Bash" if said else "patch" if is_patch else one_line(calls[0].tool, 100)
             session, point = points.place_of(store.folder, caller)
             step = UndoStep(self._trace.call_id[:8], time.time(), one_line(caller.client, 60), tool, subject)
             step = step._replace(session=session, point=point)

@@ -8,6 +8,7 @@ from mcp_augment.config.models.agents import GitConfig, RateLimit, SessionsConfi
 from mcp_augment.config.models.guards import GuardSettings, Rule
 from mcp_augment.config.models.hooks import Checks, ClientName, CustomGuards, HookModel, HooksByEvent, OnFailure
 from mcp_augment.config.models.sandbox import RouteEntry, SandboxConfig
+from mcp_augment.config.models.tools import ToolDescription
 from mcp_augment.config.reader import ConfigReader, Node
 from mcp_augment.config.tables import ConfigTable, Feature
 from mcp_augment.config.values import FALSE_WORDS, Choice, Flag, Many, Number, OneOf, Seconds, no_entries
@@ -103,6 +104,7 @@ class _MainKeys(ConfigTable):
     )
     guards: GuardSettings = Field(default_factory=no_entries, description="The built-in guards' modes and options.")
     rules: Many[Rule] = Field((), description="Verdicts of your own, by pattern.")
+    tools: Many[ToolDescription] = Field((), description="What the tools of other MCP servers do.")
     hooks: HooksByEvent = Field(default_factory=no_entries, description="Hooks in Claude Code's format, by event.")
     custom_guards: CustomGuards = Field((), description="Programs of your own that judge like guards.")
     checks: Checks = Field(Checks.model_construct(), description="Commands whose complaints the agent is told.")

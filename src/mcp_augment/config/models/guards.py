@@ -9,10 +9,11 @@ from typing import Annotated, Any, Protocol, Self
 from pydantic import AfterValidator, Field, PlainValidator, ValidateAs, ValidationInfo, model_validator
 
 from mcp_augment.config.reader import ConfigReader
-from mcp_augment.config.rules import FILE_TOOLS, Pattern, compile_pattern
+from mcp_augment.config.rules import Pattern, compile_pattern
 from mcp_augment.config.tables import ConfigTable
+from mcp_augment.config.tool_names import misspelling_in
 from mcp_augment.config.values import FALSE_WORDS, TRUE_WORDS, Choice, Many
-from mcp_augment.core import VERDICTS, Json, Verdict, suggest
+from mcp_augment.core import VERDICTS, Json, Verdict
 
 # From loosest to strictest.
 MODES = ("off", "observe", "warn", "ask", "graded", "deny")
@@ -104,9 +105,8 @@ class Rule(ConfigTable):
     def _check(self) -> Self:
         if len(self.model_fields_set.intersection(VERDICTS)) != 1:
             raise ValueError("a rule takes exactly one of deny, ask, warn and allow")
-        tool, tools = self.pattern.tool, ("Bash", *FILE_TOOLS)
-        if tool not in tools:
-            raise ValueError(f"unknown tool '{tool}'; {suggest(tool, tools)}")
+        if hint := misspelling_in(self.pattern.tool):
+            raise ValueError(f"unknown tool '{self.pattern.tool}'; {hint}")
         return self
 
     @property

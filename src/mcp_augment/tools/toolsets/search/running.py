@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mcp_augment.core import Call, CallError, Json, describe, is_within
+from mcp_augment.guards.client_rules import keeps_from_reading
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.system import process
@@ -76,6 +77,7 @@ class VisibleFiles:
         self._state = os.path.realpath(context.project.state_folder)
         self._patterns = context.policy.secret_patterns
         rules = [rule for rule in context.policy.rules if rule.pattern.tool == "Read"]
+        self._client_rules = [each for each in context.client_rules if each.rules]
         named = _names_of(call.input["path"])
         # The guards do not judge a search for names or counts as a read, so allowing one allows no file's contents.
         was_judged = call.input.get("output_mode", "content") == "content"
@@ -93,6 +95,7 @@ class VisibleFiles:
         return not (
             any(is_within(name, self._state) for name in names)
             or any(pattern.matches_path(name, self._project) for pattern in self._closed for name in names)
+            or any(keeps_from_reading(self._client_rules, name, self._project) for name in names)
             or (not self._shows_secrets and self._is_secret(names))
         )
 

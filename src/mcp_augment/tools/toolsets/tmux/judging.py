@@ -39,7 +39,7 @@ class TerminalContext(CallContext):
     def judge(self, call: Call) -> Judgement:
         if self._view.prompt:
             return self._judge_command(call, self._view.prompt)
-        findings, command = super().judge(call)
+        findings, command, _ = super().judge(call)
         for before, after, cwd in self._readings(call):
             old = super().judge(Call("Bash", {"command": before}, cwd)).findings if before else []
             findings += [f for f in super().judge(Call("Bash", {"command": after}, cwd)).findings if f not in old]
@@ -52,7 +52,7 @@ class TerminalContext(CallContext):
         return super().steps(self._after_prelude(call, self._view.prompt) if self._view.prompt else call)
 
     def _judge_command(self, call: Call, prompt: Prompt) -> Judgement:
-        findings, command = super().judge(self._after_prelude(call, prompt))
+        findings, command, _ = super().judge(self._after_prelude(call, prompt))
         if findings and (settings := self._prelude(call, prompt._replace(functions={}))):
             # A pause or a role objects to the prelude's own assignments, so such guards judge the call without it.
             misled = {f.guard for f in super().judge(Call("Bash", {"command": settings}, call.cwd)).findings}

@@ -1,0 +1,153 @@
+"""Translates a call of any tool into what the guards judge: file calls, one command, and losses on a service."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from mcp_augment.config.models.tools import ToolDescription
+from mcp_augment.config.tool_names import OUR_SERVER, server_and_tool
+from mcp_augment.core import Call, CallError, Json, Project, absolute
+from mcp_augment.core.arguments import PARAMETERS
+from mcp_augment.core.nested import check_depth, texts_in, values_at
+from mcp_augment.other_tools.descriptions import description_for
+from mcp_augment.other_tools.guessing import guess
+
+OWN_VOCABULARY = frozenset((*PARAMETERS, "Grep"))
+"""The tools that the guards judge as they are."""
+SEND_FILE = "(send a file)"
+"""In `Meaning.calls`. No real tool has such a name."""
+MAX_VALUES = 1000
+_MAX_PATH_CHARACTERS = 4096
+_WEB_TOOLS = ("WebFetch", "WebSearch")
+_ONE_QUERY = re.compile(r"(?i)\s*(select|show|describe)\b[^;]*+;?\s*")
+
+
+class Meaning(NamedTuple):
+    names: tuple[str, ...]
+    """All that a rule may call the tool."""
+    calls: tuple[Call, ...] = ()
+    """The same work as calls of the file tools, and at most one of Bash. For those tools, the call itself."""
+    description: ToolDescription | None = None
+    is_of_a_server: bool = False
+    sends_arguments: bool = False
+    """Its arguments may leave this machine."""
+    has_stand_in: bool = False
+    """The command in `calls` only does the same. No shell is given it."""
+    may_not_be_shell: bool = False
+    """That command is meant for an unknown program, so a syntax error in it is no fault."""
+    problem: str = ""
+    """Why the call cannot be judged."""
+
+    @property
+    def command(self) -> Call | None:
+        return next((call for call in self.calls if call.tool == "Bash"), None)
+
+
+def meaning_of(
+    call: Call, project: Project, described: Sequence[ToolDescription], names: Sequence[str] = ()
+) -> Meaning:
+    """`described` is the user's own list. `names` are the tool's names in Claude Code's spelling, if those differ."""
+    names = tuple(dict.fromkeys((*names, call.tool)))
+    if call.tool in OWN_VOCABULARY:
+        return Meaning((call.tool,), (call,))
+    if server_and_tool(names[0])[0] == OUR_SERVER:
+        return Meaning(names)
+    is_of_a_server = names[0].startswith("mcp__")
+    try:
+        check_depth(call.input)
+        # A server is started in the project's root, and does not follow the agent's `cd`.
+        cwd = project.root if is_of_a_server else call.cwd
+        found = description_for(names, call.input, described)
+        description = found or guess(names[0], call.input, cwd)
+        calls = tuple(_Translation(description, call.input, cwd, project.home).calls())
+    except CallError as error:
+        return Meaning(names, problem=str(error))
+    goes_out = is_of_a_server or "url" in call.input or bool(description.sends) or names[0] in _WEB_TOOLS
+    return Meaning(
+        names,
+        calls,
+        description,
+        is_of_a_server,
+        sends_arguments=goes_out and not description.local,
+        has_stand_in=not (description.runs or description.types),
+        may_not_be_shell=bool(description.types) or not found,
+    )
+
+
+class _Translation:
+    def __init__(self, description: ToolDescription, given: Json, cwd: str, home: str) -> None:
+        self._description, self._given, self._home = description, given, home
+        self._cwd = cwd
+        self._cwd = next(iter(self._paths(description.folder)), cwd)
+
+    def _values(self, keys: Sequence[str]) -> list[str]:
+        values = [value for key in keys for value in values_at(self._given, key)]
+        if len(values) > MAX_VALUES:
+            raise CallError(f"{keys[0]} has {len(values):,} items and the limit is {MAX_VALUES:,}")
+        return values
+
+    def _paths(self, keys: Sequence[str]) -> list[str]:
+        """A text that no file can be named is left out, since the tool will fail on it."""
+        given = (value.removeprefix("file://").encode("utf-8", "replace").decode() for value in self._values(keys))
+        usable = (
+            path for path in given if 0 < len(path) <= _MAX_PATH_CHARACTERS and "\0" not in path and "://" not in path
+        )
+        return [absolute(path, self._cwd, self._home) for path in usable]
+
+    def calls(self) -> Iterator[Call]:
+        description = self._description
+        deleted = self._paths(description.deletes)
+        folders = [path for path in deleted if os.path.isdir(path) and not os.path.islink(path)]
+        files = {
+            "Read": self._paths(description.reads),
+            SEND_FILE: self._paths(description.sends),
+            "delete_file": [path for path in deleted if path not in folders],
+        }
+        for tool, paths in files.items():
+            yield from (Call(tool, {"file_path": path}, self._cwd) for path in paths)
+        yield from self._writes()
+        if command := "\n".join([*(shlex.join(("rm", "-rf", path)) for path in folders), *self._commands()]):
+            yield Call("Bash", {"command": command.replace("\0", "")}, self._cwd)
+
+    def _writes(self) -> Iterator[Call]:
+        description = self._description
+        paths, new, old = (
+            self._paths(description.writes),
+            self._values(description.content),
+            self._values(description.old),
+        )
+        if description.old and len(paths) == 1 and new:
+            for before, after in zip_longest(old, new, fillvalue=""):
+                yield Call("Edit", {"file_path": paths[0], "old_string": before, "new_string": after}, self._cwd)
+        elif not description.old and len(new) == len(paths):
+            for path, content in zip(paths, new, strict=True):
+                yield Call("Write", {"file_path": path, "content": content}, self._cwd)
+        elif paths:
+            # How the file changes is not known, only that this text may go into it.
+            text = "\n".join(texts_in(self._given))
+            yield from (Call("MultiEdit", {"file_path": path, "content": text}, self._cwd) for path in paths)
+
+    def _commands(self) -> Iterator[str]:
+        """What was typed comes last, since a syntax error in it hides all that follows."""
+        description = self._description
+        typed = self._values(description.types)
+        if description.like:
+            yield re.sub(r"\{([\w.]+)\}", lambda match: self._words(match[1]), description.like)
+        for statement in (*self._values(description.sql), *typed):
+            if not _ONE_QUERY.fullmatch(statement):
+                yield shlex.join(("sql", statement))
+        cells = self._values(description.python)
+        yield from (shlex.join(("python", "-c", code)) for code in (*cells, *typed))
+        for cell in cells:
+            # A notebook hands these to a shell.
+            is_shell = cell.lstrip().startswith(("%%bash", "%%sh"))
+            yield from [cell.lstrip().partition("\n")[2]] if is_shell else re.findall(r"(?m)^[ \t]*!(.+)$", cell)
+        yield from (*self._values(description.runs), *typed)
+
+    def _words(self, key: str) -> str:
+        return shlex.join(
+            self._home + each[1:] if (each + "/").startswith("~/") else each for each in self._values([key])
+        )
