@@ -184,7 +184,7 @@ def test_a_password_that_is_one_of_the_projects_own_words_is_masked_only_as_a_pa
     files = {
         "flaskr/db.py": "from flaskr import app\n",
         ".env.example": "JWT_SECRET=dev-secret-key\n",
-        "a.txt": "swordfish",
+        "a.txt": "swordfishing",
     }
     scratch.commit(files | {".gitignore": ".env\n"})
     scratch.write(".env", "DB_PASSWORD=flaskr\nJWT_SECRET=dev-secret-key\nADMIN_PASSWORD=swordfish\n")

@@ -10,7 +10,8 @@ from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_temporary
 from mcp_augment.secrets.files import is_template, start_of
 from mcp_augment.secrets.masking import is_secret_name
-from mcp_augment.secrets.values import credentials_in, settings_in
+from mcp_augment.secrets.settings import settings_in
+from mcp_augment.secrets.values import credentials_in
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.options import options_of
 from mcp_augment.shell.step import Step

@@ -17,7 +17,7 @@ from mcp_augment.hooks.runner import HookRunner
 from mcp_augment.pipeline.session_facts import RecordedSession
 from mcp_augment.review.asking import Reviewer
 from mcp_augment.secrets.masking import mask
-from mcp_augment.secrets.redaction import MASK_START, Redactor
+from mcp_augment.secrets.redaction import Redactor
 from mcp_augment.shell.step import Steps
 from mcp_augment.shell.steps import find_steps
 
@@ -120,7 +120,7 @@ class CallContext:
         env, self.promised = self.caller.command_env, []
         findings, command = judge(call, self.project, self.policy, env, watch, self.session, self.promised)
         self._last_judged = (call, command)
-        if self.is_masking and any(MASK_START in str(value) for value in call.input.values()):
+        if self.is_masking:
             findings += mask_findings(call, command, self.project, self.redactor)
         if self.controls:
             findings += self.controls.findings(call, command)

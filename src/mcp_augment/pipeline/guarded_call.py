@@ -23,6 +23,7 @@ from mcp_augment.pipeline.admission import Obstacles, admit, admit_again, no_obs
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import CallPart, ending_of
 from mcp_augment.pipeline.results import shape
+from mcp_augment.pipeline.session_events import warn_of_masking_limits
 from mcp_augment.undo.recorder import UndoRecorder
 from mcp_augment.undo.reports import StepReport
 
@@ -162,6 +163,7 @@ class GuardedCall:
             shaped.append((yield from shape(part.context, part.decision.call, result, part.run_ms(), failed)))
         self._close_undo_steps()
         shown = [each._replace(data=self.hide(each.data)) for each in (results if client_that_cannot_mask else shaped)]
+        warn_of_masking_limits(self.context)
         if client_that_cannot_mask:
             self._warn_of_unchanged(results, shaped, shown, client_that_cannot_mask)
         self.close(*(ending_of(result, self.context.caller) for result in shaped))

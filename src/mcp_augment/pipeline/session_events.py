@@ -38,3 +38,11 @@ def give_notices(context: CallContext, about_client: Sequence[str] = ()) -> None
         if notice == context.policy.off:
             context.trace.note("messages", _OFF_SWITCH)
     caller.told = set(notices)
+
+
+def warn_of_masking_limits(context: CallContext) -> None:
+    """Say once a session which secrets are not masked. Only a redactor that has looked at the files can tell."""
+    for warning in context.redactor.warnings if context.is_masking else ():
+        if warning not in context.caller.warned_of:
+            context.caller.warned_of.add(warning)
+            context.trace.note("warnings", warning)

@@ -1,0 +1,127 @@
+"""Masking from end to end, through the server and the native hook. Commands touch only the scratch project."""
+
+import json
+
+import pytest
+
+from mcp_augment.secrets import redaction, search
+from tests.agent import Agent
+from tests.pipeline.doors import NativeDoor, ServerDoor
+from tests.scratch import wait_until
+
+KEY = "q7Zr2LmX9vB4nT8wK3sD6fH1jP5yC0aE"
+REAL, MASKED = f"key = '{KEY}'\n", "key = '[masked: API_KEY]'\n"
+
+
+@pytest.fixture(params=[ServerDoor, NativeDoor])
+def call(request, scratch):
+    door = request.param(scratch)
+    yield lambda tool, **given: door.call(tool, given, lambda: True)
+    door.close()
+
+
+def test_code_that_uses_an_ordinary_setting_is_read_and_edited(scratch, call):
+    scratch.write(".env", "SORT_KEY=created_at\n")
+    scratch.write("q.py", "order_by('created_at')\n")
+    assert "order_by('created_at')" in call("Read", file_path="q.py")
+    call("Edit", file_path="q.py", old_string="order_by('created_at')", new_string="order_by('-created_at')")
+    assert (scratch / "q.py").read_text() == "order_by('-created_at')\n"
+
+
+def test_escaped_values_and_later_lines_are_masked(scratch, call):
+    scratch.write(".env", 'DB_PASSWORD="</tr0ub&4dor"\nAPP_SECRET="first line\nsecond line"\n')
+    scratch.write("out.log", r"\u003c\/tr0ub\u00264dor &lt;/tr0ub&amp;4dor second line")
+    shown = call("Bash", command="cat out.log")
+    assert "[masked: DB_PASSWORD] [masked: DB_PASSWORD] [masked: APP_SECRET]" in shown and "tr0ub" not in shown
+
+
+def test_a_mask_is_not_moved_over_the_real_value(scratch, call):
+    scratch.write(".env", f"API_KEY={KEY}\n")
+    scratch.write("q.py", REAL)
+    call("Write", file_path="q.new", content=MASKED)
+    assert "q.new holds [masked: API_KEY]" in call("Bash", command="mv q.new q.py")
+    assert (scratch / "q.py").read_text() == REAL
+
+
+def test_far_folders_and_late_values_are_masked(scratch, call):
+    for number in range(search.MAX_FOLDERS + 50):
+        (scratch / f"d{number}").mkdir()
+    scratch.write(".env", "".join(f"N{n}_SECRET=filler-{n}-value\n" for n in range(2500)))
+    scratch.write("zz/deep/.env", f"API_KEY={KEY}\n")
+    scratch.write("out.log", f"{KEY} filler-2499-value")
+    shown = call("Bash", command="cat out.log")
+    assert "[masked: API_KEY] [masked: N2499_SECRET]" in shown and "not masked" not in shown
+
+
+def test_too_many_values_are_warned_of_once(scratch, call):
+    scratch.write("secrets.json", json.dumps({"secret": [f"v{n:06}" for n in range(redaction.MAX_VALUES + 1)]}))
+    scratch.write("a.txt", "plain")
+    first, second = (call("Read", file_path="a.txt") for _ in range(2))
+    assert "more than 50,000 values" in first and "50,000" not in second
+
+
+def test_a_new_file_in_a_far_folder_is_found_and_too_many_folders_are_warned_of_once(scratch, monkeypatch):
+    for name, value in {"MAX_FOLDERS": 5, "MAX_FOLDERS_IN_ALL": 505, "_FOLDERS_WITHOUT_REST": -100}.items():
+        monkeypatch.setattr(search, name, value)
+    folder, agent = scratch.write("a/b/c/d/e/f/readme").parent, Agent(scratch)
+    assert agent.bash(f"echo {KEY}").text == f"{KEY}\n"
+    (folder / ".env").write_text(f"API_KEY={KEY}\n")
+    wait_until(lambda: agent.bash(f"echo {KEY}").text == "[masked: API_KEY]\n")
+    for number in range(600):
+        (folder / f"d{number}").mkdir()
+    wait_until(lambda: "more folders than masking can search" in agent.bash("true").text)
+    assert "folders" not in agent.bash("true").text
+
+
+@pytest.fixture
+def drafts(scratch):
+    files = {".env": f"API_KEY={KEY}\n", "q.py": REAL, "src/q.py": REAL, "q.new": MASKED, "new/q.py": MASKED}
+    for name, text in (files | {"both.new": MASKED + REAL, "plain.txt": "plain\n"}).items():
+        scratch.write(name, text)
+    return scratch
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv -f q.new q.py",
+        "cp q.new q.py",
+        "install -m 644 q.new q.py",
+        "ln -sf q.new q.py",
+        "cat q.new > q.py",
+        "cat q.new plain.txt > q.py",
+        "sed s/a/b/ q.new | sort | tee q.py",
+        "tee q.py < q.new",
+        "dd if=q.new of=q.py",
+        "git mv -f q.new q.py",
+        "cp q.new step && mv step q.py",
+        "cat plain.txt > step; cat q.new >> step; mv step q.py",
+        "cd new && mv *.py ../src/",
+        "cp -r new/. src",
+        "cp -rT new src",
+        "rsync -a new/ src/",
+        "python3 -c \"import os; os.replace('q.new', 'q.py')\"",
+        "echo '[masked: API_KEY]' > step; mv step q.py",
+    ],
+)
+def test_no_way_of_copying_puts_a_mask_over_the_real_value(drafts, command):
+    response = Agent(drafts).bash(command)
+    assert response.data.get("blocked") and "real value" in response.text
+    assert (drafts / "q.py").read_text() == (drafts / "src/q.py").read_text() == REAL
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv q.new report.md",
+        "cp q.new plain.txt",
+        "cp both.new q.py",
+        "cat q.new >> q.py",
+        "echo '# [masked: API_KEY]' >> q.py",
+        "cat q.new; cp src/q.py q.py",
+        "cp -r new src",
+    ],
+)
+def test_a_copy_that_loses_no_value_runs(drafts, command):
+    assert Agent(drafts).bash(command).data.get("exit_code") == 0
+    assert KEY in (drafts / "q.py").read_text() and KEY in (drafts / "src/q.py").read_text()
