@@ -18,8 +18,10 @@ FORMAT_VERSION = 1
 LEAST_LOGGED_MS = 0.1
 _MAX_TEXT_CHARACTERS = 2000
 _encode = json.JSONEncoder(separators=(",", ":")).encode
-_LOGGED_AS_GIVEN = ("command", "file_path", "path", "action", "event_name", "tool_name", "matcher", "hook_script_path")
-_LOGGED_AS_GIVEN += ("url", "query", "sql", "method", "source", "destination", "relative_path", "owner", "repo")
+_LOGGED_AS_GIVEN = (
+    *("command", "file_path", "path", "action", "event_name", "tool_name", "matcher", "hook_script_path"),
+    *("url", "query", "sql", "method", "source", "destination", "relative_path", "owner", "repo"),
+)
 _MAX_ARGUMENTS = 40
 _HEREDOC = r"""(?ms)(?<!<)(<<-?[ \t]*["'\\]?([\w.-]+)["']?[^\n]*+\n).*?(^\t*\2\b|\Z)"""
 

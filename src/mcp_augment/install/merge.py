@@ -56,10 +56,7 @@ class FileMerge:
     def run(self, known: Sequence[ManagedEntry], wanted: Sequence[WantedEntry]) -> None:
         """Add, update and remove entries. `known` are those on record, the ledger's before the lock's."""
         known = list(known)
-        if self._options.keeps_old_form:
-            on_record = {each.slot for each in known}
-            wanted = [each for each in wanted if not each.is_later or each.entry.slot in on_record]
-        wanted = [self._settle_form(each, known) for each in wanted]
+        wanted = [self._settle_form(each, known) for each in wanted if not self._can_wait(each, known)]
         wanted_slots = {each.entry.slot for each in wanted}
         self.had_ours = any(not each.is_theirs and self._holds(each) for each in known)
         for each in wanted:
@@ -72,6 +69,11 @@ class FileMerge:
         for slot in dict.fromkeys(each.slot for each in sorted(known, key=lambda each: each.is_shared)):
             if slot not in wanted_slots:
                 self._release([each for each in known if each.slot == slot])
+
+    def _can_wait(self, wanted: WantedEntry, known: Sequence[ManagedEntry]) -> bool:
+        """Whether an entry that an earlier release did not write is left for the next `sync`."""
+        is_on_record = any(each.slot == wanted.entry.slot for each in known)
+        return self._options.keeps_old_form and wanted.is_later and not is_on_record
 
     def _note_empty_containers(self, entry: ManagedEntry) -> None:
         for keys in (entry.keys[:end] for end in range(1, len(entry.keys) + 1)):

@@ -66,7 +66,6 @@ def description_for(names: Sequence[str], given: Json, users: Sequence[ToolDescr
         tools, servers = table["name"].split(), table["server"].split()
         if any(_is_named(tools, servers, name) for name in names) and _holds(table.get("when", {}), given):
             # The tests validate these tables, so that no call has to wait for a validator to be built.
-            return ToolDescription.model_construct(
-                **{key: tuple(value.split()) if key in _LISTS_OF_WORDS else value for key, value in table.items()}
-            )
+            keys: Json = {key: tuple(each.split()) if key in _LISTS_OF_WORDS else each for key, each in table.items()}
+            return ToolDescription.model_construct(**keys)
     return None

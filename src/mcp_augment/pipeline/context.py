@@ -20,7 +20,7 @@ from mcp_augment.other_tools.meaning import Meaning, meaning_of
 from mcp_augment.pipeline.session_facts import RecordedSession
 from mcp_augment.review.asking import Reviewer
 from mcp_augment.secrets.masking import mask
-from mcp_augment.secrets.redaction import MASK_START, Redactor
+from mcp_augment.secrets.redaction import Redactor
 from mcp_augment.shell.step import Steps
 from mcp_augment.shell.steps import find_steps
 
@@ -143,7 +143,7 @@ class CallContext:
         self._last_judged = (call, command)
         for each in meaning.calls:
             steps = command if each.tool == "Bash" else Steps()
-            if self.is_masking and any(MASK_START in str(value) for value in each.input.values()):
+            if self.is_masking:
                 findings += mask_findings(each, steps, self.project, self.redactor)
             if self.controls:
                 findings += [new for new in self.controls.findings(each, steps) if new not in findings]
