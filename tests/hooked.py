@@ -11,6 +11,14 @@ from mcp_augment.install.launcher import write_launcher
 
 PAYLOADS = Path(__file__).parent / "native/payloads"
 RECORDED = ("claude", "codex", "gemini", "opencode", "kilo", "cline")
+SERVER_TOOLS = {
+    **dict.fromkeys(("claude", "codex"), "mcp__{server}__{tool}"),
+    **dict.fromkeys(("gemini", "antigravity"), "mcp_{server}_{tool}"),
+    **dict.fromkeys(("opencode", "kilo"), "{server}_{tool}"),
+    **dict.fromkeys(("cline", "grok"), "{server}__{tool}"),
+    "copilot": "{server}-{tool}",
+    "cursor": "MCP:{tool}",
+}
 
 
 def _commands_in(value):
@@ -57,6 +65,37 @@ class Hooked:
     def shell(self, command, /, **options):
         """Have a command judged. Nothing runs it."""
         return self.send(self.shell_event(command), **options)
+
+    def tool_event(self, tool, given):
+        """The event before a call of any tool, which is given by this client's own name for it."""
+        event = self.shell_event("")
+        if self.name in ("opencode", "kilo"):
+            return {"input": event["input"] | {"tool": tool}, "output": {"args": given}}
+        parts = {
+            "antigravity": {"toolCall": {"name": tool, "args": given}},
+            "cline": {"tool_call": {"id": "1", "name": tool, "input": given}},
+            "copilot": {"toolName": tool, "toolArgs": json.dumps(given)},
+        }
+        return event | parts.get(self.name, {"tool_name": tool, "tool_input": given})
+
+    def server_event(self, server, tool, given):
+        """The same for a tool of an MCP server."""
+        if self.name == "windsurf":
+            info = {"mcp_server_name": server, "mcp_tool_name": tool, "mcp_tool_arguments": given}
+            return {"agent_action_name": "pre_mcp_tool_use", "trajectory_id": "1", "tool_info": info}
+        name = SERVER_TOOLS[self.name].format(
+            server=server.replace("-", "_") if self.name == "codex" else server, tool=tool
+        )
+        context = {"mcp_context": {"server_name": server, "tool_name": tool}} if self.name == "gemini" else {}
+        return self.tool_event(name, given) | context
+
+    def verdict(self, event):
+        """The verdict in the log's record of this event. Nothing runs the call."""
+        before = len(self.scratch.logged())
+        done = self.send(event)
+        assert "could not be run" not in done.stdout + done.stderr, done.stdout + done.stderr
+        (record,) = self.scratch.logged()[before:]
+        return record["verdict"]
 
     def start_resident(self):
         """Have a hook start one, and give its process id."""

@@ -71,7 +71,8 @@ def judge(
         scripts = {parsed: list(parsed.scripts()) if parsed.command.all else [] for parsed in parts}
         watch.lap("(parsing)")
         for parsed in parts:
-            parsed.is_allowed = is_allowed
+            for each in (parsed, *(script for _, script in scripts[parsed])):
+                each.is_allowed = is_allowed
             findings += [
                 *client_rule_findings(known.client_rules, parsed),
                 *_apply_rules(policy, parsed, scripts[parsed]),
@@ -168,7 +169,8 @@ def _guards_for(parsed: ParsedCall, policy: Policy, *, is_script: bool) -> Itera
         "steps": bool(parsed.steps),
         "git": any(step.program == "git" for step in parsed.steps),
     }
-    for guard in GUARDS:
+    # A rule that allows a whole tool says nothing of our own files.
+    for guard in (guard for guard in GUARDS if guard.name == SELF_PROTECT or not parsed.is_allowed):
         is_about_style = guard.recommended == "off"
         if policy.guards[guard.name].mode != "off" and applies[guard.needs] and not (is_script and is_about_style):
             yield guard

@@ -40,7 +40,7 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
     elif call.tool in EDITING_TOOLS and parsed.effects:
         texts = texts_in([value for key, value in call.input.items() if key not in ("file_path", "old_string")])
         yield from _committable(parsed.secrets_in("\n".join(texts)), call.input["file_path"], None, parsed)
-    elif call.tool not in (*OWN_VOCABULARY, SEND_FILE) and parsed.meaning.sends_arguments and not parsed.is_allowed:
+    elif call.tool not in (*OWN_VOCABULARY, SEND_FILE) and parsed.meaning.sends_arguments:
         names = parsed.secrets_in("\n".join(texts_in(call.input)))
         yield from [_sent(names, None)] if names else []
     for effect in (each for each in parsed.effects if each.action == "send" and is_known(each.path)):

@@ -89,9 +89,7 @@ def _takes_enclosing_folder(pattern: Pattern, effect: Effect, parsed: ParsedCall
 def exempt_allowed(rules: Sequence[Rule], parsed: ParsedCall) -> None:
     """Take the steps and effects that an `allow` rule matches out of what the guards judge."""
     patterns = [rule.pattern for rule in rules if rule.verdict == "allow"]
-    if parsed.is_allowed:
-        parsed.steps, parsed.effects = [], []
-    if parsed.is_allowed or not patterns:
+    if not patterns:
         return
     for_commands = [pattern for pattern in patterns if _is_about_commands(pattern, parsed)]
     allowed = {step for step in parsed.command.all for pattern in for_commands if _allows(pattern, step)}

@@ -4,7 +4,7 @@ import json
 
 from mcp_augment.clients.client import EventOutcome
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Answer, Asking, Call, Finding, Question
+from mcp_augment.core import Answer, Asking, Call, CallError, Finding, Question
 from mcp_augment.core.arguments import PARAMETERS
 from mcp_augment.pipeline.admission import request_permission
 from mcp_augment.resident.request import HookRequest
@@ -44,6 +44,15 @@ def before_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     outcome = EventOutcome("ask", "\n".join(map(_worded, questions))) if questions else EventOutcome()
     outcome.new_input = correction.new_input
     return outcome
+
+
+def refuse_unreadable(request: HookRequest, error: CallError) -> EventOutcome:
+    """For a call whose arguments cannot be used. It is logged without them."""
+    event = request.event
+    guarded = request.guarded_call([Call(event.calls[0].tool if event.calls else event.tool, {}, request.relay.cwd)])
+    guarded.refuse(Finding("input", "deny", f"This call cannot be checked: {error}."))
+    guarded.close({"outcome": "refused", "reason": guarded.refusals[0].refusal})
+    return EventOutcome("deny", f"BLOCKED: {guarded.refusals[0].refusal}")
 
 
 def _policy_for(request: HookRequest, calls: list[Call]) -> Policy:

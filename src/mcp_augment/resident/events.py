@@ -26,7 +26,7 @@ def outcome_of(request: HookRequest) -> EventOutcome:
     except CallError as error:
         if event.name != BEFORE:
             raise
-        return EventOutcome("deny", f"BLOCKED: This call cannot be checked: {error}.")
+        return before.refuse_unreadable(request, error)
     # Text at the end of a turn would make the client start another.
     if event.name not in ("Stop", "SessionEnd"):
         undo_steps.pass_on_news(context)

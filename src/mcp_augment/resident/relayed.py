@@ -67,7 +67,8 @@ def decode(argv: Sequence[str], data: bytes | None, relay: RelayProcess) -> Rela
         event = clients.read_event(client, payload, options.event, relay.env, relay.cwd or "/")
         relay = relay._replace(cwd=relay.cwd or _folder_named_by(event))
     except Exception as error:
-        why = f"it has no {error}" if isinstance(error, KeyError) else describe(error)
+        whys = {KeyError: f"it has no {error}", RecursionError: "its input nests too deeply"}
+        why = whys.get(type(error)) or describe(error)
         unread = RelayedEvent(client, event, options, relay)
         return unread.failure(f"could not read this event from {client.title}: {why}")
     if event.name == NOTHING and options.guards_a_tool:
