@@ -1,6 +1,7 @@
-"""Looks into a tool's arguments, which may have any shape."""
+"""Goes through JSON of any shape and depth, such as a tool's arguments or its result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from mcp_augment.core.errors import CallError
 
@@ -31,6 +32,34 @@ def texts_in(value: object) -> Iterator[str]:
             elif isinstance(each, str | int | float):
                 yield str(each)
         level = _children(level)
+
+
+def keyed_strings(value: object, outer_key: str) -> Iterator[tuple[str, str]]:
+    """Each string, in order, after the nearest key above it."""
+    waiting = [(outer_key, value)]
+    while waiting:
+        key, item = waiting.pop()
+        if isinstance(item, str):
+            yield key, item
+        elif isinstance(item, dict):
+            waiting += reversed(item.items())
+        elif isinstance(item, list):
+            waiting += [(key, each) for each in reversed(item)]
+
+
+def with_strings_changed(value: Any, change: Callable[[Any, str], str]) -> Any:
+    """A copy of a value. `change` is given each string's key or index, and the string."""
+    top = [value]
+    waiting: list[Any] = [top]
+    while waiting:
+        copy = waiting.pop()
+        for key, item in copy.items() if isinstance(copy, dict) else enumerate(copy):
+            if isinstance(item, str):
+                copy[key] = change(key, item)
+            elif isinstance(item, dict | list | tuple):
+                copy[key] = dict(item) if isinstance(item, dict) else list(item)
+                waiting.append(copy[key])
+    return top[0]
 
 
 def values_at(given: object, path: str) -> list[str]:

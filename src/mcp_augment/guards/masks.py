@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice, takewhile
 
 from mcp_augment.core import Call, Finding, Project, decode_text
-from mcp_augment.secrets.json_strings import strings_in
+from mcp_augment.core.nested import texts_in
 from mcp_augment.secrets.redaction import MASK_START, Redactor
 from mcp_augment.shell.effects import Effect, effects_of
 from mcp_augment.shell.step import Step, Steps
@@ -33,7 +33,7 @@ def mask_findings(call: Call, command: Steps, project: Project, redactor: Redact
 
 def _typed_masks(call: Call, writes: list[Effect], project: Project, redactor: Redactor) -> Iterator[Finding]:
     given = [value for key, value in call.input.items() if key not in ("old_string", "description")]
-    typed = "\n".join(strings_in(given))
+    typed = "\n".join(texts_in(given))
     if masks := _masks_in(typed):
         targets = {each.path: _keeps_contents(each) for each in sorted(writes, key=_keeps_contents, reverse=True)}
         if call.tool != "Read" and isinstance(path := call.input.get("file_path"), str):

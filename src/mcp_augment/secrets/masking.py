@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from mcp_augment.core.nested import with_strings_changed
 from mcp_augment.secrets.escapes import Unescaped
-from mcp_augment.secrets.json_strings import with_strings_changed
 from mcp_augment.secrets.spans import shaped_spans, with_masks
 
 MASK = "[masked]"

@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from mcp_augment.core import Project
+from mcp_augment.core.nested import with_strings_changed
 from mcp_augment.secrets.escapes import Unescaped
-from mcp_augment.secrets.json_strings import with_strings_changed
 from mcp_augment.secrets.masking import MASK, is_secret_name
 from mcp_augment.secrets.matching import Occurrence, ValueIndex
 from mcp_augment.secrets.search import MAX_FOLDERS_IN_ALL

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from mcp_augment.core.nested import keyed_strings
+
 Setting = tuple[str, str]
 
 _CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
@@ -44,19 +46,9 @@ def settings_in_json(text: str, name: str) -> list[Setting] | None:
     if not text.lstrip().startswith(("{", "[")):
         return None
     try:
-        waiting = [(name, json.loads(text, parse_int=str, strict=False))]
+        return list(keyed_strings(json.loads(text, parse_int=str, strict=False), name))
     except (ValueError, RecursionError):
         return None
-    found = []
-    while waiting:
-        name, value = waiting.pop()
-        if isinstance(value, str):
-            found.append((name, value))
-        elif isinstance(value, dict):
-            waiting += reversed(value.items())
-        elif isinstance(value, list):
-            waiting += [(name, item) for item in reversed(value)]
-    return found
 
 
 def _in_lines(text: str, bare_name: str) -> Iterator[Setting]:
