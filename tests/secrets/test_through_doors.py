@@ -43,6 +43,12 @@ def test_a_mask_is_not_moved_over_the_real_value(scratch, call):
     assert (scratch / "q.py").read_text() == REAL
 
 
+def test_another_servers_tool_does_not_move_a_mask_over_the_real_value(drafts):
+    move = {"source": str(drafts / "q.new"), "destination": str(drafts / "q.py")}
+    reply = NativeDoor(drafts).send("PreToolUse", tool_name="mcp__filesystem__move_file", tool_input=move)
+    assert reply["permissionDecision"] == "deny" and "q.new holds [masked: " in reply["permissionDecisionReason"]
+
+
 def test_far_folders_and_late_values_are_masked(scratch, call):
     for number in range(search.MAX_FOLDERS + 50):
         (scratch / f"d{number}").mkdir()
@@ -101,6 +107,14 @@ def drafts(scratch):
         "cp -rT new src",
         "rsync -a new/ src/",
         "python3 -c \"import os; os.replace('q.new', 'q.py')\"",
+        "git -C src mv -f ../q.new q.py",
+        "python3 -c \"import shutil; shutil.move('new/q.py', 'src')\"",
+        "python3 -c \"import shutil; shutil.copyfile('q.new', 'q.py')\"",
+        "python3 -c \"from pathlib import Path; Path('q.new').replace('q.py')\"",
+        "node -e \"require('fs').renameSync('q.new', 'q.py')\"",
+        "ruby -e \"File.rename('q.new', 'q.py')\"",
+        "perl -e \"rename 'q.new', 'q.py'\"",
+        "php -r \"copy('q.new', 'q.py');\"",
         "echo '[masked: API_KEY]' > step; mv step q.py",
     ],
 )
@@ -120,6 +134,7 @@ def test_no_way_of_copying_puts_a_mask_over_the_real_value(drafts, command):
         "echo '# [masked: API_KEY]' >> q.py",
         "cat q.new; cp src/q.py q.py",
         "cp -r new src",
+        "python3 -c \"print('q.new'.replace('q.py', 'x'))\"",
     ],
 )
 def test_a_copy_that_loses_no_value_runs(drafts, command):

@@ -239,6 +239,11 @@ def _git(step: Step) -> Iterator[Effect]:
         yield from (Effect("read", locate(path, command.cwd), step) for path in operands)
     elif command.verb == "rm" and not options.has("--cached"):
         yield from (Effect("write", locate(path, command.cwd), step) for path in operands if "*" not in path)
+    elif command.verb == "mv" and len(operands) > 1:
+        *sources, destination = (locate(path, command.cwd) for path in operands)
+        yield from _on("move", sources, step, True)
+        for write in _writes_to(destination, sources, step):
+            yield write._replace(keeps_existing=not options.has("-f --force"))
     elif command.verb in ("init", "clone"):
         yield from (Effect("create", locate(path, command.cwd), step) for path in operands[-1:])
 

@@ -1,6 +1,6 @@
 """Reads a program given inline to Python, Node, Ruby, Perl, PHP or awk, far enough to see what it does to files.
 
-Each delete, read, write or shell-out that it finds is given back as the shell command that does the same, so the
+Each delete, read, write, move or shell-out that it finds is given back as the shell command that does the same, so the
 guards need to know no other language. Strings and comments are told from code, so a mention is not a match.
 """
 
@@ -234,6 +234,9 @@ class _InlineReader:
 
     def _call(self, name: str, receiver: InlineValue | None, arguments: list[InlineValue]) -> InlineValue:
         action = self._action(name) or ""
+        if action == "self-move" and (len(arguments) != 1 or receiver in (None, self._unknown)):
+            # Strings, dates and tables have a `replace` or a `rename` too.
+            return self._unknown
         if action.startswith("self-"):
             action, arguments = action[5:], [receiver or self._unknown, *arguments]
         first = arguments[0] if arguments else ""
@@ -268,11 +271,20 @@ class _InlineReader:
             self._report(paths[0] if is_script else [*paths, *(_listed(rest[0]) if rest else [])])
         elif action == "copy" and rest:
             self._report(["cp", "-r", "--", *paths, self._text(rest[0])])
-        elif action in _FILE_COMMANDS:
-            # A wholly unknown path says no more than a script that we cannot read. It counts only for a tree's removal.
-            named = [path for path in paths if action == "remove-tree" or blank_out(self._text(path), "").strip("/")]
-            if named:
-                self._report([*_FILE_COMMANDS[action].split(), "--", *named])
+        elif action == "move" and rest:
+            self._move(paths, self._text(rest[0]))
+        elif action in _FILE_COMMANDS and (named := paths if action == "remove-tree" else self._named(paths)):
+            self._report([*_FILE_COMMANDS[action].split(), "--", *named])
+
+    def _move(self, sources: list[str], destination: str) -> None:
+        if self._named(sources):
+            self._report(["mv", "--", *sources, destination])
+        elif self._named([destination]):
+            self._report(["tee", "--", destination])
+
+    def _named(self, paths: list[str]) -> list[str]:
+        """A wholly unknown path says no more than a script that we cannot read."""
+        return [path for path in paths if blank_out(self._text(path), "").strip("/")]
 
     def _shell_out(self, arguments: list[InlineValue]) -> ShellEquivalent:
         first, *rest = arguments

@@ -11,9 +11,9 @@ from mcp_augment.programs.loading import load_records
 MAX_TOKENS = 100_000
 
 InlineAction = Literal[
-    "remove-tree", "remove", "open", "read", "write", "append", "copy", "shell", "spawn", "join", "glob", "split",
-    "parent", "chdir", "home", "getenv", "cwd", "temp", "self-remove", "self-open", "self-read", "self-write",
-    "self-join", "self-glob", "self-format", "self-split",
+    "remove-tree", "remove", "open", "read", "write", "append", "copy", "move", "shell", "spawn", "join", "glob",
+    "split", "parent", "chdir", "home", "getenv", "cwd", "temp", "self-remove", "self-open", "self-read",
+    "self-write", "self-move", "self-join", "self-glob", "self-format", "self-split",
 ]  # fmt: skip
 Token = tuple[str, str, int]
 """A kind (`string`, `pattern`, `name` or `mark`), the text, and where that ends."""
