@@ -43,6 +43,15 @@ TOKENS = {
     "sk_live_": mixed(24),
     "tskey-": f"auth-{mixed(12)}-{mixed(32)}",
     "xoxe.xoxb-": "1-" + mixed(60),
+    "ya29.c.": mixed(90),
+    "pat.": f"{mixed(22)}.{hexadecimal(24)}.{mixed(20)}",
+    "API-": "FAK3" * 7,
+    "EAAA": mixed(60),
+    "tk-us-": mixed(48),
+    "sm_pat_": mixed(16),
+    "s-s4t2ud-": hexadecimal(64),
+    "dnkey-": f"{mixed(26)}-{mixed(52)}",
+    mixed(6): f"_{mixed(29)}_mmk",
     "123456789:AA": mixed(33),
     "abc8Q~": mixed(34),
     hexadecimal(32): "-us12",
@@ -69,6 +78,7 @@ def test_only_the_key_of_a_webhook_or_a_connection_string_is_masked(hide):
     for start, key in (
         ("https://hooks.slack.com/services/T0000/B0000/", mixed(24)),
         ("https://discord.com/api/webhooks/111111111111111111/", mixed(68)),
+        ("https://a.webhook.office.com/webhookb2/1@2/IncomingWebhook/", hexadecimal(32)),
         ("AccountName=shop;AccountKey=", mixed(86) + "=="),
     ):
         assert hide(start + key) == start + "[masked: token]"

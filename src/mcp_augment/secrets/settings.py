@@ -6,9 +6,10 @@ One lenient reader serves every format: a file that its own parser would reject 
 import json
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from mcp_augment.core.nested import keyed_strings
+from mcp_augment.secrets.wording import is_made_of_words
+from mcp_augment.system.jsonc import as_plain_json
 
 Setting = tuple[str, str]
 
@@ -33,10 +34,12 @@ def settings_in(text: str, file_name: str) -> Iterator[Setting]:
     if (found := settings_in_json(text, file_name)) is not None:
         yield from found
     elif file_name.endswith("pgpass"):
-        yield from (("password", line.split(":", 4)[-1].strip()) for line in text.split("\n") if line.strip())
+        logins = (line.split(":", 4) for line in text.split("\n") if line.count(":") >= 4)
+        yield from (("password", re.sub(r"\\(.)", r"\1", login[4].strip())) for login in logins)
     else:
         if "netrc" in file_name:
-            yield from (("password", value) for word, value in pairwise(text.split()) if word == "password")
+            passwords = re.findall(r'(?<!\S)password\s+(?:"([^"\n]*)"|(\S+))', text)
+            yield from (("password", quoted or bare) for quoted, bare in passwords)
         is_bare_token = len(text.split(None, 1)) == 1 and not file_name.startswith(".env")
         yield from _in_lines(text, "secret" if is_bare_token else "")
 
@@ -46,7 +49,7 @@ def settings_in_json(text: str, name: str) -> list[Setting] | None:
     if not text.lstrip().startswith(("{", "[")):
         return None
     try:
-        return list(keyed_strings(json.loads(text, parse_int=str, strict=False), name))
+        return list(keyed_strings(json.loads(as_plain_json(text), parse_int=str, strict=False), name))
     except (ValueError, RecursionError):
         return None
 
@@ -103,7 +106,16 @@ def _value_at(text: str, start: int, indent: int) -> tuple[list[str], int]:
     if value.endswith("\\") and (more := re.compile(r"(?:(?<=\\)\n(?!\s*(?:export )?[\w.]+=.).*)++").match(text, end)):
         lines = [each.strip().removesuffix("\\") for each in (value + more[0]).split("\n")]
         return [value, "\n".join(lines)], more.end()
-    return [value], end
+    return _bare_readings(value), end
+
+
+def _bare_readings(value: str) -> list[str]:
+    if " " in value:
+        # YAML may put an anchor before a value, and a shell may go on to another setting in the same line.
+        return [value, re.sub(r"^&[\w-]+ |;? (?:export )?[A-Z][A-Z\d_]*=.*", "", value)]
+    # To Node's dotenv, a `#` starts a comment even with no space before it.
+    start = value.partition("#")[0]
+    return [value] if start == value or is_made_of_words(start) else [value, start]
 
 
 def _quoted_at(text: str, start: int, line_end: int) -> tuple[list[str], int]:
