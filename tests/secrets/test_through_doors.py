@@ -1,13 +1,15 @@
 """Masking from end to end, through the server and the native hook. Commands touch only the scratch project."""
 
 import json
+from contextlib import closing
 
 import pytest
 
-from mcp_augment.secrets import redaction, search
+from mcp_augment.secrets import redaction, search, sources
 from tests.agent import Agent
 from tests.pipeline.doors import NativeDoor, ServerDoor
 from tests.scratch import wait_until
+from tests.secrets.test_shapes import BEGIN, END
 
 KEY = "q7Zr2LmX9vB4nT8wK3sD6fH1jP5yC0aE"
 REAL, MASKED = f"key = '{KEY}'\n", "key = '[masked: API_KEY]'\n"
@@ -20,12 +22,22 @@ def call(request, scratch):
     door.close()
 
 
-def test_code_that_uses_an_ordinary_setting_is_read_and_edited(scratch, call):
-    scratch.write(".env", "SORT_KEY=created_at\n")
-    scratch.write("q.py", "order_by('created_at')\n")
-    assert "order_by('created_at')" in call("Read", file_path="q.py")
-    call("Edit", file_path="q.py", old_string="order_by('created_at')", new_string="order_by('-created_at')")
-    assert (scratch / "q.py").read_text() == "order_by('-created_at')\n"
+def test_code_that_uses_ordinary_settings_is_read_and_edited(scratch, call):
+    settings = """SORT_KEY=created_at PARTITION_KEY=tenant_id SESSION_STORE=memory AUTH_USER_MODEL=accounts.User
+    TOKENIZER=cl100k_base COOKIE_SAMESITE=Strict""".split()
+    line = f"use({[each.partition('=')[2] for each in settings]})"
+    scratch.write(".env", "\n".join(settings))
+    scratch.write("q.py", f"HEADER = '{BEGIN}'\n{line}\nFOOTER = '{END}'\n")
+    assert line in call("Read", file_path="q.py")
+    call("Edit", file_path="q.py", old_string=line, new_string=f"return {line}")
+    assert f"return {line}" in (scratch / "q.py").read_text()
+
+
+def test_odd_passwords_are_masked_and_a_committed_one_is_shown(scratch, call):
+    scratch.commit({".gitignore": ".env\n", "app.py": "connect('d3v-Pa55w0rd')\n"})
+    scratch.write(".env", "A_PASSWORD=/Xk9pq2\nOTP_SECRET=48151623\nDB_PASSWORD=d3v-Pa55w0rd\n")
+    scratch.write("out.log", "/Xk9pq2 48151623 d3v-Pa55w0rd")
+    assert "[masked: A_PASSWORD] [masked: OTP_SECRET] d3v-Pa55w0rd" in call("Read", file_path="out.log")
 
 
 def test_escaped_values_and_later_lines_are_masked(scratch, call):
@@ -59,11 +71,24 @@ def test_far_folders_and_late_values_are_masked(scratch, call):
     assert "[masked: API_KEY] [masked: N2499_SECRET]" in shown and "not masked" not in shown
 
 
-def test_too_many_values_are_warned_of_once(scratch, call):
-    scratch.write("secrets.json", json.dumps({"secret": [f"v{n:06}" for n in range(redaction.MAX_VALUES + 1)]}))
+@pytest.mark.parametrize("door_kind", [ServerDoor, NativeDoor])
+def test_the_person_is_told_of_each_limit_once_a_session(scratch, door_kind):
+    def told(door):
+        shown = json.loads(door.call("Read", {"file_path": "a.txt"}, lambda: True))
+        replies = shown[:2] if door_kind is NativeDoor else [shown["structuredContent"]]
+        return "".join(reply.get("systemMessage", "") for reply in replies)
+
     scratch.write("a.txt", "plain")
-    first, second = (call("Read", file_path="a.txt") for _ in range(2))
-    assert "more than 50,000 values" in first and "50,000" not in second
+    scratch.write("big/.env", "#" * (sources.MAX_FILE_BYTES + 1))
+    with closing(door_kind(scratch)) as door:
+        assert told(door).count("first 8 MB of big/.env") == 1
+        assert not told(door)
+        scratch.write("secrets.json", json.dumps({"secret": [f"v{n:06}" for n in range(redaction.MAX_VALUES + 1)]}))
+        wait_until(lambda: "more than 50,000 values" in told(door))
+        assert not told(door)
+    (scratch / "secrets.json").unlink()
+    with closing(NativeDoor(scratch, "two") if door_kind is NativeDoor else ServerDoor(scratch)) as door:
+        assert "big/.env" in told(door)
 
 
 def test_a_new_file_in_a_far_folder_is_found_and_too_many_folders_are_warned_of_once(scratch, monkeypatch):

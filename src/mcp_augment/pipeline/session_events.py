@@ -41,8 +41,8 @@ def give_notices(context: CallContext, about_client: Sequence[str] = ()) -> None
 
 
 def warn_of_masking_limits(context: CallContext) -> None:
-    """Say once a session which secrets are not masked. Only a redactor that has looked at the files can tell."""
+    """Tell the person, once a session, which secrets are not masked. The redactor must have looked at the files."""
     for warning in context.redactor.warnings if context.is_masking else ():
         if warning not in context.caller.warned_of:
             context.caller.warned_of.add(warning)
-            context.trace.note("warnings", warning)
+            context.trace.note("messages", warning)
