@@ -31,6 +31,7 @@ from mcp_augment.core.nested import MAX_DEPTH
 from mcp_augment.guards.judge import Judgement
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.pipeline.context import CallContext
+from mcp_augment.shell.powershell.starting import notice_for
 from mcp_augment.shell.step import Step, Steps
 from mcp_augment.shell.unknowns import is_known
 
@@ -163,5 +164,7 @@ def _explain(judgement: Judgement, project: Project, policy: Policy) -> None:
         say(f"  {number}. {_step_line(step, command, project)}")
     if len(command.all) > _MAX_STEPS_SHOWN:
         say(f"  and {len(command.all) - _MAX_STEPS_SHOWN} more")
+    if notice := notice_for(command):
+        say(f"\n{notice}")
     if policy.hooks or policy.custom_guards:
         say("\nYour hooks and custom guards were not run.")

@@ -23,7 +23,7 @@ from mcp_augment.pipeline.admission import Obstacles, admit, admit_again, no_obs
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.pipeline.parts import CallPart, ending_of
 from mcp_augment.pipeline.results import shape
-from mcp_augment.pipeline.session_events import warn_of_masking_limits
+from mcp_augment.pipeline.session_events import warn_of_masking_limits, warn_of_unread_code
 from mcp_augment.undo.recorder import UndoRecorder
 from mcp_augment.undo.reports import StepReport
 
@@ -67,6 +67,7 @@ class GuardedCall:
         if failure := self._open_undo_step(self.calls):
             yield from self._admit_without_undo(failure)
         if not self.refusals:
+            warn_of_unread_code(self.context, self.calls[0])
             self._store_as_open(self.calls)
 
     def _admit_without_undo(self, failure: str) -> Asking[None]:

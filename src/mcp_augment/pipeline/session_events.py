@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from mcp_augment.config.events import CUSTOM_EVENTS
-from mcp_augment.core import Finding, Json, in_force
+from mcp_augment.core import Call, Finding, Json, in_force
 from mcp_augment.hooks.after import run_event_hooks
 from mcp_augment.hooks.checks import check_on_stop, custom_findings
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.secrets.masking import mask
+from mcp_augment.shell.powershell.starting import notice_for
 
 _CUSTOM_NAMES = {CUSTOM_EVENTS[name]: name for name in ("prompt", "stop", "session_start")}
 _OFF_SWITCH = "The off switch is set, so nothing that the agent does is being checked."
@@ -43,6 +44,16 @@ def give_notices(context: CallContext, about_client: Sequence[str] = ()) -> None
 def warn_of_masking_limits(context: CallContext) -> None:
     """Say once a session which secrets are not masked. Only a redactor that has looked at the files can tell."""
     for warning in context.redactor.warnings if context.is_masking else ():
-        if warning not in context.caller.warned_of:
-            context.caller.warned_of.add(warning)
-            context.trace.note("warnings", warning)
+        _warn_once(context, warning)
+
+
+def warn_of_unread_code(context: CallContext, call: Call) -> None:
+    """Say once a session that PowerShell is read only in part."""
+    if not context.policy.off and (notice := notice_for(context.steps(call))):
+        _warn_once(context, notice)
+
+
+def _warn_once(context: CallContext, warning: str) -> None:
+    if warning not in context.caller.warned_of:
+        context.caller.warned_of.add(warning)
+        context.trace.note("warnings", warning)

@@ -56,7 +56,7 @@ class Wrapper(NamedTuple):
 class Interpreter(NamedTuple):
     """How a program is given source code to run."""
 
-    language: Literal["shell", "python", "javascript", "ruby", "perl", "php"]
+    language: Literal["shell", "python", "javascript", "ruby", "perl", "php", "powershell"]
     code: str = ""
     nothing_with: str = ""
 

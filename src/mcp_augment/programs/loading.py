@@ -32,6 +32,8 @@ class Catalogue(NamedTuple):
     entries: Mapping[str, ProgramEntry]
     aliases: Mapping[str, str]
     """The program that each alias stands for."""
+    prefixes: tuple[str, ...]
+    """Of the names that end in `*`, such as `create-*`."""
 
 
 @cache
@@ -58,7 +60,7 @@ def load_catalogue(folder: str | Path) -> Catalogue:
     for name, entry in entries.items():
         if entry.short_for and (target := entry.short_for.split()[0]) not in entries:
             raise ConfigError(f"{defined_at[name]}.short_for: unknown program '{target}'; {suggest(target, entries)}")
-    return Catalogue(entries, aliases)
+    return Catalogue(entries, aliases, tuple(name[:-1] for name in entries if name.endswith("*")))
 
 
 def load_records(path: Path, record: type[_Record]) -> Mapping[str, _Record]:

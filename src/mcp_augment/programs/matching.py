@@ -37,8 +37,10 @@ def program_name(word: str) -> str:
 
 def entry_for(program: str) -> ProgramEntry:
     """The entry for a name that `program_name` gave, or the blank entry."""
-    entries = catalogue().entries
-    return entries.get(program) or entries.get("create-*" * program.startswith("create-"), UNKNOWN_PROGRAM)
+    entries, _, prefixes = catalogue()
+    if program not in entries and program.startswith(prefixes):
+        program = next(prefix for prefix in prefixes if program.startswith(prefix)) + "*"
+    return entries.get(program, UNKNOWN_PROGRAM)
 
 
 class Subcommand(NamedTuple):

@@ -224,18 +224,18 @@ class StepFinder(ControlFlowWalker):
         if not launch.same_shell:
             expansion = Expansion(self, Scope((cwd,), absent=parent.absent), {}, cwd)
             inner = inner._replace(tested=False)
-        if launch.script is None:
+        if launch.script is None and launch.tree is None:
             step = self._add(launch.argv, cwd, parent.source, expansion.scope, inner)
             step.env = env
             # `env exit` is no builtin, and cannot leave this shell.
             is_inert = step.program in _JUMPS and not launch.same_shell
             return ShellOutcome(None, None) if is_inert else self._start(step, expansion, own_env, inner)
         if launch.same_shell:
-            return self._in_this_shell(launch.script, parent, expansion.scope, own_env, inner)
+            return self._in_this_shell(launch.script or "", parent, expansion.scope, own_env, inner)
         arguments = {"@": (tuple(launch.argv[1:]),), "0": (tuple(launch.argv[:1]) or None,)}
         scope = expansion.scope.exporting(env).assign_all(arguments)
         scope = scope.assign("BASH_SOURCE", (launch.place.path,)) if launch.place else scope
-        return ShellOutcome(None, None, self.shell(self.parse(launch.script), scope, inner))
+        return ShellOutcome(None, None, self.shell(launch.tree or self.parse(launch.script or ""), scope, inner))
 
     def _in_this_shell(
         self, script: str, step: Step, scope: Scope, own_env: Mapping[str, str], frame: Frame

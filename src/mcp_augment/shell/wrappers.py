@@ -8,9 +8,12 @@ from typing import NamedTuple
 from mcp_augment.programs.entries import Interpreter, Wrapper
 from mcp_augment.programs.loading import catalogue
 from mcp_augment.programs.matching import entry_for, find_subcommand
+from mcp_augment.shell import syntax
 from mcp_augment.shell.inline import read_inline
 from mcp_augment.shell.options import Options, leading_options, read_options
 from mcp_augment.shell.outputs import Outputs
+from mcp_augment.shell.powershell import starting
+from mcp_augment.shell.powershell.reader import read_powershell
 from mcp_augment.shell.search import read_fd, read_find
 from mcp_augment.shell.step import ScriptText, Step
 from mcp_augment.shell.unknowns import Unknowns, is_known
@@ -31,6 +34,8 @@ class WrappedCommand(NamedTuple):
     keeps_stdin: bool = True
     place: ScriptText | None = None
     is_conditional: bool = False
+    tree: syntax.Sequence | None = None
+    """In place of `script`: what code in another language comes to."""
 
 
 class Unwrapper:
@@ -62,6 +67,8 @@ class Unwrapper:
         """What `./run.sh` starts, if an earlier step of the same command wrote that file."""
         if not step.argv or "/" not in step.argv[0] or not (text := self._outputs.contents(step.argv[0], step.cwd)):
             return []
+        if starting.is_script(step.argv[0]):
+            return self._code(step, "powershell", text, step.argv)
         first_line = text.partition("\n")[0]
         named = (entry.interpreter for name, entry in catalogue().entries.items() if name in first_line)
         language = next((interpreter.language for interpreter in named if interpreter), "shell")
@@ -96,8 +103,19 @@ class Unwrapper:
         step.code = code
         if language == "shell":
             return [WrappedCommand(argv, code)]
+        if language == "powershell":
+            return [WrappedCommand(tree=read_powershell(code))] if code else []
         found = read_inline(language, code, argv, self._unknowns, self._outputs.home)
         return [WrappedCommand(script=each) if isinstance(each, str) else WrappedCommand(each) for _, each in found]
+
+    def _pwsh(self, step: Step) -> list[WrappedCommand]:
+        code, file, folder = starting.read_start(step.arguments)
+        if file:
+            step.script = file[0]
+            if (code := self._outputs.contents(file[0], step.cwd)) is None:
+                return [WrappedCommand(file, chdir=folder)]
+        launches = self._code(step, "powershell", step.stdin if code is None else code, ())
+        return [each._replace(chdir=folder, keeps_stdin=code is not None) for each in launches]
 
     def _eval(self, step: Step) -> list[WrappedCommand]:
         step.code = " ".join(step.arguments[step.arguments[:1] == ("--",) :])
@@ -228,6 +246,7 @@ _SPECIAL: dict[str, Callable[[Unwrapper, Step], list[WrappedCommand]]] = {
     **dict.fromkeys(("source", "."), Unwrapper._source),
     "awk": Unwrapper._awk,
     "deno": Unwrapper._deno,
+    "pwsh": Unwrapper._pwsh,
     **dict.fromkeys(("find", "fd"), Unwrapper._find),
     "xargs": Unwrapper._xargs,
     "parallel": Unwrapper._parallel,

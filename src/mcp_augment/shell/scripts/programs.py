@@ -9,6 +9,7 @@ from mcp_augment.core.rebuilt import is_rebuilt_name
 from mcp_augment.programs.matching import entry_for, program_name
 from mcp_augment.shell.inline import read_inline
 from mcp_augment.shell.options import leading_options
+from mcp_augment.shell.powershell.reader import read_powershell
 from mcp_augment.shell.scripts.files import ScriptFiles
 from mcp_augment.shell.step import ScriptText, Step
 from mcp_augment.shell.unknowns import Unknowns, is_known, locate
@@ -19,6 +20,7 @@ _LANGUAGE_BY_ENDING = {
     ".rb": "ruby",
     ".pl": "perl",
     ".php": "php",
+    ".ps1": "powershell",
     **dict.fromkeys((".sh", ".bash", ".zsh"), "shell"),
     **dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"), "javascript"),
 }
@@ -82,7 +84,8 @@ def _script_of(step: Step, unknowns: Unknowns) -> tuple[str, str]:
 
 def _file_on_stdin(step: Step, unknowns: Unknowns) -> str:
     """The file in `sh < FILE` and `cat FILE | sh`."""
-    if step.code != step.stdin or leading_options(step.program, step.arguments).has("-n"):
+    only_parses = step.program != "pwsh" and leading_options(step.program, step.arguments).has("-n")
+    if step.code != step.stdin or only_parses:
         return ""
     redirected = [each.target for each in step.redirects if each.operator == "<"]
     piped = [each.arguments[-1] for each in unknowns.producers(step.stdin) if each.program == "cat" and each.arguments]
@@ -97,9 +100,13 @@ def launches_of_text(
         words = re.findall(r"[\w.-]+", script.text.partition("\n")[0])
         language = next(filter(None, (_language_of(program_name(word)) for word in words)), "")
         language = language or ("python" if "uv" in words else "unknown")
-    language = language or _LANGUAGE_BY_ENDING.get(os.path.splitext(script.path)[1], "shell")
+    language = language or _LANGUAGE_BY_ENDING.get(os.path.splitext(script.path)[1].lower(), "shell")
     if language == "shell":
         return [WrappedCommand(argv, script.text, place=script)]
+    if language == "powershell":
+        return [
+            WrappedCommand(argv, place=script._replace(has_gaps=True), tree=read_powershell(script.text, script.path))
+        ]
     if language == "unknown":
         return []
     launches = []
