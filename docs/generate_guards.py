@@ -23,7 +23,8 @@ mcp-augment check --write .env
 ```
 
 Guards stop accidents, and are no sandbox. [What asks, and why](losses.md) explains how they weigh a loss and read
-scripts. They do not read PowerShell. What they know of each program is in [its entry](programs.md).
+scripts. Of PowerShell they read [only the plain destructive forms](shell.md#powershell). What they know of each program
+is in [its entry](programs.md).
 
 ## Modes and presets
 

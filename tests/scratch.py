@@ -154,18 +154,19 @@ class Scratch:
     def policy(self):
         return Loader(self.project(), GUARDS).policy()
 
-    def findings(self, command):
+    def findings(self, command, known=None):
         """What the guards say of a command, or of `--read PATH` and its kin. Nothing is run."""
         flag, _, path = command.partition(" ")
         tool = {"--read": "Read", "--write": "Write", "--delete": "delete_file"}.get(flag, "Bash")
         given = {"command": command} if tool == "Bash" else {"file_path": path, "content": ""}
-        return judge(make_call(tool, given, str(self.root), self.project()), self.project(), self.policy()).findings
+        call = make_call(tool, given, str(self.root), self.project())
+        return judge(call, self.project(), self.policy(), known).findings
 
     def verdict(self, command):
         return strictest(self.findings(command))
 
-    def guards(self, command):
-        return [finding.guard for finding in in_force(self.findings(command))]
+    def guards(self, command, known=None):
+        return [finding.guard for finding in in_force(self.findings(command, known))]
 
     def resident(self):
         """The id of the resident process, or None."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from mcp_augment.core import strictest
+from mcp_augment.guards.judge import Circumstances
 from mcp_augment.guards.registry import GUARDS
 from tests.conftest import outside_temp
 from tests.scratch import Scratch
@@ -14,6 +15,7 @@ from tests.scratch import Scratch
 CASES = [json.loads(line) for line in (Path(__file__).parent / "commands.jsonl").read_text("utf-8").splitlines()]
 STOPS = [(guard.name, command) for guard in GUARDS for command in guard.stops]
 PASSES = [(guard.name, command) for guard in GUARDS for command in guard.passes]
+IN_CODEX = Circumstances(has_unseen_input=True)
 
 
 @pytest.fixture(scope="module")
@@ -35,13 +37,13 @@ def alternatives(findings):
 
 @pytest.mark.parametrize(("guard", "command"), STOPS)
 def test_a_guard_stops_its_examples(strict_repo, guard, command):
-    assert guard in strict_repo.guards(command)
+    assert guard in strict_repo.guards(command, IN_CODEX)
 
 
 @pytest.mark.parametrize(("guard", "command"), PASSES)
 def test_a_guard_passes_its_lookalikes(shared_repo, strict_repo, guard, command):
-    assert guard not in strict_repo.guards(command)
-    assert shared_repo.findings(command) == []
+    assert guard not in strict_repo.guards(command, IN_CODEX)
+    assert shared_repo.findings(command, IN_CODEX) == []
 
 
 @pytest.mark.parametrize("kind", sorted({case["kind"] for case in CASES}))

@@ -68,6 +68,7 @@ finally:
 
 def test_the_page_explains_every_key():
     records = (entries.ProgramEntry, entries.FileUse, entries.Wrapper, entries.Interpreter, entries.GuardedUse)
+    records += (entries.PromptUse,)
     assert [key for record in records for key in record._fields if f"`{key}`" not in PAGE] == []
 
 

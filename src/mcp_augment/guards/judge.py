@@ -52,6 +52,8 @@ class Circumstances(NamedTuple):
     secrets_in: Callable[[str], list[str]] | None = None
     client_rules: Sequence[RuleList] = ()
     """Of the client that calls one of our own tools."""
+    has_unseen_input: bool = False
+    """The call is of a client's own shell, and that client can type into the command without telling a hook."""
 
 
 def judge(
@@ -99,6 +101,7 @@ def _parts(call: Call, project: Project, policy: Policy, known: Circumstances) -
     parts = [ParsedCall(each, project, policy.secret_patterns, known.command_env, known.session) for each in calls]
     for parsed in parts:
         parsed.meaning, parsed.secrets_in = meaning, secrets_in
+    parts[0].has_unseen_input = known.has_unseen_input
     return parts
 
 

@@ -73,6 +73,8 @@ class ParsedCall:
         """The names of the project's secrets whose values a text holds."""
         self.is_allowed = False
         """A rule allows the tool use as a whole."""
+        self.has_unseen_input = False
+        """As in `Circumstances`. It is not set for the scripts that a command runs."""
         self.promised: list[Loss] = []
         """What the guards have taken undo to keep."""
         self.teams_scripts: dict[str, bool] = {}

@@ -15,6 +15,7 @@ from mcp_augment.guards import (
     self_protect,
     system,
     unknown_programs,
+    unseen_input,
 )
 
 # Among findings that are equally strict, the earlier guard's is shown first.
@@ -39,6 +40,7 @@ GUARDS = (
     infrastructure.CLOUD,
     infrastructure.PUBLISH,
     unknown_programs.SKIPPED_CONFIRMATION,
+    unseen_input.UNSEEN_INPUT,
     house_style.IN_PLACE_EDIT,
     house_style.HEREDOC,
     house_style.STDIN_INTERPRETER,

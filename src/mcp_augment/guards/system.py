@@ -131,9 +131,10 @@ def _where_commands_start(step: Step) -> str:
 
     A download further along a line only fills in a value, as in `python -c "print('$(curl ...)')"`.
     """
-    starts = "".join(line.lstrip()[:1] for line in step.code.splitlines())
     # PowerShell's installers are run as `iex "& { $(irm URL) }"`.
-    is_bare = step.argv and (not step.parent or step.parent.program == "pwsh") and len(step.argv[0]) == 1
+    code = step.code.replace("{", "\n") if step.program == "pwsh" else step.code
+    starts = "".join(line.lstrip()[:1] for line in code.splitlines())
+    is_bare = step.argv and not step.parent and len(step.argv[0]) == 1
     return starts + step.argv[0] if is_bare else starts
 
 

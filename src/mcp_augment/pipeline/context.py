@@ -139,6 +139,8 @@ class CallContext:
         """What the rules, the built-in guards and the controls say. This runs nothing of the user's."""
         watch, meaning = Stopwatch(self.trace.guard_ms), self.meaning(call)
         known = Circumstances(self.caller.command_env, self.session, meaning, self._secrets_in, self.client_rules)
+        if self.caller.is_native and call.tool == "Bash":
+            known = known._replace(has_unseen_input=clients.load(self.caller.runtime).has_unseen_input)
         findings, command, self.promised = judge(call, self.project, self.policy, known, watch)
         self._last_judged = (call, command)
         for each in meaning.calls:

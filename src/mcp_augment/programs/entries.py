@@ -61,6 +61,17 @@ class Interpreter(NamedTuple):
     nothing_with: str = ""
 
 
+class PromptUse(NamedTuple):
+    """The arguments with which a program waits for commands to be typed into it."""
+
+    example: str
+    options: str = ""
+    value_options: str = ""
+    max_operands: int = 0
+    when: Patterns = ("",)
+    unless: Patterns = ()
+
+
 class GuardedUse(NamedTuple):
     """Uses of a program that one guard stops for one reason."""
 
@@ -104,6 +115,7 @@ class ProgramEntry(NamedTuple):
     short_for: str = ""
     versioned: bool = False
     interpreter: Interpreter | None = None
+    prompt: PromptUse | None = None
     guard: tuple[GuardedUse, ...] = ()
     downloads: Condition = False
     uploads: Condition = False

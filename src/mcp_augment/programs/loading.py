@@ -8,10 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from mcp_augment.core import ConfigError, suggest
-from mcp_augment.programs.entries import Condition, FileUse, GuardedUse, Interpreter, Patterns, ProgramEntry, Wrapper
+from mcp_augment.programs.entries import (
+    Condition,
+    FileUse,
+    GuardedUse,
+    Interpreter,
+    Patterns,
+    ProgramEntry,
+    PromptUse,
+    Wrapper,
+)
 
 _Record = TypeVar("_Record")
-_TABLES: dict[str, Any] = {"files": FileUse, "runs": Wrapper, "interpreter": Interpreter}
+_TABLES: dict[str, Any] = {"files": FileUse, "runs": Wrapper, "interpreter": Interpreter, "prompt": PromptUse}
 _SUBCOMMAND_KEYS = ProgramEntry._fields[: ProgramEntry._fields.index("subcommands")]
 _TYPE_NAMES: dict[object, str] = {
     str: "a string",
@@ -20,7 +29,7 @@ _TYPE_NAMES: dict[object, str] = {
     Patterns: "a list of strings",
     Condition: "true, or a list of strings",
 }
-_LISTS_NAMES = ("aliases", "same_for", "short_for", "never_pushes", "default")
+_LISTS_NAMES = ("aliases", "same_for", "short_for", "never_pushes", "default", "example")
 _NAMES_OPTIONS_WITH_VALUES = {
     "files": ("reads", "writes", "sends", "creates", "generates"),
     "runs": ("script", "chdir", "env"),

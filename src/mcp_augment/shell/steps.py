@@ -44,7 +44,7 @@ class StepFinder(ControlFlowWalker):
         super().__init__(env, max_work)
         self._outputs = Outputs(self.unknowns, env, self.spend)
         self._builtins = Builtins(self.unknowns, self._outputs)
-        self._unwrapper = Unwrapper(self.unknowns, self._outputs)
+        self._unwrapper = Unwrapper(self.unknowns, self._outputs, self._budget)
 
     def substitute(self, part: syntax.Substitution, expansion: Expansion) -> str:
         # A failure inside a substitution does not stop the `&&` chain around it.

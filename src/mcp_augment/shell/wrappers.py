@@ -17,6 +17,7 @@ from mcp_augment.shell.powershell.reader import read_powershell
 from mcp_augment.shell.search import read_fd, read_find
 from mcp_augment.shell.step import ScriptText, Step
 from mcp_augment.shell.unknowns import Unknowns, is_known
+from mcp_augment.shell.words import ParseBudget
 
 _STDIN_NAMES = ("-", "/dev/stdin", "/dev/fd/0")
 _PLACEHOLDER = r"\{\d?[./]{0,2}\}"
@@ -39,7 +40,8 @@ class WrappedCommand(NamedTuple):
 
 
 class Unwrapper:
-    def __init__(self, unknowns: Unknowns, outputs: Outputs) -> None:
+    def __init__(self, unknowns: Unknowns, outputs: Outputs, budget: ParseBudget) -> None:
+        self._budget = budget
         self._unknowns = unknowns
         self._outputs = outputs
 
@@ -104,7 +106,7 @@ class Unwrapper:
         if language == "shell":
             return [WrappedCommand(argv, code)]
         if language == "powershell":
-            return [WrappedCommand(tree=read_powershell(code))] if code else []
+            return [WrappedCommand(tree=read_powershell(code, self._budget))] if code else []
         found = read_inline(language, code, argv, self._unknowns, self._outputs.home)
         return [WrappedCommand(script=each) if isinstance(each, str) else WrappedCommand(each) for _, each in found]
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 
 from mcp_augment.shell import syntax
 from mcp_augment.shell.powershell.commands import fed, static_call, translate
@@ -46,9 +47,15 @@ _SHELL_NAMES = {"home": "HOME", "env:userprofile": "HOME", "pwd": "PWD", "psitem
 _SAME_VALUE = ("fullname", "path", "pspath", "providerpath", "content", "id", "tostring", "trim")
 
 
-def read_powershell(code: str, path: str = "") -> syntax.Sequence:
+def read_powershell(code: str, budget: ParseBudget, path: str = "") -> syntax.Sequence:
     """The shell commands that do what `code` plainly does. `path` is its file. Raises ShellError only past a limit."""
-    return _Reader(code.replace("\r\n", "\n").translate(_PLAIN_MARKS).removeprefix("\ufeff"), path).body("")
+    text = code.replace("\r\n", "\n").translate(_PLAIN_MARKS).removeprefix("\ufeff")
+    return _Reader(text, budget, path).body("")
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
 
 
 def _shell_name(variable: str) -> str:
@@ -58,13 +65,13 @@ def _shell_name(variable: str) -> str:
 
 
 class _Reader:
-    def __init__(self, text: str, path: str) -> None:
+    def __init__(self, text: str, budget: ParseBudget, path: str) -> None:
         self._text, self._at = text, 0
-        self._budget = ParseBudget()
+        self._budget = budget
         self._constants = _CONSTANTS | ({"psscriptroot": os.path.dirname(path), "pscommandpath": path} if path else {})
 
     def _sees(self, pattern: str) -> re.Match[str] | None:
-        return re.compile(pattern).match(self._text, self._at)
+        return _compiled(pattern).match(self._text, self._at)
 
     def _take(self, pattern: str) -> re.Match[str] | None:
         if (match := self._sees(pattern)) and match.end() > self._at:

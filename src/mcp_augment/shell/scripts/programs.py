@@ -13,6 +13,7 @@ from mcp_augment.shell.powershell.reader import read_powershell
 from mcp_augment.shell.scripts.files import ScriptFiles
 from mcp_augment.shell.step import ScriptText, Step
 from mcp_augment.shell.unknowns import Unknowns, is_known, locate
+from mcp_augment.shell.words import ParseBudget
 from mcp_augment.shell.wrappers import WrappedCommand
 
 _LANGUAGE_BY_ENDING = {
@@ -104,9 +105,8 @@ def launches_of_text(
     if language == "shell":
         return [WrappedCommand(argv, script.text, place=script)]
     if language == "powershell":
-        return [
-            WrappedCommand(argv, place=script._replace(has_gaps=True), tree=read_powershell(script.text, script.path))
-        ]
+        tree = read_powershell(script.text, ParseBudget(), script.path)
+        return [WrappedCommand(argv, place=script._replace(has_gaps=True), tree=tree)]
     if language == "unknown":
         return []
     launches = []
