@@ -43,7 +43,7 @@ def test_a_guard_stops_its_examples(strict_repo, guard, command):
 @pytest.mark.parametrize(("guard", "command"), PASSES)
 def test_a_guard_passes_its_lookalikes(shared_repo, strict_repo, guard, command):
     assert guard not in strict_repo.guards(command, IN_CODEX)
-    assert shared_repo.findings(command, IN_CODEX) == []
+    assert shared_repo.findings(command) == []
 
 
 @pytest.mark.parametrize("kind", sorted({case["kind"] for case in CASES}))
