@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from mcp_augment.config.events import CUSTOM_EVENTS
-from mcp_augment.core import Finding, Json, in_force
+from mcp_augment.core import Call, Finding, Json, in_force
 from mcp_augment.hooks.after import run_event_hooks
 from mcp_augment.hooks.checks import check_on_stop, custom_findings
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.secrets.masking import mask
+from mcp_augment.shell.powershell.starting import notice_for
 
 _CUSTOM_NAMES = {CUSTOM_EVENTS[name]: name for name in ("prompt", "stop", "session_start")}
 _OFF_SWITCH = "The off switch is set, so nothing that the agent does is being checked."
@@ -43,6 +44,16 @@ def give_notices(context: CallContext, about_client: Sequence[str] = ()) -> None
 def warn_of_masking_limits(context: CallContext) -> None:
     """Tell the person, once a session, which secrets are not masked. The redactor must have looked at the files."""
     for warning in context.redactor.warnings if context.is_masking else ():
-        if warning not in context.caller.warned_of:
-            context.caller.warned_of.add(warning)
-            context.trace.note("messages", warning)
+        _say_once(context, "messages", warning)
+
+
+def warn_of_unread_code(context: CallContext, call: Call) -> None:
+    """Say once a session that PowerShell is read only in part."""
+    if not context.policy.off and (notice := notice_for(context.steps(call))):
+        _say_once(context, "warnings", notice)
+
+
+def _say_once(context: CallContext, kind: str, text: str) -> None:
+    if text not in context.caller.warned_of:
+        context.caller.warned_of.add(text)
+        context.trace.note(kind, text)

@@ -56,9 +56,20 @@ class Wrapper(NamedTuple):
 class Interpreter(NamedTuple):
     """How a program is given source code to run."""
 
-    language: Literal["shell", "python", "javascript", "ruby", "perl", "php"]
+    language: Literal["shell", "python", "javascript", "ruby", "perl", "php", "powershell"]
     code: str = ""
     nothing_with: str = ""
+
+
+class PromptUse(NamedTuple):
+    """The arguments with which a program waits for commands to be typed into it."""
+
+    example: str
+    options: str = ""
+    value_options: str = ""
+    max_operands: int = 0
+    when: Patterns = ("",)
+    unless: Patterns = ()
 
 
 class GuardedUse(NamedTuple):
@@ -104,6 +115,7 @@ class ProgramEntry(NamedTuple):
     short_for: str = ""
     versioned: bool = False
     interpreter: Interpreter | None = None
+    prompt: PromptUse | None = None
     guard: tuple[GuardedUse, ...] = ()
     downloads: Condition = False
     uploads: Condition = False

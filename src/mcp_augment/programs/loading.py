@@ -8,10 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from mcp_augment.core import ConfigError, suggest
-from mcp_augment.programs.entries import Condition, FileUse, GuardedUse, Interpreter, Patterns, ProgramEntry, Wrapper
+from mcp_augment.programs.entries import (
+    Condition,
+    FileUse,
+    GuardedUse,
+    Interpreter,
+    Patterns,
+    ProgramEntry,
+    PromptUse,
+    Wrapper,
+)
 
 _Record = TypeVar("_Record")
-_TABLES: dict[str, Any] = {"files": FileUse, "runs": Wrapper, "interpreter": Interpreter}
+_TABLES: dict[str, Any] = {"files": FileUse, "runs": Wrapper, "interpreter": Interpreter, "prompt": PromptUse}
 _SUBCOMMAND_KEYS = ProgramEntry._fields[: ProgramEntry._fields.index("subcommands")]
 _TYPE_NAMES: dict[object, str] = {
     str: "a string",
@@ -20,7 +29,7 @@ _TYPE_NAMES: dict[object, str] = {
     Patterns: "a list of strings",
     Condition: "true, or a list of strings",
 }
-_LISTS_NAMES = ("aliases", "same_for", "short_for", "never_pushes", "default")
+_LISTS_NAMES = ("aliases", "same_for", "short_for", "never_pushes", "default", "example")
 _NAMES_OPTIONS_WITH_VALUES = {
     "files": ("reads", "writes", "sends", "creates", "generates"),
     "runs": ("script", "chdir", "env"),
@@ -32,6 +41,8 @@ class Catalogue(NamedTuple):
     entries: Mapping[str, ProgramEntry]
     aliases: Mapping[str, str]
     """The program that each alias stands for."""
+    prefixes: tuple[str, ...]
+    """Of the names that end in `*`, such as `create-*`."""
 
 
 @cache
@@ -58,7 +69,7 @@ def load_catalogue(folder: str | Path) -> Catalogue:
     for name, entry in entries.items():
         if entry.short_for and (target := entry.short_for.split()[0]) not in entries:
             raise ConfigError(f"{defined_at[name]}.short_for: unknown program '{target}'; {suggest(target, entries)}")
-    return Catalogue(entries, aliases)
+    return Catalogue(entries, aliases, tuple(name[:-1] for name in entries if name.endswith("*")))
 
 
 def load_records(path: Path, record: type[_Record]) -> Mapping[str, _Record]:
