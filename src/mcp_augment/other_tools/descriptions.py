@@ -25,10 +25,12 @@ def shipped_tables() -> Iterator[Json]:
 def _shipped() -> dict[str, list[tuple[int, Json]]]:
     """The tables with their ranks, by each tool that they name, or under `*` for a name with a wildcard.
 
-    A table with conditions ranks before one without, and one for a named server before one for any.
+    A table with a wildcard in its name ranks last. Otherwise one for a named server ranks before one for any, and
+    one with conditions before one without.
     """
     by_name: dict[str, list[tuple[int, Json]]] = {"*": []}
-    for ranked in enumerate(sorted(shipped_tables(), key=lambda table: (not table["server"], "when" not in table))):
+    tables = sorted(shipped_tables(), key=lambda each: ("*" in each["name"], not each["server"], "when" not in each))
+    for ranked in enumerate(tables):
         for name in {"*" if "*" in each else server_and_tool(each)[1] for each in ranked[1]["name"].split()}:
             by_name.setdefault(name, []).append(ranked)
     return by_name
@@ -53,6 +55,12 @@ def _holds(when: Json, given: Json) -> bool:
         )
         for key, wanted in when.items()
     )
+
+
+def leaves_the_rest_to_guessing(description: ToolDescription) -> bool:
+    """Whether it only says where some tools work. A tool that a server gains later is then still judged."""
+    said = description.model_fields_set - {"name", "server", "when", "stops", "passes"}
+    return bool(said) and said <= {"read_only", "local"} and any("*" in name for name in description.name)
 
 
 def description_for(names: Sequence[str], given: Json, users: Sequence[ToolDescription]) -> ToolDescription | None:

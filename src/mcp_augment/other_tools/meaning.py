@@ -6,22 +6,24 @@ import shlex
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from mcp_augment.config.models.tools import ToolDescription
 from mcp_augment.config.tool_names import OUR_SERVER, server_and_tool
 from mcp_augment.core import Call, CallError, Json, Project, absolute
-from mcp_augment.core.arguments import PARAMETERS
+from mcp_augment.core.arguments import MAX_PATH_CHARACTERS, PARAMETERS
 from mcp_augment.core.nested import check_depth, texts_in, values_at
-from mcp_augment.other_tools.descriptions import description_for
+from mcp_augment.other_tools.descriptions import description_for, leaves_the_rest_to_guessing
 from mcp_augment.other_tools.guessing import guess
+from mcp_augment.shell.parser import MAX_CHARACTERS
 
 OWN_VOCABULARY = frozenset((*PARAMETERS, "Grep"))
 """The tools that the guards judge as they are."""
 SEND_FILE = "(send a file)"
 """In `Meaning.calls`. No real tool has such a name."""
 MAX_VALUES = 1000
-_MAX_PATH_CHARACTERS = 4096
 _WEB_TOOLS = ("WebFetch", "WebSearch")
+_PLACEHOLDER = re.compile(r"\{([\w.-]+)(?:([?|])([^{}]*))?\}")
 _ONE_QUERY = re.compile(r"(?i)\s*(select|show|describe)\b[^;]*+;?\s*")
 
 
@@ -61,7 +63,9 @@ def meaning_of(
         # A server is started in the project's root, and does not follow the agent's `cd`.
         cwd = project.root if is_of_a_server else call.cwd
         found = description_for(names, call.input, described)
-        description = found or guess(names[0], call.input, cwd)
+        description = found
+        if description is None or leaves_the_rest_to_guessing(description):
+            description = guess(names[0], call.input, cwd, found)
         calls = tuple(_Translation(description, call.input, cwd, project.home).calls())
     except CallError as error:
         return Meaning(names, problem=str(error))
@@ -73,7 +77,7 @@ def meaning_of(
         is_of_a_server,
         sends_arguments=goes_out and not description.local,
         has_stand_in=not (description.runs or description.types),
-        may_not_be_shell=bool(description.types) or not found,
+        may_not_be_shell=bool(description.types or (description.runs and description is not found)),
     )
 
 
@@ -91,10 +95,10 @@ class _Translation:
 
     def _paths(self, keys: Sequence[str]) -> list[str]:
         """A text that no file can be named is left out, since the tool will fail on it."""
-        given = (value.removeprefix("file://").encode("utf-8", "replace").decode() for value in self._values(keys))
-        usable = (
-            path for path in given if 0 < len(path) <= _MAX_PATH_CHARACTERS and "\0" not in path and "://" not in path
-        )
+        values = self._values(keys)
+        plain = (unquote(value[7:]) if value.startswith("file://") else value for value in values)
+        given = (path.encode("utf-8", "replace").decode() for path in plain if 0 < len(path) <= MAX_PATH_CHARACTERS)
+        usable = (path for path in given if "\0" not in path and "://" not in path)
         return [absolute(path, self._cwd, self._home) for path in usable]
 
     def calls(self) -> Iterator[Call]:
@@ -110,7 +114,10 @@ class _Translation:
             yield from (Call(tool, {"file_path": path}, self._cwd) for path in paths)
         yield from self._writes()
         if command := "\n".join([*(shlex.join(("rm", "-rf", path)) for path in folders), *self._commands()]):
-            yield Call("Bash", {"command": command.replace("\0", "")}, self._cwd)
+            if len(command) > MAX_CHARACTERS:
+                raise CallError(f"what it runs is longer than the limit of {MAX_CHARACTERS:,} characters")
+            text = command.replace("\0", "").encode("utf-8", "replace").decode()
+            yield Call("Bash", {"command": text}, self._cwd)
 
     def _writes(self) -> Iterator[Call]:
         description = self._description
@@ -135,7 +142,7 @@ class _Translation:
         description = self._description
         typed = self._values(description.types)
         if description.like:
-            yield re.sub(r"\{([\w.]+)\}", lambda match: self._words(match[1]), description.like)
+            yield _PLACEHOLDER.sub(self._filled_in, description.like)
         for statement in (*self._values(description.sql), *typed):
             if not _ONE_QUERY.fullmatch(statement):
                 yield shlex.join(("sql", statement))
@@ -147,7 +154,11 @@ class _Translation:
             yield from [cell.lstrip().partition("\n")[2]] if is_shell else re.findall(r"(?m)^[ \t]*!(.+)$", cell)
         yield from (*self._values(description.runs), *typed)
 
-    def _words(self, key: str) -> str:
-        return shlex.join(
-            self._home + each[1:] if (each + "/").startswith("~/") else each for each in self._values([key])
-        )
+    def _filled_in(self, placeholder: re.Match[str]) -> str:
+        key, sign, text = placeholder.groups("")
+        values = self._values([key])
+        if sign == "?":
+            is_object = isinstance(self._given.get(key), dict) and bool(self._given[key])
+            return text if is_object or any(each not in ("", "false", "none") for each in values) else ""
+        words = (self._home + each[1:] if (each + "/").startswith("~/") else each for each in values)
+        return shlex.join(words) if any(values) else text

@@ -34,7 +34,11 @@ class ToolDescription(ConfigTable):
     python: ArgumentNames = Field(description="The arguments that hold Python code, or a notebook's cell.")
     sql: ArgumentNames = Field(description="The arguments that hold SQL.")
     folder: ArgumentNames = Field(description="The argument that names the folder in which it works.")
-    like: str = Field("", description="A command that does the same, with `{NAME}` for each argument's value.")
+    like: str = Field(
+        "",
+        description="A command that does the same. `{NAME}` is an argument's value, `{NAME|TEXT}` is TEXT where that "
+        "is missing, and `{NAME?TEXT}` is TEXT only where it is given and is not false or empty.",
+    )
     destroys: str = Field("", description="What it does that cannot be taken back, as in `deletes the mailbox`.")
     guard: OneOf[ServiceGuard] = Field("infra.cloud", description="The guard that asks about `destroys`.")
     read_only: Flag = Field(False, description="It changes nothing on this machine, so undo needs no checkpoint.")
