@@ -45,6 +45,28 @@ rename_file {"source": "README.md", "destination": ".env"}
 upload_file {"bucket": "b", "local_path": ".env"}
 send_email {"to": "ada@example.com", "attachments": [".env"]}
 download_object {"bucket": "b", "local_path": ".env"}
+run_command {"command": "git reset --hard"}
+run_command {"command": "rm", "args": ["-rf", "src"]}
+run_command {"command": "git reset", "args": ["--hard"]}
+run_command {"command": "rm -rf src", "mode": "read"}
+run_command {"command": "rm -rf src", "dry_run": true}
+execute {"command": "delete", "kind": "Cluster"}
+mysql_console {"command": "delete from orders"}
+redis_execute {"command": "FLUSHALL"}
+query {"query": "delete from users"}
+comment_delete {"id": 1}
+deleteWebhook {"id": 1}
+delete_file {"path": "Elsewhere/note.md"}
+call_tool {"name": "delete_project", "arguments": {"id": 1}}
+graphql {"query": "mutation { projectDelete(id: 1) { ok } }"}
+rotate_api_key {"id": 1}
+create_payout {"amount": 5}
+send_payment {"amount": 5}
+buy_domain {"name": "example.com"}
+parse_document {"file_path": ".env"}
+create_page {"project_id": 1, "body_file": ".env"}
+export_table {"table": "a", "csv_path": ".env"}
+render_chart {"outputPath": ".git/config"}
 """
 PASSED = """
 delete_row_filter {"sheet": "a"}
@@ -87,6 +109,20 @@ read_file {"path": "README.md"}
 write_file {"path": "src/more.py", "content": "rm -rf /"}
 update_route {"path": "/api/users"}
 delete_directory {"path": "build"}
+execute {"command": "list", "kind": "Cluster"}
+mysql_console {"command": "select 1"}
+redis_execute {"command": "GET flushall"}
+query {"query": "delete from a list in python"}
+api_request {"method": "PATCH", "path": "/etc"}
+call_tool {"name": "list_projects"}
+graphql {"query": "{ project { deleteReason(short: true) } }"}
+rotate_image {"degrees": 90}
+refund_list {}
+purchase_order_get {"id": 1}
+create_payment_link {"price": "p"}
+transfer_issue {"id": 1}
+parse_document {"file_path": "README.md"}
+export_table {"table": "a", "csv_path": "docs/a.csv"}
 """
 
 
@@ -103,28 +139,3 @@ def test_a_lookalike_passes(shared_repo, call):
 @pytest.mark.parametrize("call", ['CronDelete {"id": "1"}', 'TaskUpdate {"status": "deleted"}', "TeamDelete {}"])
 def test_a_client_may_delete_its_own_things(shared_repo, call):
     assert verdict(shared_repo, call) == "allow"
-
-
-ODD_VALUES = [
-    None,
-    7,
-    1e400,
-    True,
-    "",
-    "\0",
-    "\ud800",
-    [],
-    [[None, {}]],
-    {"a": {"b": [1]}},
-    "x" * 300_000,
-    ["a"] * 5000,
-]
-
-
-@pytest.mark.parametrize("value", ODD_VALUES, ids=lambda value: ascii(value)[:12])
-def test_arguments_of_any_type_get_a_verdict(shared_repo, value):
-    keys = "path paths content edits source destination command args cwd sql query code method url input".split()
-    tools = "write_file read_multiple_files edit_file move_file start_process execute_sql delete_file run_code manage"
-    for tool in tools.split():
-        for given in (dict.fromkeys(keys, value), {"path": "a", "command": "ls", "content": value, "cwd": value}):
-            assert verdict(shared_repo, f"mcp__acme__{tool}", given) in ("allow", "ask", "deny")

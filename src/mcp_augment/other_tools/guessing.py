@@ -12,6 +12,11 @@ from mcp_augment.core.nested import values_at
 from mcp_augment.other_tools import vocabulary as words_for
 
 _MAX_PATHS = 1000
+# In small letters it takes more than the verb, since `truncate long strings` is a search.
+_PLAINLY_SQL = re.compile(
+    r"\s*+(?:(?:DROP|TRUNCATE|DELETE|UPDATE|ALTER|BEGIN)\b|(?i:(?:drop|truncate|alter)\s+(?:table|database|schema)\s"
+    r"|delete\s+from\s+\S+\s*+(?:;|$|where\s)|update\s+\S+\s+set\s))"
+)
 _DELETING_MUTATION = re.compile(r"\b((?:delete|destroy)[A-Z_]\w{0,60}|\w{1,60}(?:Delete|Destroy))\s*\(")
 
 
@@ -61,13 +66,11 @@ def guess(name: str, given: Json, cwd: str, known: ToolDescription | None = None
     spoken = arguments.phrase(named) if named.verb in ("", *words_for.DISPATCHING_VERBS) else None
     phrase = spoken or named
     everything = ToolPhrase([*_words(server), *named.words, *phrase.words], "", "", False)
-    is_on_a_service = is_read_only and not is_local
     fields: Json = {}
     # An argument such as `mode: read` does not make a tool that runs commands harmless.
     for each in (named, spoken) if spoken else (named,):
-        programs = _programs(each, everything, arguments, is_on_a_service=is_on_a_service)
-        fields = fields or _sql(each, everything, arguments) | programs
-    is_remote = is_on_a_service or (not is_local and _is_remote(everything, arguments))
+        fields = fields or _sql(each, everything, arguments) | _programs(each, everything, arguments)
+    is_remote = not is_local and _is_remote(everything, arguments)
     fields = fields or _files(phrase, arguments, is_remote=is_remote)
     # A client's own tools delete only its own things, such as tasks and timers.
     if server and not fields:
@@ -77,7 +80,7 @@ def guess(name: str, given: Json, cwd: str, known: ToolDescription | None = None
     if not is_remote or arguments.keys(words_for.BODY_FILE_KEYS):
         for key, paths in _further_files(phrase, arguments).items():
             fields[key] = fields.get(key, ()) + paths
-    is_read_only = is_read_only and not fields.keys() & {"writes", "deletes", "runs", "python"}
+    is_read_only = is_read_only and not fields.keys() & {"writes", "deletes", "runs", "python", "like"}
     return ToolDescription.model_construct(name=(name,), local=is_local, read_only=is_read_only, **fields)
 
 
@@ -153,16 +156,14 @@ def _sql(phrase: ToolPhrase, everything: ToolPhrase, arguments: _Arguments) -> J
         return {}
     keys = arguments.keys(words_for.SQL_KEYS)
     is_database = everything.has(words_for.DATABASE_WORDS)
-    if is_database or any(
-        re.match(r"\s*(DROP|TRUNCATE|DELETE|UPDATE|ALTER) ", each) for each in arguments.values(["query"])
-    ):
+    if is_database or any(_PLAINLY_SQL.match(each) for each in arguments.values(["query"])):
         keys += arguments.keys(words_for.QUERY_KEYS)
     if is_database and not arguments.command_is_a_verb(phrase):
         keys += arguments.keys(("command",))
     return {"sql": keys} if keys else {}
 
 
-def _programs(phrase: ToolPhrase, everything: ToolPhrase, arguments: _Arguments, *, is_on_a_service: bool) -> Json:
+def _programs(phrase: ToolPhrase, everything: ToolPhrase, arguments: _Arguments) -> Json:
     if phrase.verb not in words_for.RUNNING_VERBS or not (phrase.verb or everything.has(words_for.SHELL_WORDS)):
         return {}
     code = arguments.keys(words_for.CODE_KEYS)
@@ -173,19 +174,17 @@ def _programs(phrase: ToolPhrase, everything: ToolPhrase, arguments: _Arguments,
         return {}
     folder = {"folder": arguments.keys(words_for.FOLDER_KEYS)}
     if commands:
-        return folder | _command(commands, everything, arguments, is_on_a_service=is_on_a_service)
-    if is_on_a_service:
-        return {}
+        return folder | _command(commands, everything, arguments)
     is_javascript = language in ("javascript", "js", "node") or everything.has(("javascript", "js", "node"))
     return folder | ({"like": f"node -e {{{code[0]}}}"} if is_javascript else {"python": code})
 
 
-def _command(keys: tuple[str, ...], everything: ToolPhrase, arguments: _Arguments, *, is_on_a_service: bool) -> Json:
+def _command(keys: tuple[str, ...], everything: ToolPhrase, arguments: _Arguments) -> Json:
     listed = "".join(f" {{{key}}}" for key in arguments.keys(words_for.ARGV_KEYS))
     words = f"{{{keys[0]}}}{listed}"
     if everything.has(("redis", "valkey")):
         return {"like": f"redis-cli <<< {words}"}
-    if is_on_a_service or arguments.keys(words_for.MACHINE_KEYS) or everything.has(words_for.MACHINE_WORDS):
+    if arguments.keys(words_for.MACHINE_KEYS) or everything.has(words_for.MACHINE_WORDS):
         return {"like": f"ssh server {words}"}
     given = arguments.values(("command", "cmd"))
     if given and any(character.isspace() for character in given[0][:1000]):
@@ -258,7 +257,10 @@ def _loss(
     if _pays(phrase):
         return {"destroys": f"calls {tool}, which moves money", "guard": "infra.publish"}
     if phrase.verb in words_for.REPLACING_VERBS and _is_among(phrase.noun, words_for.CREDENTIALS):
-        return {"destroys": f"calls {tool}, and whatever uses the old credential stops working", "guard": "infra.publish"}
+        return {
+            "destroys": f"calls {tool}, and whatever uses the old credential stops working",
+            "guard": "infra.publish",
+        }
     if not _destroys(phrase, arguments, is_in_argument=is_in_argument):
         return {}
     is_a_request = any(each.upper() == "DELETE" for each in arguments.values(("method", "httpmethod")))
