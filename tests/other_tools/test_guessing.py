@@ -139,3 +139,8 @@ def test_a_lookalike_passes(shared_repo, call):
 @pytest.mark.parametrize("call", ['CronDelete {"id": "1"}', 'TaskUpdate {"status": "deleted"}', "TeamDelete {}"])
 def test_a_client_may_delete_its_own_things(shared_repo, call):
     assert verdict(shared_repo, call) == "allow"
+
+
+@pytest.mark.parametrize(("tool", "key"), [("run_command", "command"), ("interact_with_process", "input")])
+def test_a_command_that_is_too_long_to_read_does_not_pass(shared_repo, tool, key):
+    assert verdict(shared_repo, f"mcp__acme__{tool}", {key: "true;" * 30_000 + "rm -rf src"}) == "ask"

@@ -40,7 +40,7 @@ def _words(name: str) -> list[str]:
 
 
 def _phrase(words: Sequence[str]) -> ToolPhrase:
-    verbs = [index for index, word in enumerate(words) if word in words_for.VERBS]
+    verbs = [index for index, word in enumerate(words) if word and word in words_for.VERBS]
     # In `comment_delete` the first word is no verb, though it could be one.
     ends_in_verb = bool(words) and words[-1] in words_for.CLOSING_VERBS
     at = next((index for index in verbs if not (ends_in_verb and words[index] in words_for.VERBS_OR_NOUNS)), -1)

@@ -10,12 +10,13 @@ from urllib.parse import unquote
 
 from mcp_augment.config.models.tools import ToolDescription
 from mcp_augment.config.tool_names import OUR_SERVER, server_and_tool
-from mcp_augment.core import Call, CallError, Json, Project, absolute
+from mcp_augment.core import Call, CallError, Json, Project, ShellError, absolute
 from mcp_augment.core.arguments import MAX_PATH_CHARACTERS, PARAMETERS
 from mcp_augment.core.nested import check_depth, texts_in, values_at
 from mcp_augment.other_tools.descriptions import description_for, leaves_the_rest_to_guessing
 from mcp_augment.other_tools.guessing import guess
-from mcp_augment.shell.parser import MAX_CHARACTERS
+from mcp_augment.shell.parser import MAX_CHARACTERS, parse
+from mcp_augment.shell.words import BashSyntaxError
 
 OWN_VOCABULARY = frozenset((*PARAMETERS, "Grep"))
 """The tools that the guards judge as they are."""
@@ -39,7 +40,7 @@ class Meaning(NamedTuple):
     has_stand_in: bool = False
     """The command in `calls` only does the same. No shell is given it."""
     may_not_be_shell: bool = False
-    """That command is meant for an unknown program, so a syntax error in it is no fault."""
+    """That command has a syntax error, which is no fault since it is meant for an unknown program."""
     problem: str = ""
     """Why the call cannot be judged."""
 
@@ -70,6 +71,7 @@ def meaning_of(
     except CallError as error:
         return Meaning(names, problem=str(error))
     goes_out = is_of_a_server or "url" in call.input or bool(description.sends) or names[0] in _WEB_TOOLS
+    is_for_any_program = bool(description.types or (description.runs and description is not found))
     return Meaning(
         names,
         calls,
@@ -77,8 +79,17 @@ def meaning_of(
         is_of_a_server,
         sends_arguments=goes_out and not description.local,
         has_stand_in=not (description.runs or description.types),
-        may_not_be_shell=bool(description.types or (description.runs and description is not found)),
+        may_not_be_shell=is_for_any_program and any(map(_has_syntax_error, calls)),
     )
+
+
+def _has_syntax_error(call: Call) -> bool:
+    """A command that is only past a limit has none, so that it does not pass unread."""
+    try:
+        parse(call.input.get("command", ""))
+    except (ShellError, RecursionError) as error:
+        return isinstance(error, BashSyntaxError)
+    return False
 
 
 class _Translation:
