@@ -16,13 +16,25 @@ from tests.other_tools.judging import verdict
         ("mcp__*__send_*", "mcp__mail__send_email", "mcp__mail__list_sent"),
         ("mcp__my-hub__get_me", "mcp__my_hub__get_me", "mcp__my_hub__get_men"),
         ("mcp__hub__*(owner:acme)", 'mcp__hub__get {"owner": "acme"}', 'mcp__hub__get {"owner": "me", "q": "acme"}'),
-        ("mcp__hub__*(files.path:*.lock)", 'mcp__hub__put {"files": [{"path": "a"}, {"path": "u.lock"}]}', "mcp__hub__put"),
+        (
+            "mcp__hub__*(files.path:*.lock)",
+            'mcp__hub__put {"files": [{"path": "a"}, {"path": "u.lock"}]}',
+            "mcp__hub__put",
+        ),
         ("WebSearch", 'WebSearch {"query": "a"}', 'WebFetch {"url": "https://example.com"}'),
         ("Agent(Explore)", 'Agent {"subagent_type": "Explore"}', 'Agent {"subagent_type": "Plan"}'),
-        ("Edit(docs/**)", 'mcp__fs__write_file {"path": "docs/a", "content": ""}', 'mcp__fs__read_text_file {"path": "docs/a"}'),
-        ("Bash(make deploy *)", 'mcp__dc__start_process {"command": "make deploy"}', 'mcp__dc__start_process {"command": "ls"}'),
+        (
+            "Edit(docs/**)",
+            'mcp__fs__write_file {"path": "docs/a", "content": ""}',
+            'mcp__fs__read_text_file {"path": "docs/a"}',
+        ),
+        (
+            "Bash(make deploy *)",
+            'mcp__dc__start_process {"command": "make deploy"}',
+            'mcp__dc__start_process {"command": "ls"}',
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_rule_names_a_tool_and_its_arguments(scratch, rule, matches, misses):
     scratch.configure({"rules": [{"deny": rule}]})
     assert (verdict(scratch, matches), verdict(scratch, misses)) == ("deny", "allow")
@@ -37,7 +49,7 @@ def test_an_allow_rule_lifts_a_question_for_just_the_arguments_that_it_names(rep
 
 def test_an_allow_rule_for_a_server_does_not_open_our_own_files(repo):
     repo.configure({"rules": [{"allow": "mcp__fs"}]})
-    assert verdict(repo, "mcp__fs__write_file", {"path": ".mcp-augment/config.yaml", "content": ""}) == "deny"
+    assert verdict(repo, "mcp__fs__write_file", {"path": "~/.config/mcp-augment/config.yaml", "content": ""}) == "deny"
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_the_filesystem_server_is_guarded_masked_logged_and_undone(scratch, driv
     assert scratch.cli("init", "--yes", "--client", client).returncode == 0
     calls = [
         ("write_file", {"path": str(scratch / ".env"), "content": "A=1\n"}),
-        ("move_file", {"source": str(scratch / ".mcp-augment/config.yaml"), "destination": str(scratch / "moved")}),
+        ("move_file", {"source": str(scratch / ".env"), "destination": str(scratch / "moved")}),
         ("create_directory", {"path": str(scratch / "made")}),
         ("read_text_file", {"path": str(scratch / "logs/app.log")}),
         ("write_file", {"path": str(scratch / "draft.txt"), "content": "overwritten\n"}),

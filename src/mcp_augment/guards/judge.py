@@ -73,8 +73,7 @@ def judge(
         scripts = {parsed: list(parsed.scripts()) if parsed.command.all else [] for parsed in parts}
         watch.lap("(parsing)")
         for parsed in parts:
-            for each in (parsed, *(script for _, script in scripts[parsed])):
-                each.is_allowed = is_allowed
+            parsed.is_allowed = is_allowed
             findings += [
                 *client_rule_findings(known.client_rules, parsed),
                 *_apply_rules(policy, parsed, scripts[parsed]),
@@ -154,6 +153,7 @@ def _apply_rules(policy: Policy, parsed: ParsedCall, scripts: Sequence[tuple[Ste
     """What the rules object to. What they allow is taken out of the calls, and so is all that an allowed step runs."""
     findings: dict[str, Finding] = {}
     for each in (parsed, *(script for _, script in scripts)):
+        each.is_allowed = parsed.is_allowed
         for finding in rule_findings(policy.rules, each):
             findings.setdefault(f"{finding.guard} {finding.verdict} {finding.reason}", finding)
         exempt_allowed(policy.rules, each)
