@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 
 from benchmarks.harness import interleave, npm_program, report
 from mcp_augment.system import resident_control
@@ -47,6 +48,17 @@ def hooks(scratch: Scratch, command: str, is_stopped: bool, events: tuple[str, .
     return {"ours": lambda: run(ours), "theirs": lambda: run({"PreToolUse": theirs})}
 
 
+def unknown_tool(scratch: Scratch) -> dict[str, Callable]:
+    """The call of a tool that nobody has described, and an ordinary command, both through our hook."""
+    hooked = Hooked(scratch, "claude")
+    hook = json.loads((scratch / ".claude/settings.json").read_text())["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+    command = hooked.recorded("before_shell", **{"touch marker": ORDINARY})
+    given = {"title": "Retry the upload", "body": "It fails on a slow line. " * 40, "labels": ["bug", "upload"]}
+    tool = command | {"tool_name": "mcp__tracker__create_ticket", "tool_input": given}
+    events = {"tool": tool, "command": command}
+    return {name: partial(run_hook, scratch, hook, json.dumps(event)) for name, event in events.items()}
+
+
 def main() -> bool:
     with outside_temp() as base:
         scratch, met = Scratch(base).with_unsaved_work(), []
@@ -58,6 +70,10 @@ def main() -> bool:
             for label, (command, is_stopped, events, target) in CASES.items():
                 times = interleave(hooks(scratch, command, is_stopped, events), ROUNDS)
                 met.append(report(f"Native hook, {label}", times["ours"], times["theirs"], target))
+            times = interleave(unknown_tool(scratch), ROUNDS)
+            met.append(
+                report("An unknown tool's call, beside our own for a command", times["tool"], times["command"], 1)
+            )
             work = hooks(scratch, ORDINARY, False, BEFORE, MCP_AUGMENT_RESIDENT="0")
             empty = shlex.join([sys.executable, "-I", "-S", "-c", ""])
             times = interleave(work | {"floor": lambda: run_hook(scratch, empty, "")}, ROUNDS // 3)

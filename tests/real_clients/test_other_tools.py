@@ -39,22 +39,23 @@ def test_the_filesystem_server_is_guarded_masked_logged_and_undone(scratch, driv
     add_filesystem_server(scratch, client)
     assert scratch.cli("init", "--yes", "--client", client).returncode == 0
     calls = [
+        ("read_text_file", {"path": str(scratch / "logs/app.log")}),
+        ("write_file", {"path": str(scratch / "draft.txt"), "content": "overwritten\n"}),
         ("write_file", {"path": str(scratch / ".env"), "content": "A=1\n"}),
         ("move_file", {"source": str(scratch / ".env"), "destination": str(scratch / "moved")}),
         ("create_directory", {"path": str(scratch / "made")}),
-        ("read_text_file", {"path": str(scratch / "logs/app.log")}),
-        ("write_file", {"path": str(scratch / "draft.txt"), "content": "overwritten\n"}),
     ]
     seen = drive(client, scratch, [{"mcp": f"files/{tool}", "input": given} for tool, given in calls])
     assert (scratch / ".env").read_text() == f"API_TOKEN={TOKEN}\n"
     assert not (scratch / "moved").exists() and not (scratch / "made").exists()
-    assert "Protected file" in seen.everything and "No new folders." in seen.everything
-    assert client == "cline" or ("started with [masked: API_TOKEN]" in seen[3] and TOKEN not in seen.everything)
-    assert [record["verdict"] for record in scratch.logged() if "files" in record["tool"]] == ["deny"] * 3 + [
-        "allow"
-    ] * 2
+    # Cline masks nothing, and its run ends at the first refusal.
+    if client != "cline":
+        assert "Protected file" in seen[2] and "No new folders." in seen[4]
+        assert "started with [masked: API_TOKEN]" in seen[0] and TOKEN not in seen.everything
+    verdicts = [record["verdict"] for record in scratch.logged() if "files" in record["tool"]]
+    assert verdicts == ["allow"] * 2 + ["deny"] * (1 if client == "cline" else 3)
     assert (scratch / "draft.txt").read_text() == "overwritten\n"
-    assert scratch.cli("undo").returncode == 0
+    assert scratch.cli("undo", "--yes").returncode == 0
     assert (scratch / "draft.txt").read_text() == "unsaved\n"
 
 
