@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mcp_augment.review.dialog import DONE
+from mcp_augment.review.dialog import DONE, MORE
 from tests.agent import Agent
 from tests.scratch import is_alive, prints
 from tests.wire import read_pid
@@ -84,3 +84,11 @@ def test_an_abandoned_edit_of_a_proposal_falls_back_to_it(scratch):
     scratch.hook("PreToolUse", prints({"reviewInput": {"command": "echo proposed >> ran"}}))
     on_a_mac(scratch, "Edit", "CANCEL").bash(COMMAND)
     assert ran(scratch) == "proposed"
+
+
+@pytest.mark.parametrize("replies", [[MORE, "Accept always"], [MORE, "CANCEL", MORE, "Accept for this session"]])
+def test_a_lasting_yes_is_behind_the_middle_button(asking, replies):
+    agent = on_a_mac(asking, *replies)
+    for _ in range(2):
+        agent.bash("echo again >> ran")
+    assert (ran(asking), len((asking / "dialogs").read_text().splitlines())) == ("again\nagain", len(replies))

@@ -118,3 +118,12 @@ def test_the_review_demo_shows_two_reviews_in_one_call(scratch):
     shown = scratch.cli("demo", "review").stdout
     assert shown.index("Correct the year?") < shown.index("Pass this on?") < shown.index("> safe_bash")
     assert "INTERNAL_DEBUG" not in shown.partition("> safe_bash")[2]
+
+
+def test_always_is_offered_with_its_rule_and_spares_the_next_question(asking, terminal, later):
+    first = later("echo again >> ran")
+    assert "Bash(echo again >> ran)" in terminal.reply(PROMPT, "w")
+    terminal.read_until("Allowed always")
+    first.result(20)
+    later("echo again >> ran").result(20)
+    assert (asking / "ran").read_text() == "again\nagain\n"

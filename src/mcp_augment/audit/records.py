@@ -61,7 +61,7 @@ def is_call(record: Json) -> bool:
 
 def subject_of(record: Json) -> str:
     given = record["input"]
-    return str(given.get("command") or given.get("file_path") or given.get("path") or given.get("event_name") or "")
+    return str(next(filter(None, map(given.get, ("command", "file_path", "path", "event_name", "subject"))), ""))
 
 
 def outcome_of(record: Json) -> str:

@@ -53,7 +53,7 @@ class Summary:
 
     def add(self, record: Json) -> None:
         self._first, self._last = min(self._first or record["time"], record["time"]), max(self._last, record["time"])
-        findings = list(record.get("findings", ()))
+        findings = [finding for finding in record.get("findings", ()) if not finding.get("granted")]
         if is_call(record):
             self._verdicts[record["verdict"]] += 1
             self._timed_calls += "guard_ms" in record

@@ -66,6 +66,8 @@ def make_record(
         {"guard": f.guard, "verdict": f.verdict, "reason": clean(f.reason)}
         | ({"step": clean(f.step)} if f.step else {})
         | ({"observed": True} if f.observed else {})
+        | ({"granted": f.granted} if f.granted else {})
+        | ({"target": f.target._replace(guard="").as_json()} if f.target and not f.observed else {})
         for f in decision.findings
     ]
     counted = in_force(decision.findings)
@@ -103,8 +105,8 @@ def completed(begun: Json, ended: Json) -> Json:
     return record | {key: begun.get(key, []) + added for key, added in lists.items() if added}
 
 
-def append(project: Project, record: Json, limits: LoggingConfig) -> None:
-    """Add a record, rotating the log first if it is full. Raises StateError."""
+def append(project: Project, record: Json, limits: LoggingConfig | None) -> None:
+    """Add a record, rotating the log first if it is full. With no limits it is not rotated. Raises StateError."""
     path = log_path(project)
     line = _encode(record).encode() + b"\n"
     line = _encode(encodable(record)).encode() + b"\n" if b"\\ud" in line else line
@@ -114,7 +116,7 @@ def append(project: Project, record: Json, limits: LoggingConfig) -> None:
             descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             try:
                 size = os.lseek(descriptor, 0, os.SEEK_END)
-                if size and size + len(line) > limits.max_file_mb * 1e6:
+                if limits and size and size + len(line) > limits.max_file_mb * 1e6:
                     _rotate(path, limits.keep_files)
                     replace_file(path, line, is_durable=False)
                     return

@@ -25,6 +25,7 @@ VERBS = {
     "diff": "print what an agent changed from a prompt on, as a patch",
     "undo": "revert the last call that changed files, or show the history",
     "review": "answer agents' questions in this terminal",
+    "allow": "stop the questions about one thing; list such grants, or take one back",
     "ui": "open the local page: questions, activity and the policy",
     "log": "show the audit log",
     "report": "count verdicts and time by guard and hook, and list what observing guards would have stopped",

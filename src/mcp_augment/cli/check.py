@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     findings, command, _ = judgement = _judge(_calls(arguments, cwd, project), project, policy)
     if arguments.json:
         steps = [_step_json(step, command) for step in command.all]
-        details = {"findings": [finding._asdict() for finding in findings], "steps": steps}
+        details = {"findings": [finding.as_json() for finding in findings], "steps": steps}
         print(json.dumps(encodable(_summary(judgement) | details)))
     else:
         _explain(judgement, project, policy)
@@ -156,8 +156,11 @@ def _step_line(step: Step, command: Steps, project: Project) -> str:
 def _explain(judgement: Judgement, project: Project, policy: Policy) -> None:
     findings, command, _ = judgement
     say(strictest(findings).upper())
-    for finding in [*in_force(findings), *(f for f in findings if f.observed)]:
-        say(f"\n{'Only observed: ' * finding.observed}{finding.explain()}")
+    for finding in [*in_force(findings), *(f for f in findings if f.observed or f.granted)]:
+        aside = (
+            f"Allowed by your grant {finding.granted}: " if finding.granted else "Only observed: " * finding.observed
+        )
+        say(f"\n{aside}{finding.explain()}")
     if command.all:
         say("\nSteps:")
     for number, step in enumerate(command.all[:_MAX_STEPS_SHOWN], 1):

@@ -11,7 +11,7 @@ from mcp_augment.core import CallError, Json, Project, in_force, strictest
 from mcp_augment.core.arguments import PARAMETERS, described_call
 from mcp_augment.guards.judge import Circumstances, Judgement, judge
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.pipeline.session_facts import RecordedSession
+from mcp_augment.pipeline.context import CallContext
 from mcp_augment.shell.read_only import is_read_only
 from mcp_augment.shell.unknowns import is_known
 
@@ -48,9 +48,9 @@ def _judge(event: Json, kind: str, project: Project) -> Judgement | None:
     policy = loaded._replace(guards=build_policy(layers, GUARDS).guards)
     caller = Caller("claude", str(event.get("session_id") or ""))
     caller.is_native = True
-    session = RecordedSession(project, policy, caller)
+    context = CallContext(project, policy, caller)
     call = described_call(tool, given, event.get("cwd") or project.root, project)
-    return judge(call, project, policy, Circumstances(session=session))
+    return judge(call, project, policy, Circumstances(session=context.session, grants=context.grants))
 
 
 def _answer(event: str, **fields: object) -> None:

@@ -2,8 +2,11 @@
 
 import argparse
 import json
+import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 
+from mcp_augment.audit.questions import AlwaysYes
 from mcp_augment.audit.reading import Log
 from mcp_augment.audit.records import local_time
 from mcp_augment.audit.summary import Summary
@@ -11,8 +14,9 @@ from mcp_augment.audit.writing import LEAST_LOGGED_MS
 from mcp_augment.cli.selection import add_filters, nothing_logged, read_filter, remark
 from mcp_augment.cli.terminal import say, whole_number
 from mcp_augment.config.loading import Loader
-from mcp_augment.core import Json, Project, counted, one_line, visible
+from mcp_augment.core import Json, Project, StateError, counted, one_line, visible
 from mcp_augment.guards.registry import GUARDS
+from mcp_augment.review.grants import Grants
 from mcp_augment.secrets.masking import mask
 
 _DEFAULT_LIMIT = 20
@@ -29,14 +33,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, project: Project) -> None:
     wanted = read_filter(arguments, project)
     summary = Summary(wanted.guards, arguments.limit, {guard.name for guard in GUARDS}, _custom_guards(project))
+    always_yes = AlwaysYes()
     with Log(project) as log:
         for record in filter(wanted.passes, log.newest_first(wanted.since)):
             summary.add(record)
-    report = summary.as_json() | {"damaged_lines": log.damaged}
+            always_yes.add(record)
+    suggestions = _not_yet_granted(always_yes.suggestions()[: arguments.limit], project)
+    report = summary.as_json() | {"suggestions": suggestions, "damaged_lines": log.damaged}
     if arguments.json:
         say(json.dumps(report))
     elif report["first"]:
         _show(report)
+        _suggest(suggestions, project)
     else:
         say(nothing_logged(wanted))
     remark(log, wanted, found_any=bool(report["first"]))
@@ -49,6 +57,24 @@ def _custom_guards(project: Project) -> dict[tuple[str, str], tuple[str, bool]]:
         command = one_line(mask(guard.label[:1000], project.env), 80)
         guards[guard.event, command] = f"custom.{guard.spec.name}", guard.spec.mode == "observe"
     return guards
+
+
+def _not_yet_granted(suggestions: list[Json], project: Project) -> list[Json]:
+    def is_granted(rule: str, root: str) -> bool:
+        with suppress(StateError):
+            return any(each.target.rule == rule for each in Grants(project._replace(root=root)).for_session(()))
+        return False
+
+    return [each for each in suggestions if not is_granted(each["rule"], each["project"])]
+
+
+def _suggest(suggestions: list[Json], project: Project) -> None:
+    if suggestions:
+        say()
+        say("You said yes to these every time. To stop being asked:", colour="1")
+    for each in suggestions:
+        elsewhere = ["--project", each["project"]] * (each["project"] != project.root)
+        say(f"  {shlex.join(['mcp-augment', 'allow', each['rule'], *elsewhere])}   # {each['yeses']:,} times")
 
 
 def _tally(counts: Json) -> str:

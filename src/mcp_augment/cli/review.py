@@ -14,6 +14,7 @@ from mcp_augment.review.card import answer_with, card_text, edit_in_file
 from mcp_augment.review.inbox import Inbox, InboxEntry
 
 _POLL_SECONDS = 0.2
+_LASTING = {"t": "session", "session": "session", "w": "always", "always": "always"}
 _COLOURS = {"    +": "32", "    -": "31", "! ": "33"}
 
 
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace, project: Project) -> None:
             entry, number = queue[0], number + 1
             _show(entry, f"{number} of {number + len(queue) - 1}")
             if answer := _prompt(entry.card, project):
-                say(inbox.answer(entry.id, answer))
+                say(inbox.answer(entry.id, answer, "terminal"))
             else:
                 skipped.add(entry.id)
     say()
@@ -69,8 +70,11 @@ def _prompt(card: Json, project: Project) -> Answer | None:
     """The person's answer, or None to leave the question for later. Raises EOFError when they quit."""
     # A key that was pressed before this question appeared was not meant for it.
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    yeses = "[a]ccept once, for [t]his session or al[w]ays" if card.get("offer") else "[a]ccept"
     while True:
-        choice = input("[a]ccept, [e]dit, [d]ecline, [s]kip or [q]uit? ").strip().lower()
+        choice = input(f"{yeses}, [e]dit, [d]ecline, [s]kip or [q]uit? ").strip().lower()
+        if card.get("offer") and choice in _LASTING:
+            return answer_with(card, {}, _LASTING[choice])
         if choice in ("a", "accept", "y", "yes"):
             return Answer("accept")
         if choice in ("d", "decline", "n", "no"):

@@ -10,7 +10,7 @@ from mcp_augment.clients import CLIENTS
 from mcp_augment.config.loading import Loader
 from mcp_augment.coordination.controls import CONTROLS
 from mcp_augment.core import VERDICTS, Project, UsageError, counted, one_line, suggest
-from mcp_augment.guards.judge import UNREADABLE
+from mcp_augment.guards.findings import UNREADABLE
 from mcp_augment.guards.registry import GUARDS
 
 

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable
 from typing import Literal, NamedTuple, TypeVar
 
 from mcp_augment.core.call import Call, Json
+from mcp_augment.core.grant import Scope, Target
 
 Verdict = Literal["allow", "warn", "ask", "deny"]
 VERDICTS: tuple[Verdict, ...] = ("allow", "warn", "ask", "deny")
@@ -23,6 +24,16 @@ class Finding(NamedTuple):
     """From a guard in `observe` mode: logged, and nothing else."""
     final: bool = False
     """A refusal that no person is offered the chance to overrule."""
+    target: Target | None = None
+    """What a lasting yes to this question would cover. None if only a yes for once can be given."""
+    loss_digest: str = ""
+    """Stands for every file and commit at stake, of which `reason` may name only a few."""
+    granted: str = ""
+    """The id of the grant that has answered it. It is then logged, and nothing else."""
+
+    def as_json(self) -> Json:
+        hidden = ("target", "loss_digest", *["granted"] * (not self.granted))
+        return {key: value for key, value in self._asdict().items() if key not in hidden}
 
     def explain(self) -> str:
         """The finding as the agent or a person reads it."""
@@ -34,7 +45,8 @@ class Finding(NamedTuple):
 
 def in_force(findings: Iterable[Finding]) -> list[Finding]:
     """The findings that count, strictest first and otherwise in their given order."""
-    return sorted((f for f in findings if not f.observed), key=lambda f: -VERDICTS.index(f.verdict))
+    counted = (finding for finding in findings if not finding.observed and not finding.granted)
+    return sorted(counted, key=lambda f: -VERDICTS.index(f.verdict))
 
 
 def strictest(findings: Iterable[Finding]) -> Verdict:
@@ -75,6 +87,8 @@ class Question(NamedTuple):
     title: str = ""
     instructions: str = ""
     changes_policy: bool = False
+    offer: tuple[Target, ...] = ()
+    """What "this session" and "always" would cover. Empty if only "once" is offered."""
     card: Json = {}  # noqa: RUF012
     """All of the above, as a person is shown it."""
     deadline: float = float("inf")
@@ -90,6 +104,8 @@ class Answer(NamedTuple):
     fields: Json | None = None
     """With `edit`: the fields that the person changed."""
     note: str = ""
+    scope: Scope = "once"
+    """With `accept`: how long the yes lasts."""
 
 
 _T = TypeVar("_T")

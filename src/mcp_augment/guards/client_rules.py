@@ -9,7 +9,7 @@ from mcp_augment.guards.rules import LEAVE_OUT, covers_effect, covers_step, name
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.step import Step
 
-_NAME = "clients.permissions"
+CLIENT_RULES = "clients.permissions"
 
 
 def client_rule_findings(lists: Sequence[RuleList], parsed: ParsedCall) -> Iterator[Finding]:
@@ -20,7 +20,7 @@ def client_rule_findings(lists: Sequence[RuleList], parsed: ParsedCall) -> Itera
                 says = "forbids this" if rule.verdict == "deny" else "says that they decide this"
                 reason = f"The user's own rule `{rule.pattern.text}` in {parsed.project.show(rule.path)} {says}."
                 shown = parsed.describe(step) if step else ""
-                yield Finding(_NAME, rule.verdict, reason, shown, LEAVE_OUT, final=rule.verdict == "deny")
+                yield Finding(CLIENT_RULES, rule.verdict, reason, shown, LEAVE_OUT, final=rule.verdict == "deny")
 
 
 def _deciding(each: RuleList, parsed: ParsedCall) -> Iterator[tuple[ClientRule | None, Step | None]]:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.core import Verdict
+from mcp_augment.core.loss import Loss
 from mcp_augment.programs.matching import guarded_use
 from mcp_augment.shell.step import Step
 
@@ -25,6 +26,10 @@ class Objection(NamedTuple):
     """Undo keeps all that would be lost, so the `unattended` preset lets it pass."""
     is_certain: bool = True
     """False if it comes from what cannot be told, and so does not count in the team's own scripts."""
+    loss: Loss | None = None
+    """What would go, if the guard knows that exactly."""
+    is_for_good: bool = False
+    """Undo could not bring that loss back."""
 
 
 class Guard(NamedTuple):

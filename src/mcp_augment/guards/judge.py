@@ -1,27 +1,38 @@
 """Runs the user's rules and the built-in guards on one call, and collects their findings."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple, cast
 
 from mcp_augment.clients.records import RuleList
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.policy import SELF_PROTECT, Policy
-from mcp_augment.core import Call, ConfigError, Finding, Project, ShellError, Verdict, describe
+from mcp_augment.config.rules import Pattern
+from mcp_augment.core import (
+    AugmentError,
+    Call,
+    Finding,
+    Project,
+    ShellError,
+    cached_property,
+)
 from mcp_augment.core.arguments import EDITING_TOOLS
+from mcp_augment.core.grant import Grant
 from mcp_augment.core.loss import Loss, SessionFacts
 from mcp_augment.guards.client_rules import client_rule_findings
+from mcp_augment.guards.findings import UNREADABLE, capped, failure_of, finding_of, without_incidental
+from mcp_augment.guards.granted import may_be_granted, with_grants
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.guards.rules import exempt_allowed, rule_findings, rules_naming
+from mcp_augment.guards.rules import exempt, matches_any_of, names_call, rule_findings, rules_naming
 from mcp_augment.guards.scripts import counts
+from mcp_augment.guards.targets import Targets
 from mcp_augment.other_tools.meaning import Meaning, meaning_of
+from mcp_augment.secrets.masking import mask
 from mcp_augment.secrets.redaction import Redactor
 from mcp_augment.shell.step import Step, Steps
-
-UNREADABLE = "shell.unreadable"
-_MAX_FINDINGS_PER_GUARD = 5
 
 
 class Judgement(NamedTuple):
@@ -49,11 +60,13 @@ class Circumstances(NamedTuple):
     command_env: Mapping[str, str] = {}
     session: SessionFacts | None = None
     meaning: Meaning | None = None
-    secrets_in: Callable[[str], list[str]] | None = None
+    redactor: Redactor | None = None
     client_rules: Sequence[RuleList] = ()
     """Of the client that calls one of our own tools."""
     has_unseen_input: bool = False
     """The call is of a client's own shell, and that client can type into the command without telling a hook."""
+    grants: Callable[[], Sequence[Grant]] = tuple
+    """Called only if the call would be stopped."""
 
 
 def judge(
@@ -67,102 +80,178 @@ def judge(
     if meaning.problem:
         reason = f"This call cannot be checked: {meaning.problem}."
         return Judgement([Finding("input", "deny", reason, instead="Send it in smaller parts.")], Steps())
-    try:
-        findings, is_allowed = rules_naming(policy.rules, call, meaning.names, project)
-        parts = _parts(call, project, policy, known._replace(meaning=meaning))
-        scripts = {parsed: list(parsed.scripts()) if parsed.command.all else [] for parsed in parts}
-        watch.lap("(parsing)")
-        for parsed in parts:
-            parsed.is_allowed = is_allowed
-            findings += [
-                *client_rule_findings(known.client_rules, parsed),
-                *_apply_rules(policy, parsed, scripts[parsed]),
-            ]
-        watch.lap("(rules)")
-    except Exception as error:
-        return Judgement([_failure(UNREADABLE, error)], Steps())
-    objections = list(_losses_on_a_service(parts[0], policy))
-    command = next((parsed.command for parsed in parts if parsed.call.tool == "Bash"), Steps())
-    is_unreadable = command.problem and not meaning.may_not_be_shell
-    failures = [_failure(UNREADABLE, ShellError(command.problem))] if is_unreadable else []
-    for parsed in parts:
-        for each in (parsed, *(script for _, script in scripts[parsed])):
-            failures += _run_guards(each, policy, objections, watch, is_script=each is not parsed)
-    findings += _capped(_without_incidental(objections))
-    promised = [loss for parsed in parts for loss in parsed.promised]
-    return Judgement(list(dict.fromkeys([*findings, *failures])), command, promised)
+    known = known._replace(meaning=meaning)
+    first = _Pass(call, project, policy, known, watch)
+    findings = first.findings()
+    if any(map(may_be_granted, findings)) and (grants := known.grants()):
+        remaining = cache(lambda granted: _Pass(call, project, policy, known, watch, granted).findings())
+        findings = with_grants(findings, grants, first.has_to_do_with, remaining)
+    promised = [loss for parsed in first.parts for loss in parsed.promised]
+    return Judgement(list(capped(findings)), first.command, promised)
 
 
-def _parts(call: Call, project: Project, policy: Policy, known: Circumstances) -> list[ParsedCall]:
-    """The call itself, and then what it comes to if it is of another tool."""
-    meaning = cast(Meaning, known.meaning)
-    secrets_in = known.secrets_in or _secret_finder(project, policy)
-    calls = [call, *(each for each in meaning.calls if each is not call)]
-    parts = [ParsedCall(each, project, policy.secret_patterns, known.command_env, known.session) for each in calls]
-    for parsed in parts:
-        parsed.meaning, parsed.secrets_in = meaning, secrets_in
-    parts[0].has_unseen_input = known.has_unseen_input
-    return parts
-
-
-def _secret_finder(project: Project, policy: Policy) -> Callable[[str], list[str]]:
-    def secrets_in(text: str) -> list[str]:
-        redactor = Redactor(project, policy.secret_patterns, policy.visible_settings)
-        redactor.refresh()
-        return redactor.names_in(text)
-
-    return secrets_in
-
-
-def _losses_on_a_service(parsed: ParsedCall, policy: Policy) -> Iterator[tuple[Finding, Objection]]:
-    tool = parsed.meaning.description
-    if tool and tool.destroys and not parsed.is_allowed and policy.guards[tool.guard].mode != "off":
-        guard = next(guard for guard in GUARDS if guard.name == tool.guard)
-        instead = "Show the user what it would do, and let them confirm."
-        objection = Objection("ask", None, f"This {tool.destroys.rstrip('.')}.", instead)
-        yield _finding(guard, policy, objection, parsed), objection
-
-
-def _run_guards(
-    parsed: ParsedCall,
-    policy: Policy,
-    objections: list[tuple[Finding, Objection]],
-    watch: Stopwatch,
-    *,
-    is_script: bool,
+def about_whole_call(
+    findings: list[Finding], call: Call, project: Project, policy: Policy, known: Circumstances
 ) -> list[Finding]:
-    """Add to `objections`, and give the guards' failures."""
-    failures = []
-    for guard in _guards_for(parsed, policy, is_script=is_script):
-        setting = policy.guards[guard.name]
+    """Hooks' findings, with a target for each question. A pattern answers those only if it covers all of the call."""
+
+    def parsed_with(*granted: Pattern) -> _Pass:
+        return _Pass(call, project, policy, known, Stopwatch({}), granted)
+
+    @cache
+    def remaining(granted: tuple[Pattern, ...]) -> list[Finding]:
+        return [each for each in findings if not each.target] if parsed_with(*granted).is_all_granted() else findings
+
+    findings = parsed_with().with_targets(findings)
+    if any(finding.target for finding in findings) and (grants := known.grants()):
+        return with_grants(findings, grants, lambda pattern: parsed_with(pattern).is_all_granted(), remaining)
+    return findings
+
+
+class _Pass:
+    """Runs the rules and the guards once. `granted` patterns count as `allow` rules that also lift `ask` rules."""
+
+    def __init__(
+        self,
+        call: Call,
+        project: Project,
+        policy: Policy,
+        known: Circumstances,
+        watch: Stopwatch,
+        granted: Sequence[Pattern] = (),
+    ) -> None:
+        self._call, self._project, self._policy, self._known, self._watch = call, project, policy, known, watch
+        self._granted, self._meaning = granted, cast(Meaning, known.meaning)
+        self.parts: list[ParsedCall] = []
+        """The call itself, and then what it comes to if it is of another tool."""
+        self._scripts: dict[ParsedCall, list[tuple[Step, ParsedCall]]] = {}
+        self._objections: list[tuple[Finding, Objection]] = []
+
+    @property
+    def command(self) -> Steps:
+        return next((parsed.command for parsed in self.parts if parsed.call.tool == "Bash"), Steps())
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        policy = self._policy
+        redactor = self._known.redactor or Redactor(self._project, policy.secret_patterns, policy.visible_settings)
+        redactor.refresh()
+        return redactor
+
+    @cached_property
+    def _targets(self) -> Targets:
+        def hide(text: str) -> str:
+            return mask(self._redactor.hide(text), self._project.env)
+
+        return Targets(self._call, self._meaning.names[0], self._project, hide)
+
+    def has_to_do_with(self, pattern: Pattern) -> bool:
+        return any(matches_any_of(pattern, each) for parsed in self.parts for each in self._with_scripts(parsed))
+
+    @property
+    def _is_tool_granted(self) -> bool:
+        call, names = self._call, self._meaning.names
+        return any(names_call(pattern, call, names, self._project, is_strict=True) for pattern in self._granted)
+
+    def is_all_granted(self) -> bool:
+        """Whether the granted patterns cover each step of the call, and each file that it touches."""
         try:
-            # Each objection is kept as it comes, so that those found before a guard raises still count.
-            for objection in guard.check(parsed) if guard.options is GuardSetting else guard.check(parsed, setting):
-                if counts(guard, objection, parsed):
-                    objections.append((_finding(guard, policy, objection, parsed), objection))
+            self._parse()
+        except AugmentError:
+            return False
+        busy = [parsed for parsed in self.parts if parsed.steps or parsed.effects]
+        for parsed in busy:
+            exempt(self._granted, parsed)
+        is_left = self.command.problem or any(parsed.steps or parsed.effects for parsed in busy)
+        return self._is_tool_granted or bool(busy and not is_left)
+
+    def _with_scripts(self, parsed: ParsedCall) -> list[ParsedCall]:
+        return [parsed, *(script for _, script in self._scripts[parsed])]
+
+    def findings(self) -> list[Finding]:
+        try:
+            self._parse()
+            findings = self._apply_rules()
         except Exception as error:
-            # A script that cannot be followed is left to undo, like any program.
-            if not is_script or not isinstance(error, ShellError):
-                name = UNREADABLE if isinstance(error, ShellError) else guard.name
-                failures.append(_failure(name, error)._replace(observed=setting.mode == "observe"))
-        watch.lap(guard.name)
-    return failures
+            self.parts = []
+            return self.with_targets([failure_of(UNREADABLE, error)])
+        self._add_loss_on_a_service(self.parts[0])
+        is_unreadable = self.command.problem and not self._meaning.may_not_be_shell
+        failures = [failure_of(UNREADABLE, ShellError(self.command.problem))] if is_unreadable else []
+        for parsed in self.parts:
+            for each in self._with_scripts(parsed):
+                failures += self._run_guards(each, is_script=each is not parsed)
+        findings += [*without_incidental(self._objections), *self.with_targets(failures)]
+        return list(dict.fromkeys(findings))
 
+    def with_targets(self, findings: Sequence[Finding]) -> list[Finding]:
+        return [self._targets.for_call(finding) for finding in findings]
 
-def _apply_rules(policy: Policy, parsed: ParsedCall, scripts: Sequence[tuple[Step, ParsedCall]]) -> list[Finding]:
-    """What the rules object to. What they allow is taken out of the calls, and so is all that an allowed step runs."""
-    findings: dict[str, Finding] = {}
-    for each in (parsed, *(script for _, script in scripts)):
-        each.is_allowed = parsed.is_allowed
-        for finding in rule_findings(policy.rules, each):
-            findings.setdefault(f"{finding.guard} {finding.verdict} {finding.reason}", finding)
-        exempt_allowed(policy.rules, each)
-    for step, script in scripts:
-        if not all(
-            each in parsed.steps for each in (step, *step.wrappers()[: bool(step.parent and step.parent.script)])
-        ):
-            script.steps, script.effects = [], []
-    return list(findings.values())
+    def _parse(self) -> None:
+        known, meaning = self._known, self._meaning
+        for call in (self._call, *(each for each in meaning.calls if each is not self._call)):
+            parsed = ParsedCall(call, self._project, self._policy.secret_patterns, known.command_env, known.session)
+            parsed.meaning, parsed.secrets_in = meaning, lambda text: self._redactor.names_in(text)
+            parsed.has_unseen_input = known.has_unseen_input and call is self._call
+            self._scripts[parsed] = list(parsed.scripts()) if parsed.command.all else []
+            self.parts.append(parsed)
+        self._watch.lap("(parsing)")
+
+    def _apply_rules(self) -> list[Finding]:
+        """What the rules object to. What they allow is taken out of the calls, with all that it runs."""
+        rules, call, names = self._policy.rules, self._call, self._meaning.names
+        named, is_allowed = rules_naming(rules, call, names, self._project)
+        is_granted = self._is_tool_granted
+        allowed = [rule.pattern for rule in rules if rule.verdict == "allow"]
+        findings = self.with_targets(named)
+        for parsed in self.parts:
+            findings += client_rule_findings(self._known.client_rules, parsed)
+            self._exempt(self._granted, parsed)
+            for each in self._with_scripts(parsed):
+                each.is_allowed = is_allowed or is_granted
+                for finding, step in rule_findings(rules, each):
+                    objection = Objection(finding.verdict, step, finding.reason, finding.instead)
+                    findings.append(self._targets.for_objection(finding, objection, each))
+            self._exempt(allowed, parsed)
+        self._watch.lap("(rules)")
+        return [each for each in findings if not (is_granted and each.target)]
+
+    def _exempt(self, patterns: Sequence[Pattern], parsed: ParsedCall) -> None:
+        for each in self._with_scripts(parsed) if patterns else ():
+            exempt(patterns, each)
+        for step, script in self._scripts[parsed]:
+            runners = (step, *step.wrappers()[: bool(step.parent and step.parent.script)])
+            if not all(each in parsed.steps for each in runners):
+                script.steps, script.effects = [], []
+
+    def _add(self, guard: Guard, objection: Objection, parsed: ParsedCall) -> None:
+        finding = finding_of(guard, self._policy, objection, parsed)
+        self._objections.append((self._targets.for_objection(finding, objection, parsed), objection))
+
+    def _add_loss_on_a_service(self, parsed: ParsedCall) -> None:
+        tool = parsed.meaning.description
+        if tool and tool.destroys and not parsed.is_allowed and self._policy.guards[tool.guard].mode != "off":
+            guard = next(guard for guard in GUARDS if guard.name == tool.guard)
+            instead = "Show the user what it would do, and let them confirm."
+            self._add(guard, Objection("ask", None, f"This {tool.destroys.rstrip('.')}.", instead), parsed)
+
+    def _run_guards(self, parsed: ParsedCall, *, is_script: bool) -> list[Finding]:
+        """Add to the objections, and give the guards' failures."""
+        failures = []
+        for guard in _guards_for(parsed, self._policy, is_script=is_script):
+            setting = self._policy.guards[guard.name]
+            try:
+                # Each objection is kept as it comes, so that those found before a guard raises still count.
+                for objection in guard.check(parsed) if guard.options is GuardSetting else guard.check(parsed, setting):
+                    if counts(guard, objection, parsed):
+                        self._add(guard, objection, parsed)
+            except Exception as error:
+                # A script that cannot be followed is left to undo, like any program.
+                if not is_script or not isinstance(error, ShellError):
+                    name = UNREADABLE if isinstance(error, ShellError) else guard.name
+                    failures.append(failure_of(name, error)._replace(observed=setting.mode == "observe"))
+            self._watch.lap(guard.name)
+        return failures
 
 
 def _guards_for(parsed: ParsedCall, policy: Policy, *, is_script: bool) -> Iterator[Guard]:
@@ -177,56 +266,3 @@ def _guards_for(parsed: ParsedCall, policy: Policy, *, is_script: bool) -> Itera
         is_about_style = guard.recommended == "off"
         if policy.guards[guard.name].mode != "off" and applies[guard.needs] and not (is_script and is_about_style):
             yield guard
-
-
-def _finding(guard: Guard, policy: Policy, objection: Objection, parsed: ParsedCall) -> Finding:
-    mode = policy.guards[guard.name].mode
-    verdict = objection.verdict if mode in ("graded", "observe") else cast(Verdict, mode)
-    is_let_through = verdict == "ask" and objection.can_be_undone and policy.is_unattended
-    reason = (
-        f"{objection.reason} {guard.at_stake}" if verdict == "ask" and not objection.is_weighed else objection.reason
-    )
-    return Finding(
-        guard.name,
-        "warn" if is_let_through else verdict,
-        parsed.command.unknowns.show(reason.rstrip()),
-        parsed.describe(objection.step) if objection.step else "",
-        "" if is_let_through else objection.instead,
-        observed=mode == "observe",
-        final=guard.name == SELF_PROTECT,
-    )
-
-
-def _without_incidental(objections: list[tuple[Finding, Objection]]) -> Iterator[Finding]:
-    """Drop an incidental objection if its step is refused anyway. If the dropped one was final, that refusal is too."""
-    refusals = [(finding, each) for finding, each in objections if finding.verdict == "deny" and not finding.observed]
-    refused = {each.step for _, each in refusals if not each.incidental}
-    final = {each.step for finding, each in refusals if each.incidental and finding.final}
-    for finding, objection in objections:
-        if objection.incidental and objection.step in refused:
-            continue
-        inherits = objection.step in final and finding.verdict == "deny" and not finding.observed
-        yield finding._replace(final=True) if inherits else finding
-
-
-def _capped(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """The first few of each guard's findings. The strictest come first, so that the cap cannot drop a refusal."""
-    by_guard: dict[str, list[Finding]] = {}
-    for finding in dict.fromkeys(findings):
-        by_guard.setdefault(finding.guard, []).append(finding)
-    for found in by_guard.values():
-        yield from sorted(found, key=lambda each: (each.verdict != "deny", not each.final))[:_MAX_FINDINGS_PER_GUARD]
-
-
-def _failure(guard: str, error: Exception) -> Finding:
-    if isinstance(error, ShellError):
-        instead = "Correct the syntax, or split it into smaller commands."
-        return Finding(guard, "ask", f"This command cannot be checked: {error}.", instead=instead)
-    # A ConfigError here is a mistake in a program's entry, which fails every command alike.
-    instead = (
-        "Tell the user."
-        if isinstance(error, ConfigError)
-        else "Say it another way, and tell the user about this failure."
-    )
-    reason = f"The check itself failed ({describe(error)}), and a call that was not checked does not run."
-    return Finding(guard, "deny", reason, instead=instead)

@@ -12,6 +12,7 @@ from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step
 
+RULE_PREFIX = "rule "
 LEAVE_OUT = "Leave this out, and tell the user what is needed."
 _REASONS = {
     "deny": "A rule forbids this.",
@@ -26,11 +27,18 @@ _ACTIONS = {
 }
 
 
-def rule_findings(rules: Sequence[Rule], parsed: ParsedCall) -> Iterator[Finding]:
-    """What the `deny`, `ask` and `warn` rules object to."""
+def rule_findings(rules: Sequence[Rule], parsed: ParsedCall) -> Iterator[tuple[Finding, Step | None]]:
+    """What the `deny`, `ask` and `warn` rules object to. A question is about each step, since a yes may cover one."""
     for rule in (rule for rule in rules if rule.verdict != "allow"):
-        for step in islice(_covered(rule.pattern, parsed), 1):
-            yield _finding(rule, parsed.describe(step) if step else "")
+        steps = _covered(rule.pattern, parsed, is_exempted=rule.verdict == "ask")
+        for step in dict.fromkeys(steps if rule.verdict == "ask" else islice(steps, 1)):
+            yield _finding(rule, parsed.describe(step) if step else ""), step
+
+
+def matches_any_of(pattern: Pattern, parsed: ParsedCall) -> bool:
+    """Whether a pattern names the call, one of its steps or a file that it touches."""
+    is_named = names_call(pattern, parsed.call, parsed.meaning.names, parsed.project)
+    return is_named or any(True for _ in _covered(pattern, parsed))
 
 
 def rules_naming(
@@ -54,14 +62,18 @@ def names_call(
 
 def _finding(rule: Rule, step: str = "") -> Finding:
     instead = "" if rule.verdict == "warn" else LEAVE_OUT
-    return Finding(f"rule {rule.pattern.text}", rule.verdict, rule.reason or _REASONS[rule.verdict], step, instead)
+    return Finding(RULE_PREFIX + rule.pattern.text, rule.verdict, rule.reason or _REASONS[rule.verdict], step, instead)
 
 
-def _covered(pattern: Pattern, parsed: ParsedCall) -> Iterator[Step | None]:
-    """The steps that a pattern covers, by their words or by the files that they touch. None stands for a file tool."""
+def _covered(pattern: Pattern, parsed: ParsedCall, *, is_exempted: bool = False) -> Iterator[Step | None]:
+    """The steps that a pattern covers, by their words or by the files that they touch. None stands for a file tool.
+
+    With `is_exempted`, what `exempt` has taken out of the call is passed over.
+    """
+    steps, effects = (parsed.steps, parsed.effects) if is_exempted else (parsed.command.all, parsed.all_effects)
     if _is_about_commands(pattern, parsed):
-        yield from (step for step in parsed.command.all if covers_step(pattern, step))
-    yield from (effect.step for effect in parsed.all_effects if covers_effect(pattern, effect, parsed))
+        yield from (step for step in steps if covers_step(pattern, step))
+    yield from (effect.step for effect in effects if covers_effect(pattern, effect, parsed))
 
 
 def _is_about_commands(pattern: Pattern, parsed: ParsedCall) -> bool:
@@ -86,18 +98,17 @@ def _takes_enclosing_folder(pattern: Pattern, effect: Effect, parsed: ParsedCall
     return os.path.lexists(place) and any(is_within(place, path) for path in parsed.paths(effect))
 
 
-def exempt_allowed(rules: Sequence[Rule], parsed: ParsedCall) -> None:
-    """Take the steps and effects that an `allow` rule matches out of what the guards judge."""
-    patterns = [rule.pattern for rule in rules if rule.verdict == "allow"]
+def exempt(patterns: Sequence[Pattern], parsed: ParsedCall) -> None:
+    """Take the steps and effects that the patterns match out of what the guards judge."""
     if not patterns:
         return
     for_commands = [pattern for pattern in patterns if _is_about_commands(pattern, parsed)]
     allowed = {step for step in parsed.command.all for pattern in for_commands if _allows(pattern, step)}
-    parsed.steps = [step for step in parsed.command.all if step not in allowed]
+    parsed.steps = [step for step in parsed.steps if step not in allowed]
     # Allowing a command does not allow `COMMAND > FILE` for any file, so its redirections are still judged.
     parsed.effects = [
         effect
-        for effect in parsed.all_effects
+        for effect in parsed.effects
         if (effect.step not in allowed or effect.by_redirect)
         and not any(_touches(pattern, effect) and all(_matching(pattern, effect, parsed)) for pattern in patterns)
     ]

@@ -11,7 +11,7 @@ _THE_USERS = "That is the user's work, or another agent's."
 
 def weigh(parsed: ParsedCall, loss: Loss, objection: Objection, *, is_outside: bool = False) -> Iterator[Objection]:
     """The objection with what is at stake added to its reason. Nothing, for the agent's own work that undo keeps."""
-    session = parsed.session
+    session, objection = parsed.session, objection._replace(loss=loss)
     if session is None:
         yield objection
         return
@@ -19,7 +19,8 @@ def weigh(parsed: ParsedCall, loss: Loss, objection: Objection, *, is_outside: b
     is_own, why_not = not is_outside and session.is_own(loss), session.why_not_kept(loss)
     if why_not:
         whose = "That is this session's own work." if is_own else _THE_USERS
-        yield objection._replace(reason=f"{objection.reason} {whose} It cannot be undone, since {why_not}.")
+        reason = f"{objection.reason} {whose} It cannot be undone, since {why_not}."
+        yield objection._replace(reason=reason, is_for_good=True)
         return
     parsed.promised.append(loss)
     if not is_own:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from mcp_augment.core import Answer, Asking, Call, CallError, Decision, Finding, Question, in_force, one_line
 from mcp_augment.core.arguments import amended, arguments_of
+from mcp_augment.core.grant import Target
 from mcp_augment.hooks.before import HOOK_PREFIX, ProposedChange, permission_request
 from mcp_augment.pipeline.context import CallContext, Examined
 from mcp_augment.pipeline.questions import ask, refusal_for, skips_review
@@ -82,7 +83,8 @@ class _Admission:
 
     def _ask_person(self, examined: Examined, objections: Sequence[Finding]) -> Asking[Decision | Call]:
         context, (call, findings, proposal) = self._context, examined
-        answer = yield from ask(context, _question(call, findings, proposal), objections)
+        question = _question(call, findings, proposal)._replace(offer=() if proposal else _offer(objections))
+        answer = yield from ask(context, question, objections)
         if answer.action == "deferred":
             return Decision(call, tuple(findings), awaits_answer=True)
         if refusal := refusal_for(context, answer, objections):
@@ -91,7 +93,7 @@ class _Admission:
         if answer.action == "edit" and (edited := self._apply_edit(examined, answer, objections)):
             return edited
         # The person may have taken long, and files may have changed meanwhile.
-        new_findings = [finding for finding in context.judge(call).findings if finding not in findings]
+        new_findings = [finding for finding in in_force(context.judge(call).findings) if finding not in findings]
         return (yield from self.decide(Examined(call, findings + new_findings)))
 
     def _apply_edit(self, examined: Examined, answer: Answer, objections: Sequence[Finding]) -> Decision | Call | None:
@@ -117,6 +119,12 @@ def _question(call: Call, findings: Sequence[Finding], proposal: ProposedChange 
     original = arguments_of(call._replace(input=proposal.original) if proposal else call)
     texts = (proposal.title, proposal.instructions) if proposal else ()
     return Question("input", call, tuple(in_force(findings)), original, arguments_of(call), *texts)
+
+
+def _offer(objections: Sequence[Finding]) -> tuple[Target, ...]:
+    """A lasting yes is offered only if it would answer all of the question."""
+    targets = [finding.target for finding in objections]
+    return tuple(dict.fromkeys(filter(None, targets))) if all(targets) else ()
 
 
 def approve_policy_change(context: CallContext, call: Call, finding: Finding, details: str) -> Asking[Decision]:

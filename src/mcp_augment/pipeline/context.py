@@ -9,9 +9,10 @@ from mcp_augment.clients.records import RuleList
 from mcp_augment.config.policy import SECRET_GUARD, Policy
 from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.controls import Controls
-from mcp_augment.core import Call, Decision, Finding, Project, Trace, cached_property, in_force
+from mcp_augment.core import Call, Decision, Finding, Project, StateError, Trace, cached_property, in_force
+from mcp_augment.core.grant import Grant
 from mcp_augment.core.loss import Loss
-from mcp_augment.guards.judge import Circumstances, Judgement, Stopwatch, judge
+from mcp_augment.guards.judge import Circumstances, Judgement, Stopwatch, about_whole_call, judge
 from mcp_augment.guards.masks import mask_findings
 from mcp_augment.hooks.before import ProposedChange, before_tool
 from mcp_augment.hooks.checks import custom_findings
@@ -19,6 +20,7 @@ from mcp_augment.hooks.runner import HookRunner
 from mcp_augment.other_tools.meaning import Meaning, meaning_of
 from mcp_augment.pipeline.session_facts import RecordedSession
 from mcp_augment.review.asking import Reviewer
+from mcp_augment.review.grants import Grants
 from mcp_augment.secrets.masking import mask
 from mcp_augment.secrets.redaction import Redactor
 from mcp_augment.shell.step import Steps
@@ -105,9 +107,13 @@ class CallContext:
         """The same, and also without anything that is labelled as a credential, whether or not masking is on."""
         return mask(self.hide(text), self.project.env)
 
-    def _secrets_in(self, text: str) -> list[str]:
-        self.redactor.refresh()
-        return self.redactor.names_in(text)
+    def grants(self) -> list[Grant]:
+        """Those that hold for this call. If they cannot be read, the person is asked as if there were none."""
+        try:
+            return Grants(self.project).for_session((self.caller.session_id, self.session.id))
+        except StateError as error:
+            self.trace.note("warnings", f"The user's grants do not count, since {error}.")
+            return []
 
     def meaning(self, call: Call) -> Meaning:
         """What a call of any tool comes to."""
@@ -133,15 +139,20 @@ class CallContext:
             fields = {"command": meaning.command.input["command"], "cwd": meaning.command.cwd}
             findings += custom_findings(self.runner, "before_shell", fields)
         findings += [_MANUAL] if self.policy.settings.mode == "manual" else []
+        if findings:
+            findings = about_whole_call(findings, call, self.project, self.policy, self._circumstances(call))
         return Examined(call, self.judge(call).findings + findings, proposal)
+
+    def _circumstances(self, call: Call) -> Circumstances:
+        caller = self.caller
+        is_unseen = caller.is_native and call.tool == "Bash" and clients.load(caller.runtime).has_unseen_input
+        meaning, rules = self.meaning(call), self.client_rules
+        return Circumstances(caller.command_env, self.session, meaning, self.redactor, rules, is_unseen, self.grants)
 
     def judge(self, call: Call) -> Judgement:
         """What the rules, the built-in guards and the controls say. This runs nothing of the user's."""
         watch, meaning = Stopwatch(self.trace.guard_ms), self.meaning(call)
-        known = Circumstances(self.caller.command_env, self.session, meaning, self._secrets_in, self.client_rules)
-        if self.caller.is_native and call.tool == "Bash":
-            known = known._replace(has_unseen_input=clients.load(self.caller.runtime).has_unseen_input)
-        findings, command, self.promised = judge(call, self.project, self.policy, known, watch)
+        findings, command, self.promised = judge(call, self.project, self.policy, self._circumstances(call), watch)
         self._last_judged = (call, command)
         for each in meaning.calls:
             steps = command if each.tool == "Bash" else Steps()
@@ -161,13 +172,15 @@ class CallContext:
         return find_steps(command.input["command"], command.cwd, self.project.shell_env(self.caller.command_env))
 
     def reveals_secret(self, decision: Decision) -> bool:
-        """Whether a person lets this call read a secret, by an answer or an allow rule. Its output is not masked."""
+        """Whether a person lets this call read a secret, by an answer, a grant or a rule. Its output is not masked."""
         if decision.refusal:
             return False
         if any(finding.guard == SECRET_GUARD for finding in in_force(decision.findings)):
             answers = (each for each in self.trace.answers if each["phase"] == "input" and each.get("by") != "hook")
             # If the client's own question gets a no, no output follows.
             return decision.awaits_answer or any(each["action"] in ("accept", "edit") for each in answers)
+        if any(finding.guard == SECRET_GUARD and finding.granted for finding in decision.findings):
+            return True
         if not any(rule.verdict == "allow" for rule in self.policy.rules):
             return False
         # An allow rule has lifted the secret guard if that guard objects once the rules are taken away.

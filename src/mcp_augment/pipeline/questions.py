@@ -25,7 +25,7 @@ def ask(context: CallContext, question: Question, objections: Sequence[Finding] 
     def refuses(answer: Answer) -> bool:
         return bool(refusal_for(context, answer, objections))
 
-    answer = yield from context.reviewer.ask(question, refuses_unanswered=refuses)
+    answer = yield from context.reviewer.ask(question, context.session.id, refuses_unanswered=refuses)
     if answer.note and answer.action in ("accept", "edit"):
         context.trace.note("context", f"A note from the user: {answer.note}")
     elif answer.action == "nobody" and not refuses(answer):

@@ -13,7 +13,7 @@ from mcp_augment.config.policy import Policy
 from mcp_augment.core import AugmentError, Project, cached_property
 from mcp_augment.core.loss import Loss
 from mcp_augment.undo import authorship, points, promises
-from mcp_augment.undo.store import UndoStore
+from mcp_augment.undo.store import UndoStore, folder_for
 
 _MAX_RECORDS = 20_000
 # A process's start is known only to a tick of the kernel's clock, and a background command may start late.
@@ -35,6 +35,11 @@ class RecordedSession:
     def _store(self) -> UndoStore:
         return UndoStore(self._project, self._policy)
 
+    @property
+    def id(self) -> str:
+        """As the client's hook knows it, also for a call through the server."""
+        return points.place_of(folder_for(self._project), self._caller).session.partition(" ")[2]
+
     def is_own(self, loss: Loss) -> bool:
         with suppress(AugmentError, OSError):
             session = points.place_of(self._store.folder, self._caller).session
@@ -47,7 +52,7 @@ class RecordedSession:
         )
 
     def was_running_a_command(self, times: Sequence[float]) -> bool:
-        shared = points.place_of(self._store.folder, self._caller).session.partition(" ")[2]
+        shared = self.id
         with suppress(OSError), Log(self._project) as log:
             for record in islice(log.newest_first(stamp(min(times) - _SLACK_SECONDS)), _MAX_RECORDS):
                 is_ours = record.get("session") in (self._caller.session_id, shared)

@@ -16,6 +16,7 @@ _EXCLUSIVE = Finding(
     instead="Use mcp-augment's safe_bash, safe_read, safe_write, safe_edit or safe_delete.",
     final=True,
 )
+_STOP_ASKING = "To be asked this no more, run `mcp-augment allow --last` in your own terminal."
 _OVERRUN = "The hooks did not finish in the time that this client allows, and a call that was not checked does not run."
 
 
@@ -41,7 +42,8 @@ def before_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
         guarded.close({"outcome": "refused", "reason": guarded.refusals[0].refusal})
         reasons = "\n".join(decision.explain() for decision in guarded.refusals)
         return EventOutcome("deny", correction.reason or reasons + "\nNo part of this call ran." * (len(calls) > 1))
-    outcome = EventOutcome("ask", "\n".join(map(_worded, questions))) if questions else EventOutcome()
+    hint = [_STOP_ASKING] if questions and all(question.offer for question in questions) else []
+    outcome = EventOutcome("ask", "\n".join([*map(_worded, questions), *hint])) if questions else EventOutcome()
     outcome.new_input = correction.new_input
     return outcome
 

@@ -9,15 +9,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from mcp_augment.clients.caller import CallScope
-from mcp_augment.core import Answer, Asking, Json, Project, Question, StateError, shorten
+from mcp_augment.core import AGENT_VARIABLE, Answer, Asking, Json, Project, Question, StateError, shorten
 from mcp_augment.review import dialog
 from mcp_augment.review.card import make_card
+from mcp_augment.review.grants import grant_for
 from mcp_augment.review.inbox import Inbox
 
 TIMEOUT_VARIABLE = "MCP_AUGMENT_REVIEW_TIMEOUT"
 _POLL_SECONDS = 0.1
 _UNANSWERED = ("nobody", "timeout", "cancel", "abandon")
 _ALLOW_ONCE = "The user can allow it once with `mcp-augment review`; after that, send the identical call again."
+_ALLOW_ALWAYS = "`mcp-augment allow --last` allows it for good."
 
 
 @dataclass(eq=False)
@@ -27,7 +29,7 @@ class Reviewer(CallScope):
         self._kept_seconds = self.policy.review.allow_once_minutes * 60
 
     @contextmanager
-    def _warning_if_inbox_fails(self) -> Iterator[None]:
+    def _warning_if_state_fails(self) -> Iterator[None]:
         try:
             yield
         except StateError as error:
@@ -46,12 +48,12 @@ class Reviewer(CallScope):
         }
         return [name for name in self.policy.review.channels if tests[name]()]
 
-    def ask(self, question: Question, *, refuses_unanswered: Callable[[Answer], bool]) -> Asking[Answer]:
+    def ask(self, question: Question, session: str, *, refuses_unanswered: Callable[[Answer], bool]) -> Asking[Answer]:
         """Get an answer. The question is yielded only when the channel is the client itself."""
         key = _call_key(question, self.project) if question.phase == "input" and self._kept_seconds else None
-        answer, channel = self._grant(key), "allow once"
+        answer, channel = self._approval(key), "allow once"
         if answer is None:
-            card, deadline = make_card(question, self.project, self.caller), self._deadline()
+            card, deadline = make_card(question, self.project, self.caller, session), self._deadline()
             answer = Answer("nobody")
             for channel in self.channels(changes_policy=question.changes_policy):
                 try:
@@ -70,19 +72,27 @@ class Reviewer(CallScope):
             if answer.action in _UNANSWERED and not refuses_unanswered(answer):
                 self._withdraw(key)
             elif answer.action in _UNANSWERED and self._keep(card, key):
-                answer = answer._replace(note=f"{answer.note} {_ALLOW_ONCE}")
+                answer = answer._replace(note=f"{answer.note} {_ALLOW_ONCE} {_ALLOW_ALWAYS * bool(question.offer)}")
         source = {} if answer.action == "nobody" else {"by": channel}
         self.trace.answers.append({"phase": question.phase, "action": answer.action, **source})
         return answer._replace(note=shorten(answer.note.strip(), 2000))
 
     def _through(self, channel: str, question: Question, key: str | None) -> Asking[Answer]:
-        if channel == "elicitation":
-            return (yield question)
-        if channel == "dialog":
-            return dialog.Dialog(question.card, self.project, question.deadline, self.cancelled).ask()
-        with self._warning_if_inbox_fails():
-            return self._wait_on_inbox(question, key)
-        return Answer("nobody")
+        answer, card = Answer("nobody"), question.card
+        if channel == "inbox":
+            # Whoever answers there makes the grant, since the call may be gone by then.
+            with self._warning_if_state_fails():
+                return self._wait_on_inbox(question, key)
+        elif channel == "dialog":
+            answer = dialog.Dialog(card, self.project, question.deadline, self.cancelled).ask()
+        else:
+            # An agent can pose as the client: over HTTP with the token, or to a server that it has started itself.
+            may_be_agent = self.caller.is_over_http or self.project.env.get(AGENT_VARIABLE)
+            card = card | {"offer": []} if may_be_agent else card
+            answer = yield question._replace(card=card)
+        with self._warning_if_state_fails():
+            grant_for(card, answer, self.project, channel)
+        return answer
 
     def _wait_on_inbox(self, question: Question, key: str | None) -> Answer:
         question_id = self._inbox.post(question.card, key, self._kept_seconds, waits=True)
@@ -104,9 +114,9 @@ class Reviewer(CallScope):
             seconds = 0
         return min(time.monotonic() + seconds if seconds > 0 else math.inf, self.caller.deadline)
 
-    def _grant(self, key: str | None) -> Answer | None:
-        with self._warning_if_inbox_fails():
-            return self._inbox.take_grant(key) if key else None
+    def _approval(self, key: str | None) -> Answer | None:
+        with self._warning_if_state_fails():
+            return self._inbox.take_approval(key) if key else None
         return None
 
     def _withdraw(self, key: str | None) -> None:
@@ -117,15 +127,15 @@ class Reviewer(CallScope):
 
     def _keep(self, card: Json, key: str | None) -> bool:
         """Leave a refused question in the inbox, where a person can still allow it once."""
-        with self._warning_if_inbox_fails():
+        with self._warning_if_state_fails():
             return bool(key and self._inbox.post(card, key, self._kept_seconds, waits=False))
         return False
 
 
 def _call_key(question: Question, project: Project) -> str:
-    """A hash that a retry must match. It includes the objections, so an approval does not cover a new one."""
+    """A hash that a retry must match. It includes the objections and their losses, so a yes covers no new one."""
     call = question.call
-    objections = sorted({(finding.guard, finding.verdict) for finding in question.findings})
+    objections = sorted({(finding.guard, finding.verdict, finding.loss_digest) for finding in question.findings})
     # A model chooses these anew each time, and they do not change what the call does.
     given = {name: value for name, value in call.input.items() if name not in ("description", "timeout")}
     details = question.instructions if question.changes_policy else ""

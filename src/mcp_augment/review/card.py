@@ -8,8 +8,10 @@ from pathlib import Path
 from mcp_augment.clients.caller import Caller
 from mcp_augment.core import Answer, Json, Project, Question, decode_text, encodable, shorten, visible
 from mcp_augment.core.diffs import unified
+from mcp_augment.core.grant import Scope
 from mcp_augment.secrets.files import is_secret
 
+SCOPES: dict[str, Scope] = {"once": "once", "session": "session", "always": "project"}
 _OUTPUT_FIELDS = ("stdout", "stderr", "content", "diff", "output", "error")
 _VERBS = {
     "Bash": "run a command",
@@ -24,7 +26,7 @@ _MAX_DIFF_LINES = 2000
 _MAX_COMPARED_BYTES = 2_000_000
 
 
-def make_card(question: Question, project: Project, caller: Caller) -> Json:
+def make_card(question: Question, project: Project, caller: Caller, session: str) -> Json:
     call, proposal, is_input = question.call, question.proposal, question.phase == "input"
     names = [name for name, value in proposal.items() if isinstance(value, str | int | float)]
     if proposal.get("replace_all") is False is question.original.get("replace_all"):
@@ -40,7 +42,9 @@ def make_card(question: Question, project: Project, caller: Caller) -> Json:
         "subject": str(call.input.get("command") or call.input.get("file_path") or ""),
         "client": caller.client,
         "project": project.root,
+        "session": session,
         "cwd": call.cwd,
+        "offer": [target.as_json() | {"text": target.describe()} for target in question.offer],
         "findings": [{key: getattr(each, key) for key in _FINDING_FIELDS} for each in question.findings],
         "fields": [{"name": name, "value": proposal[name], "original": question.original.get(name)} for name in names],
         "diff": _diff(question) if is_input and call.tool in ("Write", "Edit") else "",
@@ -89,6 +93,9 @@ def card_text(card: Json, max_characters: int = 200_000) -> str:
     for label, value in blocks:
         text = shorten(str(value).removesuffix("\n"), max_characters // len(blocks))
         lines.append(f"\n{visible(label)}:\n{_indented(text, '    ')}")
+    if offer := card.get("offer"):
+        lines.append("\nA yes for this session, or for always, covers:")
+        lines += [_indented(each["text"], "    ") for each in offer]
     return "\n".join(lines)
 
 
@@ -96,8 +103,11 @@ def _indented(text: str, prefix: str) -> str:
     return prefix + visible(text).replace("\n", "\n" + (prefix or "    "))
 
 
-def answer_with(card: Json, values: Json) -> Answer:
-    """A yes with these field values: an edit if any differs from the card's. Other names are ignored."""
+def answer_with(card: Json, values: Json, how_long: object = "once") -> Answer:
+    """A yes with these field values: an edit if any differs from the card's. Other names are ignored.
+
+    `how_long` is a key of `SCOPES`. An edit is for once, since the offer was about the call as it stood.
+    """
     changed: Json = {}
     for field in card["fields"]:
         shown, given = field["value"], values.get(field["name"])
@@ -107,7 +117,7 @@ def answer_with(card: Json, values: Json) -> Answer:
                 changed[field["name"]] = given.replace("\n", "\r\n") if "\r\n" in shown and "\r" not in given else given
         elif given is not None and given != shown and str(given).lower() != str(shown).lower():
             changed[field["name"]] = given
-    return Answer("edit", changed) if changed else Answer("accept")
+    return Answer("edit", changed) if changed else Answer("accept", scope=SCOPES.get(str(how_long), "once"))
 
 
 def edit_in_file(name: str, text: str, run_editor: Callable[[str], bool]) -> str | None:

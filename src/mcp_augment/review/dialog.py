@@ -11,6 +11,8 @@ from mcp_augment.review.card import answer_with, card_text, edit_in_file
 from mcp_augment.system import desktop, process
 
 DONE = "Done: go on with these values"
+MORE = "More..."
+_YESES = {"Accept": "once", "Accept for this session": "session", "Accept always": "always"}
 # A dialog does not scroll, and its edit box is small.
 _MAX_SHOWN_CHARACTERS = 2400
 _MAX_BOX_CHARACTERS = 500
@@ -35,11 +37,11 @@ class Dialog:
 
     def ask(self) -> Answer:
         try:
-            button = self._show("choose", card_text(self._card, _MAX_SHOWN_CHARACTERS))
+            button = self._choose()
         except _Closed as closed:
             return _ANSWER_IF_CLOSED.get(str(closed), Answer("cancel"))
-        if button == "Accept":
-            return Answer("accept")
+        if button in _YESES:
+            return answer_with(self._card, {}, _YESES[button])
         if button == "Edit":
             try:
                 return self._edit()
@@ -49,6 +51,17 @@ class Dialog:
         with suppress(_Closed):
             return Answer("decline", note=self._show("type", "A note for the agent, if you like:", ""))
         return Answer("decline")
+
+    def _choose(self) -> str:
+        """A dialog has at most three buttons, so the lasting yeses are behind the middle one."""
+        text = card_text(self._card, _MAX_SHOWN_CHARACTERS)
+        while (button := self._show("choose", text, MORE if self._card["offer"] else "Edit")) == MORE:
+            try:
+                return self._show("pick", "What do you want to do?", *_YESES, "Edit")
+            except _Closed as closed:
+                if str(closed) != "dismissed":
+                    raise
+        return button
 
     def _edit(self) -> Answer:
         values = {field["name"]: field["value"] for field in self._card["fields"]}

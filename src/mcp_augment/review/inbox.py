@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from mcp_augment.core import Answer, Json, Project
+from mcp_augment.review.grants import REACH, grant_for
 from mcp_augment.system.database import transaction
 from mcp_augment.system.storage import is_locked, make_private_folder
 
@@ -45,6 +46,7 @@ class Inbox:
     """Each method raises StateError if the inbox cannot be used."""
 
     def __init__(self, project: Project) -> None:
+        self._project = project
         self._folder = project.state_folder
         self._path = os.path.join(self._folder, "inbox.sqlite3")
         self._watchers = os.path.join(self._folder, "inbox.watchers")
@@ -91,7 +93,7 @@ class Inbox:
                 database.execute(update, {"until": now + LEASE_SECONDS if keeps_waiting else now, "id": question_id})
         return None
 
-    def take_grant(self, call_key: str) -> Answer | None:
+    def take_approval(self, call_key: str) -> Answer | None:
         """The yes that a person gave to an earlier, refused try of this call. Only one caller gets it."""
         if not os.path.exists(self._path):
             return None
@@ -113,22 +115,25 @@ class Inbox:
             query = "SELECT id, waits_until > ? FROM questions WHERE answer IS NULL ORDER BY asked"
             return [(question_id, bool(waits)) for question_id, waits in database.execute(query, (time.time(),))]
 
-    def answer(self, question_id: str, answer: Answer) -> str:
-        """Answer a question. Gives what came of it, in a sentence for the person."""
+    def answer(self, question_id: str, answer: Answer, by: str = "inbox") -> str:
+        """Answer a question, and make the grant if the yes is to last. Gives what came of it, for the person."""
         now = time.time()
         with self._transaction() as database:
-            query = "SELECT waits_until > ?, kept_seconds FROM questions WHERE id = ? AND answer IS NULL"
+            query = "SELECT waits_until > ?, kept_seconds, card FROM questions WHERE id = ? AND answer IS NULL"
             row = database.execute(query, (now, question_id)).fetchone()
             if row is None:
                 return "Too late: it was answered elsewhere, or has expired. Nothing was done."
-            is_waiting, kept_seconds = row
-            if answer.action == "decline" and not is_waiting:
+            is_waiting, kept_seconds, card = row
+            grants = grant_for(json.loads(card), answer, self._project, by)
+            if (grants or answer.action == "decline") and not is_waiting:
                 database.execute("DELETE FROM questions WHERE id = ?", (question_id,))
-                return "Declined."
-            update = "UPDATE questions SET answer = ?, expires = max(expires, ?) WHERE id = ?"
-            database.execute(update, (json.dumps(answer), now + kept_seconds, question_id))
+            else:
+                update = "UPDATE questions SET answer = ?, expires = max(expires, ?) WHERE id = ?"
+                database.execute(update, (json.dumps(answer[:3]), now + kept_seconds, question_id))
         if answer.action == "decline":
             return "Declined."
+        if grants:
+            return f"Allowed {REACH[answer.scope]}." + " Tell the agent to try again." * (not is_waiting)
         if is_waiting:
             return "Accepted." if answer.action == "accept" else "Sent with your changes, which are judged again."
         return f"Allowed once: tell the agent to try the identical call again within {kept_seconds / 60:g} minutes."

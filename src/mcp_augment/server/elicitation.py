@@ -11,11 +11,12 @@ import time
 from mcp.types import CallToolRequestParams, ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
 
 from mcp_augment.core import Answer, Json, Question
-from mcp_augment.review.card import answer_with, card_text
+from mcp_augment.review.card import SCOPES, answer_with, card_text
 from mcp_augment.server.workers import RequestContext, RunningCall, wait_with_progress
 
 MAX_WAIT_SECONDS = 7 * 24 * 3600
 NOTE = "note_for_the_agent"
+HOW_LONG = "allow_for"
 _KEY = "review"
 _MAX_WAITING_CALLS = 100
 _MAX_MESSAGE_CHARACTERS = 20_000
@@ -36,6 +37,8 @@ def _form(card: Json) -> tuple[str, Json]:
         for field in card["fields"]
         if len(str(field["value"])) <= _MAX_FIELD_CHARACTERS
     }
+    if card["offer"]:
+        properties[HOW_LONG] = {"type": "string", "title": "Allow it", "enum": list(SCOPES), "default": "once"}
     properties[NOTE] = {"type": "string", "title": "A note for the agent (optional)"}
     message = card_text(card, _MAX_MESSAGE_CHARACTERS) + "\n\nAccept as it is, change a field and accept, or decline."
     return message, {"type": "object", "properties": properties}
@@ -48,7 +51,7 @@ def _answer(result: ElicitResult, question: Question) -> Answer:
         return Answer(result.action, note=note)
     if time.monotonic() > question.deadline:
         return Answer("timeout")
-    return answer_with(question.card, content)._replace(note=note)
+    return answer_with(question.card, content, content.get(HOW_LONG))._replace(note=note)
 
 
 async def ask_and_wait(question: Question, context: RequestContext) -> Answer:

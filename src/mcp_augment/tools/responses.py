@@ -21,7 +21,7 @@ def subject_of(arguments: Json) -> Json:
 
 def verdict_fields(decision: Decision) -> Json:
     findings = in_force(decision.findings)
-    details = [{k: v for k, v in f._asdict().items() if v and k not in ("observed", "final")} for f in findings]
+    details = [{k: v for k, v in f.as_json().items() if v and k not in ("observed", "final")} for f in findings]
     return {**details[0], "findings": details} if details else {}
 
 

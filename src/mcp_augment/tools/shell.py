@@ -61,7 +61,7 @@ def _backend(call: Call, context: CallContext) -> Backend:
 
 def _revealed(call: Call, context: CallContext) -> list[str]:
     """The files that a command is seen to read, if a person has let it read a secret. Other secrets stay hidden."""
-    may_be_allowed = context.trace.answers or any(rule.verdict == "allow" for rule in context.policy.rules)
+    may_be_allowed = context.trace.answers or any(rule.allow for rule in context.policy.rules) or context.grants()
     if not may_be_allowed or not context.reveals_secret(Decision(call, tuple(context.judge(call).findings))):
         return []
     command = context.steps(call)

@@ -158,8 +158,12 @@ class Page:
         if action not in ("accept", "decline"):
             raise ValueError(action)
         cards = [entry.card for entry in self._inbox.entries() if entry.id == question_id]
-        answer = answer_with(cards[0], given.get("fields", {})) if cards and action == "accept" else Answer("decline")
-        return {"message": self._inbox.answer(question_id, answer._replace(note=note))}
+        answer = (
+            answer_with(cards[0], given.get("fields", {}), given.get("scope"))
+            if cards and action == "accept"
+            else Answer("decline")
+        )
+        return {"message": self._inbox.answer(question_id, answer._replace(note=note), "page")}
 
     def _store(self) -> UndoStore:
         return UndoStore(self._project, self._live.current())

@@ -23,16 +23,18 @@ function cardView({ id, card }) {
   const inputs = new Map();
   const note = el("input", { placeholder: "A note for the agent (optional)", ariaLabel: "Note" });
   const changed = () => [...inputs].filter(([, { input, initial }]) => input.value !== initial);
-  const send = async (action) => {
+  const send = async (action, scope) => {
     const fields = Object.fromEntries(changed().map(([name, { input }]) => [name, input.value]));
     try {
-      say((await api("answer", { id, action, fields, note: note.value })).message);
+      say((await api("answer", { id, action, scope, fields, note: note.value })).message);
     } catch (error) {
       say(error.message);
     }
   };
   const accept = el("button.accept", { onclick: () => send("accept") }, "Accept");
   const decline = el("button.decline", { onclick: () => send("decline") }, "Decline");
+  const lasting = Object.entries(card.offer?.length ? { session: "For this session", always: "Always" } : {})
+    .map(([scope, label]) => el("button", { onclick: () => send("accept", scope) }, label));
   const isInDiff = (field) => Boolean(card.diff) && SHOWN_BY_THE_DIFF.includes(field.name);
   const view = el("article.panel.item", { tabIndex: 0 },
     el("div.heading", el("h2", card.title), el("span.state")),
@@ -43,7 +45,8 @@ function cardView({ id, card }) {
     card.fields.filter((field) => !isInDiff(field)).map((field) => fieldView(field, inputs, false)),
     card.diff && [el("h3", "changes"), diffView(card.diff)],
     card.fields.filter(isInDiff).map((field) => fieldView(field, inputs, true)),
-    el("div.actions", accept, decline, note),
+    lasting.length > 0 && [el("h3", "A lasting yes covers"), el("pre", card.offer.map((each) => each.text).join("\n"))],
+    el("div.actions", accept, lasting, decline, note),
   );
   view.oninput = () => { accept.textContent = changed().length ? "Accept with changes" : "Accept"; };
   view.onkeydown = (event) => {

@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Iterator
 
 from mcp_augment.core import Call, Finding
-from mcp_augment.guards.judge import UNREADABLE, Judgement
+from mcp_augment.guards.findings import UNREADABLE
+from mcp_augment.guards.judge import Judgement
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.programs.matching import program_name
 from mcp_augment.sandbox.backend import CannotRun, default_backend, routes
@@ -42,7 +43,10 @@ class TerminalContext(CallContext):
         findings, command, _ = super().judge(call)
         for before, after, cwd in self._readings(call):
             old = super().judge(Call("Bash", {"command": before}, cwd)).findings if before else []
-            findings += [f for f in super().judge(Call("Bash", {"command": after}, cwd)).findings if f not in old]
+            new = super().judge(Call("Bash", {"command": after}, cwd)).findings
+            # A target takes in all of the program's input, so it differs though the objection is the same.
+            raised = {finding.explain() for finding in old}
+            findings += [finding for finding in new if finding.explain() not in raised]
         # A program's input need not be shell syntax, so syntax errors are dropped. If the program is a shell and the
         # line is unfinished, the whole command is judged when its last line is sent.
         kept = [f for f in findings if not (f.guard == UNREADABLE and re.search(r" on line \d+\.$", f.reason))]
