@@ -95,7 +95,9 @@ class Targets:
             for each in link.redirects
             if each.operator[:2] != "<<" and each.operator[-1] != "&" and each.target != "/dev/null"
         ]
-        texts = [step.cwd, *files, *step.env.values(), *(link.inputs() for link in chain)]
+        # A `cd` on another machine is among the wrapper's words.
+        cwd = chain[-1].cwd if step.remote else step.cwd
+        texts = [cwd, *files, *step.env.values(), *(link.inputs() for link in chain)]
         if self._call.tool != "Bash" or step.place or not step.argv or not all(map(is_known, texts)):
             return None
         # A wrapper may choose the host or the account, so the target is the outermost one.
@@ -103,7 +105,7 @@ class Targets:
         variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in sorted(step.env.items()))
         given = "".join(link.stdin + link.file_input for link in chain)
         details = (
-            self._folder(step.cwd),
+            self._folder(cwd),
             variables and f"with {_shown(self._hide(variables))}",
             given and f"given the same input [{_digest(self._hide(given))}]",
         )

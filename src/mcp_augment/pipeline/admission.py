@@ -48,11 +48,17 @@ class _Admission:
 
     def __init__(self, context: CallContext, approved: Sequence[Finding] = ()) -> None:
         self._context = context
-        self._approved = set(approved)
+        self._approved: set[Finding] = set()
+        self._approve(approved)
+
+    def _approve(self, findings: Sequence[Finding]) -> None:
+        """A person's edit changes the target, and is not asked about unless it changes the objection or the loss."""
+        self._approved.update(finding._replace(target=None) for finding in findings)
 
     def decide(self, examined: Examined) -> Asking[Decision | Call]:
         call, findings, proposal = examined
-        objections = [f for f in in_force(findings) if f.verdict != "warn" and f not in self._approved]
+        stops = (finding for finding in in_force(findings) if finding.verdict != "warn")
+        objections = [finding for finding in stops if finding._replace(target=None) not in self._approved]
         person_may_overrule = self._context.policy.settings.mode != "auto"
         if refusals := [f for f in objections if f.verdict == "deny" and (f.final or not person_may_overrule)]:
             return Decision(call, (*refusals, *(f for f in findings if f not in refusals)), refusals[0].reason)
@@ -78,7 +84,7 @@ class _Admission:
         context.trace.answers.append({"phase": "input", "action": action, "by": "hook"})
         if answer.findings:
             return Decision(call, (*answer.findings, *findings), answer.findings[0].reason)
-        self._approved.update(objections)
+        self._approve(objections)
         return Decision(call, tuple(findings)) if answer.call == call else answer.call
 
     def _ask_person(self, examined: Examined, objections: Sequence[Finding]) -> Asking[Decision | Call]:
@@ -89,7 +95,7 @@ class _Admission:
             return Decision(call, tuple(findings), awaits_answer=True)
         if refusal := refusal_for(context, answer, objections):
             return Decision(call, tuple(findings), refusal)
-        self._approved.update(objections)
+        self._approve(objections)
         if answer.action == "edit" and (edited := self._apply_edit(examined, answer, objections)):
             return edited
         # The person may have taken long, and files may have changed meanwhile.
