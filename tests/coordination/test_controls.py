@@ -1,5 +1,6 @@
 """Several agents in one repository, through real servers and hook processes."""
 
+import copy
 import json
 import os
 import signal
@@ -41,9 +42,8 @@ def event(hooked, name, **fields):
 def test_nothing_is_stored_or_done_until_a_table_is_declared(agent, scratch):
     agent.bash("true")
     assert not (scratch.state / "repositories").exists()
-    for arguments in (["pause"], ["broadcast", "hello"]):
-        done = scratch.cli("sessions", *arguments)
-        assert done.returncode == 1 and f"sessions.{arguments[0]} is off" in done.stderr
+    done = scratch.cli("sessions", "broadcast", "hello")
+    assert done.returncode == 1 and "sessions.broadcast is off" in done.stderr
     assert "not tracked" in sessions(scratch)
 
 
@@ -259,3 +259,22 @@ def test_a_worktree_inherits_trust_only_for_the_same_scripts(scratch):
     impostor.write(".git", (linked / ".git").read_text())
     impostor.write(CONFIG, (linked / CONFIG).read_text())
     assert impostor.policy().trust == "untrusted"
+
+
+@pytest.mark.parametrize(("flags", "stops_the_other"), [((), False), (("--user",), True)])
+def test_a_pause_needs_no_config_and_says_how_far_it_reaches(scratch, flags, stops_the_other):
+    other = copy.copy(scratch)
+    other.root = scratch.root.parent / "other"
+    other.root.mkdir()
+    here, there, hooked = Agent(scratch), Agent(other), Hooked(scratch, "claude")
+    said = sessions(scratch, "pause", *flags)
+    assert said.startswith("Paused in every project." if flags else f"Paused in {scratch.root}.")
+    assert [agent.write("a", "").is_error for agent in (here, there)] == [True, stops_the_other]
+    assert "paused" in hooked.refusal(hooked.shell("touch a")) and hooked.refusal(hooked.shell("ls")) is None
+    for tool, verdict in (("create_issue", "deny"), ("list_issues", "allow")):
+        checked = scratch.cli("check", "--tool", f"mcp__tracker__{tool}", "--input", "{}", "--json")
+        assert json.loads(checked.stdout)["verdict"] == verdict
+    if flags:
+        assert "still paused in every project" in sessions(scratch, "resume")
+    sessions(scratch, "resume", *flags)
+    assert [agent.write("a", "").is_error for agent in (here, there)] == [False, False]

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import urlsplit
@@ -14,28 +15,13 @@ from tests.agent import Agent
 from tests.scratch import prints, wait_until
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">\u202e\x1b"
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture
-def page(browser, address):
-    context = browser.new_context()
-    page, complaints, requested = context.new_page(), [], []
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("request", lambda request: requested.append(urlsplit(request.url).netloc))
-    page.goto(address)
-    expect(page.locator("#connection")).to_have_text("Watching")
-    yield page
-    context.close()
-    assert complaints == []
-    assert set(requested) == {urlsplit(address).netloc}
 
 
 @pytest.fixture
 def write(scratch, page):
     """Begins a write that needs a person."""
     scratch.configure({"settings": {"mode": "manual"}})
+    page.get_by_role("button", name="Questions").click()
     with ThreadPoolExecutor() as pool:
 
         def begin(content, timeout="30"):
@@ -75,7 +61,7 @@ def test_accept_edit_decline_and_timeout(scratch, page, write):
 
 def test_the_keyboard_answers_only_the_card_that_has_the_focus(scratch, page, write):
     call = write(MARKUP)
-    expect(page.locator(".added")).to_have_text("+<img src=x onerror=\"document.title='run'\">U+202EU+001B")
+    expect(page.locator("article .added")).to_have_text("+<img src=x onerror=\"document.title='run'\">U+202EU+001B")
     page.keyboard.press("d")
     for key in ("j", "e", "Escape", "a"):
         page.keyboard.press(key)
@@ -88,14 +74,14 @@ def test_activity_is_live_filters_and_opens_to_the_details(scratch, page):
     scratch.hook(
         "PreToolUse", prints({"modifiedInput": {"command": "cd . && timeout 5 echo rewritten"}}), matcher="Bash"
     )
-    agent, rows = Agent(scratch), page.locator(".row")
-    page.keyboard.press("2")
+    agent, rows = Agent(scratch), page.locator("#rows .row")
+    page.keyboard.press("3")
     agent.bash(f"echo '{MARKUP}'")
     for name in (".env", "id_rsa"):
         agent.call("safe_write", file_path=name, content="")
     expect(rows).to_have_count(3)
     expect(page.locator("#chart")).to_contain_text("files.protected2 deny")
-    rows.last.locator("summary").click()
+    rows.last.locator(".open").click()
     for words in ("echo rewritten (via timeout)", "changed it from echo '<img", "PreToolUse", "ms in all"):
         expect(rows.last).to_contain_text(words)
     page.get_by_label("Verdict").select_option("deny")
@@ -144,3 +130,71 @@ def test_only_the_page_itself_can_answer(scratch, address):
     assert [*map(post, others), post(right, "[]")] == [401, 401, 403, 421, 400]
     assert len(inbox.entries()) == 1
     assert (post(right), inbox.entries()) == (200, [])
+
+
+def waiting_resets(pool, *projects):
+    """Each project gets unsaved work, and an agent that waits to throw it away."""
+    calls = []
+    for project in projects:
+        project.commit({"work.txt": "saved\n"})
+        project.write("work.txt", "unsaved\n")
+        calls.append(pool.submit(Agent(project, MCP_AUGMENT_REVIEW_TIMEOUT="30").bash, "git reset --hard"))
+        wait_until(lambda: len(Inbox(projects[0].project()).entries()) == len(calls))
+    return calls
+
+
+@pytest.mark.parametrize("gap_ms", [0, 300, 1400])
+def test_a_second_click_does_not_answer_the_next_card(scratch, other, page, gap_ms):
+    with ThreadPoolExecutor() as pool:
+        first, second = waiting_resets(pool, scratch, other)
+        page.get_by_role("button", name="Answer").click()
+        expect(page.locator("article")).to_have_count(2)
+        expect(page.locator("article").first).to_contain_text("the user's work, or another agent's. It can be undone")
+        accept = page.get_by_role("button", name="Accept once").first
+        accept.hover()
+        expect(accept).to_be_enabled()
+        page.clock.install()
+        page.clock.pause_at(time.time() + 1)
+        for _ in range(2):
+            page.mouse.down()
+            page.mouse.up()
+            expect(page.locator(".answered")).to_contain_text("Accepted.")
+            page.clock.run_for(gap_ms)
+            if gap_ms > 1200:
+                # The answered card has shrunk. Wherever the next one's button is now, it is switched off.
+                page.get_by_role("button", name="Accept once").hover(force=True)
+        first.result(20)
+        assert [(each / "work.txt").read_text() for each in (scratch, other)] == ["saved\n", "unsaved\n"]
+        page.clock.resume()
+        page.get_by_role("button", name="Decline").click()
+        assert second.result(20).data["blocked"]
+
+
+def test_always_makes_a_grant_which_is_listed_logged_and_withdrawn(scratch, page):
+    scratch.configure({"rules": [{"ask": "Bash(touch *)"}]})
+    agent = Agent(scratch, MCP_AUGMENT_REVIEW_TIMEOUT="0.1")
+    agent.bash("touch made")
+    page.keyboard.press("2")
+    expect(page.locator("article")).to_contain_text("coversBash(touch made)")
+    expect(page.locator("article")).to_contain_text("Undo covers what it does to the project's files")
+    page.get_by_role("button", name="Always").click()
+    expect(page.locator(".answered")).to_contain_text("Allowed always, in this project.")
+    assert not agent.bash("touch made").data["blocked"]
+    page.get_by_role("button", name="Grants").click()
+    expect(page.locator("#grant-rows")).to_contain_text("Bash(touch made)")
+    page.get_by_role("button", name="Withdraw").click()
+    expect(page.locator("#grant-rows")).to_contain_text("Withdrawn")
+    assert agent.bash("touch made").data["blocked"]
+    page.get_by_role("button", name="Activity").click()
+    page.get_by_label("Client").select_option("person")
+    expect(page.locator("#rows .tool")).to_have_text(["withdraw", "allow"])
+
+
+def test_a_yes_during_a_pause_says_that_the_pause_holds_it(scratch, page):
+    with ThreadPoolExecutor() as pool:
+        (call,) = waiting_resets(pool, scratch)
+        scratch.cli("sessions", "pause")
+        page.keyboard.press("2")
+        page.get_by_role("button", name="Accept once").click()
+        expect(page.locator(".answered")).to_contain_text("the pause holds it")
+        assert (call.result(20).data["guard"], (scratch / "work.txt").read_text()) == ("sessions.pause", "unsaved\n")

@@ -12,12 +12,15 @@ PERSON = "person"
 """The `event` and the `client` of these records."""
 
 
-def log_action(project: Project, action: str, subject: str, by: str, **details: str) -> None:
-    """`by` is where they did it. The action has been done, so a log that cannot be written is only a warning."""
+def log_action(project: Project, action: str, subject: str, by: str, step_id: str = "", **details: str) -> None:
+    """`by` is where they did it. As for a call, the record's id starts with that of its undo step.
+
+    The action has been done, so a log that cannot be written is only a warning.
+    """
     record = {
         "version": FORMAT_VERSION,
         "time": stamp(time.time()),
-        "id": os.urandom(8).hex(),
+        "id": (step_id + os.urandom(8).hex())[:16],
         "project": project.root,
         "client": PERSON,
         "session": "",

@@ -21,7 +21,7 @@ _MAX_LINE_BYTES = 4 << 20
 _OLD_IN_A_ROW = 200
 _TIME = itemgetter("time")
 
-_Place = tuple[int, int]
+LogPlace = tuple[int, int]
 """A file's number, from the newest, and an offset in it."""
 
 
@@ -58,7 +58,7 @@ class Log:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def _backwards(self, since: str) -> Iterator[tuple[_Place, Json]]:
+    def _backwards(self, since: str) -> Iterator[tuple[LogPlace, Json]]:
         old = 0
         for number, (file, size) in enumerate(self._files):
             for offset, line in _lines_backwards(file, size):
@@ -69,6 +69,15 @@ class Log:
                     yield (number, offset), record
                 elif (old := old + 1) >= _OLD_IN_A_ROW:
                     return
+
+    def with_places(self) -> Iterator[tuple[LogPlace, Json]]:
+        """The logged records, newest first, each with the place from which `record_at` reads it again."""
+        return self._backwards("")
+
+    def record_at(self, place: LogPlace) -> Json:
+        """Empty if the file has been overwritten since."""
+        file, size = self._files[place[0]]
+        return parse(next(_lines(file, place[1], size), b"")) or {}
 
     def newest_first(self, since: str = "") -> Iterator[Json]:
         unfinished = (record for record in reversed(self._unfinished) if record["time"] >= since)
@@ -84,7 +93,7 @@ class Log:
 
     def _forwards(self, is_wanted: Callable[[Json], bool], since: str, limit: int | None) -> Iterator[Json]:
         """Where the wanted records start is found from the end, so that older lines are not read."""
-        start: _Place | None = len(self._files) - 1, 0
+        start: LogPlace | None = len(self._files) - 1, 0
         is_bounded = bool(since) or limit is not None
         if is_bounded:
             start, places = None, (place for place, record in self._backwards(since) if is_wanted(record))
@@ -145,13 +154,14 @@ class Follower:
 
     def new_records(self) -> Iterator[Json]:
         """A native call that stays open is included, since its end may never be reported. If it is, it comes again."""
-        yield from self._appended()
+        yield from self.appended()
         a_moment_ago = stamp(time.time() - 1)
         waiting = [r for r in unfinished_records(self._project) if "event" in r and r["time"] < a_moment_ago]
         yield from (record for record in waiting if record.get("id") not in self._open_ids)
         self._open_ids |= {record.get("id") for record in waiting}
 
-    def _appended(self) -> Iterator[Json]:
+    def appended(self) -> Iterator[Json]:
+        """Only the records that are in the log itself."""
         for path in (f"{self._path}.1", self._path):
             with suppress(FileNotFoundError), open(path, "rb") as file:
                 status = os.fstat(file.fileno())

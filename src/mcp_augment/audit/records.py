@@ -64,6 +64,11 @@ def subject_of(record: Json) -> str:
     return str(next(filter(None, map(given.get, ("command", "file_path", "path", "event_name", "subject"))), ""))
 
 
+def session_of(record: Json) -> str:
+    """The id that the client gives the session, where that is known. Otherwise the server's own."""
+    return str(record.get("client_session") or record.get("session") or "")
+
+
 def outcome_of(record: Json) -> str:
     """How the call ended. A command that ran and failed is stored as `done`, with its exit code."""
     outcome, code = str(record.get("outcome", "")), record.get("exit_code")

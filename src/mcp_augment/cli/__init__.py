@@ -26,7 +26,7 @@ VERBS = {
     "undo": "revert the last call that changed files, or show the history",
     "review": "answer agents' questions in this terminal",
     "allow": "stop the questions about one thing; list such grants, or take one back",
-    "ui": "open the local page: questions, activity and the policy",
+    "ui": "open the local page: what agents did, taking it back, questions and pausing",
     "log": "show the audit log",
     "report": "count verdicts and time by guard and hook, and list what observing guards would have stopped",
     "sessions": "see, pause and speak to the agents in a repository; the emergency off switch",
@@ -40,7 +40,7 @@ VERBS = {
 # These verbs need no project, so they work from any folder.
 _PROJECTLESS = ("demo", "review", "resident")
 # These use the project if there is one, as does any verb with --user or --anywhere.
-_ANYWHERE = ("doctor", "hook")
+_ANYWHERE = ("doctor", "hook", "ui")
 # These work in a project that has been deleted, and outside any project.
 _TAKING_BACK = ("undo", "rewind", "diff")
 # These take paths after `--`.

@@ -8,7 +8,7 @@ from itertools import islice
 
 from mcp_augment.audit.questions import open_findings, target_of
 from mcp_augment.audit.reading import Log
-from mcp_augment.audit.records import Filter, is_call, local_time, subject_of
+from mcp_augment.audit.records import Filter, is_call, local_time, session_of, subject_of
 from mcp_augment.cli.terminal import confirm, require_person, say, warn
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.rules import compile_pattern
@@ -85,7 +85,7 @@ def _latest_session(project: Project) -> str:
     for record in _recent_calls(project):
         if record.get("session"):
             say(f"The latest session is {record.get('client')}'s, last seen at {local_time(record['time'])}.")
-            return str(record["session"])
+            return session_of(record)
     raise UsageError("--session: no agent has worked in this project lately; leave it out, or start the agent first")
 
 
@@ -102,7 +102,7 @@ def _last_question(project: Project) -> tuple[list[Target], str]:
         targets = [target for finding in findings if (target := target_of(finding))]
         if len(targets) < len(findings):
             raise UsageError("no grant can answer that question; it can be allowed once, or the config can be changed")
-        return list(dict.fromkeys(targets)), str(record.get("session", ""))
+        return list(dict.fromkeys(targets)), session_of(record)
     raise UsageError("nothing has been asked in this project lately; give a rule, such as 'Bash(./deploy *)'")
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.core import Answer, Json, Project, UsageError, visible
+from mcp_augment.pipeline.answering import answer_question
 from mcp_augment.review.card import answer_with, card_text, edit_in_file
 from mcp_augment.review.inbox import Inbox, InboxEntry
 
@@ -36,7 +37,7 @@ def run(arguments: argparse.Namespace, project: Project) -> None:
             entry, number = queue[0], number + 1
             _show(entry, f"{number} of {number + len(queue) - 1}")
             if answer := _prompt(entry.card, project):
-                say(inbox.answer(entry.id, answer, "terminal"))
+                say(answer_question(project, entry, answer, "terminal"))
             else:
                 skipped.add(entry.id)
     say()

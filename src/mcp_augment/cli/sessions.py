@@ -5,6 +5,7 @@ import json
 import os
 import time
 
+from mcp_augment.audit.actions import log_action
 from mcp_augment.cli.terminal import add_project_option, require_person, say
 from mcp_augment.config.loading import Loader, off_notice, switch_paths
 from mcp_augment.coordination.admin import SessionAdmin
@@ -14,7 +15,7 @@ from mcp_augment.system.storage import make_private_folder, remove_file, replace
 
 _ACTIONS = {
     "status": "show the agents, any pause, the leases and the broadcasts",
-    "pause": "refuse every agent's edits and changing commands; reads go on",
+    "pause": "refuse agents' edits and changing commands, in this repository or everywhere; reads go on",
     "resume": "lift the pause",
     "broadcast": "give each agent a text, once",
     "unbroadcast": "withdraw the broadcasts",
@@ -34,8 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parsers["status"].add_argument("--json", action="store_true", help="print JSON")
     parsers["pause"].add_argument("reason", nargs="*", metavar="REASON", help="what the agents are told")
     parsers["broadcast"].add_argument("text", nargs="+", metavar="TEXT")
-    for name in ("off", "on"):
-        parsers[name].add_argument("--user", action="store_true", help="in every project, and from any folder")
+    for name in _FOR_THE_USER_ONLY:
+        parsers[name].add_argument("--user", "--all", action="store_true", help="in every project, and from any folder")
 
 
 def run(arguments: argparse.Namespace, project: Project) -> None:
@@ -47,10 +48,9 @@ def run(arguments: argparse.Namespace, project: Project) -> None:
         return
     admin = SessionAdmin(project, Loader(project, GUARDS).policy())
     if action == "pause":
-        admin.pause(" ".join(arguments.reason))
-        say("Paused. Agents can read, and change nothing; a command that has started runs on.")
+        say(admin.pause(" ".join(arguments.reason), "terminal", is_for_all=arguments.user))
     elif action == "resume":
-        say("Resumed. Tell any agent that stopped to go on." if admin.resume() else "There was no pause.")
+        say(admin.resume("terminal", is_for_all=arguments.user)[1])
     elif action == "broadcast":
         admin.broadcast(" ".join(arguments.text))
         say("Each agent gets this once, with its next prompt or call. So do new ones, until `sessions unbroadcast`.")
@@ -72,6 +72,8 @@ def _switch(project: Project, *, is_off: bool, is_users: bool) -> None:
     else:
         for path in paths:
             remove_file(path)
+    where = "in every project" if is_users else "in this repository"
+    log_action(project, "off" if is_off else "on", f"the guards, {where}" if is_off else "the guards", "terminal")
     say(off_notice(project) or "The guards are on.", colour="1;31" if is_off else None)
 
 
@@ -84,7 +86,7 @@ def _show(status: Json, project: Project) -> None:
     if status["off"]:
         say(status["off"], colour="1;31")
     if paused := status["paused"]:
-        say(f"PAUSED {_ago(paused['since'])}. {paused['reason']}".strip(), colour="1;33")
+        say(f"PAUSED {paused['where']}, {_ago(paused['since'])}. {paused['reason']}".strip(), colour="1;33")
     if not status["agents"]:
         off = "Agents are not tracked here; add `sessions: {}` to the config, and run `mcp-augment trust`."
         say("No agent is at work in this repository." if status["is_on"] else off)

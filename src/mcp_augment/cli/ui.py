@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from mcp_augment.cli.terminal import port_number, require_person, say
 from mcp_augment.core import Project
@@ -18,8 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, project: Project) -> None:
     require_person(project, "ui")
-    with listen(arguments.port) as listener:
-        page = Page(project, listener.getsockname()[1])
+    with listen(arguments.port) as listener, closing(Page(project, listener.getsockname()[1])) as page:
         say(f"The page is at {page.address()}")
         say("Whoever has that address can approve calls, so keep it from the agent. Press Ctrl-C to stop.")
         sys.stdout.flush()

@@ -5,6 +5,7 @@ from typing import Any
 
 from mcp_augment.clients.caller import CallScope
 from mcp_augment.config.rules import Pattern
+from mcp_augment.coordination.pause import Pauses
 from mcp_augment.coordination.store import Agent, SharedStore, check_in
 from mcp_augment.core import Call, Finding, cached_property
 from mcp_augment.shell.step import Step, Steps
@@ -16,6 +17,10 @@ class ControlContext(CallScope):
     @cached_property
     def store(self) -> SharedStore:
         return SharedStore(self.project, self.policy)
+
+    @cached_property
+    def pauses(self) -> Pauses:
+        return Pauses(self.store)
 
     @cached_property
     def agent(self) -> Agent:

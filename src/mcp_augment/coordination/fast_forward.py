@@ -68,7 +68,7 @@ def _fast_forward(context: ControlContext, agent: Agent, top: str, *, fetches: b
     env, aside = context.project.env, ""
     try:
         mainline = find_mainline(Repository(top, Git(env)), context.policy)
-        if fetches and mainline.remote and not context.store.pause():
+        if fetches and mainline.remote and not context.pauses.current():
             seconds = min(FETCH_SECONDS, (context.caller.deadline - time.monotonic()) / 2)
             refspec = f"+{HEADS}{mainline.branch}:{mainline.ref}"
             if failure := _run(top, env, seconds, {}, "fetch", *_FETCH_FLAGS, "--", mainline.remote, refspec):
@@ -105,7 +105,7 @@ def _other_agents(context: ControlContext, agent: Agent, top: str) -> Iterator[s
     """Each reason not to move that comes from a pause, a lease or another agent in this worktree."""
     with context.store.transaction() as database:
         leases, agents = held_leases(database), all_agents(database)
-    if context.store.pause():
+    if context.pauses.current():
         yield "the user has paused all agents"
     for lease in leases:
         yield f"{lease.holder} holds the lease '{lease.name}'"

@@ -25,17 +25,19 @@ class Pause(Control):
     """While the person has paused all agents, refuses each call that could change something."""
 
     name = "sessions.pause"
-    table: PauseConfig
+    table: PauseConfig | None
 
     def findings(self, call: Call, command: Steps) -> Iterator[Finding]:
-        allowed = self.table.allow_commands
+        allowed = self.table.allow_commands if self.table else ()
         changing = [step for step in command.all if not _changes_nothing(step) and not fits(step, allowed)]
-        if call.tool not in EDITING_TOOLS and not changing and not command.problem:
-            return
-        if pause := self.context.store.pause():
-            since = time.strftime("%H:%M", time.localtime(pause[0]))
-            reason = f"The user paused all agents in this repository at {since}. {pause[1]}".strip()
-            yield self.refusal(reason, _WAIT, command.describe(changing[0]) if changing else "")
+        if call.tool in EDITING_TOOLS or changing or command.problem:
+            yield from self.refusals(command.describe(changing[0]) if changing else "")
+
+    def refusals(self, step: str = "") -> Iterator[Finding]:
+        if pause := self.context.pauses.current():
+            since = time.strftime("%H:%M", time.localtime(pause.since))
+            where = "in this repository" if pause.repository else pause.where
+            yield self.refusal(f"The user paused all agents {where} at {since}. {pause.reason}".strip(), _WAIT, step)
 
 
 class Roles(Control):

@@ -47,12 +47,6 @@ class SharedStore:
         remedy = "the user can start afresh with `mcp-augment sessions sweep`"
         return transaction(self.path, FORMAT_VERSION, _SCHEMA, remedy)
 
-    def pause(self) -> tuple[float, str] | None:
-        """When the pause began and the reason given for it, or None if agents are not paused."""
-        with self.transaction() as database:
-            row: tuple[float, str] | None = database.execute("SELECT since, reason FROM pause").fetchone()
-        return row
-
 
 def is_news(database: sqlite3.Connection, agent: str, what: str) -> bool:
     """True the first time that this is asked for an agent."""

@@ -58,8 +58,9 @@ def check_sessions(context: DoctorContext) -> Iterator[Check]:
     except StateError as error:
         yield Check("sessions", "fail", f"Agents' shared state: {error}.", "Run `mcp-augment sessions sweep`.")
         return
-    if status["paused"] and "pause" in status["features"]:
-        yield Check("sessions", "warn", "All agents are paused.", "Run `mcp-augment sessions resume`.")
+    if paused := status["paused"]:
+        fix = f"Run `mcp-augment sessions resume{'' if paused['repository'] else ' --user'}`."
+        yield Check("sessions", "warn", f"All agents are paused {paused['where']}.", fix)
 
 
 def check_toolsets(context: DoctorContext) -> Iterator[Check]:

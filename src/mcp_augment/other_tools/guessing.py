@@ -54,6 +54,11 @@ def _is_among(noun: str, nouns: Collection[str]) -> bool:
     return any(each in nouns for each in (noun, noun.removesuffix("s"), noun.removesuffix("es"), noun[:-3] + "y"))
 
 
+def only_looks(tool: str) -> bool:
+    """Whether a tool's name says that it changes nothing."""
+    return _phrase(_words(tool)).verb in words_for.LOOKING_VERBS
+
+
 def guess(name: str, given: Json, cwd: str, known: ToolDescription | None = None) -> ToolDescription:
     """For a name in Claude Code's spelling. The description is blank if nothing is plain.
 

@@ -14,7 +14,7 @@ from mcp_augment.core import Call, CallError, Json, Project, ShellError, absolut
 from mcp_augment.core.arguments import MAX_PATH_CHARACTERS, PARAMETERS
 from mcp_augment.core.nested import check_depth, texts_in, values_at
 from mcp_augment.other_tools.descriptions import description_for, leaves_the_rest_to_guessing
-from mcp_augment.other_tools.guessing import guess
+from mcp_augment.other_tools.guessing import guess, only_looks
 from mcp_augment.shell.parser import MAX_CHARACTERS, parse
 from mcp_augment.shell.words import BashSyntaxError
 
@@ -47,6 +47,14 @@ class Meaning(NamedTuple):
     @property
     def command(self) -> Call | None:
         return next((call for call in self.calls if call.tool == "Bash"), None)
+
+    @property
+    def may_change_elsewhere(self) -> bool:
+        """Whether it is another server's tool that does more than its `calls` show, as far as we can tell."""
+        tool = self.description
+        if not self.is_of_a_server or not tool or tool.read_only:
+            return False
+        return bool(tool.destroys or tool.sends) or not (self.calls or only_looks(server_and_tool(self.names[0])[1]))
 
 
 def meaning_of(

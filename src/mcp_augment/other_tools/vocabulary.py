@@ -11,6 +11,7 @@ DESTROYING_VERBS = EMPHATIC_VERBS | _set("delete del remove rm drop truncate ter
 EMPTYING_VERBS = _set("clear reset flush empty prune")
 """These ask only for a store."""
 READING_VERBS = _set("read cat view open load show head tail print dump")
+LOOKING_VERBS = READING_VERBS | _set("get list search find fetch describe")
 WRITING_VERBS = _set("write create save overwrite append edit replace patch insert update modify")
 SENDING_VERBS = _set("upload attach send share publish import")
 DISPATCHING_VERBS = _set("manage write call run execute exec perform invoke request make send do update modify apply")

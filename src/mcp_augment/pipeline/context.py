@@ -161,6 +161,8 @@ class CallContext:
             if self.controls:
                 findings += [new for new in self.controls.findings(each, steps) if new not in findings]
                 watch.lap("(controls)")
+        if meaning.may_change_elsewhere:
+            findings += [new for new in self.controls.about_a_change_elsewhere() if new not in findings]
         return Judgement(findings, command)
 
     def steps(self, call: Call) -> Steps:

@@ -38,6 +38,8 @@ class CallPart:
     def record(self, ending: Json) -> Json:
         context, decision, caller = self.context, self.decision, self.context.caller
         ending = {"event": caller.event, **ending} if caller.is_native else dict(ending)
+        if not caller.is_native and (shared := context.session.id) != caller.session_id:
+            ending["client_session"] = shared
         if decision.refusal:
             ending |= {"reason": decision.refusal} | (
                 {} if ending["outcome"] == "cancelled" else {"outcome": "refused"}

@@ -53,7 +53,7 @@ class Reviewer(CallScope):
         key = _call_key(question, self.project) if question.phase == "input" and self._kept_seconds else None
         answer, channel = self._approval(key), "allow once"
         if answer is None:
-            card, deadline = make_card(question, self.project, self.caller, session), self._deadline()
+            card, deadline = make_card(question, self, session), self._deadline()
             answer = Answer("nobody")
             for channel in self.channels(changes_policy=question.changes_policy):
                 try:

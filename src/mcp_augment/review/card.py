@@ -5,8 +5,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from mcp_augment.clients.caller import Caller
-from mcp_augment.core import Answer, Json, Project, Question, decode_text, encodable, shorten, visible
+from mcp_augment.clients.caller import CallScope
+from mcp_augment.config.policy import Policy
+from mcp_augment.core import Answer, Json, Question, decode_text, encodable, shorten, visible
 from mcp_augment.core.diffs import unified
 from mcp_augment.core.grant import Scope
 from mcp_augment.secrets.files import is_secret
@@ -26,7 +27,8 @@ _MAX_DIFF_LINES = 2000
 _MAX_COMPARED_BYTES = 2_000_000
 
 
-def make_card(question: Question, project: Project, caller: Caller, session: str) -> Json:
+def make_card(question: Question, scope: CallScope, session: str) -> Json:
+    project, caller = scope.project, scope.caller
     call, proposal, is_input = question.call, question.proposal, question.phase == "input"
     names = [name for name, value in proposal.items() if isinstance(value, str | int | float)]
     if proposal.get("replace_all") is False is question.original.get("replace_all"):
@@ -46,10 +48,22 @@ def make_card(question: Question, project: Project, caller: Caller, session: str
         "cwd": call.cwd,
         "offer": [target.as_json() | {"text": target.describe()} for target in question.offer],
         "findings": [{key: getattr(each, key) for key in _FINDING_FIELDS} for each in question.findings],
+        "stakes": _stakes(question, scope.policy),
         "fields": [{"name": name, "value": proposal[name], "original": question.original.get(name)} for name in names],
         "diff": _diff(question) if is_input and call.tool in ("Write", "Edit") else "",
     }
     return dict(encodable(card))
+
+
+def _stakes(question: Question, policy: Policy) -> str:
+    """A guard's reason says whose work is at stake, and whether it can be undone. This is for any other question."""
+    if question.phase != "input" or question.changes_policy or question.call.tool == "Read":
+        return ""
+    if any(finding.guard in policy.guards or finding.guard == "undo" for finding in question.findings):
+        return ""
+    if not policy.features.undo:
+        return "No guard sees anyone's work at stake. Undo is switched off, so it cannot be undone."
+    return "No guard sees anyone's work at stake. Undo covers what it does to the project's files, and nothing remote."
 
 
 def _diff(question: Question) -> str:
@@ -80,6 +94,7 @@ def card_text(card: Json, max_characters: int = 200_000) -> str:
     lines += [_indented(card["instructions"], "| ")] if card["instructions"] else []
     for finding in card["findings"]:
         lines.append(_indented(f"{finding['guard']} ({finding['verdict']}): {finding['reason']}", "! "))
+    lines += [_indented(card["stakes"], "! ")] if card.get("stakes") else []
     if card["phase"] == "output":
         lines.append(f"\nIt is the output of:\n{_indented(card['subject'], '    ')}")
     blocks = []

@@ -27,7 +27,7 @@ class Grants:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._path = f"{project.state_folder}/grants.json"
+        self.path = f"{project.state_folder}/grants.json"
 
     @property
     def _root(self) -> str:
@@ -37,11 +37,9 @@ class Grants:
     def all(self) -> list[Grant]:
         """Of every project, oldest first."""
         try:
-            grants = [
-                _from_json(each) for each in (read_record(self._path, FORMAT_VERSION) or {"grants": ()})["grants"]
-            ]
+            grants = [_from_json(each) for each in (read_record(self.path, FORMAT_VERSION) or {"grants": ()})["grants"]]
         except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise StateError(f"{self._path} is damaged") from error
+            raise StateError(f"{self.path} is damaged") from error
         return [each for each in grants if not each.session or time.time() - each.time < SESSION_SECONDS]
 
     def here(self) -> list[Grant]:
@@ -90,9 +88,9 @@ class Grants:
             with locked(f"{self._project.state_folder}/grants.lock", create=True):
                 grants = self.all()
                 yield grants
-                write_record(self._path, FORMAT_VERSION, {"grants": [grant_json(each) for each in grants]})
+                write_record(self.path, FORMAT_VERSION, {"grants": [grant_json(each) for each in grants]})
         except OSError as error:
-            raise StateError(f"cannot write {self._path}: {describe(error)}") from error
+            raise StateError(f"cannot write {self.path}: {describe(error)}") from error
 
 
 def grant_for(card: Json, answer: Answer, project: Project, by: str) -> list[Grant]:

@@ -20,6 +20,7 @@ from mcp_augment.system.storage import is_locked, make_private_folder
 
 FORMAT_VERSION = 1
 LEASE_SECONDS = 10
+TOO_LATE = "Too late: it had been answered already, or had expired. This answer changed nothing."
 _MAX_KEPT = 100
 _UNAWAITED = "waits_until <= ? AND answer IS NULL"
 _SCHEMA = """
@@ -122,7 +123,7 @@ class Inbox:
             query = "SELECT waits_until > ?, kept_seconds, card FROM questions WHERE id = ? AND answer IS NULL"
             row = database.execute(query, (now, question_id)).fetchone()
             if row is None:
-                return "Too late: it was answered elsewhere, or has expired. Nothing was done."
+                return TOO_LATE
             is_waiting, kept_seconds, card = row
             grants = grant_for(json.loads(card), answer, self._project, by)
             if (grants or answer.action == "decline") and not is_waiting:

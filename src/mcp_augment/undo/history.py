@@ -155,19 +155,19 @@ def since(store: UndoStore, earlier: list[int], started: float) -> list[UndoStep
     return [step for step in read(store).records if step.ended >= started]
 
 
-def read(store: UndoStore, offset: int = 0) -> History:
-    """Raises OSError."""
+def read(store: UndoStore, offset: int = 0, earlier: History = History([])) -> History:  # noqa: B008
+    """`earlier` is what the file holds before the offset. Raises OSError."""
     try:
         with open(store.history_path, "rb") as file:
             file.seek(offset)
-            return _parse(line for line in file if line.strip())
+            return _parse((line for line in file if line.strip()), earlier)
     except FileNotFoundError:
         return History([])
 
 
-def _parse(lines: Iterable[bytes]) -> History:
-    records: dict[str, UndoStep] = {}
-    damaged = newer = 0
+def _parse(lines: Iterable[bytes], earlier: History) -> History:
+    records = {step.id: step for step in earlier.records}
+    damaged, newer = earlier.damaged_lines, earlier.newer_lines
     for line in lines:
         try:
             record = json.loads(line)

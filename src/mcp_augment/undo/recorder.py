@@ -65,7 +65,8 @@ class UndoRecorder:
             said = "; ".join(call.input["command"] for call in calls if call.tool == "Bash")
             # Paths have to be stored as they are in any case.
             named = ", ".join(map(store.name_of, files))
-            subject = one_line(clean(said[:20_000]) if said else named or calls[0].tool, _MAX_SUBJECT_CHARACTERS)
+            typed = said or _powershell_in(calls[0])
+            subject = one_line(clean(typed[:20_000]) if typed else named or calls[0].tool, _MAX_SUBJECT_CHARACTERS)
             is_patch = len(calls) > 1 and calls[0].tool in EDITING_TOOLS
             tool = "Bash" if said else "patch" if is_patch else one_line(calls[0].tool, 100)
             session, point = points.place_of(store.folder, caller)
@@ -155,6 +156,10 @@ class UndoRecorder:
             with self._reporting("The undo store could not be pruned"):
                 _tidy(self.store, self._recording.trees)
                 prune_if_due(self.store)
+
+
+def _powershell_in(call: Call) -> str:
+    return str(call.input.get("command", "")) if call.tool == "PowerShell" else ""
 
 
 def _path_of(call: Call) -> str:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from mcp_augment.audit.actions import log_action
 from mcp_augment.core import AugmentError, CallError, StateError, describe, name_some, one_line
 from mcp_augment.core.paths import real
 from mcp_augment.system.storage import locked
@@ -54,6 +55,8 @@ def apply_plan(
                 recording.abandon(is_final=True, is_over=True)
             raise
         step = recording.finish()
+    if place is None:
+        log_action(store.project, tool, step.subject, client, step.id)
     with suppress(AugmentError, OSError):
         _tell_sessions(store, plan, step)
         prune_if_due(store)

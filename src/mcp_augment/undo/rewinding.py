@@ -83,6 +83,11 @@ class Timeline:
         rewinds = {step.id: list(names) for step in steps if step.changes or step.git}
         return Reversal(title_of(point), steps, is_forced, rewinds)
 
+    def later_changes(self, point: Point, reversal: Reversal) -> str:
+        """The prompts after this one whose changes the reversal takes back too, in words."""
+        later = (each for each in self._from(point)[1:] if any(s.id in reversal.rewinds for s in self._steps[each]))
+        return name_some(f'"{one_line(each.prompt, 60)}"' if each.prompt else "a burst of calls" for each in later)
+
     def warnings(self, point: Point) -> list[str]:
         busy = [each.step for each in open_steps.running(self._store) if each.step.session == point.session]
         calls = name_some(f"{step.tool}: {one_line(step.subject, 60)}" for step in busy)

@@ -5,6 +5,7 @@ import stat
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from mcp_augment.core import Json, StateError, counted, one_line
 from mcp_augment.core.diffs import unified
@@ -34,7 +35,11 @@ def local_time(seconds: float) -> str:
 
 
 def summary_of(steps: Sequence[UndoStep]) -> str:
-    """What several steps did together."""
+    return together(steps).summary()
+
+
+def together(steps: Sequence[UndoStep]) -> UndoStep:
+    """What several steps did, as one."""
     changes: dict[str, list[str]] = {}
     git: dict[str, list[str]] = {}
     for step in steps:
@@ -42,7 +47,7 @@ def summary_of(steps: Sequence[UndoStep]) -> str:
             whole |= {name: [whole.get(name, pair)[0], pair[1]] for name, pair in own.items()}
     changes, git = ({name: pair for name, pair in each.items() if pair[0] != pair[1]} for each in (changes, git))
     uncovered = {name: reason for step in steps for name, reason in step.uncovered.items()}
-    return UndoStep("", 0, "", "", "", changes=changes, git=git, uncovered=uncovered).summary()
+    return UndoStep("", 0, "", "", "", changes=changes, git=git, uncovered=uncovered)
 
 
 def rows_of(recorded: History) -> list[Json]:
@@ -123,16 +128,27 @@ def _describe_move(move: PathRestore, plan: UndoPlan) -> str:
     return f"{'revert' if move.now else 'restore'} {name}{' (a symlink)' * is_link(move.wanted)}{detail}"
 
 
-def _file_diff(store: UndoStore, move: PathRestore, max_lines: int, clean: Callable[[str], str]) -> str:
+def change_diff(store: UndoStore, name: str, old: str, new: str, max_lines: int) -> str:
+    """From one recorded state of a file to another. Raises OSError."""
+    is_secret = files.is_secret_file(store, name)
+    copies.fetch(store, {blob: is_secret for blob in map(blob_of, (old, new)) if blob})
+    # What a call leaves is copied only once something is about to replace it.
+    if blob_of(new) and not copies.is_present(store, blob_of(new)):
+        with suppress(NotCovered):
+            files.state_of(store, name, keeps=True)
+    return _file_diff(store, PathRestore(name, old, new), max_lines, str, is_on_disk=False)
+
+
+def _file_diff(
+    store: UndoStore, move: PathRestore, max_lines: int, clean: Callable[[str], str], *, is_on_disk: bool = True
+) -> str:
     if files.is_secret_file(store, move.name, move.now, move.wanted):
         return "[a secret file, which is not shown]"
     sizes = f"{size_of(move.now):,} bytes to {size_of(move.wanted):,}"
     if move.now == UNKNOWN or max(size_of(move.now), size_of(move.wanted)) > _MAX_COMPARED_BYTES:
         return "[too large to compare]"
     try:
-        status = store.status_of(move.name) if blob_of(move.now) else None
-        now = files.read(store.path_of(move.name), status.st_mode) if status else b""
-        wanted = copies.load(store, blob_of(move.wanted)) if blob_of(move.wanted) else b""
+        now, wanted = _on_disk(store, move) if is_on_disk else _kept(store, move.now), _kept(store, move.wanted)
     except (NotCovered, StateError):
         return "[cannot be compared]"
     if b"\0" in now or b"\0" in wanted:
@@ -140,3 +156,12 @@ def _file_diff(store: UndoStore, move: PathRestore, max_lines: int, clean: Calla
     # Masking comes before the cut, so that a cut cannot leave half a token unrecognised.
     before, after = (clean(side.decode("utf-8", "replace")) for side in (now, wanted))
     return unified(before, after, max_lines) or f"[{sizes}]"
+
+
+def _on_disk(store: UndoStore, move: PathRestore) -> bytes:
+    status = store.status_of(move.name) if blob_of(move.now) else None
+    return files.read(store.path_of(move.name), status.st_mode) if status else b""
+
+
+def _kept(store: UndoStore, state: str) -> bytes:
+    return copies.load(store, blob_of(state)) if blob_of(state) else b""

@@ -1,50 +1,57 @@
-"""What has happened, as the page shows it: the audit log, and the undo history with its preview and its action."""
+"""The audit log as one list, with filters and counts by guard."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Mapping
-from itertools import islice
 
-from mcp_augment.audit.reading import Log
 from mcp_augment.audit.records import OBSERVED, Filter
-from mcp_augment.core import CallError, Json, Project, describe
+from mcp_augment.core import Json, Project
 from mcp_augment.shell.steps import find_steps
-from mcp_augment.undo.plan import Reversal, UndoPlan, current_history, make_plan
-from mcp_augment.undo.restoring import apply_plan
-from mcp_augment.undo.showing import diff_of, rows_of
-from mcp_augment.undo.store import UndoStore
+from mcp_augment.web.log_index import STEP_ID_LENGTH, Entry, Kind, LogIndex
+from mcp_augment.web.projects import Projects
+from mcp_augment.web.timeline import Search, offset_in, record_of
 
-_MAX_RECORDS_READ = 5000
-_MAX_ROWS = 200
+_ROWS_A_PAGE = 200
 _MAX_STEPS = 50
-_DIFF_LINES = 2000
 
 
-def activity(project: Project, filters: Mapping[str, str]) -> Json:
-    """The newest records that pass the filters, and each guard's count of findings over all that pass."""
-    scope = Filter("" if filters.get("projects") == "all" else project.root)
-    with Log(project) as log:
-        in_scope = list(filter(scope.passes, islice(log.newest_first(), _MAX_RECORDS_READ)))
-    client, verdict, guard = (frozenset([filters.get(key, "")]) - {""} for key in ("client", "verdict", "guard"))
-    wanted = Filter(clients=frozenset(map(str.lower, client)), verdicts=verdict, guards=guard)
-    text = filters.get("text", "").lower()
-    records = [record for record in in_scope if wanted.passes(record) and text in _words_of(record)]
-    counts = Counter(pair for record in records for pair in _guards_of(record))
+def activity(index: LogIndex, projects: Projects, filters: Json) -> Json:
+    """A page of the records that pass the filters, newest first, and each guard's count over all that pass."""
+    own = projects.own.project
+    is_for_all = filters.get("projects") == "all" or own.is_none
+    in_scope = [kind for kind in index.kinds() if is_for_all or kind.project == own.root]
+    wanted = _filter_of(filters)
+    # Hashing a kind for each record would take most of the time, and there is one object for each kind.
+    kinds = {id(kind): kind for kind in in_scope if wanted.passes(kind.as_record())}
+    found = _searched([entry for entry in index.newest_first() if id(entry.kind) in kinds], projects, filters)
+    counts: Counter[tuple[str, str]] = Counter()
+    for kind, count in Counter(id(entry.kind) for entry in found).items():
+        counts.update(dict.fromkeys(_guards_of(kinds[kind]), count))
+    page = [(entry, projects[entry.kind.project]) for entry in found[offset_in(filters) :][:_ROWS_A_PAGE]]
     return {
-        "records": records[:_MAX_ROWS],
-        "total": len(records),
+        "records": [record_of(entry, known.step_of(entry.id), known, index) for entry, known in page],
+        "total": len(found),
+        "page_size": _ROWS_A_PAGE,
         "counts": [{"guard": name, "verdict": kind, "count": count} for (name, kind), count in counts.most_common()],
-        "clients": sorted({str(record.get("client")) for record in in_scope}),
-        "guards": sorted({guard for record in in_scope for guard, _ in _guards_of(record)}),
+        "clients": sorted({kind.client for kind in in_scope}),
+        "guards": sorted({guard for kind in in_scope for guard, _ in _guards_of(kind)}),
     }
 
 
-def _guards_of(record: Json) -> set[tuple[str, str]]:
-    return {(f["guard"], OBSERVED if f.get("observed") else f["verdict"]) for f in record.get("findings", [])}
+def _filter_of(filters: Json) -> Filter:
+    client, verdict, guard = (frozenset([filters.get(key, "")]) - {""} for key in ("client", "verdict", "guard"))
+    return Filter(clients=frozenset(map(str.lower, client)), verdicts=verdict, guards=guard)
 
 
-def _words_of(record: Json) -> str:
-    return " ".join(map(str, (record["tool"], *record["input"].values(), record.get("reason", "")))).lower()
+def _searched(entries: list[Entry], projects: Projects, filters: Json) -> list[Entry]:
+    if text := filters.get("text"):
+        searches = {root: Search(projects[root], text) for root in {each.kind.project for each in entries}}
+        entries = [each for each in entries if searches[each.kind.project].finds(each, each.id[:STEP_ID_LENGTH])]
+    if filters.get("changed"):
+        entries = [each for each in entries if projects[each.kind.project].step_of(each.id)]
+    return entries
+
+
+def _guards_of(kind: Kind) -> set[tuple[str, str]]:
+    return {(guard, OBSERVED if is_observed else verdict) for guard, verdict, is_observed in kind.findings}
 
 
 def steps_of(command: str, cwd: str, project: Project) -> list[str]:
@@ -56,34 +63,3 @@ def steps_of(command: str, cwd: str, project: Project) -> list[str]:
         text = " ".join(step.argv) or step.source
         lines.append(found.unknowns.show(text + "".join(f"   ({note})" for note in notes)))
     return lines + [f"and {len(found.all) - _MAX_STEPS} more"] * (len(found.all) > _MAX_STEPS)
-
-
-def undo_history(store: UndoStore) -> Json:
-    try:
-        history = current_history(store)
-    except OSError as error:
-        # The page's other views must not go down with this one.
-        return {"steps": [], "total": 0, "notices": [f"{store.folder} cannot be read: {describe(error)}."]}
-    return {"steps": rows_of(history)[:_MAX_ROWS], "total": len(history.steps), "notices": history.notices()}
-
-
-def _plan(store: UndoStore, step_id: str) -> tuple[UndoPlan, str]:
-    """A plan, and a hash of it that changes if any of its files does."""
-    history = current_history(store)
-    plan = make_plan(store, history, Reversal.of(history.choose(step_id)))
-    return plan, hashlib.sha256(ascii((plan.reversal.title, plan.moves, plan.git, plan.conflicts)).encode()).hexdigest()
-
-
-def preview_undo(store: UndoStore, step_id: str) -> Json:
-    plan, plan_hash = _plan(store, step_id)
-    conflicts = [f"{name} {why}." for name, why in plan.conflicts.items()]
-    diff = diff_of(store, plan, _DIFF_LINES)
-    return {"diff": diff, "conflicts": conflicts, "notes": plan.notes, "plan_hash": plan_hash}
-
-
-def undo(store: UndoStore, step_id: str, plan_hash: str) -> Json:
-    """Do what the preview with this hash showed, overwriting the conflicts that it named."""
-    plan, current = _plan(store, step_id)
-    if plan_hash != current:
-        raise CallError("Nothing was changed, since the files changed after the diff was shown. Look at it again.")
-    return {"message": f"Undone. To redo it, undo {apply_plan(store, plan, 'page').id}."}

@@ -62,7 +62,7 @@ class RoleConfig(Feature):
 
 class SessionsConfig(Feature):
     registry: RegistryConfig | None = Field(None, description="The list of agents. On with any `sessions` table.")
-    pause: PauseConfig | None = Field(None, description="Lets the person pause all agents in the repository.")
+    pause: PauseConfig | None = Field(None, description="What a pause lets through. Pausing itself needs no config.")
     broadcast: BroadcastConfig | None = Field(None, description="Lets the person give all agents a text.")
     leases: Named[LeaseConfig] | None = Field(None, description="Commands that one agent at a time may run.")
     roles: Named[RoleConfig] | None = Field(None, description="What each type of subagent may do.")

@@ -1,16 +1,8 @@
 import { api } from "./api.js";
-import { byId, el, say, tag } from "./dom.js";
+import { byId, deliberate, el, offer, sayAfter, tag, withCode } from "./dom.js";
 
+const form = byId("pausing");
 const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString();
-
-async function act(action, given = {}) {
-  try {
-    await api(`agents/${action}`, given);
-    say("");
-  } catch (error) {
-    say(error.message);
-  }
-}
 
 function agentRow(agent) {
   return el("div.row.agent",
@@ -21,22 +13,36 @@ function agentRow(agent) {
   );
 }
 
+/** It says where the pause holds, and where it does not. */
+function pauseBanner({ repository, project, since, reason }, { pauses, off_in: offIn }) {
+  const isEverywhere = pauses.some((pause) => !pause.repository);
+  const off = offIn.filter((root) => !repository || root === project);
+  const text = el("span", [
+    repository ? `Agents in ${repository} are paused, since ${clock(since)}.` : `Agents in every project are paused, since ${clock(since)}.`,
+    repository && !isEverywhere && "Other projects go on.",
+    off.length > 0 && `It does not hold in ${off.join(", ")}, where the guards are off.`,
+    reason,
+  ].filter(Boolean).join(" "));
+  const resume = async () => {
+    if (form.nextElementSibling.matches(".result")) form.nextElementSibling.remove();
+    await api("agents/resume", { project, all: !repository }).catch((error) => text.append(` ${error.message}`));
+  };
+  return el("p.banner", text, deliberate("button", "Resume", resume));
+}
+
 export async function showAgents() {
   const status = await api("agents");
-  const { paused } = status;
-  const isPaused = Boolean(paused) && status.features.includes("pause");
   byId("banners").replaceChildren(...[
-    status.off && el("p.banner.off", status.off),
-    isPaused && el("p.banner", `All agents are paused, since ${clock(paused.since)}. ${paused.reason}`),
+    status.off && el("p.banner.off", el("span", withCode(status.off))),
+    ...status.pauses.map((pause) => pauseBanner(pause, status)),
   ].filter(Boolean));
-  byId("pausing").hidden = !status.features.includes("pause") || isPaused;
-  byId("resume").hidden = !isPaused;
+  offer(form.elements.project, status.projects);
   byId("agent-rows").replaceChildren(...status.agents.map(agentRow));
   byId("agent-rows").hidden = !status.agents.length;
   byId("no-agents").hidden = status.agents.length > 0;
   byId("no-agents").textContent = status.is_on
     ? "No agent is at work in this repository."
-    : "Agents are not tracked here. Add sessions: {pause: {}} to the config, and trust it.";
+    : "Pausing needs no config. To see each live agent here too, add sessions: {} to the config, and trust it.";
   byId("agent-notes").replaceChildren(...[
     ...(status.error ? [status.error] : []),
     ...status.leases.map((lease) => `Lease ${lease.name}: held since ${clock(lease.since)} by ${lease.holder}`),
@@ -44,8 +50,9 @@ export async function showAgents() {
   ].map((text) => el("p.notice", text)));
 }
 
-byId("pausing").onsubmit = (event) => {
+form.onsubmit = async (event) => {
   event.preventDefault();
-  act("pause", { reason: event.target.elements.reason.value });
+  const { reason, project } = Object.fromEntries(new FormData(form));
+  const done = await api("agents/pause", { reason, project, all: !project }).catch((error) => error);
+  sayAfter(form, done.message, done instanceof Error);
 };
-byId("resume").onclick = () => act("resume");

@@ -1,5 +1,5 @@
 import { api } from "./api.js";
-import { byId, el, tag } from "./dom.js";
+import { byId, el, tag, withCode } from "./dom.js";
 
 const TRUST = {
   none: "The project has no config, so the defaults and your own config are in force.",
@@ -10,7 +10,6 @@ const TRUST = {
 
 const table = (title, rows) => rows.length > 0
   && el("div.panel", el("h2", title), el("table", rows.map((cells) => el("tr", cells.map((cell) => el("td", cell))))));
-const withCode = (text) => text.split("`").map((piece, index) => (index % 2 ? el("code", piece) : piece));
 const commandOf = (entry) => el("code", [entry.command ?? entry.url ?? entry.prompt ?? ""].flat().join(" "));
 const byEvent = (events, row) => Object.entries(events).flatMap(([event, entries]) => entries.map((entry) => row(event, entry)));
 
