@@ -12,15 +12,15 @@ def test_a_pause_needs_no_config_and_its_banner_is_true_and_stays_in_view(scratc
     page.get_by_role("button", name="Agents").click()
     page.get_by_label("Reason").fill("Releasing")
     page.get_by_label("What to pause").select_option(str(other.root))
-    page.get_by_role("button", name="Pause").click()
+    page.get_by_role("button", name="Pause", exact=True).click()
     expect(banner).to_contain_text(f"Agents in {other.root} are paused")
     expect(banner).to_contain_text("Other projects go on. Releasing")
     assert ("Releasing" in there.write("a", "").text, here.write("a", "").is_error) == (True, False)
-    page.get_by_role("button", name="Resume").click()
+    banner.get_by_role("button", name="Resume").click()
     expect(banner).to_be_empty()
 
     page.get_by_label("What to pause").select_option("")
-    page.get_by_role("button", name="Pause").click()
+    page.get_by_role("button", name="Pause", exact=True).click()
     expect(banner).to_contain_text("Agents in every project are paused")
     assert [agent.write("b", "").is_error for agent in (here, there)] == [True, True]
     page.get_by_role("button", name="Activity").click()
@@ -32,7 +32,7 @@ def test_a_pause_needs_no_config_and_its_banner_is_true_and_stays_in_view(scratc
     )
     other.cli("sessions", "off")
     expect(banner).to_contain_text(f"It does not hold in {other.root}")
-    page.get_by_role("button", name="Resume").click()
+    banner.get_by_role("button", name="Resume").click()
     expect(banner).to_be_empty()
     assert not here.write("b", "").is_error
 

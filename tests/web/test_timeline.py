@@ -76,7 +76,7 @@ def test_a_search_finds_every_call_that_touched_a_file_and_finds_commands_and_pr
         expect(page.locator(".prompt")).to_have_count(len(prompts))
         expect(page.locator(".prompt")).to_contain_text(prompts)
     page.get_by_label("Search").fill("tidy.sh")
-    expect(page.locator(".calls .subject")).to_have_text("bash tidy.sh")
+    expect(page.locator(".calls .subject")).to_have_text(["bash tidy.sh"])
     page.get_by_role("button", name="Activity").click()
     for text, subjects in [("notes.md", ["bash tidy.sh"]), ("app.py", ["./tidy", "app.py", "app.py"])]:
         page.get_by_label("Text").fill(text)

@@ -27,4 +27,4 @@ def run(arguments: argparse.Namespace, project: Project) -> None:
         if opener and has_desktop and not arguments.no_open:
             with suppress(OSError):
                 process.launch([opener, page.single_use_address()], cwd="/", env=project.child_env())
-        loopback.serve(page, listener)
+        loopback.serve(page.server, listener)

@@ -29,6 +29,6 @@ def serve_http(server: GuardedServer, listener: socket.socket, token: str) -> No
             server.sessions.end(headers.get("mcp-session-id", ""))
 
     try:
-        loopback.serve(gate, listener)
+        loopback.serve(loopback.server_for(gate), listener)
     finally:
         server.close()

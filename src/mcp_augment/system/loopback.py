@@ -27,10 +27,15 @@ def refuse_without(token: str, headers: Headers) -> Response | None:
     return PlainTextResponse("Send the token as `Authorization: Bearer TOKEN`.", 401, {"WWW-Authenticate": "Bearer"})
 
 
-def serve(app: ASGIApp, listener: socket.socket) -> None:
+def server_for(app: ASGIApp) -> uvicorn.Server:
+    return uvicorn.Server(
+        uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=1)
+    )
+
+
+def serve(server: uvicorn.Server, listener: socket.socket) -> None:
     """Serve on a socket that is already bound, until SIGINT or SIGTERM."""
-    config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=1)
     # uvicorn raises the signal again once it has stopped, which would end the process before the caller's clean-up.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: None)
-    uvicorn.Server(config).run(sockets=[listener])
+    server.run(sockets=[listener])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from mcp_augment.audit.actions import PERSON
 from mcp_augment.audit.records import OBSERVED, Filter
 from mcp_augment.core import Json, Project
 from mcp_augment.shell.steps import find_steps
@@ -23,12 +24,14 @@ def activity(index: LogIndex, projects: Projects, filters: Json) -> Json:
     kinds = {id(kind): kind for kind in in_scope if wanted.passes(kind.as_record())}
     found = _searched([entry for entry in index.newest_first() if id(entry.kind) in kinds], projects, filters)
     counts: Counter[tuple[str, str]] = Counter()
-    for kind, count in Counter(id(entry.kind) for entry in found).items():
+    by_kind = Counter(id(entry.kind) for entry in found)
+    for kind, count in by_kind.items():
         counts.update(dict.fromkeys(_guards_of(kinds[kind]), count))
     page = [(entry, projects[entry.kind.project]) for entry in found[offset_in(filters) :][:_ROWS_A_PAGE]]
     return {
         "records": [record_of(entry, known.step_of(entry.id), known, index) for entry, known in page],
         "total": len(found),
+        "by_person": sum(count for kind, count in by_kind.items() if kinds[kind].client == PERSON),
         "page_size": _ROWS_A_PAGE,
         "counts": [{"guard": name, "verdict": kind, "count": count} for (name, kind), count in counts.most_common()],
         "clients": sorted({kind.client for kind in in_scope}),

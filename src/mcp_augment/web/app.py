@@ -59,6 +59,7 @@ class Page:
         self._port = port
         self._secret = secrets.token_urlsafe(32)
         self._code, self._code_expires = "", 0.0
+        self.server = loopback.server_for(self)
         self._api = api = Api(project)
         routes = [
             Route("/session", self._session, methods=["POST"]),
@@ -107,7 +108,7 @@ class Page:
             stack.enter_context(self._api.inbox.watching())
             deadline = time.monotonic() + _LONG_POLL_SECONDS
             while (stamps := await run_in_threadpool(self._api.stamps)) == dict(request.query_params):
-                if time.monotonic() > deadline or await request.is_disconnected():
+                if time.monotonic() > deadline or self.server.should_exit or await request.is_disconnected():
                     break
                 await asyncio.sleep(_POLL_SECONDS)
             asyncio.get_running_loop().call_later(_LINGER_SECONDS, stack.pop_all().close)

@@ -30,7 +30,8 @@ function show(found) {
   offer(form.elements.guard, found.guards);
   offer(form.elements.client, found.clients);
   drawChart(found.counts);
-  byId("total").textContent = counted(found.total, "call");
+  const own = found.by_person ? ` and ${counted(found.by_person, "action")} of yours` : "";
+  byId("total").textContent = counted(found.total - found.by_person, "call") + own;
   keepInStep(byId("rows"), found.records, (record) => `${record.id} ${withProject}`, (record) => callRow(record, { withProject }));
   byId("rows").hidden = !found.total;
 }

@@ -10,7 +10,7 @@ const ANSWERS = {
   accept: "accepted", edit: "edited", decline: "declined", abandon: "the edit was abandoned", cancel: "dismissed",
   timeout: "no answer in time", nobody: "nobody to ask",
 };
-const OUTCOMES = { done: "", asked: "asked, and not run" };
+const OUTCOMES = { done: "", passed: "", asked: "asked, and not run" };
 
 const subjectOf = (input) => String(input.command ?? input.file_path ?? input.path ?? input.url ?? input.event_name ?? input.subject ?? "");
 

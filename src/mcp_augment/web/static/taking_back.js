@@ -28,7 +28,7 @@ async function preview(verb, route, given, line, button) {
     Object.assign(message, { tabIndex: -1 }).focus({ preventScroll: true });
   };
   const isForced = plan.conflicts.length > 0;
-  const view = el("div.preview", { tabIndex: -1, onkeydown: (event) => event.key === "Escape" && close() },
+  const view = el("div.preview", { tabIndex: -1, onkeydown: (event) => { if (event.key === "Escape") close(); } },
     el("h3", `${verb} makes these changes`),
     plan.diff ? diffView(plan.diff) : el("p.quiet", "There is nothing in it left to change."),
     plan.notes.map((text) => el("p.notice", withCode(text))),
