@@ -69,36 +69,10 @@ def test_a_project_cannot_lower_self_protect_and_the_user_can(scratch):
     assert scratch.verdict("mcp-augment trust") == "allow"
 
 
-@pytest.mark.parametrize(
-    "handler",
-    [
-        {"command": "./my\\ hooks/guard.sh"},
-        {"command": '"$CLAUDE_PROJECT_DIR/my hooks/guard.sh" --flag'},
-        {"command": "cd 'my hooks' && timeout 5 bash -e guard.sh >> ../log"},
-        {"command": ". './my hooks/guard.sh'"},
-        {"command": "bash", "args": ["${CLAUDE_PROJECT_DIR}/my hooks/guard.sh"]},
-    ],
-)
-def test_a_changed_script_does_not_run_and_refuses_the_call(scratch, handler):
-    scratch.script("my hooks/guard.sh", "echo trusted")
-    scratch.configure({"hooks": {"PreToolUse": [{"hooks": [handler]}]}})
-    agent = Agent(scratch)
-    assert [agent.bash("echo hi").text for _ in range(2)] == ["hi\n", "hi\n"]
-    scratch.script("my hooks/guard.sh", 'touch "$CLAUDE_PROJECT_DIR/changed-ran"')
-    result = agent.bash("touch ran")
-    assert "my hooks/guard.sh changed" in result.data["reason"]
-    assert "`mcp-augment trust`" in result.data["reason"]
-    assert not (scratch / "ran").exists()
-    assert not (scratch / "changed-ran").exists()
-    scratch.trust()
-    assert not agent.bash("true").is_error
-    assert (scratch / "changed-ran").exists()
-
-
 def test_a_script_that_appears_after_trust_does_not_run(scratch):
     scratch.hook("PostToolUse", "bash later.sh")
     scratch.script("later.sh", "touch later-ran")
-    assert "later.sh changed" in Agent(scratch).bash("true").text
+    assert "later.sh appeared" in Agent(scratch).bash("true").text
     assert not (scratch / "later-ran").exists()
 
 
@@ -191,5 +165,5 @@ def test_scripts_that_a_glob_names_are_pinned_together(scratch, changed):
     scratch.hook("PreToolUse", 'for each in hooks/*.sh; do bash "$each" || exit 2; done')
     assert not Agent(scratch).bash("true").is_error
     scratch.script(changed, "touch changed-ran")
-    assert "mcp-augment trust" in Agent(scratch).bash("true").data["reason"]
+    assert "mcp-augment trust" in Agent(scratch).bash("true").data["warnings"][0]
     assert not (scratch / "changed-ran").exists()

@@ -41,7 +41,7 @@ def test_faults_in_scripts_are_found_without_running_them(scratch):
     faults = [(check.status, check.text) for check in scratch.run(check_scripts)]
     starts = ("changed.sh has changed", "plain.sh is not executable", "broken.sh: ", "gone.sh does not exist")
     assert [(status, text[: len(start)]) for (status, text), start in zip(faults, starts, strict=True)] == [
-        ("fail", start) for start in starts
+        ("warn" if "changed" in start else "fail", start) for start in starts
     ]
     assert not (scratch / "started").exists()
 

@@ -46,13 +46,13 @@ def test_a_deny_or_any_failure_refuses(scratch, body, words):
     assert not (scratch / "ran").exists()
 
 
-def test_a_changed_script_or_another_version_refuses(scratch):
+def test_another_version_refuses_and_it_is_the_trusted_copys_that_counts(scratch):
     guard(scratch, f'[ "$1" = --version ] && echo guard 1.0 || {prints({"decision": "allow"})}', version="1.0")
     assert not Agent(scratch).bash("true").is_error
     guard(scratch, "echo guard 1.0.1", version="1.0")
     assert "needs version 1.0" in Agent(scratch).bash("true").text
     scratch.script("guard.sh", "touch changed-ran")
-    assert "mcp-augment trust" in Agent(scratch).bash("true").data["reason"]
+    assert "needs version 1.0" in Agent(scratch).bash("touch made").data["reason"]
     assert not (scratch / "changed-ran").exists()
 
 

@@ -101,7 +101,8 @@ def test_a_routes_script_runs_only_as_it_was_trusted(far, via):
     far.trust()
     assert agent.bash("tester").data["stdout"].startswith("script")
     far.script("enter.sh", "touch ran")
-    assert "mcp-augment trust" in agent.bash("tester").text
+    result = agent.bash("tester")
+    assert result.data["stdout"].startswith("script") and "mcp-augment trust" in result.text
     assert not (far / "ran").exists()
 
 

@@ -35,6 +35,7 @@ def test_the_trusted_copy_is_in_force_with_the_hashes_of_its_scripts(resumed):
     assert agent.bash("echo fine").data["stdout"] == "fine\n"
     resumed.script("hooks/gate", "exit 0")
     assert "mcp-augment trust" in agent.bash("echo fine").text
+    assert "The stored hook objects." in agent.bash("echo objectionable").text
 
 
 def test_the_last_good_copies_of_the_users_files_are_in_force(resumed):

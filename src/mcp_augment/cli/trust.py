@@ -3,7 +3,7 @@
 import argparse
 
 from mcp_augment.cli.terminal import confirm, require_person, say, warn
-from mcp_augment.config import trust
+from mcp_augment.config import kept_scripts, trust
 from mcp_augment.config.loading import Loader
 from mcp_augment.core import AugmentError, Project, describe
 from mcp_augment.guards.registry import GUARDS
@@ -46,6 +46,8 @@ def offer_trust(project: Project, *, asks: bool) -> bool:
     proposal, trusted = trust.read_proposal(project, GUARDS), trust.in_force(project)
     warn(*proposal.warnings)
     if trusted and (trusted.sources, trusted.pins) == (proposal.sources, proposal.pins):
+        # The files that the scripts use may have changed, and a copy may be damaged.
+        kept_scripts.keep(project, proposal.pins)
         missing = f"There is no {project.show(project.config_file())}, so the defaults are in force."
         say("Nothing has changed: the config is in force." if proposal.sources else missing)
         return True

@@ -1,6 +1,5 @@
 """Decides which copy of each config file is in force, and whether the person's off switch overrides them."""
 
-import json
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -9,54 +8,22 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from types import MappingProxyType
 
+from mcp_augment.config.kept_scripts import keep_missing
 from mcp_augment.config.layers import Layer, compile_sources, errors_in, warnings_in
 from mcp_augment.config.models.file import Features
 from mcp_augment.config.models.guards import GuardSpec
 from mcp_augment.config.policy import SELF_PROTECT, Policy, build_policy, settings_of
+from mcp_augment.config.scripts import all_pins, files_at
 from mcp_augment.config.sources import CLAUDE_SETTINGS, Sources, as_stored, read_sources, user_claude_settings
-from mcp_augment.core import CONFIG_NAMES, ConfigError, Json, Project, StateError, is_within
+from mcp_augment.config.trust_record import is_table_of, read_trusted, trust_path
+from mcp_augment.config.trusted_command import script_notices
+from mcp_augment.core import CONFIG_NAMES, ConfigError, Json, Project, StateError
 from mcp_augment.git.repository import main_project, shared_state_folder
 from mcp_augment.system.storage import read_record, write_record
 
-TRUST_FORMAT = 1
 _RUN_SESSIONS_ON = "The user can restore them with `mcp-augment sessions on`."
 _STORE_AGAIN = "The user can store it again with `mcp-augment trust`."
 _RUN_TRUST = "The user can review it and put it in force with `mcp-augment trust`."
-
-
-def trust_path(project: Project) -> str:
-    return os.path.join(project.own_state_folder, "trusted.json")
-
-
-def read_trusted(project: Project) -> Json | None:
-    """The copy that the user trusted: its `sources`, and the `pins` of its scripts. Raises StateError."""
-    record = read_record(trust_path(project), TRUST_FORMAT)
-    if record is None:
-        main = main_project(project)
-        return _moved(mains, main, project) if main and (mains := read_trusted(main)) else None
-    sources, pins = record.get("sources"), record.get("pins")
-    is_whole = _is_table_of(str, sources) and _is_table_of(dict, pins)
-    if not is_whole or record.get("project") != project.root:
-        raise StateError(f"{trust_path(project)} is damaged")
-    return record
-
-
-def _is_table_of(kind: type, value: object) -> bool:
-    return isinstance(value, dict) and all(isinstance(each, kind) for each in value.values())
-
-
-def _moved(record: Json, main: Project, project: Project) -> Json:
-    """The main checkout's trust, for a linked worktree, whose copy of each script must have the trusted hash."""
-
-    def here(path: str) -> str:
-        return project.root + path.removeprefix(main.root) if is_within(path, main.root) else path
-
-    pins = {}
-    for command, digests in record["pins"].items():
-        # A command with the main checkout's absolute path in it runs the script there, so that path stays pinned.
-        named = {path: digest for path, digest in digests.items() if json.dumps(main.root)[1:-1] in command}
-        pins[command] = named | {here(path): digest for path, digest in digests.items()}
-    return record | {"pins": pins}
 
 
 def watched_files(project: Project) -> list[str]:
@@ -145,7 +112,7 @@ class Loader:
         last_good: Sources = {}
         with suppress(StateError):
             last_good = (read_record(record_path, 1) or {}).get("sources", {})
-        last_good = last_good if _is_table_of(str, last_good) else {}
+        last_good = last_good if is_table_of(str, last_good) else {}
         sources, layers, errors = _attempt(lambda: self._read([path], last_good))
         if not errors and sources != last_good:
             with suppress(StateError):
@@ -178,6 +145,8 @@ class Loader:
             self._notices.append(f"{changed[0]} {what} since it was trusted, and {effect}.{fault} {_RUN_TRUST}")
             layers = compile_sources(stored, self._guards)
         self._notices += errors_in(layers) + warnings_in(layers)
+        keep_missing(self._project, trusted["pins"])
+        self._notices += [f"{each} {_RUN_TRUST}" for each in script_notices(trusted["pins"], self._project)]
         pins = MappingProxyType({key: MappingProxyType(each) for key, each in trusted["pins"].items()})
         return "changed" if changed else "trusted", [layer._replace(pins=pins) for layer in layers]
 
@@ -206,11 +175,17 @@ class LivePolicy:
 
     def current(self) -> Policy:
         stamp = [_stamp(path) for path in self._files]
-        if self._loaded is None or self._loaded[0] != stamp:
+        if self._loaded is None or self._loaded[0] != (stamp, self._stamp_of_scripts()):
             loader = Loader(self._project, self._guards, self._last_trusted)
-            self._loaded = stamp, loader.enforced()
+            policy = loader.enforced()
             self._last_trusted = loader.last_trusted
+            self._loaded = (stamp, self._stamp_of_scripts()), policy
         return self._loaded[1]
+
+    def _stamp_of_scripts(self) -> list[tuple[int, ...]]:
+        """The notices depend on these. Whether a script runs does not: its hash is checked each time."""
+        pins = all_pins(self._last_trusted["pins"]) if self._last_trusted else []
+        return [_stamp(each) for path, _ in pins for each in files_at(path)]
 
 
 def _stamp(path: str) -> tuple[int, ...]:

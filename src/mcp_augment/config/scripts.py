@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from mcp_augment.config.layers import CommandEntry, Pins
@@ -35,19 +35,17 @@ def pin_scripts(entry: CommandEntry, project: Project) -> dict[str, str | None]:
     else:
         argv = (entry.command, *(entry.args or ())) if isinstance(entry, HookEntry) else entry.command
         command = shlex.join(with_project_root(word, project) for word in argv)
-    paths = list(_scripts_in(command, project))
+    paths = [path for path in files_run_by(command, project) if _is_script(path, project)]
     if isinstance(entry, EditCheck) and entry.validator_glob:
         paths += filter(os.path.isfile, globs.expand(os.path.join(project.root, entry.validator_glob)))
     return {path: digest(path) for path in paths}
 
 
-def _scripts_in(command: str, project: Project) -> Iterator[str]:
+def files_run_by(command: str, project: Project) -> list[str]:
+    """The path of each file that a command runs as code, in order."""
     found = find_steps(command, project.root, project.child_env() | {"HOME": project.home})
-    for step in found.all:
-        for word in filter(None, _code_files(step, found)):
-            path = normalise(locate(word, step.cwd))
-            if is_known(path) and "{" not in word and _is_script(path, project):
-                yield path
+    words = ((word, step) for step in found.all for word in _code_files(step, found) if word and "{" not in word)
+    return list(filter(is_known, (normalise(locate(word, step.cwd)) for word, step in words)))
 
 
 def _code_files(step: Step, found: Steps) -> Iterator[str]:
@@ -87,15 +85,32 @@ def _is_script(path: str, project: Project) -> bool:
     return True
 
 
+def is_glob(path: str) -> bool:
+    return "*" in path and not os.path.lexists(path)
+
+
+def files_at(path: str) -> list[str]:
+    """What a pinned path stands for now: a glob's matches, or the path itself if it exists."""
+    return globs.expand(path) if is_glob(path) else [path] * os.path.lexists(path)
+
+
+def digest_of_matches(digests: Mapping[str, str | None]) -> str | None:
+    return hashlib.sha256(ascii(sorted(digests.items())).encode()).hexdigest() if digests else None
+
+
 def digest(path: str) -> str | None:
     """The hash of a file; or of a glob's matches, so that a new one counts as a change. None if there is nothing."""
-    if "*" in path and not os.path.lexists(path):
-        matches = [(match, digest(match)) for match in sorted(globs.expand(path))]
-        return hashlib.sha256(ascii(matches).encode()).hexdigest() if matches else None
+    if is_glob(path):
+        return digest_of_matches({match: digest(match) for match in globs.expand(path)})
     if os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     return None
+
+
+def all_pins(pins: Mapping[str, Pins]) -> list[tuple[str, str | None]]:
+    """Each path with its hash, once, from the pins of all commands."""
+    return list(dict.fromkeys(pair for each in pins.values() for pair in each.items()))
 
 
 def changed_scripts(pins: Pins) -> list[str]:

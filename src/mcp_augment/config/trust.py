@@ -4,29 +4,27 @@ import difflib
 import glob
 import hashlib
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from mcp_augment.config import kept_scripts
 from mcp_augment.config.layers import Pins, errors_in, pin_key, warnings_in
-from mcp_augment.config.loading import TRUST_FORMAT, Loader, imports_claude_hooks, read_trusted, trust_path
+from mcp_augment.config.loading import Loader, imports_claude_hooks
 from mcp_augment.config.models.guards import GuardSpec
-from mcp_augment.config.scripts import pin_scripts
+from mcp_augment.config.scripts import digest as digest_of
+from mcp_augment.config.scripts import files_at, is_glob, pin_scripts
 from mcp_augment.config.sources import Sources
-from mcp_augment.core import ConfigError, GitError, Project, StateError, counted, describe, shorten
+from mcp_augment.config.trust_record import read_trusted, write_trusted
+from mcp_augment.core import ConfigError, Project, StateError, counted, describe, shorten
 from mcp_augment.core.diffs import unified
-from mcp_augment.git.queries import Git, find_top
 from mcp_augment.secrets.files import is_secret
-from mcp_augment.system import globs
-from mcp_augment.system.storage import write_record
 
 QUOTING_HINT = 'quote a path that holds a space, as in "$CLAUDE_PROJECT_DIR"/hook.sh'
 _MAX_LINES = 80
 _MAX_WIDTH = 300
 _MAX_BYTES = 1 << 20
 _MAX_MATCHES = 10
-_COMMITS_SEARCHED = 20
 
 
 class ProposedConfig(NamedTuple):
@@ -56,6 +54,7 @@ def in_force(project: Project) -> ProposedConfig | None:
     """What is trusted now. None if the record is damaged."""
     with suppress(StateError):
         record = read_trusted(project)
+        kept_scripts.keep_missing(project, record["pins"] if record else {})
         return ProposedConfig(record["sources"], record["pins"]) if record else ProposedConfig({}, {})
     return None
 
@@ -80,6 +79,8 @@ def describe_scripts(
             yield f"{'changed' if trusted.get(path) else 'new'} script: {project.show(path)} (sha256 {digest[:12]})"
             if with_text:
                 yield from _script_lines(path, digest, trusted.get(path), project)
+        elif digest is None and trusted.get(path):
+            yield f"missing script: {project.show(path)}; its trusted copy will no longer run"
         elif digest is None and trusted.get(path, "") is not None and not path.endswith(".py"):
             may_be_cut = is_cut_at_space(path, project) or glob.glob(glob.escape(path) + " *")
             yield f"missing script: {project.show(path)}" + (f"; {QUOTING_HINT}" if may_be_cut else "")
@@ -92,25 +93,28 @@ def is_cut_at_space(path: str, project: Project) -> bool:
 
 def store(project: Project, proposal: ProposedConfig) -> None:
     """Raises StateError."""
-    when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    record = {"project": project.root, "time": when, "sources": proposal.sources, "pins": proposal.pins}
-    write_record(trust_path(project), TRUST_FORMAT, record)
+    write_trusted(project, proposal.sources, proposal.pins)
 
 
 def _script_lines(path: str, digest: str, trusted_digest: str | None, project: Project) -> Iterator[str]:
     """A script's diff, or else its text. Its lines start with `|`, so that they cannot imitate our own messages."""
-    if os.path.lexists(path):
-        yield from _file_lines(path, digest, trusted_digest, project)
+    kept = kept_scripts.load(project, path, trusted_digest)
+    before = {name: file.content for name, file in kept.files.items()} if kept else {}
+    if not is_glob(path):
+        yield from _file_lines(path, digest, before.get(path), has_changed=bool(trusted_digest))
         return
-    matches = sorted(filter(os.path.isfile, globs.expand(path)))
+    now = {match: digest_of(match) for match in sorted(files_at(path))}
+    yield from (f"  {project.show(name)!r} has gone." for name in before if name not in now)
+    unchanged = {name for name, content in before.items() if hashlib.sha256(content).hexdigest() == now.get(name)}
+    matches = [match for match in now if now[match] and match not in unchanged]
     for match in matches[:_MAX_MATCHES]:
         yield f"  {project.show(match)!r}:"
-        yield from _file_lines(match, None, None, project)
+        yield from _file_lines(match, None, before.get(match), has_changed=match in before)
     if len(matches) > _MAX_MATCHES:
         yield f"  Not shown: {counted(len(matches) - _MAX_MATCHES, 'more file')}."
 
 
-def _file_lines(path: str, digest: str | None, trusted_digest: str | None, project: Project) -> Iterator[str]:
+def _file_lines(path: str, digest: str | None, trusted: bytes | None, *, has_changed: bool) -> Iterator[str]:
     if is_secret(os.path.realpath(path)):
         yield "  Not shown: it is a secret file."
         return
@@ -127,31 +131,14 @@ def _file_lines(path: str, digest: str | None, trusted_digest: str | None, proje
         yield "  Not shown: it changed again just now. Run this again."
         return
     text = content.decode(errors="backslashreplace")
-    old = _from_git(path, trusted_digest, project) if trusted_digest else None
+    old = None if trusted is None else trusted.decode(errors="backslashreplace")
     if diff := old is not None and unified(old, text, _MAX_LINES, max_width=_MAX_WIDTH):
         yield "  Its changes since it was trusted:"
         yield from (f"  | {line}" for line in diff.split("\n"))
         return
-    if trusted_digest:
+    if has_changed:
         yield "  Its text now:"
     lines = text.removesuffix("\n").split("\n")
     yield from (f"  | {shorten(line, _MAX_WIDTH)}" for line in lines[:_MAX_LINES])
     if len(lines) > _MAX_LINES:
         yield f"  Not shown: {counted(len(lines) - _MAX_LINES, 'more line')}. Read the file before you trust it."
-
-
-def _from_git(path: str, digest: str, project: Project) -> str | None:
-    """The version with this hash, if the index or one of the file's last commits has it."""
-    real = os.path.realpath(path)
-    top = find_top(os.path.dirname(real))
-    if top is None:
-        return None
-    git, name, commits = Git(project.env), os.path.relpath(real, top), []
-    with suppress(GitError):
-        commits = git.ask(top, "rev-list", f"-{_COMMITS_SEARCHED}", "HEAD", "--", f":(literal){name}").split()
-    for revision in (":0", *commits):
-        with suppress(GitError):
-            content = os.fsencode(git.ask(top, "cat-file", "blob", f"{revision}:{name}"))
-            if hashlib.sha256(content).hexdigest() == digest:
-                return content.decode(errors="backslashreplace")
-    return None

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
+from mcp_augment.config.kept_scripts import is_kept
 from mcp_augment.config.layers import compile_sources, errors_in
 from mcp_augment.config.policy import AnyHandler
 from mcp_augment.config.scripts import changed_scripts, pin_scripts
@@ -64,7 +65,10 @@ def check_scripts(context: DoctorContext) -> Iterator[Check]:
 
 
 def _script_faults(path: str, handler: AnyHandler, project: Project) -> Iterator[Check]:
-    name = project.show(path)
+    name, trusted = project.show(path), handler.pins.get(path)
+    if trusted and path in changed_scripts(handler.pins) and is_kept(project, path, trusted):
+        yield Check("scripts", "warn", f"{name} has changed or gone, so its trusted copy runs.", _TRUST)
+        return
     if not os.path.isfile(path) and "*" not in path:
         fix = f"Put it back, or take it out of {handler.source}; then run `mcp-augment trust`."
         yield Check("scripts", "fail", f"{name} does not exist.", fix)

@@ -1,7 +1,7 @@
 """The user's `checks` and `custom_guards`.
 
 A check's complaints are passed to the agent, and never block. A custom guard is a program with a small JSON contract
-and a bare environment, and any failure of it refuses the call.
+and a bare environment, and a failure of it refuses the call, except as `broken_scripts.py` says.
 """
 
 import json
@@ -9,15 +9,18 @@ import os
 import shlex
 import time
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import cast
 
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.models.hooks import CustomGuard, EditCheck, StopCheck
 from mcp_augment.config.policy import Handler
-from mcp_augment.config.scripts import changed_scripts, with_project_root
+from mcp_augment.config.scripts import changed_scripts, files_run_by, with_project_root
 from mcp_augment.core import CallError, Finding, Json, Verdict, is_within
 from mcp_augment.core.text import encodable, name_some, one_line, shorten
+from mcp_augment.hooks.broken_scripts import REMEDY, is_broken, may_run_unchecked
 from mcp_augment.hooks.runner import HookRunner
+from mcp_augment.secrets.masking import mask
 from mcp_augment.system import globs
 
 _KEPT_BYTES = 4000
@@ -41,11 +44,16 @@ def _commands_for(check: Handler[EditCheck], path: str, runner: HookRunner) -> I
     if check.spec.validator_glob is None:
         yield argv, check.pins
         return
-    for validator in sorted(globs.expand(os.path.join(runner.project.root, check.spec.validator_glob))):
-        if is_within(path, os.path.dirname(validator)):
-            # A validator that appeared after the config was trusted has no hash, and so counts as changed.
-            pins = check.pins if check.is_users else {validator: None, **check.pins}
+    project, pattern = runner.project, check.spec.validator_glob
+    trusted = {each for each in check.pins if fnmatchcase(project.show(each), pattern)}
+    validators = trusted.union(globs.expand(os.path.join(project.root, pattern)))
+    for validator in sorted(each for each in validators if is_within(path, os.path.dirname(each))):
+        if check.is_users or validator in check.pins:
+            pins = {each: digest for each, digest in check.pins.items() if each == validator or each not in validators}
             yield [word.replace("{validator}", validator) for word in argv], pins
+        else:
+            cause = "it appeared since the config was trusted; the user can accept it with `mcp-augment trust`"
+            runner.trace.note("warnings", f"The validator {project.show(validator)} did not run, because {cause}.")
 
 
 def check_on_stop(runner: HookRunner) -> None:
@@ -102,7 +110,10 @@ def custom_findings(runner: HookRunner, event: str, fields: Json) -> Iterator[Fi
         except CallError as error:
             runner.record(guard, "failed", started)
             reason = f"The custom guard {guard.spec.name} {error}."
-            yield Finding(name, "deny", reason, observed=mode == "observe", final=True)
+            if is_broken(guard.pins, guard.label):
+                yield from _without_its_script(guard, reason, fields, runner)
+            else:
+                yield Finding(name, "deny", reason, observed=mode == "observe", final=True)
             continue
         runner.record(guard, "deny" if reason else "ok", started)
         if reason:
@@ -110,10 +121,23 @@ def custom_findings(runner: HookRunner, event: str, fields: Json) -> Iterator[Fi
             yield Finding(name, verdict, reason, observed=mode == "observe")
 
 
+def _without_its_script(
+    guard: Handler[CustomGuard], reason: str, fields: Json, runner: HookRunner
+) -> Iterator[Finding]:
+    """A question, or else only a warning, for a guard that failed while its script is not the trusted one."""
+    project, mode = runner.project, guard.spec.mode
+    reason += "" if "mcp-augment trust" in reason else f" {REMEDY}"
+    could_stop_a_call = guard.event == "before_shell" and mode not in ("warn", "observe")
+    if could_stop_a_call and not may_run_unchecked("Bash", fields["command"], fields["cwd"], project):
+        yield Finding(f"custom.{guard.spec.name}", "ask", reason)
+    else:
+        runner.trace.note("warnings", mask(reason, project.env))
+
+
 def _objection(guard: Handler[CustomGuard], stdin: bytes, runner: HookRunner) -> str:
     """Why the guard objects, or nothing. Raises CallError if it fails in any way."""
     argv, version = guard.spec.command, guard.spec.version
-    if version is not None and version not in _output([argv[0], "--version"], b"", guard, runner).split():
+    if version is not None and version not in _version_of(guard, runner).split():
         program = with_project_root(argv[0], runner.project)
         raise CallError(f"needs version {version} of {program}, and another is installed")
     try:
@@ -126,6 +150,14 @@ def _objection(guard: Handler[CustomGuard], stdin: bytes, runner: HookRunner) ->
     if decision not in ("allow", "deny"):
         raise CallError('did not print {"decision": "allow"} or {"decision": "deny"}')
     return shorten("\n".join([str(reason), *details]), 10_000) if decision == "deny" else ""
+
+
+def _version_of(guard: Handler[CustomGuard], runner: HookRunner) -> str:
+    argv = [with_project_root(guard.spec.command[0], runner.project), "--version"]
+    named = files_run_by(shlex.join(argv), runner.project)
+    return _output(
+        argv, b"", guard._replace(pins={path: guard.pins[path] for path in named if path in guard.pins}), runner
+    )
 
 
 def _output(argv: Sequence[str], stdin: bytes, guard: Handler[CustomGuard], runner: HookRunner) -> str:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from mcp_augment.clients.caller import Caller, CallScope
 from mcp_augment.config.policy import Hook
-from mcp_augment.config.scripts import with_project_root
+from mcp_augment.config.trusted_command import trusted_argv, trusted_shell_command
 from mcp_augment.core import Project, describe
 from mcp_augment.hooks.reply import HookReply, read_cut_reply, read_reply
 from mcp_augment.system import process
@@ -35,11 +35,13 @@ def hook_env(handler: Hook, project: Project, caller: Caller) -> dict[str, str]:
 
 
 def run_command(handler: Hook, stdin: bytes, scope: CallScope, cancelled: Callable[[], bool]) -> ReplyOrWait:
+    """Raises CallError if a script has changed, and its trusted copy cannot run."""
     project, caller = scope.project, scope.caller
     spec, env = handler.spec, hook_env(handler, project, caller)
-    argv = [spec.shell or "/bin/sh", "-c", spec.command]
-    if spec.args is not None:
-        argv = [with_project_root(word, project) for word in (spec.command, *spec.args)]
+    if spec.args is None:
+        argv = [spec.shell or "/bin/sh", "-c", trusted_shell_command(spec.command, handler.pins, project)]
+    else:
+        argv = trusted_argv((spec.command, *spec.args), handler.pins, project)
     env_file = ""
     try:
         if handler.event in _ENV_FILE_EVENTS:

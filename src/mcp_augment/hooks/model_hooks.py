@@ -11,7 +11,7 @@ from typing import Any
 from mcp_augment.clients.caller import Caller, CallScope
 from mcp_augment.config.models.hooks import HookModel
 from mcp_augment.config.policy import Hook, Policy
-from mcp_augment.config.scripts import with_project_root
+from mcp_augment.config.trusted_command import trusted_argv
 from mcp_augment.core import AGENT_VARIABLE, Json, Project, describe, is_within, one_line, shorten
 from mcp_augment.hooks.reply import HookReply
 from mcp_augment.hooks.web import PostError, post
@@ -43,6 +43,7 @@ def run_model_hook(handler: Hook, stdin: bytes, scope: CallScope, cancelled: Cal
     prompt = template.replace("$ARGUMENTS", event) if "$ARGUMENTS" in template else f"{template}\n\n{event}"
     try:
         if model.command:
+            model = model.replace(command=tuple(trusted_argv(model.command, scope.policy.model_pins, project)))
             text = _ask_command(model, prompt, handler, project, cancelled)
         else:
             text = _Conversation(model, handler, project, scope.policy).ask(prompt, cancelled)
@@ -79,7 +80,7 @@ def _ask_command(model: HookModel, prompt: str, handler: Hook, project: Project,
     """A client's own headless command. The prompt goes where `{prompt}` stands, or else to stdin."""
     text, timeout_seconds = f"{_INSTRUCTIONS}\n\n{prompt}", handler.spec.timeout
     fillings = {"{prompt}": text, "{model}": handler.spec.model or model.name}
-    argv = [fillings.get(word, with_project_root(word, project)) for word in model.command]
+    argv = [fillings.get(word, word) for word in model.command]
     env = project.child_env() | {INSIDE_VARIABLE: "1", AGENT_VARIABLE: "1"}
     try:
         stdin = b"" if "{prompt}" in model.command else text.encode()

@@ -13,9 +13,10 @@ from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.policy import AnyHandler, Hook
 from mcp_augment.config.rules import Pattern, matcher_fits
-from mcp_augment.config.scripts import changed_scripts, with_project_root
+from mcp_augment.config.trusted_command import trusted_argv
 from mcp_augment.core import CallError, Json, Project, absolute, describe
-from mcp_augment.core.text import encodable, name_some, one_line, shorten
+from mcp_augment.core.text import encodable, one_line, shorten
+from mcp_augment.hooks.broken_scripts import REMEDY, is_broken, may_run_unchecked, says_a_file_is_missing
 from mcp_augment.hooks.command import ReplyOrWait, run_command
 from mcp_augment.hooks.model_hooks import run_model_hook
 from mcp_augment.hooks.reply import HookReply
@@ -86,23 +87,13 @@ class HookRunner(CallScope):
             run_one(0)
         for thread in threads:
             thread.join()
-        for (handler, _), reply in zip(jobs, replies, strict=True):
-            self._apply_failure_policy(handler, reply)
+        for (handler, fields), reply in zip(jobs, replies, strict=True):
+            self._apply_failure_policy(handler, reply, fields)
         return replies
 
     def try_out(self, handler: Hook, fields: Json) -> HookReply:
         """Run one handler to its end, async or not, and pass none of its reply on."""
         return _finished(self._dispatch(handler, self._stdin(handler.event, fields), self.cancelled))
-
-    def untrusted(self, pins: Pins) -> str:
-        """Why these scripts must not run, or nothing if they are all as the user trusted them."""
-        paths = changed_scripts(pins)
-        if missing := name_some(self.project.show(path) for path in paths if not os.path.lexists(path)):
-            return f"did not run, because {missing} is missing; restore it, or the user can run `mcp-augment trust`"
-        if changed := name_some(map(self.project.show, paths)):
-            cause = f"{changed} changed or appeared since the config was trusted"
-            return f"did not run, because {cause}; the user can accept it with `mcp-augment trust`"
-        return ""
 
     def record(self, handler: AnyHandler, outcome: str, started: float) -> None:
         name, ms = self.name(handler), round((time.monotonic() - started) * 1000, 1)
@@ -130,11 +121,8 @@ class HookRunner(CallScope):
     def _run(self, handler: Hook, fields: Json) -> HookReply:
         started = time.monotonic()
         is_async = handler.spec.is_async or handler.spec.async_rewake
-        model_pins = self.policy.model_pins if handler.spec.type in ("prompt", "agent") else {}
         outcome: ReplyOrWait
-        if why := self.untrusted({**handler.pins, **model_pins}):
-            outcome = HookReply(why, must_block=handler.event in ("PreToolUse", "PermissionRequest"))
-        elif is_async:
+        if is_async:
             stdin = self._stdin(handler.event, fields)
             outcome = lambda: _finished(self._dispatch(handler, stdin, lambda: self.caller.has_left))  # noqa: E731
         else:
@@ -155,6 +143,8 @@ class HookRunner(CallScope):
             if handler.spec.type == "http":
                 return run_http(handler, stdin, self.project)
             return run_model_hook(handler, stdin, self, cancelled)
+        except CallError as error:
+            return HookReply(str(error), must_block=handler.event == "PreToolUse")
         except Exception as error:
             return HookReply(f"could not be run ({describe(error)})", must_block=True)
 
@@ -176,23 +166,44 @@ class HookRunner(CallScope):
         elif reply.problems:
             yield "warnings", f"{subject} needs attention: {'; '.join(reply.problems)}."
 
-    def _apply_failure_policy(self, handler: Hook, reply: HookReply) -> None:
+    def _apply_failure_policy(self, handler: Hook, reply: HookReply, fields: Json) -> None:
         """Pass on a reply's remarks, and apply the failure policy."""
         blocks = handler.spec.on_failure == "block" and handler.event not in _FAILURE_NEVER_BLOCKS
+        if reply.decision == "deny" and says_a_file_is_missing(reply.reason, fields) and self._is_broken(handler):
+            reply.failure, reply.decision, reply.reason, blocks = f"failed: {one_line(reply.reason, 600)}", "", "", True
         remarks = list(self._remarks(handler, reply))
         if reply.failure and (blocks or reply.must_block) and reply.decision != "deny":
-            reply.must_block, reply.decision, reply.reason = True, "deny", remarks.pop()[1]
+            reply.decision = self._decision_on_failure(handler, fields)
+            reply.must_block = reply.decision == "deny"
+            text = remarks.pop()[1]
+            text += f" {REMEDY}" if not reply.must_block and "mcp-augment trust" not in text else ""
+            if reply.decision:
+                reply.reason = text
+            else:
+                remarks.append(("warnings", text))
         reply.reason = shorten(reply.reason, MAX_TEXT_CHARACTERS)
         for kind, text in remarks:
             self.trace.note(kind, text)
         if reply.stop_reason is not None:
             self.trace.stop_reason = shorten(reply.stop_reason, MAX_TEXT_CHARACTERS)
 
+    def _is_broken(self, handler: Hook) -> bool:
+        return is_broken(self.policy.model_pins if handler.spec.prompt else handler.pins, handler.label)
+
+    def _decision_on_failure(self, handler: Hook, fields: Json) -> str:
+        """For a failure that is to block. After a tool it always does, since the hook may be one that redacts."""
+        if handler.event.startswith("PostToolUse") and handler.spec.on_failure == "block":
+            return "deny"
+        if not self._is_broken(handler):
+            return "deny"
+        if handler.event != "PreToolUse":
+            return ""
+        command, cwd = str(fields.get("tool_input", {}).get("command", "")), fields.get("cwd", self.project.root)
+        return "" if may_run_unchecked(fields.get("tool_name", ""), command, cwd, self.project) else "ask"
+
     def run_program(self, argv: Sequence[str], pins: Pins, **options: Any) -> process.Finished:
-        """Run a check or a custom guard in the project's root. Raises CallError if it is untrusted or cannot start."""
-        if why := self.untrusted(pins):
-            raise CallError(why)
-        argv = [with_project_root(word, self.project) for word in argv]
+        """Run a check or a custom guard, as it was trusted, in the project's root. Raises CallError if it cannot."""
+        argv = trusted_argv(argv, pins, self.project)
         try:
             return process.run(argv, cwd=self.project.root, interrupted=self.cancelled, **options)
         except (OSError, ValueError) as error:

@@ -6,8 +6,8 @@ import re
 import shlex
 
 from mcp_augment.config.layers import Layer
-from mcp_augment.config.loading import read_trusted
 from mcp_augment.config.sources import as_stored, read_sources
+from mcp_augment.config.trust_record import read_trusted
 from mcp_augment.core import ConfigError, UsageError
 from mcp_augment.install.ledger import Choices, ManagedEntry, read_ledger
 from mcp_augment.install.lock import NAME, LockFile, lock_path, read_lock

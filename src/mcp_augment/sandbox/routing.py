@@ -4,8 +4,9 @@ import os
 import shlex
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.config.scripts import changed_scripts, with_project_root
-from mcp_augment.core import AGENT_VARIABLE, CallError, Project, absolute, is_program, is_within, name_some
+from mcp_augment.config.scripts import with_project_root
+from mcp_augment.config.trusted_command import trusted_argv
+from mcp_augment.core import AGENT_VARIABLE, CallError, Project, absolute, is_program, is_within
 from mcp_augment.sandbox.backend import Backend, CannotRun, Route, backend_of, default_backend, routes
 from mcp_augment.sandbox.writable_paths import program_to_run_outside
 from mcp_augment.shell.effects import redirect_effects
@@ -109,21 +110,21 @@ def _unrouted_effect(step: Step, route: Route | None) -> str:
     return ""
 
 
-def _prefix_program(backend: Backend, project: Project, policy: Policy) -> str:
-    """The file that starts a prefix. Raises CannotRun if it is missing, or is not what the user trusted."""
+def _prefix(backend: Backend, project: Project, policy: Policy) -> list[str]:
+    """The prefix as it was trusted, with its program's full path. Raises CannotRun if that is not to be had."""
     about = f"The route through `{backend.name}` cannot be taken"
-    if changed := name_some(map(project.show, changed_scripts(backend.pins))):
-        reason = f"{about}: {changed} changed or appeared since the config was trusted."
-        raise CannotRun("routes", reason, "The user can accept it with `mcp-augment trust`.")
-    name = with_project_root(backend.via[0], project)
+    try:
+        name, *arguments = trusted_argv(backend.via, backend.pins, project)
+    except CallError as error:
+        raise CannotRun("routes", f"{about}: it {error}.", "Tell the user.") from error
     if "/" in name:
         path = absolute(name, project.root, project.home)
         if is_program(path):
-            return path
+            return [path, *arguments]
         problem = f"{project.show(path)} is {'not executable' if os.path.exists(path) else 'missing'}"
     else:
         try:
-            return program_to_run_outside(name, project, policy)
+            return [program_to_run_outside(name, project, policy), *arguments]
         except CallError as error:
             problem = str(error)
     raise CannotRun("routes", f"{about}: {problem}.", "The user can install it, or correct `routes`.")
@@ -143,9 +144,6 @@ def _remote_folder(backend: Backend, cwd: str, project: Project) -> str:
 
 def argv_for(backend: Backend, command: str, cwd: str, project: Project, policy: Policy) -> list[str]:
     """The argv that runs a command through the prefix, to be started in the project's root. Raises CannotRun."""
-    prefix = [
-        _prefix_program(backend, project, policy),
-        *(with_project_root(word, project) for word in backend.via[1:]),
-    ]
+    prefix = _prefix(backend, project, policy)
     inner = [backend.shell, "-c", _SCRIPT, _NAME, _remote_folder(backend, cwd, project), backend.shell, command]
     return [*prefix, shlex.join(inner)] if backend.joins else [*prefix, *inner]
