@@ -108,6 +108,7 @@ def test_the_copy_finds_what_lies_beside_the_script(tmp_path, name):
     assert "helper newer-far" in agent.bash("true").data["reason"]
     assert not scratch.git("status", "--short")
     scratch.git("rm", "-qr", "hooks", "data")
+    shutil.rmtree(scratch / "hooks", ignore_errors=True)
     assert "helper near-far" in agent.bash("true").data["reason"]
     assert not (scratch / "hooks").exists() and not has_run_untrusted(scratch)
 
@@ -116,10 +117,18 @@ def test_the_copy_finds_what_lies_beside_the_script(tmp_path, name):
     ("name", "interpreter", "body"),
     [
         ("a.sh", "/bin/sh", 'cd "$(dirname "$0")/.." && pwd -P > hooks/root'),
-        ("a.py", sys.executable, "import pathlib; p = pathlib.Path(__file__); p.with_name('root').write_text(str(p.parents[1]))"),
-        ("a.js", "/usr/bin/env node", "require('fs').writeFileSync(__dirname + '/root', require('path').dirname(__dirname))"),
+        (
+            "a.py",
+            sys.executable,
+            "import pathlib; p = pathlib.Path(__file__); p.with_name('root').write_text(str(p.parents[1]))",
+        ),
+        (
+            "a.js",
+            "/usr/bin/env node",
+            "require('fs').writeFileSync(__dirname + '/root', require('path').dirname(__dirname))",
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_copy_takes_the_real_folder_for_its_own(scratch, name, interpreter, body):
     if not shutil.which(interpreter.split()[-1]):
         pytest.skip(f"needs {interpreter}")
@@ -283,7 +292,7 @@ def test_with_no_copy_that_works_looking_and_switching_pass_and_the_rest_needs_a
 
 def test_the_native_hook_asks_where_there_is_no_copy_and_blocks_no_prompt(scratch):
     picky_guard(scratch)
-    guards = [{"name": on, "command": ["hooks/guard.sh"], "on": on} for on in ("before_shell", "prompt")]
+    guards = [{"name": on[:3], "command": ["hooks/guard.sh"], "on": on} for on in ("before_shell", "prompt")]
     scratch.configure({"custom_guards": guards})
     keep_only_hashes(scratch)
     (scratch / "hooks/guard.sh").unlink()

@@ -5,7 +5,7 @@ import gc
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NoReturn
 
 from mcp_augment import __version__
@@ -32,12 +32,13 @@ VERBS = {
     "hooks": "list, add, remove or try out hooks",
     "service": "start, stop or look at the background HTTP server",
     "resident": "show or stop the background process that keeps hooks quick",
+    "completion": "print a script for Tab completion in bash, zsh or fish",
     "demo": "see the guards at work in a scratch project",
     "hook": "the native hook; clients run this",
     "front": "answer a hook event on stdin; the bundled hooks call this",
 }
 # These verbs need no project, so they work from any folder.
-_PROJECTLESS = ("demo", "review", "resident")
+_PROJECTLESS = ("demo", "review", "resident", "completion")
 # These use the project if there is one, as does any verb with --user or --anywhere.
 _ANYWHERE = ("doctor", "hook")
 # These work in a project that has been deleted, and outside any project.
@@ -51,7 +52,8 @@ class _ArgumentParser(argparse.ArgumentParser):
         raise UsageError(f"{message}; see `{self.prog} --help`")
 
 
-def _run(argv: Sequence[str]) -> int:
+def make_parser(configured: Container[str]) -> argparse.ArgumentParser:
+    """Only the `configured` verbs get their options, since that takes importing them."""
     parser = _ArgumentParser("mcp-augment", description="Safety hooks for every AI coding tool.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"mcp-augment {__version__}")
     add_project_option(parser)
@@ -59,11 +61,16 @@ def _run(argv: Sequence[str]) -> int:
     for verb, summary in VERBS.items():
         verb_parser = verbs.add_parser(verb, help=summary, description=summary.capitalize() + ".", allow_abbrev=False)
         add_project_option(verb_parser)
-        if verb in argv[:3]:
+        if verb in configured:
             # Imports make many objects and no garbage, so collections during them only cost time.
             gc.disable()
             importlib.import_module(f"{__name__}.{verb}").configure(verb_parser)
             gc.enable()
+    return parser
+
+
+def _run(argv: Sequence[str]) -> int:
+    parser = make_parser(argv[:3])
     ends_at = argv.index("--") if "--" in argv and set(argv[:3]) & set(_WITH_PATHS) else len(argv)
     arguments = parser.parse_args(argv[:ends_at] or ["--help"], argparse.Namespace(paths=list(argv[ends_at + 1 :])))
     named = "/" if arguments.verb in _PROJECTLESS else getattr(arguments, "project", None)

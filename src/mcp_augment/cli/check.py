@@ -8,18 +8,21 @@ import shlex
 import sys
 from collections.abc import Sequence
 
+from mcp_augment.cli.rule_examples import try_examples
 from mcp_augment.cli.terminal import say, warn
 from mcp_augment.clients.caller import Caller
 from mcp_augment.clients.tools import calls_of
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.tool_names import misspelling_in
+from mcp_augment.config.trust import read_layers
 from mcp_augment.core import (
     Call,
     CallError,
     Json,
     Project,
     UsageError,
+    counted,
     encodable,
     in_force,
     is_within,
@@ -49,11 +52,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--tool", metavar="NAME", help="judge a call of this tool, by Claude Code's name for it")
     about = 'read one {"command": ...} a line, and print one verdict a line'
     what.add_argument("--jsonl", action="store_true", help=about)
+    about = "test the examples of the project's rules, trusted or not; exits 1 if one fails"
+    what.add_argument("--examples", action="store_true", help=about)
     parser.add_argument("--input", metavar="JSON", help="with --tool: its arguments; `-` reads them from stdin")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:
+    if arguments.examples:
+        return _check_examples(project, as_json=arguments.json)
     policy = Loader(project, GUARDS).enforced()
     warn(*policy.notices)
     here = os.path.realpath(os.getcwd())
@@ -125,6 +132,20 @@ def _summary(judgement: Judgement) -> Json:
     if first := next(iter(in_force(judgement.findings)), None):
         return {"verdict": first.verdict, "guard": first.guard, "reason": first.reason}
     return {"verdict": "allow", "guard": None, "reason": ""}
+
+
+def _check_examples(project: Project, *, as_json: bool) -> int:
+    _, layers = read_layers(Loader(project, GUARDS))
+    count, failures = try_examples(layers, project)
+    if as_json:
+        print(json.dumps(encodable({"tested": count, "failures": failures})))
+    elif failures:
+        say("\n".join([*failures, f"Failed: {len(failures)} of {counted(count, 'example')}."]))
+    elif count:
+        say(f"Passed: {counted(count, 'example')}.")
+    else:
+        say("No rule has examples." if layers else f"There is no {project.show(project.config_file())} to test.")
+    return 1 if failures else 0
 
 
 def _step_json(step: Step, command: Steps) -> Json:

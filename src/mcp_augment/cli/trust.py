@@ -2,8 +2,10 @@
 
 import argparse
 
+from mcp_augment.cli.rule_examples import try_examples
 from mcp_augment.cli.terminal import confirm, require_person, say, warn
 from mcp_augment.config import kept_scripts, trust
+from mcp_augment.config.layers import compile_sources
 from mcp_augment.config.loading import Loader
 from mcp_augment.core import AugmentError, Project, describe
 from mcp_augment.guards.registry import GUARDS
@@ -42,9 +44,12 @@ def say_if_stale(project: Project) -> None:
 
 
 def offer_trust(project: Project, *, asks: bool) -> bool:
-    """Show what trusting would change, and do it. False if the person says no."""
+    """Show what trusting would change, and do it. False if the person says no, or a rule's example fails."""
     proposal, trusted = trust.read_proposal(project, GUARDS), trust.in_force(project)
     warn(*proposal.warnings)
+    if failures := try_examples(compile_sources(proposal.sources, GUARDS), project).failures:
+        warn(*failures, "nothing was trusted; correct the rules or their examples")
+        return False
     if trusted and (trusted.sources, trusted.pins) == (proposal.sources, proposal.pins):
         # The files that the scripts use may have changed, and a copy may be damaged.
         kept_scripts.keep(project, proposal.pins)

@@ -100,6 +100,13 @@ def from_json(value: Any, counter: Iterator[int] | None = None) -> Node:
     return Node(value, 0, next(counter))
 
 
+def as_data(node: Node) -> Any:
+    """A node as lists, dicts and texts."""
+    if isinstance(node.value, tuple):
+        return {str(key.value): as_data(value) for key, value in node.value}
+    return [as_data(item) for item in node.value] if isinstance(node.value, list) else node.value
+
+
 class LeftOut(Exception):
     """Drops the value that is being read, with no message: it is empty, or its fault is already reported."""
 

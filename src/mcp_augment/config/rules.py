@@ -33,6 +33,16 @@ class Pattern(NamedTuple):
     """For a path: where it starts, one of `project`, `home`, `root` and `anywhere`."""
     regex: str = ""
 
+    @property
+    def argument(self) -> str:
+        """The name of the argument that the specifier is about."""
+        key, colon, _ = self.specifier.partition(":")
+        if self.tool in ("Bash", "PowerShell"):
+            return "command"
+        if self.tool in _PATH_TOOLS:
+            return "path" if self.tool in ("Grep", "Glob") else "file_path"
+        return "value" if not colon else "url" if key.strip() == "domain" else key.strip()
+
     def matches_command(self, argv: Sequence[str]) -> bool:
         if not self.specifier:
             return True

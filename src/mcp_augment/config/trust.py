@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mcp_augment.config import kept_scripts
-from mcp_augment.config.layers import Pins, errors_in, pin_key, warnings_in
+from mcp_augment.config.layers import Layer, Pins, errors_in, pin_key, warnings_in
 from mcp_augment.config.loading import Loader, imports_claude_hooks
 from mcp_augment.config.models.guards import GuardSpec
 from mcp_augment.config.scripts import digest as digest_of
@@ -38,12 +38,18 @@ class ProposedConfig(NamedTuple):
         return {path: digest for pins in self.pins.values() for path, digest in pins.items()}
 
 
+def read_layers(loader: Loader, *, user_imports: bool = False) -> tuple[Sources, list[Layer]]:
+    """The project's files as they are now, trusted or not. Raises ConfigError for a config that has any error."""
+    sources, layers = loader.proposal(user_imports, {})
+    if errors := errors_in(layers):
+        raise ConfigError(errors[0] + (f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""))
+    return sources, layers
+
+
 def read_proposal(project: Project, guards: Sequence[GuardSpec]) -> ProposedConfig:
     """Raises ConfigError for a config that has any error."""
     loader = Loader(project, guards)
-    sources, layers = loader.proposal(imports_claude_hooks(loader.user_layers()), {})
-    if errors := errors_in(layers):
-        raise ConfigError(errors[0] + (f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""))
+    sources, layers = read_layers(loader, user_imports=imports_claude_hooks(loader.user_layers()))
     pins: dict[str, Pins] = {}
     for entry in (entry for layer in layers for entry in layer.commands()):
         pins[pin_key(entry)] = {**pins.get(pin_key(entry), {}), **pin_scripts(entry, project)}

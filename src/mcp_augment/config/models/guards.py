@@ -1,18 +1,19 @@
 """`guards` and `rules`"""
 
+import json
 import re
 from collections.abc import Hashable, Mapping
 from functools import partial
 from types import MappingProxyType
 from typing import Annotated, Any, Protocol, Self
 
-from pydantic import AfterValidator, Field, PlainValidator, ValidateAs, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, ValidateAs, ValidationInfo, WithJsonSchema, model_validator
 
-from mcp_augment.config.reader import ConfigReader
+from mcp_augment.config.reader import ConfigReader, as_data
 from mcp_augment.config.rules import Pattern, compile_pattern
 from mcp_augment.config.tables import ConfigTable
 from mcp_augment.config.tool_names import misspelling_in
-from mcp_augment.config.values import FALSE_WORDS, TRUE_WORDS, Choice, Many
+from mcp_augment.config.values import FALSE_WORDS, TRUE_WORDS, Choice, Many, no_entries
 from mcp_augment.core import VERDICTS, Json, Verdict
 
 # From loosest to strictest.
@@ -90,6 +91,36 @@ class SecretOptions(GuardSetting):
     )
 
 
+def _read_arguments(given: Any, info: ValidationInfo) -> Any:
+    if isinstance(reader := info.context, ConfigReader):
+        given = {name: as_data(node) for name, node in reader.entries().items()}
+    return MappingProxyType(given)
+
+
+Arguments = Annotated[Mapping[str, Any], PlainValidator(_read_arguments), WithJsonSchema({"type": ["object", "null"]})]
+
+
+class RuleExample(ConfigTable):
+    """A call to try a rule on: a text, or a tool and its input."""
+
+    all_or_nothing = True
+    short_form = "text"
+
+    text: str = Field("", description="What the pattern is about: a command, a path, a tool's name or a value.")
+    tool: str = Field("", description="A tool, by Claude Code's name for it. The rule's own unless given.")
+    input: Arguments = Field(default_factory=no_entries, description="The tool's arguments.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.text.strip()) == bool(self.tool or self.input):
+            raise ValueError("write a command, a path or a tool's name, or else {tool: NAME, input: {ARGUMENT: VALUE}}")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.text or f"{self.tool} {json.dumps(dict(self.input), ensure_ascii=False)}".strip()
+
+
 class Rule(ConfigTable):
     """A pattern in Claude Code's permission syntax, under the verdict for the calls that match it."""
 
@@ -100,6 +131,8 @@ class Rule(ConfigTable):
     ask: RulePattern | None = Field(None, description="Ask a person about these calls.")
     deny: RulePattern | None = Field(None, description="Refuse these calls.")
     reason: str = Field("", description="What the agent is told.")
+    examples: Many[RuleExample] = Field((), description="Calls that it must match. `trust` and `check` test them.")
+    counterexamples: Many[RuleExample] = Field((), description="Calls that it must not match.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

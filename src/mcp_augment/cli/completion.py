@@ -1,0 +1,30 @@
+"""`mcp-augment completion`: prints a completion script, which is made from the verbs' own parsers."""
+
+import argparse
+from collections.abc import Iterator
+
+import shtab
+
+from mcp_augment.cli import VERBS, make_parser
+from mcp_augment.core import Project
+
+_BY_METAVAR = {"DIR": shtab.DIRECTORY, "FILE": shtab.FILE, "PATH": shtab.FILE}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"))
+
+
+def run(arguments: argparse.Namespace, project: Project) -> None:
+    parser = make_parser(VERBS)
+    for action in _actions_of(parser):
+        if completer := _BY_METAVAR.get(str(action.metavar)):
+            vars(action)["complete"] = completer
+    print(shtab.complete(parser, arguments.shell))
+
+
+def _actions_of(parser: argparse.ArgumentParser) -> Iterator[argparse.Action]:
+    for action in parser._actions:
+        yield action
+        for inner in action.choices.values() if isinstance(action, argparse._SubParsersAction) else ():
+            yield from _actions_of(inner)
