@@ -67,6 +67,35 @@ system's root after `//`. `Read`, `Edit`, `Write` and `delete_file` rules also c
 `allow` lifts the guards for the matching step or path only. The step's redirections and the other steps are still
 judged, and it never lifts `self.protect` or another rule.
 
+A rule can also name [any other tool](other-tools.md#rules-for-any-tool), such as one of an MCP server's.
+
+### Examples
+
+```yaml
+rules:
+  - ask: "Bash(./deploy *)"
+    examples: ["./deploy --env prod", "make build && ./deploy"]   # must match
+    counterexamples: ["cat deploy"]                               # must not
+  - deny: "Edit(migrations/**)"
+    examples: [migrations/001.sql, {tool: Bash, input: {command: rm migrations/001.sql}}]
+  - deny: "mcp__github__delete_*"
+    examples: [mcp__github__delete_file]
+    counterexamples: [mcp__github__get_issue]
+```
+
+| The rule is for | An example is |
+| --- | --- |
+| `Bash`, `PowerShell` | A command |
+| A file tool | A path |
+| Any other tool, by name alone | A tool's name |
+| Any other tool, by an argument | That argument's value; for `domain:`, a URL |
+| Anything | `{tool: NAME, input: {ARGUMENT: VALUE}}`. `tool` is the rule's own unless given |
+
+`mcp-augment check --examples` puts each example in the project's config to its own rule, from the project's root, with
+the matcher that judges real calls. One matching step is a match. It runs nothing, and needs neither trust nor state, so
+it suits CI. It exits 1 if an example fails or cannot be read, or if the config has an error. `--json` prints `tested` and
+`failures`. `trust` runs the same test first.
+
 ## Secret files
 
 | Secret | Not secret |

@@ -24,6 +24,10 @@ COMPLETED = {
 SHELLS = {
     "bash": (["bash", "--norc", "-i"], ". ./completion"),
     "zsh": (["zsh", "-f", "-i"], "autoload -Uz compinit; compinit -u -D; . ./completion"),
+    "zsh by fpath": (
+        ["zsh", "-f", "-i"],
+        "cp completion _mcp-augment; fpath+=($PWD); autoload compinit; compinit -u -D",
+    ),
 }
 
 
@@ -40,8 +44,8 @@ def prepare(scratch, shell):
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_completes_verbs_options_choices_and_paths(scratch, shell):
-    prepare(scratch, shell)
     argv, load = SHELLS[shell]
+    prepare(scratch, argv[0])
     # The function stands in for the program, so that a completed line is written down and not carried out.
     lines = [load, 'mcp-augment() { echo "$*" >> typed; }', *(f"mcp-augment {start}\t" for start in COMPLETED)]
     keyboard, terminal = pty.openpty()

@@ -1,6 +1,7 @@
 """What the first release stored, opened by this one. If one of these fails, write a migration and leave `v1/` alone."""
 
 import json
+import shutil
 import stat
 from contextlib import closing
 from pathlib import Path
@@ -36,6 +37,13 @@ def test_the_trusted_copy_is_in_force_with_the_hashes_of_its_scripts(resumed):
     resumed.script("hooks/gate", "exit 0")
     assert "mcp-augment trust" in agent.bash("echo fine").text
     assert "The stored hook objects." in agent.bash("echo objectionable").text
+
+
+def test_a_stored_copy_of_a_script_runs_when_the_script_has_gone(resumed):
+    """`trusted-scripts/` is a sample of a later format, for the same project."""
+    shutil.copytree(Path(__file__).parent / "trusted-scripts", Path(resumed.project().own_state_folder, "scripts"))
+    shutil.rmtree(resumed / "hooks")
+    assert "The stored hook objects." in Agent(resumed).bash("echo objectionable").text
 
 
 def test_the_last_good_copies_of_the_users_files_are_in_force(resumed):

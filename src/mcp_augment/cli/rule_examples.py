@@ -27,13 +27,13 @@ def try_examples(layers: Sequence[Layer], project: Project) -> ExampleResults:
     policy = build_policy(layers, GUARDS)
     policy = policy._replace(guards={name: each.replace(mode="off") for name, each in policy.guards.items()})
     count, failures = 0, []
-    for layer, rule in ((layer, rule) for layer in layers for rule in layer.config.rules):
+    for source, rule in ((layer.source, rule) for layer in layers for rule in layer.config.rules):
         for kind, examples in (("example", rule.examples), ("counterexample", rule.counterexamples)):
             for example in examples:
                 count += 1
                 if fault := _fault(rule, example, project, policy, must_match=kind == "example"):
                     subject = f"the {kind} `{one_line(example.label, 200)}`"
-                    failures.append(f"{layer.source}: {rule.verdict}: {rule.pattern.text}: {subject} {fault}")
+                    failures.append(f"{source}: {rule.verdict}: {rule.pattern.text}: {subject} {fault}")
     return ExampleResults(count, failures)
 
 
