@@ -92,9 +92,9 @@ rules:
 | Anything | `{tool: NAME, input: {ARGUMENT: VALUE}}`. `tool` is the rule's own unless given |
 
 `mcp-augment check --examples` puts each example in the project's config to its own rule, from the project's root, with
-the matcher that judges real calls. One matching step is a match. It runs nothing, and needs neither trust nor state, so
-it suits CI. It exits 1 if an example fails or cannot be read, or if the config has an error. `--json` prints `tested` and
-`failures`. `trust` runs the same test first.
+the matcher that judges real calls. One matching step is a match. It runs nothing, and needs neither trust nor state,
+so it suits CI. It exits 1 if an example fails or cannot be read, or if the config has an error. `--json` prints
+`tested` and `failures`. `trust` runs the same test first.
 
 ## Secret files
 

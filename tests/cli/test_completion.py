@@ -15,6 +15,8 @@ from tests.in_process import run_verb
 COMPLETED = {
     "unins": "uninstall",
     "check --exa": "check --examples",
+    "rewind --li": "rewind --list",
+    "demo corr": "demo correction",
     "sessions broad": "sessions broadcast",
     "service sto": "service stop",
     "hooks add --type ht": "hooks add --type http",

@@ -41,7 +41,8 @@ def test_the_trusted_copy_is_in_force_with_the_hashes_of_its_scripts(resumed):
 
 def test_a_stored_copy_of_a_script_runs_when_the_script_has_gone(resumed):
     """`trusted-scripts/` is a sample of a later format, for the same project."""
-    shutil.copytree(Path(__file__).parent / "trusted-scripts", Path(resumed.project().own_state_folder, "scripts"))
+    shutil.rmtree(copies := Path(resumed.project().own_state_folder, "scripts"))
+    shutil.copytree(Path(__file__).parent / "trusted-scripts", copies)
     shutil.rmtree(resumed / "hooks")
     assert "The stored hook objects." in Agent(resumed).bash("echo objectionable").text
 
