@@ -20,9 +20,9 @@ def run(arguments: argparse.Namespace, project: Project) -> None:
     for action in _actions_of(parser):
         if completer := _BY_METAVAR.get(str(action.metavar)):
             vars(action)["complete"] = completer
-        if arguments.shell == "zsh" and action.nargs == "?" and not action.option_strings:
-            # shtab tells zsh that such an argument is required, and zsh then offers no option before it.
-            action.nargs = "*"
+        elif arguments.shell == "zsh" and not (action.option_strings or action.choices):
+            # Without a list, even an empty one, zsh only shows the options that fit, and does not fill one in.
+            vars(action)["complete"] = {"zsh": "()"}
     script = shtab.complete(parser, arguments.shell)
     # shtab 1.14's script for zsh registers itself after `eval`, and not after `source`.
     print(script.replace("$zsh_eval_context[-1] == eval ", "$zsh_eval_context[-1] == (eval|file) "))
