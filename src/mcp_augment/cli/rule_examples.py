@@ -13,7 +13,7 @@ from mcp_augment.core.arguments import PARAMETERS, described_call
 from mcp_augment.guards.judge import judge
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.guards.rules import exempt_allowed, rules_naming
+from mcp_augment.guards.rules import RULE_PREFIX, exempt, rules_naming
 from mcp_augment.other_tools.meaning import meaning_of
 
 
@@ -64,7 +64,7 @@ def _calls(rule: Rule, example: RuleExample, project: Project) -> list[Call]:
 def _matches(rule: Rule, call: Call, project: Project, policy: Policy) -> bool:
     """Raises CallError for a call that cannot be judged."""
     findings = judge(call, project, policy._replace(rules=(rule,))).findings
-    if failure := next((each for each in findings if not each.guard.startswith("rule ")), None):
+    if failure := next((each for each in findings if not each.guard.startswith(RULE_PREFIX)), None):
         raise CallError(failure.reason)
     if rule.verdict != "allow":
         return bool(findings)
@@ -73,7 +73,7 @@ def _matches(rule: Rule, call: Call, project: Project, policy: Policy) -> bool:
     for each in meaning.calls:
         parsed = ParsedCall(each, project, (), {})
         parsed.meaning = meaning
-        exempt_allowed([rule], parsed)
+        exempt([rule.pattern], parsed)
         if (parsed.steps, parsed.effects) != (parsed.command.all, parsed.all_effects):
             return True
     return rules_naming([rule], call, meaning.names, project)[1]
