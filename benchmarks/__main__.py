@@ -6,7 +6,7 @@ Each row gives our median, that of what it is set beside, and their ratio. Peers
 import subprocess
 import sys
 
-NAMES = ("native_hook", "server", "scaling", "masking", "checkpoint", "verdicts", "memory", "resident_memory")
+NAMES = ("native_hook", "server", "scaling", "masking", "checkpoint", "verdicts", "memory", "resident_memory", "replay")
 
 if __name__ == "__main__":
     missed = []

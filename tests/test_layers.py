@@ -13,7 +13,7 @@ LAYERS = {
     "knowledge": "config clients shell programs other_tools secrets git audit",
     "judges": "guards hooks review undo sandbox coordination",
     "pipeline": "pipeline",
-    "jobs": "tools install doctor",
+    "jobs": "tools install doctor replay",
     "doors": "native resident server cli web __main__",
 }
 LAYER_OF = {room: layer for layer, rooms in LAYERS.items() for room in rooms.split()}

@@ -20,6 +20,7 @@ VERBS = {
     "doctor": "prove that each client is guarded",
     "serve": "run the MCP server",
     "check": "judge a command or a path, and run nothing",
+    "replay": "show what would have been stopped in past sessions, and run nothing",
     "trust": "show what changed in the project's config, and put it in force",
     "rewind": "take back all that an agent did from a prompt on",
     "diff": "print what an agent changed from a prompt on, as a patch",

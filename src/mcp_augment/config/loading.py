@@ -87,6 +87,8 @@ class Loader:
     def __init__(self, project: Project, guards: Sequence[GuardSpec], last_trusted: Json | None = None) -> None:
         self.last_trusted = last_trusted
         """The trusted copy that this process saw last, which stays in force if its file goes missing."""
+        self.may_write = True
+        """Whether it stores the last good copy of the user's own files."""
         self._project = project
         self._guards = guards
         self._notices: list[str] = []
@@ -147,7 +149,7 @@ class Loader:
             last_good = (read_record(record_path, 1) or {}).get("sources", {})
         last_good = last_good if _is_table_of(str, last_good) else {}
         sources, layers, errors = _attempt(lambda: self._read([path], last_good))
-        if not errors and sources != last_good:
+        if not errors and sources != last_good and self.may_write:
             with suppress(StateError):
                 write_record(record_path, 1, {"sources": sources})
         elif errors and last_good:

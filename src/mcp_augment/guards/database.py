@@ -9,6 +9,7 @@ from mcp_augment.core import is_within, normalise, one_line, real
 from mcp_augment.core.loss import Loss
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.past import doubt
 from mcp_augment.guards.path_kinds import is_temporary
 from mcp_augment.guards.stakes import weigh
 from mcp_augment.programs.matching import entry_for, matches
@@ -54,7 +55,9 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
 def _weighed(objection: Objection, step: Step, parsed: ParsedCall) -> Iterator[Objection]:
     """A database that is a file in the project is work like any other, which undo can keep."""
     path = real(_database_file(step) or "/")
-    if is_within(path, parsed.project.root) and os.path.isfile(path):
+    if parsed.past and is_within(path, parsed.project.root):
+        yield doubt(step, f"whose work {parsed.show(path)} held")
+    elif is_within(path, parsed.project.root) and os.path.isfile(path):
         yield from weigh(parsed, Loss([path]), objection)
     else:
         yield objection
@@ -85,6 +88,8 @@ def _files_given_to(step: Step, parsed: ParsedCall) -> list[str]:
     for each in parsed.command.unknowns.producers(step.stdin + "".join(step.arguments)):
         given += [locate(redirect.target, each.cwd) for redirect in each.redirects if redirect.operator == "<"]
         given += [locate(word, each.cwd) for word in each.arguments if each.program == "cat"]
+    if parsed.past:
+        parsed.past.files_run.extend(filter(is_known, given))
     found = (match for path in given if is_known(path) for match in globs.expand(path))
     return list(islice(dict.fromkeys(map(real, found)), _MAX_FILES))
 

@@ -1,7 +1,7 @@
 """The guard `shell.destructive_delete`, which judges a delete by where it is and by the unsaved work that it loses."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from mcp_augment.core import GitError, is_within, name_some, normalise, resolve_parent
@@ -12,7 +12,7 @@ from mcp_augment.guards.overwrites import named_file, replacement
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_ours_to_change, is_temporary, vital_name
 from mcp_augment.guards.stakes import weigh
-from mcp_augment.guards.unsaved import UnsavedWork, is_disposable
+from mcp_augment.guards.unsaved import UnsavedWork, is_disposable, lost_that_day
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.search import Search
 from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known
@@ -92,9 +92,18 @@ def _local(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
             yield from () if is_new_folder else _outside(effect, name_some(map(parsed.show, outside)), outside, parsed)
             return
         if effect.recursive or is_pattern:
-            deleted = _deleted_in_bulk(targets, effect, is_pattern) + _moved_into(targets, effect, parsed)
-            yield from _losing(effect, _unsaved_in_any_worktree(deleted, effect, parsed), parsed)
+            yield from _in_bulk(effect, pattern, targets, is_pattern, parsed)
         yield from named_file(effect, targets[0], parsed) if not is_pattern else ()
+
+
+def _in_bulk(
+    effect: Effect, pattern: str, targets: list[str], is_pattern: bool, parsed: ParsedCall
+) -> Iterator[Objection]:
+    moved = _moved_into(targets, effect, parsed)
+    if parsed.past:
+        return lost_that_day([resolve_parent(pattern), *moved], effect.step, parsed)
+    deleted = _deleted_in_bulk(targets, effect, is_pattern) + moved
+    return _losing(effect, _unsaved_in_any_worktree(deleted, effect, parsed), parsed)
 
 
 def _vital_target(effect: Effect, pattern: str, targets: list[str], parsed: ParsedCall) -> str:
@@ -148,11 +157,19 @@ def _searched(effect: Effect, search: Search, root: str, folder: str, parsed: Pa
         elif os.path.isdir(os.path.join(start, ".git")) and not search.narrowed and any(map(selects, _GIT_SAMPLES)):
             yield _refusal(effect, "part of the repository's history (.git)")
         elif is_within(start, parsed.project.root):
-            work = _unsaved_in_any_worktree([] if _finds_only_caches(search) else [start], effect, parsed)
-            work.only(path for path in work.paths if selects(path[len(start) + 1 :]))
-            yield from _losing(effect, work, parsed)
+            yield from () if _finds_only_caches(search) else _selected_in_project(effect, start, selects, parsed)
         elif not is_ours_to_change(start, parsed.project) and (selects_anything or not holds_temporary_files):
             yield from _outside(effect, f"files under {parsed.show(start)}", [], parsed)
+
+
+def _selected_in_project(
+    effect: Effect, start: str, selects: Callable[[str], bool], parsed: ParsedCall
+) -> Iterator[Objection]:
+    if parsed.past:
+        return lost_that_day([start], effect.step, parsed)
+    work = _unsaved_in_any_worktree([start], effect, parsed)
+    work.only(path for path in work.paths if selects(path[len(start) + 1 :]))
+    return _losing(effect, work, parsed)
 
 
 def _finds_only_caches(search: Search) -> bool:

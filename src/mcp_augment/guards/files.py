@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from typing import Literal
 
 from mcp_augment.core import Verdict, normalise
 from mcp_augment.core.loss import Loss
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.past import doubt
 from mcp_augment.guards.path_kinds import is_future_repository, is_ours_to_change, is_temporary
 from mcp_augment.guards.scripts import is_teams
 from mcp_augment.guards.secret_contents import (
@@ -39,6 +41,9 @@ def check_protected(parsed: ParsedCall) -> Iterator[Objection]:
                 yield Objection("deny", effect.step, reason, _LET_GIT)
                 break
             if parsed.is_secret(path) and (verdict := _verdict_on_secret(path, effect, parsed)) != "allow":
+                if verdict == "unknown":
+                    yield doubt(effect.step, f"what {parsed.show(path)} held")
+                    break
                 needs = "only the user may" if verdict == "deny" else "it takes the user's consent to"
                 reason = f"Protected file: {parsed.show(path)} is for secrets, and {needs} {verb} it."
                 takes_settings = verb == "change" and ".env" in os.path.basename(path)
@@ -50,12 +55,14 @@ def check_protected(parsed: ParsedCall) -> Iterator[Objection]:
                 break
 
 
-def _verdict_on_secret(path: str, effect: Effect, parsed: ParsedCall) -> Verdict:
+def _verdict_on_secret(path: str, effect: Effect, parsed: ParsedCall) -> Verdict | Literal["unknown"]:
     """For a change to a path that has the name of a secret file."""
     if _is_harmless_to_secret(path, effect):
         return "allow"
     if (effect.step and effect.step.remote) or not is_known(path) or effect.search or os.path.isdir(path):
         return "deny"
+    if parsed.past and _rests_on_being_there(path, effect, parsed):
+        return "unknown"
     if is_made_from_template(path, effect.step, parsed):
         return "allow"
     if not os.path.lexists(path):
@@ -64,6 +71,13 @@ def _verdict_on_secret(path: str, effect: Effect, parsed: ParsedCall) -> Verdict
     if is_own(path, parsed) or (not is_main_dotenv and is_committed(path, parsed)):
         return "allow"
     return "ask" if _only_adds(path, effect, parsed) else "deny"
+
+
+def _rests_on_being_there(path: str, effect: Effect, parsed: ParsedCall) -> bool:
+    """Whether a past call may itself have made the file that is there today, or removed the one that is not."""
+    if effect.action in ("delete", "move"):
+        return not os.path.lexists(path)
+    return is_template(effect.source) or _verdict_on_new_secret(path, parsed) == "allow"
 
 
 def _verdict_on_new_secret(path: str, parsed: ParsedCall) -> Verdict:

@@ -7,6 +7,7 @@ from mcp_augment.core import GitError, name_some, normalise
 from mcp_augment.guards.git_losses import LossFinder, Lost
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.past import doubt
 from mcp_augment.guards.stakes import weigh
 from mcp_augment.programs.matching import has_flag
 from mcp_augment.shell.effects import redirect_effects, tar_options
@@ -152,6 +153,9 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
         losses = LossFinder(command, parsed)
         of_files = list((_lost_by_pipe if command.step in reverting else _lost_files)(command, losses, parsed))
         for find_lost, instead in (*of_files, *_lost_commits(command, losses)):
+            if parsed.past:
+                yield doubt(command.step, "what was saved nowhere else")
+                break
             try:
                 names, loss = find_lost()
             except GitError as error:

@@ -13,6 +13,7 @@ from mcp_augment.core.loss import Loss, SessionFacts
 from mcp_augment.guards.client_rules import client_rule_findings
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.past import Past
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.guards.rules import exempt_allowed, rule_findings, rules_naming
 from mcp_augment.guards.scripts import counts
@@ -54,6 +55,8 @@ class Circumstances(NamedTuple):
     """Of the client that calls one of our own tools."""
     has_unseen_input: bool = False
     """The call is of a client's own shell, and that client can type into the command without telling a hook."""
+    past: Past | None = None
+    """Set if the call was made on an earlier day."""
 
 
 def judge(
@@ -78,6 +81,7 @@ def judge(
                 *client_rule_findings(known.client_rules, parsed),
                 *_apply_rules(policy, parsed, scripts[parsed]),
             ]
+            parsed.note_files_run()
         watch.lap("(rules)")
     except Exception as error:
         return Judgement([_failure(UNREADABLE, error)], Steps())
@@ -100,7 +104,7 @@ def _parts(call: Call, project: Project, policy: Policy, known: Circumstances) -
     calls = [call, *(each for each in meaning.calls if each is not call)]
     parts = [ParsedCall(each, project, policy.secret_patterns, known.command_env, known.session) for each in calls]
     for parsed in parts:
-        parsed.meaning, parsed.secrets_in = meaning, secrets_in
+        parsed.meaning, parsed.secrets_in, parsed.past = meaning, secrets_in, known.past
     parts[0].has_unseen_input = known.has_unseen_input
     return parts
 

@@ -66,7 +66,8 @@ def _committable(names: list[str], path: str, step: Step | None, parsed: ParsedC
     """An objection if these secrets are new to a file that git does not ignore."""
     if not names or not is_known(path) or parsed.is_secret(path) or not (top := find_top(os.path.dirname(path))):
         return
-    names = sorted(set(names).difference(parsed.secrets_in(_text_of(path))))
+    # After a past call, the file holds what that call wrote.
+    names = sorted(set(names).difference([] if parsed.past else parsed.secrets_in(_text_of(path))))
     with suppress(GitError):
         names = [] if not names or parsed.git.ignores(top, path) else names
     if names:

@@ -9,6 +9,7 @@ from mcp_augment.core import is_within
 from mcp_augment.core.loss import Loss
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.past import doubt
 from mcp_augment.guards.path_kinds import is_ours_to_change
 from mcp_augment.guards.stakes import weigh
 from mcp_augment.guards.unsaved import UnsavedWork, is_disposable
@@ -47,6 +48,10 @@ def replacement(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
         yield from named_file(effect, path, parsed)
         return
     is_cache = is_disposable(path.removeprefix(parsed.project.home), "")
+    if parsed.past and os.path.basename(effect.path) not in _STARTUP_FILES:
+        is_device = is_within(effect.path, "/dev") or is_within(effect.path, "/proc")
+        yield from [] if is_cache or is_device else [doubt(effect.step, f"what {parsed.show(path)} held")]
+        return
     has_content = os.path.isfile(path) and os.path.getsize(path) > 0 and not is_cache
     if os.path.basename(effect.path) in _STARTUP_FILES or (has_content and not _is_harmless_copy(effect, path)):
         reason = f"This replaces all of {parsed.show(path)}, which is outside the project."

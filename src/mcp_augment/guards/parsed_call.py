@@ -20,6 +20,7 @@ from mcp_augment.core import (
 from mcp_augment.core.loss import Loss, SessionFacts
 from mcp_augment.git.queries import Git
 from mcp_augment.git.repository import checkout_of
+from mcp_augment.guards.past import Past
 from mcp_augment.other_tools.meaning import SEND_FILE, Meaning
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.effects import Action, Effect, effects_of
@@ -75,6 +76,7 @@ class ParsedCall:
         """A rule allows the tool use as a whole."""
         self.has_unseen_input = False
         """As in `Circumstances`. It is not set for the scripts that a command runs."""
+        self.past: Past | None = None
         self.promised: list[Loss] = []
         """What the guards have taken undo to keep."""
         self.teams_scripts: dict[str, bool] = {}
@@ -103,14 +105,22 @@ class ParsedCall:
             inner = ParsedCall(Call("", {}, step.cwd), self.project, (), {}, self.session)
             inner.call, inner.is_secret, inner._outer = self.call, self.is_secret, self
             inner.promised, inner.teams_scripts = self.promised, self.teams_scripts
-            inner.meaning, inner.secrets_in = self.meaning, self.secrets_in
+            inner.meaning, inner.secrets_in, inner.past = self.meaning, self.secrets_in, self.past
             inner.command, inner.steps = steps, steps.all
             with suppress(ShellError):
                 inner.all_effects = inner.effects = _effects_in(steps)
             yield step, inner
 
+    def note_files_run(self) -> None:
+        """For a past call, list the scripts of the steps that no rule allows."""
+        if self.past and not self.is_allowed:
+            readings = (steps_run_by(step, self.command, self._env) for step in self.steps)
+            self.past.files_run.extend(path for each in readings if each for path in each.files)
+
     @cached_property
     def git(self) -> Git:
+        if self.past:
+            return self.past.git
         return self._outer.git if self._outer else Git(self.project.env)
 
     def describe(self, step: Step) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from mcp_augment.core import name_some, one_line
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.past import doubt
 from mcp_augment.shell.options import Options, options_of, read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import is_known
@@ -22,6 +23,9 @@ _MENTIONS_A_KILL = re.compile(r"\b(pkill|killall|pgrep|pidof)\b|\bgrep\b.*\bkill
 def check(parsed: ParsedCall) -> Iterator[Objection]:
     for step in parsed.steps:
         if step.remote or not (selectors := _selectors(step, parsed)):
+            continue
+        if parsed.past:
+            yield doubt(step, "what was running")
             continue
         running = {each.pid: each for each in all_processes()}
         hit = [running[pid] for each in selectors for pid in matching(each, parsed.project.env) if pid in running]

@@ -56,6 +56,8 @@ def is_committed(path: str, parsed: ParsedCall) -> bool:
     with suppress(GitError):
         if parsed.git.committed_text(path) is None:
             return False
+        if parsed.past:
+            return True
         status = parsed.git.status(os.path.dirname(path), [f":(literal){os.path.basename(path)}"])
         loss = Loss([path], saved_blobs=status.saved_blobs)
         return not status.uncommitted() or (parsed.session is not None and parsed.session.is_own(loss))

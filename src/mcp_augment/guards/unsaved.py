@@ -8,7 +8,9 @@ from mcp_augment.core import GitError, is_within
 from mcp_augment.core.loss import Loss
 from mcp_augment.core.rebuilt import is_marked_as_rebuilt, is_output_name, is_rebuilt_name
 from mcp_augment.git.queries import Status, find_top
+from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.past import doubt
 from mcp_augment.guards.scripts import is_teams
 from mcp_augment.shell.step import Step
 
@@ -42,6 +44,18 @@ def _is_ignored_output(path: str, root: str) -> bool:
     if any(is_output_name(part) or part in _IGNORED_OUTPUT_NAMES or part.startswith("cmake-build") for part in parts):
         return True
     return is_disposable(path, root, by_name_alone=True)
+
+
+def lost_that_day(paths: Iterable[str], step: Step | None, parsed: ParsedCall) -> Iterator[Objection]:
+    """For a past call that deletes folders or patterns: a doubt for each that is not a cache or a build's output."""
+    for path in paths:
+        root = parsed.worktree_of(path) or parsed.project.root
+        if not is_within(path, root) or is_disposable(path, root) or os.path.isfile(path):
+            continue
+        is_output = is_disposable(path, root, by_name_alone=True)
+        # The slash lets a pattern such as `build/` match a folder that is no longer there.
+        if not is_output or not (is_teams(step, parsed) or not find_top(root) or parsed.git.ignores(root, path + "/")):
+            yield doubt(step, f"what {parsed.show(path)} held")
 
 
 class UnsavedWork:

@@ -117,6 +117,8 @@ class Steps:
         self.unknowns = Unknowns()
         self.problem = ""
         """Why the list may be incomplete."""
+        self.files: list[str] = []
+        """The files that the steps were read from, and a script that the command names even if it is missing."""
 
     def describe(self, step: Step) -> str:
         is_from_program = step.place and not step.place.is_shell

@@ -24,6 +24,8 @@ def text_of(path: str) -> str | None:
 class ScriptFiles:
     def __init__(self) -> None:
         self.seen: dict[str, str | None] = {}
+        self.named: list[str] = []
+        """The scripts that the typed command names, whether or not they exist."""
         self.asked_git = False
 
     def read(self, path: str) -> str | None:

@@ -59,6 +59,9 @@ def file_commands(step: Step, files: ScriptFiles, unknowns: Unknowns) -> list[Wr
     )
     if is_installed or path.endswith("/bin/activate"):
         return []
+    # The module in `python -m NAME` is seldom a file of the project.
+    if not step.place and not (step.parent and name == step.parent.script != step.argv[0]):
+        files.named.append(path)
     if files.read(path) is None and language == "python":
         path = path.removesuffix(".py") + "/__main__.py"
     if not (text := files.read(path)):

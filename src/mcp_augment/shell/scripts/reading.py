@@ -63,6 +63,7 @@ def steps_run_by(step: Step, typed: Steps, env: Mapping[str, str]) -> Steps | No
     walk = _ScriptWalker(env)
     with suppress(ShellError, RecursionError):
         walk.follow(step, typed.unknowns)
+    walk.steps.files = walk.files.named + [path for path, text in walk.files.seen.items() if text is not None]
     remembered[:] = [(walk.files, walk.steps)]
     return walk.steps
 
