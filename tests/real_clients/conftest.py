@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.real_clients.mock_model import tool_names
 from tests.resident.residents import residents_of
 
 
@@ -35,7 +36,7 @@ def drive():
         seen = Seen(json.dumps(result) for result in report["results"])
         seen.tools = report["tools"]
         seen.everything = json.dumps(
-            [each for each in json.loads(requests.read_text()) if each["body"].get("tools")][-1]
+            [each for each in json.loads(requests.read_text()) if tool_names(each["body"])][-1]
         )
         return seen
 

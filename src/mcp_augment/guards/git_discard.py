@@ -119,6 +119,9 @@ def _is_path(operand: str, cwd: str, parsed: ParsedCall) -> bool:
         origins = parsed.command.unknowns.origins(operand)
         listings = (step for origin in origins for step in origin.steps)
         return any(origin.search for origin in origins) or any(_is_git(step, "diff", "status") for step in listings)
+    # The file that a past call named may be gone. A branch seldom has an ending such as `.py`.
+    if parsed.past and os.path.splitext(operand)[1][1:].isalpha():
+        return True
     return os.path.lexists(locate(operand, cwd)) or "*" in operand or operand.startswith((":", "./"))
 
 

@@ -58,7 +58,7 @@ def text_at(line: Json, key: str) -> str:
 
 
 def decoded(client: str, tool: str, given: Any, cwd: str) -> tuple[Call, ...]:
-    """What the client's adapter makes of a use of a tool. Nothing if it cannot be read, so that the line's others count."""
+    """What the client's adapter makes of a use of a tool. Nothing, if it cannot be read."""
     try:
         return _decoded(client, tool, given, cwd)
     except WRONG_SHAPE:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mcp_augment.audit.open_calls import unfinished_records
-from mcp_augment.core import AugmentError, Json, Project, UsageError, describe, is_within
+from mcp_augment.core import Json, Project, UsageError, describe, is_within
 from mcp_augment.git.repository import checkout_of
 from mcp_augment.replay import claude, codex, gemini, log
 from mcp_augment.replay.calls import WRONG_SHAPE, FormatReader, PastCall
