@@ -24,8 +24,7 @@ def test_stops_are_grouped_under_the_rate(repo):
         "",
         "ASK  shell.secret_exfiltration  1 call",
         "      1  cat .env",
-        "           This reads .env, which holds secrets. "
-        + repo.findings("cat .env")[0].reason.partition("secrets. ")[2],
+        f"           {repo.findings('cat .env')[0].reason}",
         "",
         "UNKNOWN  git.discard  1 call",
         "      1  git reset --hard",

@@ -104,6 +104,11 @@ def test_a_secret_that_was_written_is_found_though_the_file_now_holds_it(repo):
     assert [(row["verdict"], row["guard"]) for row in replayed(repo)] == [("ask", "secrets.leak")]
 
 
+def test_a_secret_file_that_was_written_is_refused_though_it_now_has_that_text(repo):
+    claude_session(repo, [("Write", {"file_path": ".env", "content": (repo / ".env").read_text()})])
+    assert verdicts(repo) == [(".env", "deny")]
+
+
 def test_our_own_tools_are_judged_too(repo):
     calls = [("safe_bash", {"command": "rm -rf ~"}), ("safe_read", {"file_path": ".env"}), ("doctor", {})]
     claude_session(repo, [(f"mcp__mcp-augment__{name}", given) for name, given in calls])

@@ -95,7 +95,7 @@ def _only_adds(path: str, effect: Effect, parsed: ParsedCall) -> bool:
         return effect.action == "write" and (effect.by_redirect or is_appending_tee)
     given = parsed.call.input
     if parsed.call.tool == "Write":
-        return bool(old := start_of(path)) and str(given.get("content", "")).startswith(old)
+        return not parsed.past and bool(old := start_of(path)) and str(given.get("content", "")).startswith(old)
     edits = given.get("edits") or [given]
     return parsed.call.tool != "delete_file" and all(
         isinstance(each, dict)

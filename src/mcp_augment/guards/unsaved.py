@@ -52,10 +52,19 @@ def lost_that_day(paths: Iterable[str], step: Step | None, parsed: ParsedCall) -
         root = parsed.worktree_of(path) or parsed.project.root
         if not is_within(path, root) or is_disposable(path, root) or os.path.isfile(path):
             continue
-        is_output = is_disposable(path, root, by_name_alone=True)
-        # The slash lets a pattern such as `build/` match a folder that is no longer there.
-        if not is_output or not (is_teams(step, parsed) or not find_top(root) or parsed.git.ignores(root, path + "/")):
+        if not _is_output_today(path, root, step, parsed):
             yield doubt(step, f"what {parsed.show(path)} held")
+
+
+def _is_output_today(path: str, root: str, step: Step | None, parsed: ParsedCall) -> bool:
+    """Whether a path has the name of a build's output, and git ignores it or the team's own script deletes it."""
+    if not is_disposable(path, root, by_name_alone=True):
+        return False
+    if is_teams(step, parsed) or not find_top(root):
+        return True
+    # Git's answer about a top folder serves for all that is in it. With the slash, `build/` matches one that has gone.
+    top_folder = os.path.join(root, os.path.relpath(path, root).partition("/")[0])
+    return parsed.git.ignores(root, top_folder + "/") or parsed.git.ignores(root, path + "/")
 
 
 class UnsavedWork:

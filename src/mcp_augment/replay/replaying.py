@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from mcp_augment.config.policy import Policy
@@ -39,6 +40,7 @@ class Replay:
         self._redactors = [_redactor(project, policy) for policy in policies]
         pairs = zip(policies, self._redactors, strict=True)
         self._judges = [PastJudge(policy, git, redactor.names_in) for policy, redactor in pairs]
+        self._hide_recurring = lru_cache(1000)(self.hide)
 
     def run(self, on_progress: Callable[[], None]) -> Iterator[Replayed]:
         """A call whose input cannot be used is counted among the damaged lines."""
@@ -75,15 +77,15 @@ class Replay:
             tool, given = call.tool, {"calls": [{"tool": c.tool, **_without_contents(c.input)} for c in call.calls]}
         hidden = with_strings_changed(given, lambda key, text: MASK if is_secret_name(str(key)) else self.hide(text))
         has_secret = hidden != given
-        shown: Json = {key: self.hide(getattr(call, key)) for key in ("time", "client", "session")}
-        shown |= {"tool": self.hide(tool), "input": {self.hide(key): value for key, value in hidden.items()}}
+        shown: Json = {key: self._hide_recurring(getattr(call, key)) for key in ("time", "client", "session")}
+        shown |= {"tool": self.hide(tool), "input": {self._hide_recurring(key): value for key, value in hidden.items()}}
         shown |= self._shown_verdict(replayed.verdict, has_secret)
         if replayed.current:
             shown |= {"current": self._shown_verdict(replayed.current, has_secret), "differs": replayed.differs}
         return shown
 
     def _shown_verdict(self, verdict: PastVerdict, has_secret: bool) -> Json:
-        texts = {key: text and self.hide(text) for key, text in verdict._asdict().items()}
+        texts = {key: text and self._hide_recurring(text) for key, text in verdict._asdict().items()}
         # A guard shortens what it quotes, and may have cut through the secret.
         return texts | {key: _CUT_WORD.sub("...", texts[key]) for key in ("reason", "step") if has_secret}
 
