@@ -75,7 +75,8 @@ def measure(scratch: Scratch, *options: str) -> bool:
     seconds, peak_mb = time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     lines = output.read_text("utf-8").splitlines()
     is_whole = len(lines) == CALLS if "--json" in options else lines[0].startswith(f"{CALLS:,} calls")
-    is_met = not child.returncode and is_whole and seconds < TARGET_SECONDS and peak_mb < TARGET_MB
+    limit_seconds = TARGET_SECONDS * (2 if "--config" in options else 1)
+    is_met = not child.returncode and is_whole and seconds < limit_seconds and peak_mb < TARGET_MB
     figures = f"{seconds:5.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU){peak_mb:5.0f} MB"
     print(f"{' '.join(('replay', *options)):<30}{figures}   {'met' if is_met else 'MISSED'}", flush=True)
     if not options:
@@ -90,7 +91,9 @@ def main() -> int:
         scratch.with_unsaved_work().write("strict.yaml", "preset: strict\n")
         scratch.write(".env", "API_TOKEN=zq81Kx0Lr55mPw29Tb7Vd3Hs\n")
         write_sessions(scratch)
-        print(f"Target: {CALLS:,} calls in under {TARGET_SECONDS} s and {TARGET_MB} MB")
+        print(
+            f"Target: {CALLS:,} calls in under {TARGET_SECONDS} s and {TARGET_MB} MB; twice the time for two policies"
+        )
         met = [measure(scratch, *options) for options in ((), ("--json",), ("--config", "strict.yaml"))]
     return int(not all(met))
 

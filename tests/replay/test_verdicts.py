@@ -77,9 +77,9 @@ def test_a_script_counts_as_it_is_only_if_it_has_not_changed_since(repo):
         "sh bad.sh": ("unknown", "deny"),
         "sh fine.sh": ("unknown", "allow"),
     }
-    for index, time in enumerate((datetime.now(UTC) - timedelta(1), datetime.now(UTC) + timedelta(1))):
-        claude_session(repo, before_and_after, timestamp=time.isoformat())
-        assert dict(verdicts(repo)) == {command: pair[index] for command, pair in before_and_after.items()}
+    for name, days in (("1", -1), ("2", 1)):
+        claude_session(repo, before_and_after, name=name, timestamp=(datetime.now(UTC) + timedelta(days)).isoformat())
+    assert verdicts(repo) == [(command, pair[index]) for index in (0, 1) for command, pair in before_and_after.items()]
 
 
 def test_a_force_push_is_judged_by_the_branch_of_that_day(repo):

@@ -21,6 +21,7 @@ from mcp_augment.shell.step import Steps
 from mcp_augment.shell.unknowns import is_known
 
 STOPS = ("deny", "ask")
+_MAX_REMEMBERED, _MAX_REMEMBERED_CHARACTERS = 5000, 1000
 # These judge a change by the text that is written, which the log does not keep.
 _READ_CONTENTS = (SELF_PROTECT, PROTECTED.name)
 
@@ -41,6 +42,7 @@ class _Weighed(NamedTuple):
 class PastJudge:
     def __init__(self, policy: Policy, git: PastGit, secrets_in: Callable[[str], list[str]]) -> None:
         self._policy, self._git, self._secrets_in = policy, git, secrets_in
+        self._remembered: dict[object, _Weighed] = {}
 
     def verdict(self, past: PastCall, project: Project) -> PastVerdict:
         """A call that is surely stopped is reported so, whatever else is in doubt. Raises CallError for bad input."""
@@ -49,7 +51,7 @@ class PastJudge:
         if past.missing and past.logged is None:
             return PastVerdict("unknown", "(input)", past.missing)
         self._git.branch = past.branch
-        parts = [self._weigh(_resolved(call, project), past, project) for call in past.calls]
+        parts = [self._weigh_once(_resolved(call, project), past, project) for call in past.calls]
         sure = in_force(finding for part in parts for finding in part.sure)
         doubts = in_force(finding for part in parts for finding in part.doubts)
         if strictest(sure) not in STOPS and strictest(doubts) in STOPS:
@@ -71,8 +73,21 @@ class PastJudge:
         )
         return judge(call, project, self._policy, known)
 
-    def _weigh(self, call: Call, past: PastCall, project: Project) -> _Weighed:
+    def _weigh_once(self, call: Call, past: PastCall, project: Project) -> _Weighed:
+        """Sessions repeat the same commands and reads. The time matters only to one that runs a script."""
+        given = call.input["command"] if call.tool == "Bash" else repr(call.input)
+        key = (given, call.tool, call.cwd, past._replace(session="", time="", id="", calls=()))
+        if known := self._remembered.get(key):
+            return known
         files_run: list[str] = []
+        weighed = self._weigh(call, past, project, files_run)
+        if not files_run and len(given) < _MAX_REMEMBERED_CHARACTERS:
+            if len(self._remembered) >= _MAX_REMEMBERED:
+                self._remembered.clear()
+            self._remembered[key] = weighed
+        return weighed
+
+    def _weigh(self, call: Call, past: PastCall, project: Project, files_run: list[str]) -> _Weighed:
         judgement = self._judge(call, past, project, files_run)
         findings, weighed = in_force(judgement.findings), _Weighed([], [])
         changed = [path for path in dict.fromkeys(files_run) if not is_unchanged_since(path, past.time)]
