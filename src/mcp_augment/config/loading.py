@@ -54,6 +54,8 @@ class Loader:
     def __init__(self, project: Project, guards: Sequence[GuardSpec], last_trusted: Json | None = None) -> None:
         self.last_trusted = last_trusted
         """The trusted copy that this process saw last, which stays in force if its file goes missing."""
+        self.may_write = True
+        """Whether it keeps the state up to date: the last good copy of the user's files, and those of trusted scripts."""
         self._project = project
         self._guards = guards
         self._notices: list[str] = []
@@ -64,7 +66,7 @@ class Loader:
         project = self._project
         layers = self.user_layers()
         try:
-            trusted = read_trusted(project)
+            trusted = read_trusted(project, may_write=self.may_write)
         except StateError as error:
             refusal = f"The trusted policy cannot be loaded: {error}. {_STORE_AGAIN}"
             return build_policy(layers, self._guards)._replace(trust="changed", refusal=refusal)
@@ -114,7 +116,7 @@ class Loader:
             last_good = (read_record(record_path, 1) or {}).get("sources", {})
         last_good = last_good if is_table_of(str, last_good) else {}
         sources, layers, errors = _attempt(lambda: self._read([path], last_good))
-        if not errors and sources != last_good:
+        if not errors and sources != last_good and self.may_write:
             with suppress(StateError):
                 write_record(record_path, 1, {"sources": sources})
         elif errors and last_good:
@@ -145,7 +147,8 @@ class Loader:
             self._notices.append(f"{changed[0]} {what} since it was trusted, and {effect}.{fault} {_RUN_TRUST}")
             layers = compile_sources(stored, self._guards)
         self._notices += errors_in(layers) + warnings_in(layers)
-        keep_missing(self._project, trusted["pins"])
+        if self.may_write:
+            keep_missing(self._project, trusted["pins"])
         self._notices += [f"{each} {_RUN_TRUST}" for each in script_notices(trusted["pins"], self._project)]
         pins = MappingProxyType({key: MappingProxyType(each) for key, each in trusted["pins"].items()})
         return "changed" if changed else "trusted", [layer._replace(pins=pins) for layer in layers]

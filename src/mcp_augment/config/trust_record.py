@@ -28,19 +28,24 @@ def is_table_of(kind: type, value: object) -> bool:
     return isinstance(value, dict) and all(isinstance(each, kind) for each in value.values())
 
 
-def read_trusted(project: Project) -> Json | None:
-    """The copy that the user trusted: its `sources`, and the `pins` of its scripts. Raises StateError."""
+def read_trusted(project: Project, *, may_write: bool = True) -> Json | None:
+    """The copy that the user trusted: its `sources`, and the `pins` of its scripts. Raises StateError.
+
+    With `may_write`, the state of a checkout that has been moved follows it.
+    """
     identity = _identity_now(project)
     record = None if _is_anothers(project.own_state_folder, identity) else _read(project.own_state_folder)
     if record and record["project"] != project.root:
         raise StateError(f"{trust_path(project)} is damaged")
-    if record and any(identity) and _identity_in(project.own_state_folder) != identity:
+    if record and may_write and any(identity) and _identity_in(project.own_state_folder) != identity:
         with suppress(StateError):
             _note_identity(project.own_state_folder, identity)
-    if record := record or _take_over_after_move(project, identity):
+    if not record and (folder := _folder_before_move(project, identity)):
+        record = _take_over(folder, project, identity) if may_write else _as_if_moved(folder, project)
+    if record:
         return record
     main = main_project(project)
-    return _relocated(mains, main, project) if main and (mains := read_trusted(main)) else None
+    return _relocated(mains, main, project) if main and (mains := read_trusted(main, may_write=may_write)) else None
 
 
 def write_trusted(project: Project, sources: Sources, pins: Mapping[str, Pins]) -> None:
@@ -124,10 +129,13 @@ def _make_room(project: Project, identity: FolderIdentity) -> None:
         _note_identity(aside, former)
 
 
-def _take_over_after_move(project: Project, identity: FolderIdentity) -> Json | None:
+def _as_if_moved(folder: str, project: Project) -> Json | None:
+    record = _read(folder)
+    return record and _relocated(record, project._replace(root=record["project"]), project)
+
+
+def _take_over(folder: str, project: Project, identity: FolderIdentity) -> Json | None:
     """The trust that this checkout had at an earlier path, which is from now on stored for this one."""
-    if not (folder := _folder_before_move(project, identity)):
-        return None
     try:
         with locked(project.state_folder):
             # Another process may have done it meanwhile.

@@ -9,14 +9,7 @@ from mcp_augment.clients.records import RuleList
 from mcp_augment.config.models.guards import GuardSetting
 from mcp_augment.config.policy import SELF_PROTECT, Policy
 from mcp_augment.config.rules import Pattern
-from mcp_augment.core import (
-    AugmentError,
-    Call,
-    Finding,
-    Project,
-    ShellError,
-    cached_property,
-)
+from mcp_augment.core import AugmentError, Call, Finding, Project, ShellError, cached_property
 from mcp_augment.core.arguments import EDITING_TOOLS
 from mcp_augment.core.grant import Grant
 from mcp_augment.core.loss import Loss, SessionFacts
@@ -25,6 +18,7 @@ from mcp_augment.guards.findings import UNREADABLE, capped, failure_of, finding_
 from mcp_augment.guards.granted import may_be_granted, with_grants
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
+from mcp_augment.guards.past import Past
 from mcp_augment.guards.registry import GUARDS
 from mcp_augment.guards.rules import exempt, matches_any_of, names_call, rule_findings, rules_naming
 from mcp_augment.guards.scripts import counts
@@ -67,6 +61,8 @@ class Circumstances(NamedTuple):
     """The call is of a client's own shell, and that client can type into the command without telling a hook."""
     grants: Callable[[], Sequence[Grant]] = tuple
     """Called only if the call would be stopped."""
+    past: Past | None = None
+    """Set if the call was made on an earlier day."""
 
 
 def judge(
@@ -193,6 +189,7 @@ class _Pass:
             parsed = ParsedCall(call, self._project, self._policy.secret_patterns, known.command_env, known.session)
             parsed.meaning, parsed.secrets_in = meaning, lambda text: self._redactor.names_in(text)
             parsed.has_unseen_input = known.has_unseen_input and call is self._call
+            parsed.past = known.past
             self._scripts[parsed] = list(parsed.scripts()) if parsed.command.all else []
             self.parts.append(parsed)
         self._watch.lap("(parsing)")
@@ -213,6 +210,7 @@ class _Pass:
                     objection = Objection(finding.verdict, step, finding.reason, finding.instead)
                     findings.append(self._targets.for_objection(finding, objection, each))
             self._exempt(allowed, parsed)
+            parsed.note_files_run()
         self._watch.lap("(rules)")
         return [each for each in findings if not (is_granted and each.target)]
 
