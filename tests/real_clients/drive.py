@@ -18,6 +18,7 @@ import argparse
 import fcntl
 import json
 import os
+import shlex
 import shutil
 import socket
 import struct
@@ -193,6 +194,8 @@ def run(opts, scratch, bin_dir):
         folder.mkdir(parents=True, exist_ok=True)
     mock = mock_model.start(opts.calls)
     commands, env = launch(opts, home, f"http://127.0.0.1:{mock.server_port}")
+    if opts.manage:
+        commands = [[opts.client, *shlex.split(arguments)] for arguments in opts.manage]
     node_dir = Path(shutil.which("node") or "/usr/bin/node").parent
     env.update(
         HOME=str(home),
@@ -260,6 +263,9 @@ def main():
     parser.add_argument("--home", help="a prepared scratch HOME (never your real one)")
     parser.add_argument("--model", help="model name to claim; it decides which tools some clients offer")
     parser.add_argument("--arg", action="append", default=[], help="extra client argument, as --arg=VALUE")
+    parser.add_argument(
+        "--manage", action="append", metavar="ARGUMENTS", help="run `CLIENT ARGUMENTS` in place of a session"
+    )
     parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--no-trust", action="store_true", help="leave out the folder and hook trust options")
     parser.add_argument("--no-approve", action="store_true", help="leave out the auto-approval options")
