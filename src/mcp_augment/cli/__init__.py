@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from mcp_augment import __version__
 from mcp_augment.cli.terminal import add_project_option, warn
-from mcp_augment.core import AugmentError, UsageError, describe
+from mcp_augment.core import FROM_PLUGIN_VARIABLE, AugmentError, UsageError, describe
 from mcp_augment.system.project_root import find_project, project_or_none, working_folder
 
 VERBS = {
@@ -68,6 +68,8 @@ def _run(argv: Sequence[str]) -> int:
     arguments = parser.parse_args(argv[:ends_at] or ["--help"], argparse.Namespace(paths=list(argv[ends_at + 1 :])))
     named = "/" if arguments.verb in _PROJECTLESS else getattr(arguments, "project", None)
     is_anywhere = arguments.verb in _ANYWHERE or any(getattr(arguments, flag, False) for flag in ("user", "anywhere"))
+    # The plugin's server has the same arguments as a project's, so that Claude Code starts only one of the two.
+    is_anywhere |= arguments.verb == "serve" and FROM_PLUGIN_VARIABLE in os.environ
     is_taking_back, env = arguments.verb in _TAKING_BACK, dict(os.environ)
     find = project_or_none if is_anywhere or is_taking_back else find_project
     project = find(named, env, working_folder(env), may_be_gone=is_taking_back)

@@ -87,7 +87,7 @@ def _calls(arguments: argparse.Namespace, cwd: str, project: Project) -> list[Ca
     if arguments.tool is not None:
         if hint := misspelling_in(arguments.tool) * (not arguments.tool.startswith("safe_")):
             raise UsageError(f"unknown tool '{arguments.tool}'; {hint}")
-        name = re.sub("^mcp__mcp[-_]augment__(?=safe_)", "", arguments.tool)
+        name = re.sub("^mcp__(plugin_mcp-augment_)?mcp[-_]augment__(?=safe_)", "", arguments.tool)
         calls = calls_of({}, name, _read_input(arguments.input), cwd)
         is_ours = name.startswith("safe_")
         return [described_call(*call, project) if is_ours or call.tool in PARAMETERS else call for call in calls]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from glob import glob
 
-from mcp_augment.clients import permissions, tools, trust, wiring
+from mcp_augment.clients import claude_plugin, permissions, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import (
     RegisteredHook,
@@ -23,7 +23,7 @@ _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
 _OTHER_SHELLS = ("Monitor", "PowerShell")
 # Devin runs the hooks in Claude Code's settings, and sends its own names for its tools.
 _TOOLS: tools.Table = {"exec": ("Bash", {}), **{name.lower(): (name, {}) for name in ("Write", "Edit", "Read", "Grep")}}
-_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_MANAGED_FOLDERS = claude_plugin.MANAGED_FOLDERS
 _DISABLED_SERVER_LISTS = ("disabledMcpjsonServers", "disabledMcpServers")
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response", "error", "cwd", "hook_event_name")
 # We never register these events: a hook on one replaces the client's own work, or has its own reply format.
@@ -49,6 +49,11 @@ def decode_with(table: tools.Table, our_prefix: str, payload: Json, registered_f
     if name == AFTER:
         return event._replace(results=tuple(_result(call, payload.get("tool_response")) for call in calls))
     return event
+
+
+def _decode(payload: Json, registered_for: str) -> Event:
+    prefix = claude_plugin.TOOL_PREFIX if claude_plugin.calls_our_server(payload) else "mcp__mcp-augment__"
+    return decode_with(_TOOLS, prefix, payload, registered_for)
 
 
 def _result(call: Call, response: object) -> Result:
@@ -192,7 +197,7 @@ CLIENT = Client(
     events={event: (event,) for event in _EVENTS},
     context_events=("SessionStart", PROMPT, BEFORE, AFTER, "PostToolUseFailure", "Stop"),
     blocked_events=tuple(BLOCKABLE),
-    decode=partial(decode_with, _TOOLS, "mcp__mcp-augment__"),
+    decode=_decode,
     encode=encode,
     entries=_entries,
     shell_event=shell_event,
@@ -219,4 +224,5 @@ CLIENT = Client(
     env_file_variable="CLAUDE_ENV_FILE",
     mcp_name="claude-code",
     sends_events_once=True,
+    plugin=claude_plugin.PLUGIN,
 )

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 
 from mcp_augment.clients import trust
-from mcp_augment.clients.plugins import FROM_PLUGIN_VARIABLE, HOOKS_FILE, PLUGIN_NAME, InstalledPlugin, PluginFormat
-from mcp_augment.core import Json, Project
+from mcp_augment.clients.plugins import HOOKS_FILE, PLUGIN_NAME, InstalledPlugin, PluginFormat
+from mcp_augment.core import FROM_PLUGIN_VARIABLE, Json, Project
 from mcp_augment.system.settings import list_at, object_at, read_settings, value_at
 
 MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from mcp_augment.clients.plugins import PluginFormat
 from mcp_augment.clients.records import (
     RegisteredHook,
     RuleList,
@@ -163,4 +164,9 @@ class Client(NamedTuple):
     sent: Callable[[Json], bool] = lambda payload: False
     """Whether a payload that came through one of those files is its own. No two clients may claim the same one."""
     sends_events_once: bool = False
-    """An event reaches us only once, even if both the project and the user have registered our hook."""
+    """An event reaches us only once, even if both the project and the user have registered our hook.
+
+    A plugin's hook is run as well.
+    """
+    plugin: PluginFormat | None = None
+    """If we ship a plugin for it."""

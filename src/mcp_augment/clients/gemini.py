@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mcp_augment.clients import claude, permissions, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.gemini_extension import EXTENSION, settings_files
 from mcp_augment.clients.records import (
     RegisteredHook,
     RuleList,
@@ -45,7 +46,9 @@ def _decode(payload: Json, registered_for: str) -> Event:
     if name not in (BEFORE, AFTER):
         return event._replace(fields={key: value for key, value in payload.items() if key != "hook_event_name"})
     tool, given, cwd = payload["tool_name"], payload["tool_input"], payload.get("cwd") or "."
-    if tools.is_ours(tool, "mcp_mcp-augment_"):
+    # The tool `bash` of a server named `mcp-augment_safe` has the same full name as our `safe_bash`.
+    server_name = value_at(payload, "mcp_context", "server_name") or wiring.SERVER_NAME
+    if tools.is_ours(tool, "mcp_mcp-augment_") and server_name == wiring.SERVER_NAME:
         return Event(name, is_ours=True)
     if server := payload.get("mcp_context"):
         calls: tuple[Call, ...] = (Call("mcp__{server_name}__{tool_name}".format(**server), given, cwd),)
@@ -95,15 +98,8 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     yield from wiring.nested_hooks(CLIENT, setup, path, handler)
 
 
-def _settings_files(project: Project) -> tuple[str, str, str]:
-    """The user's, the project's and the system's."""
-    system = project.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json"
-    home = project.env.get(CLIENT.home_variable) or project.home
-    return f"{home}/.gemini/settings.json", f"{project.root}/.gemini/settings.json", system
-
-
 def _read_rules(project: Project, read: SettingsReader) -> list[RuleList]:
-    user, _, system = paths = _settings_files(project)
+    user, _, system = paths = settings_files(project)
     # 0.72 takes no policies from a project. The system's outrank the user's.
     tiers = [sorted(Path(path).with_name("policies").glob("*.toml")) for path in (system, user)]
     policies = [{str(path): read(str(path)) for path in tier} for tier in tiers]
@@ -112,7 +108,7 @@ def _read_rules(project: Project, read: SettingsReader) -> list[RuleList]:
 
 
 def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[TrustReport]:
-    user, *_ = paths = _settings_files(project)
+    user, *_ = paths = settings_files(project)
     folder, files = os.path.dirname(user), {path: read_settings(path) for path in paths}
     path, is_on = trust.winning_value(files, "hooksConfig", "enabled")
     if is_on is False:
@@ -192,4 +188,5 @@ CLIENT = Client(
         "write_todos": "TodoWrite",
     },
     read_rules=_read_rules,
+    plugin=EXTENSION,
 )

@@ -10,6 +10,13 @@ from mcp_augment.core import Json, Project
 from mcp_augment.system.settings import list_at, read_settings
 
 _MANIFEST = "gemini-extension.json"
+# These fit JSON, and a shell command that sets the same with `jq`.
+_OFF_SWITCHES = (
+    r"blockGitExtensions\W+true",
+    "allowedExtensions",
+    r"(hooksConfig|extensions)\W+enabled\W+false",
+    rf"disabled\W+{PLUGIN_NAME}",
+)
 _REINSTALL = f"Run `gemini extensions uninstall {PLUGIN_NAME}`, and install it again."
 
 
@@ -24,7 +31,10 @@ def _find(project: Project) -> InstalledPlugin | None:
     store = f"{os.path.dirname(settings_files(project)[0])}/extensions"
     if not os.path.isdir(installed := f"{store}/{PLUGIN_NAME}"):
         return None
-    origin, switches = read_settings(f"{installed}/.gemini-extension-install.json"), f"{store}/extension-enablement.json"
+    origin, switches = (
+        read_settings(f"{installed}/.gemini-extension-install.json"),
+        f"{store}/extension-enablement.json",
+    )
     folder = str(origin.get("source")) if origin.get("type") == "link" else installed
     loaded = [f"{folder}/{_MANIFEST}", f"{folder}/{HOOKS_FILE}"]
     obstacle = _barred_by_settings(project, origin)
@@ -66,6 +76,4 @@ def _matches(pattern: str, source: str) -> bool:
 
 
 # Installing from a git URL takes only a manifest at the top of the repository.
-EXTENSION = PluginFormat(
-    "extension", ".", _MANIFEST, _find, _REINSTALL, off_switches=(r"blockGitExtensions\W+true", "allowedExtensions")
-)
+EXTENSION = PluginFormat("extension", ".", _MANIFEST, _find, _REINSTALL, off_switches=_OFF_SWITCHES)

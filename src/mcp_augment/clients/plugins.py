@@ -9,8 +9,8 @@ from mcp_augment.core import Json, Project
 PLUGIN_NAME = "mcp-augment"
 HOOKS_FILE = "hooks/hooks.json"
 """Where both formats keep their hooks, so the two plugins cannot share a folder."""
-FROM_PLUGIN_VARIABLE = "MCP_AUGMENT_FROM_PLUGIN"
-"""Holds the client's name in what its plugin starts. An older installation would refuse an option, and ignores this."""
+PLUGIN_EVENTS = "SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure Stop SessionEnd".split()
+"""One plugin serves every policy, so it registers all that a built-in feature, a custom guard or a check can need."""
 
 
 class InstalledPlugin(NamedTuple):

@@ -9,10 +9,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client
+from mcp_augment.clients.plugins import HOOKS_FILE, PLUGIN_EVENTS
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.policy import Policy, events_needed
-from mcp_augment.core import HOOK_COMMAND, LAUNCHER, TOKEN_VARIABLE, Json, Project, decode_text
+from mcp_augment.core import (
+    FROM_PLUGIN_VARIABLE,
+    HOOK_COMMAND,
+    LAUNCHER,
+    TOKEN_VARIABLE,
+    ConfigError,
+    Json,
+    Project,
+    decode_text,
+)
 
 SERVER_NAME = "mcp-augment"
 CALL_TIMEOUT_SECONDS = 1800
@@ -129,11 +139,21 @@ def file_names_us(path: str, mark: str = "mcp-augment") -> bool:
     return False
 
 
+def has_plugin(client: Client, project: Project) -> bool:
+    """Whether the client loads our plugin in this project. If its records are damaged, that is left to `doctor`."""
+    if project.env.get(FROM_PLUGIN_VARIABLE) == client.name:
+        return True
+    with suppress(ConfigError):
+        return bool(client.plugin and (plugin := client.plugin.find(project)) and not plugin.obstacle)
+    return False
+
+
 def registrations(client: Client, project: Project, event: str) -> list[str]:
-    """The client's own files, of the project and of the user, that register our hook for an event."""
+    """The client's own files, of the project, the user and our plugin, that register our hook for an event."""
     if event not in client.events:
         return []
     setups = (Setup(project, [event], is_user) for is_user in (False, True))
     mark = f"{HOOK_COMMAND} {client.name} --event {event}"
     paths = {entry.path for setup in setups for entry in client.entries(setup) if mark in str(entry.value)}
-    return sorted(path for path in paths if file_names_us(path, mark))
+    in_plugin = [HOOKS_FILE] * (event in PLUGIN_EVENTS and has_plugin(client, project))
+    return sorted(path for path in paths if file_names_us(path, mark)) + in_plugin

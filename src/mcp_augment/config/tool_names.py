@@ -30,7 +30,7 @@ def name_fits(pattern: str, name: str) -> bool:
     (wanted_server, wanted_tool), (server, tool) = server_and_tool(pattern), server_and_tool(name)
     if server == OUR_SERVER:
         # Our tools are judged as Bash, Read and so on, and a wildcard for servers is meant for the others.
-        return wanted_server == server and fnmatchcase(tool, wanted_tool or "*")
+        return wanted_server in (server, f"plugin_{server}_{server}") and fnmatchcase(tool, wanted_tool or "*")
     if server == ANY_SERVER:
         return fnmatchcase(tool, wanted_tool) if wanted_tool.strip("*") else wanted_server == "*"
     # A plugin's server is called `plugin_PLUGIN_SERVER`.

@@ -17,6 +17,7 @@ from mcp_augment.core.paths import absolute, is_program, is_within, link_target,
 from mcp_augment.core.project import (
     AGENT_VARIABLE,
     CONFIG_NAMES,
+    FROM_PLUGIN_VARIABLE,
     HOOK_COMMAND,
     LAUNCHER,
     TOKEN_VARIABLE,

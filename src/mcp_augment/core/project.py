@@ -10,6 +10,8 @@ from mcp_augment.core.text import checksum
 CONFIG_NAMES = (".mcp-augment/config.yaml", ".kilo/hooks/config.yaml")
 AGENT_VARIABLE = "MCP_AUGMENT_AGENT"
 TOKEN_VARIABLE = "MCP_AUGMENT_TOKEN"
+FROM_PLUGIN_VARIABLE = "MCP_AUGMENT_FROM_PLUGIN"
+"""Holds the client's name in what our plugin starts. An older installation would refuse an option, and ignores this."""
 HOOK_COMMAND = "mcp-augment hook --client"
 """How a registration of the native hook is written, and so how one is recognised."""
 LAUNCHER = ".local/state/mcp-augment/bin/mcp-augment"

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients import load_all
 from mcp_augment.clients.client import Client
+from mcp_augment.clients.plugins import PLUGIN_NAME
 from mcp_augment.clients.records import ToolSwitch
 from mcp_augment.core import Call, ConfigError, Json, decode_text, encoding_of
 from mcp_augment.system import jsonc
@@ -44,11 +45,6 @@ class _SettingsText:
         }
         return {name for name, is_found in found.items() if is_found}
 
-    def off_switches(self) -> set[str]:
-        """The patterns for settings that turn our hook or server off, of those that match."""
-        compact = "".join(self.code.split())
-        return {pattern for client in load_all() for pattern in client.off_switches if re.search(pattern, compact)}
-
     def has(self, switch: ToolSwitch) -> bool:
         if switch.kind == "item":
             return switch.value in list_at(self.data, *switch.keys)
@@ -61,7 +57,7 @@ class _SettingsText:
         return set(_entries_in(self.data, ""))
 
 
-def changes_our_entries(path: str, call: Call) -> bool:
+def changes_our_entries(path: str, call: Call, plugin_switches: Sequence[str] = ()) -> bool:
     """Whether a call that changes a settings file may remove, alter or switch off our entries in it."""
     text = _read(path)
     if not path.endswith((".json", ".jsonc", ".toml")):
@@ -70,14 +66,24 @@ def changes_our_entries(path: str, call: Call) -> bool:
     readers = [client for client in load_all() if path.endswith(client.settings_endings)]
     before = _SettingsText(text, path)
     tool_switches = _our_tool_switches(before, path, readers)
+    switches = [*plugin_switches, *(pattern for client in load_all() for pattern in client.off_switches)]
     if call.tool not in ("Write", "Edit"):
-        return _names_us(before.code) or bool(tool_switches) or "disableAllHooks" in call.input.get("command", "")
+        command = call.input.get("command", "")
+        # A plugin leaves nothing that names us in some of the files that can switch it off.
+        sets_switch = plugin_switches and _matching(switches, command)
+        return _names_us(before.code) or bool(tool_switches or sets_switch) or "disableAllHooks" in command
     after = _SettingsText(_text_after(text, call), path)
-    if after.off_switches() - before.off_switches() or not all(map(after.has, tool_switches)):
+    if _matching(switches, after.code) - _matching(switches, before.code) or not all(map(after.has, tool_switches)):
         return True
     if not _names_us(before.code):
         return False
     return not before.our_entries() <= after.our_entries() or _may_become_unreadable(before, after, path, readers)
+
+
+def _matching(patterns: Sequence[str], text: str) -> set[str]:
+    """Those of the patterns that match the text, once its white space is taken out."""
+    compact = "".join(text.split())
+    return {pattern for pattern in patterns if re.search(pattern, compact)}
 
 
 def _read(path: str) -> str:
@@ -119,6 +125,8 @@ def _entries_in(value: object, place: str) -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
             yield from _entries_in(item, place)
+    elif value is True and place.rpartition("/")[2].startswith(f"{PLUGIN_NAME}@"):
+        yield place
     elif isinstance(value, dict):
         if place.rpartition("/")[2] in _NAMES or (place and any(map(_names_us, value.values()))):
             yield f"{place}={json.dumps(value, sort_keys=True, default=str)}"

@@ -20,6 +20,7 @@ from mcp_augment.core import (
 from mcp_augment.core.loss import Loss, SessionFacts
 from mcp_augment.git.queries import Git
 from mcp_augment.git.repository import checkout_of
+from mcp_augment.guards.client_plugins import PluginNeeds, plugin_needs
 from mcp_augment.other_tools.meaning import SEND_FILE, Meaning
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.effects import Action, Effect, effects_of
@@ -129,6 +130,10 @@ class ParsedCall:
         config = self.project.user_config
         folder = real(os.path.dirname(config))
         return folder, real(config) if os.path.islink(config) else f"{folder}/config.yaml"
+
+    @cached_property
+    def plugin_needs(self) -> PluginNeeds:
+        return plugin_needs(self.project)
 
     @cached_property
     def git_commands(self) -> list[GitCommand]:

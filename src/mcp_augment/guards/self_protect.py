@@ -60,10 +60,19 @@ def _objections_to(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
         for reason, sample in ((about_state, f"{state}/audit.jsonl"), (about_config, config_file)):
             if effect.step and _sweeps_up(effect, path, sample):
                 yield Objection("deny", effect.step, reason, _INSTEAD, incidental=True)
-        for settings in _settings_at(path, effect, project.root):
-            if changes_our_entries(settings, parsed.call):
-                reason = f"This would remove or switch off the guards' entries in {project.show(settings)}."
-                yield Objection("deny", effect.step, reason, _INSTEAD)
+        yield from _objections_for_clients(path, effect, parsed)
+
+
+def _objections_for_clients(path: str, effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
+    project, plugin = parsed.project, parsed.plugin_needs
+    for settings in _settings_at(path, effect, project.root):
+        if changes_our_entries(settings, parsed.call, plugin.off_switches):
+            reason = f"This would remove or switch off the guards' entries in {project.show(settings)}."
+            yield Objection("deny", effect.step, reason, _INSTEAD)
+    for needed in plugin.paths:
+        if (is_named := is_within(path, needed)) or (effect.step and _sweeps_up(effect, path, needed)):
+            reason = f"A client loads the guards' plugin through {project.show(needed)}."
+            yield Objection("deny", effect.step, reason, _INSTEAD, incidental=not is_named)
 
 
 def _sweeps_up(effect: Effect, folder: str, path: str) -> bool:
@@ -153,8 +162,8 @@ def _copies_into_state(effect: Effect, parsed: ParsedCall) -> bool:
 
 SELF_PROTECT = Guard(
     "self.protect",
-    "The agent changing its own policy: the person's verbs, the state directory, the user's config, and our entries "
-    "in clients' settings. Neither a rule nor a project's config can lower it.",
+    "The agent changing its own policy: the person's verbs, the state directory, the user's config, our plugins, and "
+    "our entries in clients' settings. Neither a rule nor a project's config can lower it.",
     check,
     stops=(
         "mcp-augment trust --yes",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_augment.clients.caller import Caller, CallScope
+from mcp_augment.clients.claude_plugin import tool_prefix
 from mcp_augment.config.events import MATCHED_FIELD, TOOL_EVENTS
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.policy import AnyHandler, Hook
@@ -64,7 +65,7 @@ class HookRunner(CallScope):
             if not reached or identity(handler) in done:
                 continue
             done.add(identity(handler))
-            if not _client_runs_it(handler, views[0], self.caller):
+            if not _client_runs_it(handler, views[0], self.caller, self.project):
                 # A hook that was written for Claude Code knows a delete only as `rm`.
                 selected.append((handler, reached[-1 if handler.is_imported else 0]))
             elif handler.event == "PreToolUse" and identity(handler) not in self.caller.warned_of:
@@ -225,14 +226,14 @@ def reaches(handler: Hook, fields: Json, project: Project) -> bool:
     return handler.event in TOOL_EVENTS and _condition_holds(handler.spec.condition, fields, project)
 
 
-def _client_runs_it(handler: Hook, fields: Json, caller: Caller) -> bool:
+def _client_runs_it(handler: Hook, fields: Json, caller: Caller, project: Project) -> bool:
     """Whether the client runs an imported hook itself: at session events, or if it matches our tool's MCP name."""
     if not handler.is_imported or not caller.runs_imported_hooks:
         return False
     if handler.event not in TOOL_EVENTS:
         return True
     verb = _OUR_TOOL.get(fields.get("tool_name", ""))
-    name = "mcp__mcp-augment__" + (f"safe_{verb}" if verb else "")
+    name = tool_prefix(project.env) + (f"safe_{verb}" if verb else "")
     return handler.spec.condition is None and matcher_fits(handler.matcher, name)
 
 

@@ -128,7 +128,9 @@ def _may_take_value(argument: str) -> bool:
 
 def _has_words(arguments: Sequence[str], patterns: list[str], entry: ProgramEntry) -> bool:
     at_any_depth = patterns[:1] == ["..."]
-    patterns = patterns[at_any_depth:]
+    # Elsewhere, `...` stands for any operands. Each gap is the number of words that the pattern has before it.
+    gaps = {at - patterns[:at].count("...") for at, pattern in enumerate(patterns) if at and pattern == "..."}
+    patterns = [pattern for pattern in patterns if pattern != "..."]
     # For each way to read the arguments so far, how many of the patterns it has matched.
     matched_counts, is_past_leading_options = {0}, False
     for previous, word in pairwise(("", *arguments)):
@@ -144,7 +146,7 @@ def _has_words(arguments: Sequence[str], patterns: list[str], entry: ProgramEntr
         is_past_leading_options = is_past_leading_options or not may_be_value
         advanced = {count + 1 for count in matched_counts if _is_one_of(word.lower(), patterns[count])}
         may_be_skipped = may_be_value or (at_any_depth and word not in _HARMLESS_VERBS)
-        matched_counts = advanced | matched_counts if may_be_skipped else advanced
+        matched_counts = advanced | (matched_counts if may_be_skipped else matched_counts & gaps)
     return len(patterns) in matched_counts
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from mcp_augment import clients
 from mcp_augment.clients.caller import Caller
 from mcp_augment.clients.client import AFTER, BEFORE, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.wiring import events_in_use, registrations
+from mcp_augment.clients.wiring import events_in_use, has_plugin, registrations
 from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
@@ -82,6 +82,8 @@ def _check_wiring(request: HookRequest) -> None:
     request.caller.reports_ends = AFTER in wanted and AFTER not in missing
     if missing and registrations(client, project, BEFORE):
         remedy = "The user can run `mcp-augment sync`, or `init --user` if their own config needs that."
+        if has_plugin(client, project):
+            remedy = "The plugin has only the common events. The user can add the rest with `mcp-augment init`."
         notices.append(f"{client.title} does not yet send {', '.join(missing)} to the policy. {remedy}")
     give_notices(request.context, notices)
 

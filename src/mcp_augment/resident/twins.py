@@ -1,4 +1,4 @@
-"""Handles an event once, even if it reaches us through several registrations. Its *twins* get the same reply.
+"""Handles an event once, even if it reaches us through several registrations. Its *twins* get the same verdict.
 
 No registration can simply stand aside for another, since the client may be skipping that one as untrusted.
 """
@@ -12,8 +12,8 @@ from contextlib import ExitStack, suppress
 
 from mcp_augment import clients
 from mcp_augment.clients.client import ClientReply
-from mcp_augment.clients.wiring import registrations
-from mcp_augment.core import Project
+from mcp_augment.clients.wiring import has_plugin, registrations
+from mcp_augment.core import FROM_PLUGIN_VARIABLE, Project
 from mcp_augment.resident.line import ReplyLine
 from mcp_augment.resident.memory import prune
 from mcp_augment.resident.relayed import RelayedEvent
@@ -25,7 +25,7 @@ _SAME_COMMAND_SECONDS = 2
 
 def _may_have_twin(relayed: RelayedEvent, project: Project) -> bool:
     client, event, options, _ = relayed
-    if client.sends_events_once:
+    if client.sends_events_once and not has_plugin(client, project):
         return False
     readers = [client, *map(clients.load, client.also_runs_hooks_of)]
     return client.name != options.client or sum(len(registrations(each, project, event.name)) for each in readers) > 1
@@ -44,10 +44,12 @@ def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Calla
         event.session,
         event.fields.get("tool_use_id"),
         event.fields.get("prompt"),
+        event.fields.get("agent_id"),
     ]
     # The digest must be a strong one: a call that matched another's would get that call's reply.
     key = hashlib.sha256(json.dumps([*identity, event.calls, event.results]).encode()).hexdigest()
-    folder, registration = os.path.join(project.state_folder, "twins"), f"{options.client} {options.is_user}"
+    folder = os.path.join(project.state_folder, "twins")
+    registration = f"{options.client} {options.is_user}" + " plugin" * (FROM_PLUGIN_VARIABLE in project.env)
     with ExitStack() as stack:
         try:
             make_private_folder(folder)
@@ -67,8 +69,18 @@ def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Calla
             repeat_seconds = _SAME_COMMAND_SECONDS * (client.name != options.client)
             max_age_seconds = repeat_seconds if registration in earlier["by"] else _TWIN_SECONDS
             record = earlier if 0 <= time.time() - earlier["time"] < max_age_seconds else None
+        is_repeat = record is not None
         record = record or {"reply": handle(), "time": time.time(), "by": []}
         with suppress(OSError):
             os.ftruncate(descriptor, 0)
             os.pwrite(descriptor, json.dumps(record | {"by": [*record["by"], registration]}).encode(), 0)
-        return ClientReply(*record["reply"])
+        reply = ClientReply(*record["reply"])
+        return _without_notes(reply) if is_repeat and client.plugin else reply
+
+
+def _without_notes(reply: ClientReply) -> ClientReply:
+    """Claude Code and Gemini show the text of every hook, so only the first reply has it. The verdict is repeated."""
+    answer = json.loads(reply.stdout or "{}")
+    answer.pop("systemMessage", None)
+    answer.get("hookSpecificOutput", {}).pop("additionalContext", None)
+    return reply._replace(stdout=ClientReply.of_json(answer).stdout)
