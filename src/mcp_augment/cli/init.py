@@ -1,39 +1,37 @@
 """`mcp-augment init` writes a config, trusts it, and wires the coding clients."""
 
 import argparse
-import os
 import shlex
 from collections.abc import Sequence
 
 from mcp_augment import clients
 from mcp_augment.cli import planning
+from mcp_augment.cli.choosing import choose_clients, options_for, uncommitted
 from mcp_augment.cli.terminal import require_person, say, warn
 from mcp_augment.cli.trust import say_if_stale
 from mcp_augment.clients import CLIENTS
 from mcp_augment.config import trust
 from mcp_augment.config.sources import read_text
-from mcp_augment.core import TOKEN_VARIABLE, ConfigError, GitError, Project, UsageError, is_within
-from mcp_augment.git.queries import Git, find_top
+from mcp_augment.core import ConfigError, GitError, Project, UsageError
 from mcp_augment.guards.registry import GUARDS
-from mcp_augment.install import client_list
+from mcp_augment.install import client_list, local
 from mcp_augment.install.launcher import write_launcher
-from mcp_augment.install.ledger import Choices, backups_folder, read_ledger
-from mcp_augment.install.lock import lock_path, read_lock
+from mcp_augment.install.ledger import Choices, backups_folder
 from mcp_augment.install.plan import InstallPlan, PlannedWrite, write_of
 from mcp_augment.install.scope import InstallScope, apply_policy, clients_in, layers_on_disk
-from mcp_augment.install.service import DEFAULT_PORT, Service, listen, url_at
+from mcp_augment.install.service import DEFAULT_PORT, Service, url_at
 from mcp_augment.install.settings_file import encode_like
 from mcp_augment.install.wired import wired
 from mcp_augment.install.writing import carry_out, install_lock
 from mcp_augment.system.settings import read_bytes, read_plain_json
-from mcp_augment.system.state import http_token, stored_token
+from mcp_augment.system.state import http_token
 
 _AIDER = "aider"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     names = ", ".join(CLIENTS)
-    about = f"one of {names}; may be repeated. Otherwise those in the config, or else all that are installed"
+    about = f"one of {names}; may be repeated. Otherwise those in the config, or else you pick among those installed"
     parser.add_argument(
         "--client", action="append", default=[], type=str.lower, choices=(*CLIENTS, _AIDER), metavar="NAME", help=about
     )
@@ -41,6 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     switch = argparse.BooleanOptionalAction
     parser.add_argument("--exclusive", action=switch, help="also switch the clients' own shell and file tools off")
     parser.add_argument("--http", action=switch, help="register the background HTTP server in place of a stdio one")
+    parser.add_argument("--required", action=switch, help="refuse every call on a machine that lacks mcp-augment")
+    parser.add_argument("--local", action=switch, help="wire this clone alone, and leave nothing to commit")
     parser.add_argument("--yes", action="store_true", help="do not ask")
     parser.add_argument("--dry-run", action="store_true", help="show the plan, and change nothing")
 
@@ -49,6 +49,8 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     require_person(project, "init")
     if arguments.user and arguments.http:
         raise UsageError("--user and --http do not go together, since the HTTP server guards one project; drop one")
+    if arguments.user and arguments.local:
+        raise UsageError("--user is for every project, and --local for one clone; drop one")
     scope = InstallScope(project, arguments.user)
     if _AIDER in arguments.client:
         _explain_aider(project)
@@ -62,8 +64,7 @@ def _install(scope: InstallScope, arguments: argparse.Namespace) -> int:
     proposal = None if scope.is_user else trust.read_proposal(project, GUARDS)
     name = project.show(scope.config_path)
     old_text = proposal.sources.get(name) if proposal else read_text(scope.config_path, name)
-    text, config_writes = _config(scope, old_text, [each for each in arguments.client if each != _AIDER])
-    choices = apply_policy(_options(scope, arguments), layers_on_disk(scope, {name: text}))
+    text, config_writes, choices = _choose(scope, arguments, old_text)
 
     def plan() -> InstallPlan:
         made = planning.plan_from_disk(scope, choices, is_forced=arguments.force)
@@ -105,15 +106,30 @@ def _explain_aider(project: Project) -> None:
     say("`mcp-augment service start --mcp-config` starts it, and writes its address and token to mcp_config.json.")
 
 
-def _config(scope: InstallScope, text: str | None, asked_for: Sequence[str]) -> tuple[str, list[PlannedWrite]]:
-    """The config with the chosen clients in it, and the write that makes it so."""
+def _choose(
+    scope: InstallScope, arguments: argparse.Namespace, text: str | None
+) -> tuple[str, list[PlannedWrite], Choices]:
+    """The config's new text, the writes in its folder, and the choices."""
+    name, choices = scope.project.show(scope.config_path), options_for(scope, arguments)
+    listed = clients_in(layers_on_disk(scope, {} if text is None else {name: text}))
+    asked_for = [each for each in arguments.client if each != _AIDER]
+    earlier = [*listed, *choices.local_clients]
+    chosen = [*choices.local_clients, *choose_clients(scope, choices, arguments, asked_for, earlier)]
+    added = [each for each in dict.fromkeys(chosen) if each not in listed]
+    if text is not None and choices.is_local and local.tracked(scope.project, [scope.config_path]):
+        writes, choices = [], choices._replace(local_clients=tuple(added))
+    else:
+        text, writes = _config(scope, text, added)
+        choices = choices._replace(local_clients=())
+        if change := local.ignore_change(scope, is_local=choices.is_local):
+            writes.insert(0, write_of(scope, local.ignore_path(scope), *change))
+    return text, writes, apply_policy(choices, layers_on_disk(scope, {name: text}))
+
+
+def _config(scope: InstallScope, text: str | None, added: Sequence[str]) -> tuple[str, list[PlannedWrite]]:
+    """The config with more clients in it, and the write that makes it so."""
     path = scope.config_path
     name = scope.project.show(path)
-    listed = clients_in(layers_on_disk(scope, {} if text is None else {name: text}))
-    chosen = asked_for or listed or client_list.installed(scope)
-    if not chosen:
-        raise UsageError(f"no coding client was found; name yours with --client: {', '.join(CLIENTS)}")
-    added = [each for each in dict.fromkeys(chosen) if each not in listed]
     if text is None:
         text = client_list.starter(scope, added)
         return text, [write_of(scope, path, None, text.encode(), "create, with the recommended guards")]
@@ -127,35 +143,27 @@ def _config(scope: InstallScope, text: str | None, asked_for: Sequence[str]) -> 
     return text, [write_of(scope, path, before, after, f"add {', '.join(added)} to its clients")]
 
 
-def _options(scope: InstallScope, arguments: argparse.Namespace) -> Choices:
-    """The options on the command line, and for the rest those of the last `init`."""
-    project, lock = scope.project, read_lock(scope)
-    here = read_ledger(project).scopes.get(scope.name, Choices({}))
-    last = lock.choices if lock else here
-    port, token = 0 if arguments.http is False else last.port, ""
-    if port or arguments.http:
-        running = Service(project).running()
-        if running and arguments.http:
-            port = running.port
-        elif not port:
-            with listen(DEFAULT_PORT, tries=100) as free:
-                port = free.getsockname()[1]
-        given = running.token if running else project.env.get(TOKEN_VARIABLE, "").strip()
-        # With no token yet, a placeholder serves for the plan. The real one is made once the person agrees.
-        token = given or stored_token(project) or os.urandom(8).hex()
-    is_exclusive = last.is_exclusive if arguments.exclusive is None else arguments.exclusive
-    return Choices({}, "", is_exclusive, port, token, scope.folder_variables(), here.links, is_confirmed=True)
-
-
 def _titles(names: Sequence[str]) -> str:
     return ", ".join(clients.load(name).title for name in names)
+
+
+def _without_us(choices: Choices) -> str:
+    if choices.is_exclusive:
+        return "has every call refused, since --exclusive leaves no other tools"
+    if choices.is_required:
+        return "has every call refused; with --no-required they would run, with a notice"
+    return "is told so, and their calls run unguarded; --required would refuse them"
 
 
 def _show(scope: InstallScope, choices: Choices, proposal: trust.ProposedConfig | None, lines: Sequence[str]) -> None:
     project = scope.project
     where = "in every project" if scope.is_user else f"in {project.root}"
     options = [", with their own tools off"] * choices.is_exclusive + [", over HTTP"] * bool(choices.port)
-    say(f"Guarding {_titles(list(choices.events))} {where}{''.join(options)}.")
+    options += [", with nothing to commit"] * choices.is_local
+    unguarded = {gap.client for gap in local.gaps(scope, choices) if gap.is_unguarded}
+    say(f"Guarding {_titles([name for name in choices.events if name not in unguarded])} {where}{''.join(options)}.")
+    if not (scope.is_user or choices.is_local):
+        say(f"A teammate without mcp-augment {_without_us(choices)}.")
     if proposal:
         warn(*proposal.warnings)
         if unseen := list(trust.describe_changes(trust.in_force(project), proposal, project)):
@@ -167,26 +175,10 @@ def _show(scope: InstallScope, choices: Choices, proposal: trust.ProposedConfig 
         say()
 
 
-def _uncommitted(plan: InstallPlan) -> list[str]:
-    """The files that the project's guards rest on, and that a stash or a clean would take. Raises GitError."""
-    scope, project = plan.scope, plan.scope.project
-    top = None if scope.is_user else find_top(project.root)
-    if top is None:
-        return []
-    trusted = trust.in_force(project)
-    scripts = [path for path, digest in trusted.scripts().items() if digest] if trusted else []
-    managed = [entry.path for entry in plan.new.entries if entry.is_committed and scope.name in entry.owners]
-    paths = map(os.path.realpath, (scope.config_path, lock_path(scope), *managed, *scripts))
-    inside = [path for path in dict.fromkeys(paths) if is_within(path, top)]
-    status = Git(project.env).status(top, [f":(literal){os.path.relpath(path, top)}" for path in inside])
-    loose = {*status.untracked, *status.uncommitted()}
-    return [path for path in inside if path in loose]
-
-
 def _commit_step(plan: InstallPlan) -> list[str]:
     risk = "Until then, `git stash -u` or `git clean` takes the guards away."
     try:
-        names = [plan.scope.project.show(path) for path in _uncommitted(plan)]
+        names = [plan.scope.project.show(path) for path in uncommitted(plan.scope, plan.new)]
     except GitError as error:
         return [f"Git: see that the files above are committed, which could not be checked ({error}). {risk}"]
     return [f"Git: commit these files. {risk}", f"  {shlex.join(names)}"] if names else []
@@ -206,7 +198,8 @@ def _conclude(plan: InstallPlan, choices: Choices, *, has_changed: bool, needs_r
                 read_plain_json(path)
             except ConfigError as error:
                 warn(f"{error}; until you take that out, {each.client.title} ignores the file, our entries included")
-    planning.say_steps(plan, choices.events, _commit_step(plan))
+    first = [gap.text for gap in local.gaps(scope, choices)] if choices.is_local else _commit_step(plan)
+    planning.say_steps(plan, choices.events, first)
     if choices.port:
         planning.say_http_steps(project, choices)
     restart = "Restart any client that is open. Then " * needs_restart

@@ -11,6 +11,7 @@ from mcp_augment.core import HOOK_COMMAND, TOKEN_VARIABLE, ConfigError, Project
 from mcp_augment.install.client_rules import CANNOT_READ, COPY_THEM, ClientRules
 from mcp_augment.install.launcher import launcher_text
 from mcp_augment.install.ledger import Choices, read_ledger
+from mcp_augment.install.local import ignore_path
 from mcp_augment.install.lock import lock_path, read_lock
 from mcp_augment.install.plan import InstallPlan, PlanRequest, make_plan
 from mcp_augment.install.scope import InstallScope
@@ -26,8 +27,9 @@ def add_shared_options(parser: argparse.ArgumentParser) -> None:
 
 def plan_from_disk(scope: InstallScope, choices: Choices | None, *, is_forced: bool) -> InstallPlan:
     """A plan from the ledger and the lock as they are now. With no choices, it takes everything out."""
-    lock = read_lock(scope)
-    return make_plan(PlanRequest(scope, choices, lock.entries if lock else (), is_forced), read_ledger(scope.project))
+    ledger = read_ledger(scope.project)
+    lock = read_lock(scope, choices or ledger.scopes.get(scope.name))
+    return make_plan(PlanRequest(scope, choices, lock.entries if lock else (), is_forced), ledger)
 
 
 def has_problems(plan: InstallPlan) -> bool:
@@ -70,7 +72,8 @@ def planned_again(shown: InstallPlan, plan: Callable[[], InstallPlan]) -> Instal
 def changes_a_client(plan: InstallPlan) -> bool:
     """Whether an open client would have to be restarted. None reads our config, our lock or git's exclusions."""
     exclusions = (entry.path for entry in (*plan.old.entries, *plan.new.entries) if entry.kind == "line")
-    unread = set(map(os.path.realpath, (plan.scope.config_path, lock_path(plan.scope), *exclusions)))
+    ours = (plan.scope.config_path, lock_path(plan.scope), ignore_path(plan.scope))
+    unread = set(map(os.path.realpath, (*ours, *exclusions)))
     return any(write.path not in unread for write in plan.writes)
 
 

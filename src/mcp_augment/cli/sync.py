@@ -10,7 +10,9 @@ from mcp_augment.cli.trust import say_if_stale
 from mcp_augment.core import AGENT_VARIABLE, Project, UsageError
 from mcp_augment.install.launcher import write_launcher
 from mcp_augment.install.ledger import read_ledger
+from mcp_augment.install.local import gaps
 from mcp_augment.install.lock import lock_path
+from mcp_augment.install.plan import InstallPlan
 from mcp_augment.install.scope import InstallScope, clients_in, layers_on_disk
 from mcp_augment.install.syncing import not_set_up, plan_sync
 from mcp_augment.install.wired import scope_drift
@@ -33,9 +35,12 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     with install_lock(project):
         plan, notice = plan_sync(scope, is_forced=arguments.force, keeps_old_form=False)
         # Codex skips a hook whose command has changed, so by this upgrade an agent could switch its own guards off.
-        skipping = [client.title for client, _ in planning.upgraded_hooks(plan) if client.skips_changed_hooks]
+        skipping = _would_skip(plan)
         if skipping and not arguments.force and (project.env.get(AGENT_VARIABLE) or not sys.stdin.isatty()):
             plan, notice = plan_sync(scope, is_forced=False, keeps_old_form=True)
+            if _would_skip(plan):
+                problem = f"the lock changes our hooks, which {skipping[0]} would skip until the user approves them"
+                raise UsageError(f"{problem}; the user can run {scope.command('sync')} in a terminal")
             say(f"The hooks keep their old form: {skipping[0]} would skip new ones until the user approves them.")
             say(f"To upgrade them, the user can run {scope.command('sync')} in a terminal.")
         if planning.has_problems(plan):
@@ -52,10 +57,14 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         say_if_stale(project)
     old, new = plan.old.scopes.get(scope.name), plan.new.scopes[scope.name]
     changed = (name for name, events in new.events.items() if not old or old.events.get(name) != events)
-    planning.say_steps(plan, changed)
+    planning.say_steps(plan, changed, (gap.text for gap in gaps(plan.scope, new) if gap.is_unguarded))
     if new.port and not old:
         planning.say_http_steps(project, new)
     return 0
+
+
+def _would_skip(plan: InstallPlan) -> list[str]:
+    return [client.title for client, _ in planning.upgraded_hooks(plan) if client.skips_changed_hooks]
 
 
 def _check(scope: InstallScope) -> int:

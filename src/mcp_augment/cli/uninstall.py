@@ -9,7 +9,8 @@ from functools import partial
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.core import Project, name_some
-from mcp_augment.install.ledger import USER, Ledger, existing_scopes
+from mcp_augment.install.ledger import USER, Choices, Ledger, existing_scopes
+from mcp_augment.install.lock import lock_path
 from mcp_augment.install.scope import InstallScope
 from mcp_augment.install.service import Service
 from mcp_augment.install.writing import carry_out, install_lock
@@ -47,6 +48,8 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     needed = {entry.path for entry in shown.new.entries if not entry.is_theirs}
     for path in sorted(needed & {entry.path for entry in shown.old.entries if scope.name in entry.owners}):
         say(f"{project.show(path)} keeps the entries that are still needed elsewhere.")
+    if shown.old.scopes.get(scope.name, Choices({})).is_local and os.path.exists(lock_path(scope)):
+        say("Only this clone's own wiring was taken out. The committed one stays, until you run this again.")
     if USER in shown.new.scopes:
         say("Every project is still guarded from your home folder. `mcp-augment uninstall --user` ends that.")
     if not scope.is_user and Service(project).running():

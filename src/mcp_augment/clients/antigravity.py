@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from mcp_augment.clients import tools, wiring
+from mcp_augment.clients import absence, tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Json
@@ -54,7 +54,7 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         yield wiring.server_entry(f"{setup.project.home}/.gemini/config/mcp_config.json", server)
     else:
         yield wiring.server_entry(f"{folder}/mcp_config.json", wiring.stdio_server(setup))
-    refusal = wiring.print_json(json.dumps({"decision": "deny", "reason": wiring.REPAIR}))
+    refusal = absence.print_json(json.dumps({"decision": "deny", "reason": absence.REPAIR}))
     hooks = {}
     for event in setup.events:
         command = wiring.in_sh(wiring.hook_command("antigravity", event, setup, refusal, has_switch=False))
@@ -84,6 +84,7 @@ CLIENT = Client(
     entries=_entries,
     shell_event=_shell_event,
     can_ask=True,
+    session_key="conversationId",
     mcp_spelling="mcp_SERVER_TOOL",
     tool_names={"read_url_content": "WebFetch", "search_web": "WebSearch", "find_by_name": "Glob"},
 )

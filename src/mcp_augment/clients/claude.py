@@ -125,11 +125,12 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     def handler(event: str) -> Json:
         # Without `--user` the user's command is the same as the project's, and Claude Code runs such a pair once.
         command = wiring.hook_command("claude", event, setup._replace(is_user=False), wiring.EXIT_2)
-        return {"command": command, "timeout": CLIENT.timeout_seconds}
+        return {"command": command, "timeout": CLIENT.timeout_seconds} | wiring.status_message(event, setup)
 
     entries = list(wiring.nested_hooks(CLIENT, setup, settings, handler))
     entries += wiring.exclusive_entries(CLIENT, setup, settings)
-    yield from entries
+    if not setup.is_local:
+        yield from entries
     if not setup.is_user:
         # Started in a subfolder, 2.1.358 reads only this one of the root's files. It runs identical commands once.
         yield from (entry._replace(path=f"{root}/.claude/settings.local.json", is_personal=True) for entry in entries)

@@ -164,3 +164,10 @@ class Client(NamedTuple):
     """Whether a payload that came through one of those files is its own. No two clients may claim the same one."""
     sends_events_once: bool = False
     """An event reaches us only once, even if both the project and the user have registered our hook."""
+    session_key: str = "session_id"
+    """A `grep` pattern for the key of the session's id, for a registered command that finds us not installed."""
+
+    @property
+    def event_for_warnings(self) -> str:
+        """Warnings reach the model only through an event that carries context, so this one is always registered."""
+        return next((event for event in (BEFORE, AFTER, PROMPT) if event in self.context_events), BEFORE)

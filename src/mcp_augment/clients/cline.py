@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_augment.clients import tools, wiring
+from mcp_augment.clients import absence, tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup, ToolSwitch
 from mcp_augment.core import Call, CallError, Json
@@ -121,14 +121,13 @@ def _script(event: str, setup: Setup) -> str:
     command = wiring.hook_command("cline", event, setup, "refuse")
     if event != BEFORE:
         return f"{head}{command}\n"
-    fail = json.dumps({"overrideInput": _failing_input(wiring.REPAIR), "contextModification": wiring.REPAIR})
-    cancel = json.dumps({"cancel": True, "errorMessage": wiring.REPAIR})
-    # The pipe must reach the last command of the list.
-    command = command if setup.is_old_form else f"{{ {command}; }}"
+    repair = absence.repair_message(setup)
+    fail = json.dumps({"overrideInput": _failing_input(repair), "contextModification": repair})
+    cancel = json.dumps({"cancel": True, "errorMessage": repair})
     own_tool = "|".join(f'*\'"toolName":"{tool}"\'*' for tool in _OWN_TOOLS)
     return (
-        f"{head}event=$(cat)\nrefuse() {{\n  case $event in\n    {own_tool})\n      {wiring.print_json(fail)} ;;\n"
-        f'    *) {wiring.print_json(cancel)} ;;\n  esac\n}}\nprintf %s "$event" | {command}\n'
+        f"{head}event=$(cat)\nrefuse() {{\n  case $event in\n    {own_tool})\n      {absence.print_json(fail)} ;;\n"
+        f'    *) {absence.print_json(cancel)} ;;\n  esac\n}}\nprintf %s "$event" | {command}\n'
     )
 
 
@@ -178,6 +177,7 @@ CLIENT = Client(
     tool_switches=tuple(ToolSwitch("item", ("disabledTools",), tool) for tool in _OWN_TOOLS),
     tool_switches_file="global-settings.json",
     works_only_in_workspace=True,
+    session_key="taskId",
     tool_names={"fetch_web_content": "WebFetch", "web_search": "WebSearch", "skills": "Skill", "spawn_agent": "Agent"},
     added_to_prompts=r"(?s)^\[SYSTEM\].*",
 )

@@ -28,6 +28,7 @@ _TOOLS: tools.Table = {"view_image": ("Read", {"file_path": "path"})}
 _PASSED = """XDG_CONFIG_HOME XDG_STATE_HOME XDG_RUNTIME_DIR DISPLAY WAYLAND_DISPLAY DBUS_SESSION_BUS_ADDRESS
     SSH_AUTH_SOCK VIRTUAL_ENV MCP_AUGMENT_MODE MCP_AUGMENT_REVIEW_TIMEOUT MCP_AUGMENT_SKIP_REVIEW""".split()
 _SESSION_END_SECONDS = 3
+_STARTUP_GRACE_MS = 10_000
 
 
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
@@ -50,17 +51,21 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     folder = moved or f"{wiring.base_folder(setup)}/.codex"
     local = wiring.stdio_server(setup, "--text-only") | {"env_vars": _PASSED}
     server: Json = {"url": setup.url, "bearer_token_env_var": TOKEN_VARIABLE} if setup.url else local
-    # Without these, a slow start misses the first turn, and `codex exec` cancels every call.
-    server |= {"required": True, "default_tools_approval_mode": "approve"}
+    # Codex does not start without a required server. Without the approval mode, `codex exec` cancels every call.
+    server |= {"required": setup.is_required or setup.is_old_form, "default_tools_approval_mode": "approve"}
     server |= {"startup_timeout_sec": 60, "tool_timeout_sec": wiring.CALL_TIMEOUT_SECONDS}
     yield wiring.server_entry(f"{folder}/config.toml", server, "mcp_servers")
+    if not setup.is_required:
+        # It waits only 1 s for a server that is not required, which would then miss the first turn.
+        grace = ("mcp_optional_startup_grace_ms",)
+        yield SettingsEntry(f"{folder}/config.toml", "member", grace, _STARTUP_GRACE_MS, is_shared=True)
     yield from wiring.exclusive_entries(CLIENT, setup, f"{folder}/config.toml")
 
     def handler(event: str) -> Json:
         # No setting removes `apply_patch`, so the hook refuses it.
         command = wiring.hook_command("codex", event, setup, wiring.EXIT_2, has_switch=False)
         seconds = _SESSION_END_SECONDS if event == "SessionEnd" else CLIENT.timeout_seconds
-        return {"command": wiring.in_sh(command), "timeout": seconds}
+        return {"command": wiring.in_sh(command), "timeout": seconds} | wiring.status_message(event, setup)
 
     yield from wiring.nested_hooks(CLIENT, setup, f"{folder}/hooks.json", handler)
 

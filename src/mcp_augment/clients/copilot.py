@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from mcp_augment.clients import tools, wiring
+from mcp_augment.clients import absence, tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Json
@@ -60,7 +60,7 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     server = wiring.http_server(setup, "${%s}", "http") if setup.url else local
     servers = f"{folder}/{'mcp-config' if setup.is_user else 'mcp'}.json"
     yield wiring.server_entry(servers, server | {"tools": ["*"]})
-    refusal = wiring.print_json(_encode(Event(BEFORE), EventOutcome("deny", wiring.REPAIR)).stdout.strip())
+    refusal = absence.print_json(_encode(Event(BEFORE), EventOutcome("deny", absence.REPAIR)).stdout.strip())
     hooks = {}
     for event in setup.events:
         command = wiring.hook_command("copilot", event, setup, refusal, has_switch=False)
@@ -110,4 +110,5 @@ CLIENT = Client(
     | {"task": "Agent", "skill": "Skill"},
     also_runs_hooks_of=("claude",),
     sent=_sent,
+    session_key="sessionId",
 )

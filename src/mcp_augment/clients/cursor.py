@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import partial
 
-from mcp_augment.clients import claude, tools, wiring
+from mcp_augment.clients import absence, claude, tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.core import Json
@@ -68,7 +68,7 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     yield wiring.server_entry(f"{folder}/mcp.json", wiring.http_server(setup, "${env:%s}") if setup.url else local)
     yield SettingsEntry(f"{folder}/hooks.json", "member", ("version",), 1, is_shared=True)
     for event in setup.events:
-        refusal = wiring.print_json(json.dumps(_refusal(wiring.REPAIR)))
+        refusal = absence.print_json(json.dumps(_refusal(absence.REPAIR)))
         command = wiring.in_sh(wiring.hook_command("cursor", event, setup, refusal, has_switch=False))
         hook = {"command": command, "timeout": CLIENT.timeout_seconds}
         hook |= {"failClosed": True} if event == BEFORE else {}
@@ -99,6 +99,7 @@ CLIENT = Client(
     steps=("Trust the workspace, and switch the mcp-augment server on in Cursor's settings.",),
     work_folders=(".cursor/plans", ".cursor/projects"),
     project_variables=("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
+    session_key="conversation_id",
     mcp_spelling="MCP:TOOL",
     tool_names={"Task": "Agent"},
     also_runs_hooks_of=("claude",),

@@ -75,6 +75,7 @@ CLIENT = Client(
     runs_claude_hooks=True,
     steps=("Run /hooks-trust in Grok; until then it skips the project's hooks.",),
     check_trust=_check_trust,
+    session_key="session_*[iI]d",
     mcp_spelling="SERVER__TOOL",
     tool_names={"web_fetch": "WebFetch", "web_search": "WebSearch", "task": "Agent", "spawn_subagent": "Agent"},
     also_runs_hooks_of=("claude", "cursor"),

@@ -70,7 +70,8 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if outcome.action == "deny":
         return ClientReply(stderr=outcome.reason + "\n", exit_code=2)
     output = outcome.new_output and tools.text_of(outcome.new_output)
-    return ClientReply.of_json({"args": outcome.new_input, "output": output, "context": outcome.context})
+    answer = {"args": outcome.new_input, "output": output, "context": outcome.context}
+    return ClientReply.of_json(answer | {"toast": outcome.message})
 
 
 def user_folder(name: str, project: Project) -> str:
@@ -82,6 +83,7 @@ def entries(name: str, setup: Setup, *, prefers_root: bool = True) -> Iterator[S
     root = setup.project.root
     folder = user_folder(name, setup.project) if setup.is_user else f"{root}/.{name}"
     places = [folder] if setup.is_user else [root, folder] if prefers_root else [folder, root]
+    places = [folder] if setup.is_local else places
     candidates = [f"{place}/{name}.{ending}" for place in places for ending in ("json", "jsonc")]
     path = next((each for each in candidates if os.path.exists(each)), candidates[0])
     local: Json = {"type": "local", "command": wiring.server_command(setup)}
@@ -160,6 +162,7 @@ CLIENT = Client(
     json_comments="accepted",
     tool_switches=tuple(ToolSwitch("member", ("permission", tool), "deny") for tool in ("bash", "edit", "read")),
     work_folders=(".local/share/opencode/plans",),
+    session_key="sessionID",
     mcp_spelling="SERVER_TOOL",
     tool_names=_NAMES | {name: name for name in _WITH_UNDERSCORE},
     read_rules=partial(read_rules, ("opencode",)),

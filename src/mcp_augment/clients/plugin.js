@@ -6,6 +6,7 @@ import net from "node:net";
 const COMMANDS = {/* commands */};
 const TIMEOUT_MS = 600_000;
 const SILENCE_MS = 3_000;
+const TOAST_MS = 20_000;
 const MAX_SOCKET_PATH_BYTES = 100;
 const REPAIR = "The user can run `mcp-augment doctor` to see why.";
 
@@ -35,7 +36,7 @@ async function askResident(command, event, cwd) {
     // The environment holds secrets, and the reply decides what runs.
     const isPrivate = ({ uid, mode }) => uid === process.geteuid() && !(mode & 0o077);
     if (![fs.fstatSync(descriptor), fs.lstatSync(path)].every(isPrivate)) throw new Error("others can reach it");
-    const argv = command.match(/--client [^|]*/)[0].trim().split(" ");
+    const argv = command.match(/--client [\w -]*/)[0].trim().split(" ");
     const variables = Object.entries(env).map((pair) => pair.join("="));
     const texts = [fs.realpathSync(cwd), process.pid, process.umask().toString(8), argv.length, ...argv, ...variables];
     const head = texts.join("\0") + "\0";
@@ -106,15 +107,18 @@ async function answer(command, event, cwd) {
   return runCommand(command, event, cwd, { ...process.env, ...hooksRan });
 }
 
-export const McpAugment = async ({ directory }) => {
+export const McpAugment = async ({ directory, client }) => {
   const sessions = new Map();
   const session = (id) => sessions.get(id) ?? sessions.set(id, { notes: [] }).get(id);
   const send = async (event, payload, identity) => {
     if (!COMMANDS[event] || sent.has(identity)) return {};
     sent.add(identity);
     const { status, stdout, stderr } = await answer(COMMANDS[event], JSON.stringify(payload), directory);
-    if (status === 0) return JSON.parse(stdout.toString().trim() || "{}");
-    throw Object.assign(new Error(stderr.toString().trim() || `mcp-augment failed. ${REPAIR}`), { status });
+    if (status !== 0) throw Object.assign(new Error(stderr.toString().trim() || `mcp-augment failed. ${REPAIR}`), { status });
+    const reply = JSON.parse(stdout.toString().trim() || "{}");
+    // A headless client has nowhere to show it, and that must not stop the call.
+    if (reply.toast) client?.tui?.showToast({ body: { message: reply.toast, variant: "warning", duration: TOAST_MS } }).catch(() => {});
+    return reply;
   };
   const report = (error) => ({ context: `[mcp-augment] ${error.message}` });
   // Only our own refusal stops a prompt. If we cannot be run, its tool calls are stopped, with a message that is seen.

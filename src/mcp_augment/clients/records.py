@@ -21,6 +21,10 @@ class Setup(NamedTuple):
     """It goes only into files in the home folder."""
     is_old_form: bool = False
     """As the first release wrote it, with commands that run even an empty launcher. `sync` upgrades it."""
+    is_required: bool = False
+    """Whether the hook refuses even on a machine where we were never set up. The old form always does."""
+    is_local: bool = False
+    """For one clone. Where a client has a choice of files, it takes one that a team is unlikely to commit."""
 
 
 class SettingsEntry(NamedTuple):

@@ -80,5 +80,6 @@ CLIENT = Client(
     # Its documentation names no limit.
     timeout_seconds=60,
     steps=("Windsurf keeps servers in your home folder. If it starts ours outside the project, use `init --http`.",),
+    session_key="trajectory_id",
     hook_shell="bash",
 )

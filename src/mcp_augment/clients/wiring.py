@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from mcp_augment.clients import load
+from mcp_augment.clients.absence import IS_EXPECTED, REPAIR, repair_message, run_unguarded
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client
 from mcp_augment.clients.records import SettingsEntry, Setup
 from mcp_augment.config.events import CUSTOM_EVENTS
@@ -17,11 +19,6 @@ from mcp_augment.core import HOOK_COMMAND, LAUNCHER, TOKEN_VARIABLE, Json, Proje
 SERVER_NAME = "mcp-augment"
 CALL_TIMEOUT_SECONDS = 1800
 """Long enough for a build, or for a person to answer."""
-# It goes between double quotes in a shell, and into JSON, so it holds no quote or special character.
-REPAIR = (
-    "mcp-augment could not be run, so tool calls are blocked. The user can install it and run "
-    "mcp-augment sync, or take its entries out with mcp-augment uninstall."
-)
 ON_PATH = f'PATH="$HOME/{os.path.dirname(LAUNCHER)}:$PATH"'
 # A shell runs a file that a crash left empty, and takes that for success. `read` fails unless it gets a whole line.
 ON_PATH_IF_SOUND = f'if read -r _ <"$HOME/{LAUNCHER}"; then {ON_PATH}; fi 2>/dev/null;'
@@ -41,8 +38,7 @@ def events_in_use(client: Client, policy: Policy) -> list[str]:
         wanted.add(AFTER)
     if "PostToolUseFailure" in wanted and "PostToolUseFailure" not in client.events:
         wanted.add(AFTER)
-    # Warnings reach the model only through an event that carries context, so one such event is always registered.
-    wanted |= set([event for event in (BEFORE, AFTER, PROMPT) if event in client.context_events][:1])
+    wanted.add(client.event_for_warnings)
     return [event for event in client.events if event in wanted]
 
 
@@ -51,20 +47,28 @@ def events_for_rewind(client: Client, policy: Policy) -> list[str]:
     return [event for event in ("SessionStart", PROMPT) if event in client.events and policy.features.undo]
 
 
-def _find_launcher(setup: Setup) -> str:
-    return ON_PATH if setup.is_old_form else ON_PATH_IF_SOUND
-
-
 def hook_command(name: str, event: str, setup: Setup, refusal: str, *, has_switch: bool = True) -> str:
     """A command for `sh`. Before a tool, `refusal` runs if we cannot, since most clients would let the call through.
 
-    `has_switch` says that the client's own settings can switch its tools off.
+    Its `REPAIR` is given the remedy that fits the setup. `has_switch` says that the client's own settings can switch its tools off.
     """
-    words = [_find_launcher(setup), HOOK_COMMAND, name, "--event", event]
+    words = [HOOK_COMMAND, name, "--event", event]
     # This tells the user's registration from the project's when one event reaches both.
     words += ["--user"] * setup.is_user
     words += ["--exclusive"] * (setup.is_exclusive and not has_switch and event == BEFORE)
-    return " ".join(words + ["||", refusal] * (event == BEFORE))
+    run = " ".join(words + ["||", refusal.replace(REPAIR, repair_message(setup))] * (event == BEFORE))
+    if setup.is_old_form:
+        return f"{ON_PATH} {run}"
+    if not setup.is_required:
+        run = f"if {IS_EXPECTED}; then {run}; else {run_unguarded(load(name), event)}; fi"
+    # Cursor appends a here-document with the event. Without the braces, only the last command would get it.
+    return f"{{ {ON_PATH_IF_SOUND} {run}; }}"
+
+
+def status_message(event: str, setup: Setup) -> Json:
+    """The key with which Claude Code and Codex say what they are waiting for while the hook runs."""
+    doing = {BEFORE: "checking the call", AFTER: "checking the result"}.get(event, "keeping track")
+    return {} if setup.is_old_form else {"statusMessage": f"mcp-augment: {doing}"}
 
 
 def in_sh(command: str) -> str:
@@ -72,14 +76,10 @@ def in_sh(command: str) -> str:
     return "sh -c '{}'".format(command.replace("'", "'\\''"))
 
 
-def print_json(text: str) -> str:
-    """A command that prints JSON with no `$` or backtick in it."""
-    return 'printf "%s\\n" "{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"'))
-
-
 def server_command(setup: Setup, *options: str) -> list[str]:
     anywhere = ["--anywhere"] * (setup.is_user and "--anywhere" not in options)
-    return ["sh", "-c", f'{_find_launcher(setup)} exec mcp-augment "$@"', "sh", "serve", *options, *anywhere]
+    find_launcher = ON_PATH if setup.is_old_form else ON_PATH_IF_SOUND
+    return ["sh", "-c", f'{find_launcher} exec mcp-augment "$@"', "sh", "serve", *options, *anywhere]
 
 
 def stdio_server(setup: Setup, *options: str) -> Json:

@@ -55,8 +55,9 @@ def read_wiring(client: Client, project: Project) -> ClientRegistration:
     faults = []
     for is_user in (True, False):
         setup = Setup(project, is_user=is_user)
-        # Some clients keep an HTTP server in another file.
-        for entry in (*client.entries(setup), *client.entries(setup._replace(url="http://127.0.0.1"))):
+        # Some clients keep an HTTP server, or one clone's, in another file.
+        setups = (setup, setup._replace(url="http://127.0.0.1"), setup._replace(is_local=not is_user))
+        for entry in (entry for each in setups for entry in client.entries(each)):
             try:
                 if re.search(_OUR_HOOK, str(entry.value)):
                     for hook in _hooks(client, setup, entry):
@@ -71,8 +72,10 @@ def read_wiring(client: Client, project: Project) -> ClientRegistration:
 
 def _as_written(client: Client, project: Project, events: Sequence[str] = (BEFORE,)) -> list[SettingsEntry]:
     """All that `init` might write, or have written, for a client that starts its own server."""
-    options = product((False, True), repeat=3)
-    setups = (Setup(project, events, user, exclusive, is_old_form=old) for user, exclusive, old in options)
+    setups = (
+        Setup(project, events, user, exclusive, is_old_form=old, is_required=required)
+        for user, exclusive, old, required in product((False, True), repeat=4)
+    )
     return [entry for setup in setups for entry in client.entries(setup)]
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from mcp_augment.clients import load_all
+from mcp_augment.clients.absence import REPAIR
 from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook
-from mcp_augment.clients.wiring import ON_PATH, ON_PATH_IF_SOUND, REPAIR
+from mcp_augment.clients.wiring import ON_PATH, ON_PATH_IF_SOUND
 from mcp_augment.core import AGENT_VARIABLE, TOKEN_VARIABLE, AugmentError, Project, describe, in_force, one_line
 from mcp_augment.core.arguments import make_call
 from mcp_augment.core.paths import is_within

@@ -99,7 +99,7 @@ def check_launcher(context: DoctorContext) -> Iterator[Check]:
 def _installed_at(script: str) -> Iterator[str]:
     """The Python and the package folders that a launcher names."""
     with suppress(ValueError, SyntaxError):
-        words = shlex.split(script, comments=True)
+        words = shlex.split(script.partition("\nfi\n")[0], comments=True)
         yield from (python for word, python in pairwise(words) if word == "exec")
         for folders in re.findall(r"sys\.path \+= (\[.*\]);", "\n".join(words)):
             yield from ast.literal_eval(folders)

@@ -41,7 +41,7 @@ def _client_data(client: Client, state: str) -> Json:
 def as_data(context: DoctorContext, checks: Sequence[Check]) -> Json:
     return {
         "version": _FORMAT,
-        "ok": not any(check.status == "fail" for check in checks),
+        "ok": not any(check.status == "fail" or check.is_skipping for check in checks),
         "project": None if context.project.is_none else context.project.root,
         "checks": [_check_data(check, context.project) for check in checks],
         "clients": [_client_data(wiring.client, _state(wiring, checks)) for wiring in context.wirings],
@@ -83,7 +83,7 @@ def _client_table(report: Json) -> Iterator[tuple[str, str]]:
 def _summary_lines(report: Json) -> Iterator[tuple[str, str]]:
     for state, lead, status in (
         ("guarded", "Guarded", "ok"),
-        ("needs trust", "NOT GUARDED until you take the trust steps above", "warn"),
+        ("needs trust", "NOT GUARDED until you take the trust steps above", "fail"),
         ("not wired", "NOT GUARDED, and not wired", "warn"),
         ("failing", "FAILING", "fail"),
     ):

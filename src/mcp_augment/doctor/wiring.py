@@ -7,6 +7,7 @@ from mcp_augment.clients.wiring import events_for_rewind, registrations
 from mcp_augment.core import ConfigError, counted
 from mcp_augment.doctor.context import SYNC, Check, DoctorContext, cause
 from mcp_augment.install.client_rules import CANNOT_READ, COPY_THEM, ClientRules
+from mcp_augment.install.ledger import read_ledger
 from mcp_augment.install.wired import drift, in_old_form
 
 
@@ -14,11 +15,18 @@ def check_wiring(context: DoctorContext) -> Iterator[Check]:
     show = context.project.show
     if not any(wiring.hooks for wiring in context.wirings):
         yield Check("clients", "fail", "No client has our hook, so none is guarded.", "Run `mcp-augment init`.")
+    here = read_ledger(context.project).scopes.get(context.project.root)
+    chosen = here.events if here and here.is_local else {}
     for wiring in context.wirings:
         name = wiring.client.name
         for fault in wiring.faults:
             yield Check("wiring", "fail", f"{fault}, so our entries in it do nothing.", "Correct that file.", name)
-        if not wiring.hooks and not wiring.faults and (wiring.is_installed or wiring.servers):
+        if not wiring.hooks and not wiring.faults and name in chosen:
+            text = "It was chosen for this clone, and has no hook of ours. `init --local` writes no tracked file."
+            yield Check(
+                "wiring", "fail", text, f"Run `mcp-augment sync`, or `mcp-augment init --user --client {name}`.", name
+            )
+        elif not wiring.hooks and not wiring.faults and (wiring.is_installed or wiring.servers):
             state = "has our server" if wiring.servers else "is installed"
             text = f"It {state}, but its own tools are not guarded here."
             yield Check("wiring", "warn", text, f"Run `mcp-augment init --client {name}`.", name)

@@ -16,7 +16,7 @@ PLUGIN_LINE = "# For plugins: "
 
 
 def launcher_text(project: Project) -> str:
-    """The script. Neither of its two ways to start Python imports from the working folder or from PYTHONPATH."""
+    """The script, which starts this installation or else its successor. Python ignores its folder and PYTHONPATH."""
     folders = [os.path.dirname(os.path.dirname(mcp_augment.__file__))]
     # The hook starts twice for each tool call, so it skips `site`. The relay runs that if it must judge by itself.
     start = f"import sys; sys.path += {folders!a}; from mcp_augment.native import main; main(sys.argv[2:])"
@@ -26,9 +26,14 @@ def launcher_text(project: Project) -> str:
     lines.append(PLUGIN_LINE + json.dumps({"resident": resident_name(), "env": exported}))
     lines += [f'[ -n "${name}" ] || export {name}={shlex.quote(value)}' for name, value in exported.items()]
     python = shlex.quote(sys.executable)
-    lines.append(f'[ "$1" != hook ] || exec {python} -E -P -S -c {shlex.quote(start)} "$@"')
-    lines.append(f'exec {python} -E -P -m mcp_augment "$@"')
-    return "\n".join(lines) + "\n"
+    lines += [
+        f"if [ -x {python} ] && [ -f {shlex.quote(mcp_augment.__file__)} ]; then",
+        f'  [ "$1" != hook ] || exec {python} -E -P -S -c {shlex.quote(start)} "$@"',
+        f'  exec {python} -E -P -m mcp_augment "$@"',
+        "fi",
+        f"python={python}",
+    ]
+    return "\n".join(lines) + "\n" + Path(__file__).with_name("find_installation.sh").read_text(encoding="utf-8")
 
 
 def launcher_fault(project: Project) -> str:

@@ -51,6 +51,12 @@ class Choices(NamedTuple):
     """Files outside the project to which its symlinks lead, and which the person has seen in a plan."""
     is_confirmed: bool = False
     """False while these options come only from the lock file, which an agent can edit."""
+    is_required: bool = False
+    """Whether the hooks refuse on a machine where we were never set up."""
+    is_local: bool = False
+    """Wired for this clone alone: no tracked file is written, and git is told to ignore the others."""
+    local_clients: tuple[str, ...] = ()
+    """The clients of a local wiring that a tracked config does not list."""
 
 
 class ManagedEntry(NamedTuple):
@@ -130,9 +136,13 @@ def read_ledger(project: Project) -> Ledger:
         record = read_record(path, _FORMAT)
         if record is None:
             return Ledger({}, (), {}, ())
+        first_release = {"is_required": True, "local_clients": ()}
         files = {name: each | {"empty": map(tuple, each["empty"])} for name, each in record["files"].items()}
         return Ledger(
-            {name: Choices(**_tuples(each, "links")) for name, each in record["scopes"].items()},
+            {
+                name: Choices(**_tuples(first_release | each, "links", "local_clients"))
+                for name, each in record["scopes"].items()
+            },
             tuple(ManagedEntry(**_tuples(each, "keys", "replaced", "owners")) for each in record["claims"]),
             {name: FileRecord(**_tuples(each, "written", "empty")) for name, each in files.items()},
             tuple(record["folders"]),

@@ -48,18 +48,20 @@ def lock_record(scope: InstallScope, choices: Choices, entries: Iterable[Managed
         row |= {"value": entry.value} | ({"theirs": True} if entry.is_theirs else {})
         row |= {"replaced": entry.replaced[0]} if entry.replaced and _is_plain(entry.replaced[0]) else {}
         rows.append(row)
+    options: Json = {"exclusive": choices.is_exclusive, "http_port": choices.port or None}
     return {
         "version": _FORMAT,
         "policy": choices.policy,
         "clients": dict(choices.events),
-        "options": {"exclusive": choices.is_exclusive, "http_port": choices.port or None},
+        # With no such key it is required, as all wiring of the first release is.
+        "options": options if choices.is_required else options | {"required": False},
         "entries": sorted(rows, key=lambda row: canonical([row["file"], row.get("keys"), row["value"]])),
     }
 
 
-def read_lock(scope: InstallScope) -> LockFile | None:
-    """Raises ConfigError."""
-    if scope.is_user or not os.path.exists(lock_path(scope)):
+def read_lock(scope: InstallScope, choices: Choices | None = None) -> LockFile | None:
+    """None too if `choices` are those of a local wiring, which leaves the lock to the team. Raises ConfigError."""
+    if scope.is_user or (choices and choices.is_local) or not os.path.exists(lock_path(scope)):
         return None
     try:
         record = read_settings(lock_path(scope), NAME)
@@ -77,12 +79,15 @@ def _choices_in(record: Json) -> Choices:
     if not is_whole or not all(name in CLIENTS and isinstance(each, list) for name, each in events.items()):
         raise ValueError
     events = {name: [str(event) for event in each] for name, each in events.items()}
-    return Choices(events, str(record["policy"]), options["exclusive"], port)
+    return Choices(
+        events, str(record["policy"]), options["exclusive"], port, is_required=options.get("required") is not False
+    )
 
 
 def _plausible_entries(scope: InstallScope, rows: Iterable[Json]) -> Iterator[ManagedEntry]:
     everything = Choices({name: list(clients.load(name).events) for name in CLIENTS}, is_exclusive=True)
-    places = [entry for entry, _ in wanted(scope, everything) if entry.is_committed]
+    forms = (everything, everything._replace(is_exclusive=False))
+    places = [entry for each in forms for entry, _ in wanted(scope, each) if entry.is_committed]
     for row in rows:
         path, keys = os.path.join(scope.project.root, row["file"]), tuple(row.get("keys", ()))
         replaced = (row["replaced"],) if _is_plain(row.get("replaced")) and row["kind"] == "member" else ()

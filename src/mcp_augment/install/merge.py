@@ -26,6 +26,8 @@ class WantedEntry(NamedTuple):
     """Of a whole file."""
     old_form: "WantedEntry | None" = None
     is_later: bool = False
+    other_form: ManagedEntry | None = None
+    """The entry as it is with the opposite choice of `--required`."""
 
 
 class FileMerge:
@@ -81,12 +83,18 @@ class FileMerge:
                 self.empty.append(keys)
 
     def _settle_form(self, wanted: WantedEntry, known: list[ManagedEntry]) -> WantedEntry:
-        """If the file has an entry in its old form, either want that form, or upgrade it there and in `known`."""
-        entry, text, old_form, _ = wanted
-        if old_form is None or self._holds(entry) or not self._holds(old := old_form.entry):
+        """If the file has an entry in another form, either want that form, or upgrade it there and in `known`."""
+        entry, text, old_form, _, other_form = wanted
+        if self._holds(entry):
             return wanted
-        if self._options.keeps_old_form:
-            return old_form
+        if old_form and self._holds(old_form.entry):
+            if self._options.keeps_old_form:
+                return old_form
+            old = old_form.entry
+        elif other_form and self._options.may_replace and self._holds(other_form):
+            old = other_form
+        else:
+            return wanted
         if self._settings and entry.kind == "item":
             # In its place, since Codex stores its approval of each hook, the user's too, by position.
             self._settings.replace_item(entry.keys, old.value, entry.value)

@@ -3,11 +3,12 @@
 import json
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from mcp_augment.core import ConfigError, is_within
 from mcp_augment.install.ledger import Choices, FileRecord, Ledger, ManagedEntry, digest, existing_scopes, original_of
+from mcp_augment.install.local import tracked
 from mcp_augment.install.lock import NAME, lock_path, lock_record
 from mcp_augment.install.merge import UPGRADE, FileMerge, MergeOptions, WantedEntry
 from mcp_augment.install.scope import InstallScope, exclusion, wanted
@@ -28,6 +29,9 @@ class PlanRequest(NamedTuple):
     """Whether to plan the files that stay on this machine."""
     keeps_old_form: bool = False
     """Whether an entry that is right, but in the form that an earlier version wrote, is left as it is."""
+    writes_lock: bool = True
+    untouched: Collection[str] = ()
+    """The real paths of files to leave as they are, whatever they hold."""
 
 
 class PlannedWrite(NamedTuple):
@@ -73,6 +77,8 @@ class _FileEntries(NamedTuple):
 def make_plan(request: PlanRequest, ledger: Ledger) -> InstallPlan:
     """Raises GitError."""
     scope, choices = request.scope, request.choices
+    if (choices or ledger.scopes.get(scope.name, Choices({}))).is_local:
+        request, ledger = _without_tracked_files(request, ledger)
     by_file = _entries_by_file(request, ledger)
     entries = [entry for entry in ledger.entries if os.path.realpath(entry.path) not in by_file]
     files = dict(ledger.files)
@@ -82,11 +88,24 @@ def make_plan(request: PlanRequest, ledger: Ledger) -> InstallPlan:
             entries += _plan_file(request, plan, files, in_file)
         except ConfigError as error:
             plan.problems.append(str(error))
-    if request.does_committed and not scope.is_user and not plan.problems:
+    if request.writes_lock and request.does_committed and not scope.is_user and not plan.problems:
         _plan_lock(request, plan, [entry for entry in entries if entry.is_committed and scope.name in entry.owners])
     scopes = {name: each for name, each in ledger.scopes.items() if name != scope.name}
     scopes |= {scope.name: choices} if choices else {}
     return plan._replace(new=Ledger(scopes, tuple(entries), files, ledger.folders))
+
+
+def _without_tracked_files(request: PlanRequest, ledger: Ledger) -> tuple[PlanRequest, Ledger]:
+    """For a local wiring. A tracked file is the team's, even if we once wrote it, so our record of it is dropped."""
+    scope = request.scope
+    paths = [entry.path for entry in ledger.entries if scope.name in entry.owners]
+    paths += [entry.path for entry, _ in wanted(scope, request.choices or Choices({}))]
+    untouched = tracked(scope.project, paths)
+    entries = tuple(entry for entry in ledger.entries if os.path.realpath(entry.path) not in untouched)
+    files = {path: record for path, record in ledger.files.items() if path not in untouched}
+    return request._replace(untouched=untouched, from_lock=(), writes_lock=False), ledger._replace(
+        entries=entries, files=files
+    )
 
 
 def _entries_by_file(request: PlanRequest, ledger: Ledger) -> dict[str, _FileEntries]:
@@ -109,23 +128,28 @@ def _entries_by_file(request: PlanRequest, ledger: Ledger) -> dict[str, _FileEnt
 
 
 def _is_included(request: PlanRequest, entry: ManagedEntry) -> bool:
+    if os.path.realpath(entry.path) in request.untouched:
+        return False
     return request.does_committed if entry.is_committed else request.does_local
 
 
 def _wanted(request: PlanRequest, ledger: Ledger) -> list[WantedEntry]:
     if request.choices is None:
         return []
-    pairs = list(wanted(request.scope, request.choices))
-    old_forms = wanted(request.scope, request.choices, is_old_form=True)
+    scope, choices = request.scope, request.choices
+    pairs = list(wanted(scope, choices))
+    old_forms = wanted(scope, choices, is_old_form=True)
+    opposite = wanted(scope, choices._replace(is_required=not choices.is_required))
+    other_forms = {(entry.path, entry.keys): entry for entry, _ in opposite if entry.names_us}
     committed = {os.path.realpath(entry.path) for entry, _ in pairs if entry.is_committed}
-    included = [
-        (WantedEntry(entry, setting.value, WantedEntry(old, old_setting.value), setting.is_later), setting)
-        for (entry, setting), (old, old_setting) in zip(pairs, old_forms, strict=True)
-        if _is_included(request, entry) and (entry.is_committed or os.path.realpath(entry.path) not in committed)
-    ]
-    personal = dict.fromkeys(setting.path for _, setting in included if setting.is_personal)
-    lines = (exclusion(request.scope.project, path, ledger.entries) for path in personal)
-    return [each for each, _ in included] + [WantedEntry(entry) for entry in lines if entry]
+    included, personal = [], []
+    for (entry, setting), (old, old_setting) in zip(pairs, old_forms, strict=True):
+        if _is_included(request, entry) and (entry.is_committed or os.path.realpath(entry.path) not in committed):
+            old_form, other_form = WantedEntry(old, old_setting.value), other_forms.get((entry.path, entry.keys))
+            included.append(WantedEntry(entry, setting.value, old_form, setting.is_later, other_form))
+            personal += [os.path.realpath(entry.path) if choices.is_local else entry.path] * setting.is_personal
+    lines = (exclusion(scope.project, path, ledger.entries) for path in dict.fromkeys(personal))
+    return included + [WantedEntry(entry) for entry in lines if entry]
 
 
 def _merge_options(request: PlanRequest, ledger: Ledger) -> MergeOptions:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from mcp_augment import clients
 from mcp_augment.clients import CLIENTS
+from mcp_augment.clients.absence import NOTICE, REPAIR
 from mcp_augment.clients.client import Client
 from mcp_augment.clients.records import SettingsEntry, Setup
-from mcp_augment.clients.wiring import events_for_rewind, events_in_use
+from mcp_augment.clients.wiring import events_for_rewind, events_in_use, file_names_us
 from mcp_augment.config.layers import Layer, compile_sources, errors_in
 from mcp_augment.config.loading import imports_claude_hooks
 from mcp_augment.config.policy import build_policy
@@ -102,7 +103,7 @@ def apply_policy(choices: Choices, layers: Sequence[Layer], *, keeps_old_form: b
     """
     shared = [layer for layer in layers if layer.source != CLAUDE_SETTINGS[1]]
     policy = build_policy(shared, ())
-    named = clients_in(shared)
+    named = [*clients_in(shared), *choices.local_clients]
     events = {}
     for client in (clients.load(name) for name in CLIENTS if name in named):
         allowed = choices.events.get(client.name, client.events) if keeps_old_form else client.events
@@ -121,6 +122,8 @@ def wirings(scope: InstallScope, choices: Choices, *, is_old_form: bool = False)
         client = clients.load(name)
         known = [event for event in events if event in client.events]
         setup = Setup(scope.project, known, scope.is_user, choices.is_exclusive, url, choices.token, is_old_form)
+        # With its own tools switched off, a client can do nothing without us anyway.
+        setup = setup._replace(is_required=choices.is_required or choices.is_exclusive, is_local=choices.is_local)
         yield WiredClient(client, setup, tuple(client.entries(setup)))
 
 
@@ -128,8 +131,17 @@ def wanted(
     scope: InstallScope, choices: Choices, *, is_old_form: bool = False
 ) -> Iterator[tuple[ManagedEntry, SettingsEntry]]:
     for wiring in wirings(scope, choices, is_old_form=is_old_form):
-        for each in wiring.entries:
+        for entry in wiring.entries:
+            each = entry._replace(is_personal=True) if choices.is_local and scope.is_in_project(entry.path) else entry
             yield ManagedEntry.of(each, is_committed=scope.is_in_project(each.path) and not each.is_personal), each
+
+
+def refuses_everywhere(scope: InstallScope) -> bool:
+    """Whether a committed file has our hook in a form that is required, which counts where no record says so."""
+    setup = Setup(scope.project)
+    paths = {entry.path for client in clients.load_all() for entry in client.entries(setup) if not entry.is_personal}
+    committed = filter(scope.is_in_project, paths)
+    return any(file_names_us(path, REPAIR) and not file_names_us(path, NOTICE) for path in committed)
 
 
 def exclude_line(git: Git, top: str, path: str) -> tuple[str, str]:
@@ -141,7 +153,7 @@ def exclude_line(git: Git, top: str, path: str) -> tuple[str, str]:
 def exclusion(project: Project, path: str, held: Sequence[ManagedEntry]) -> ManagedEntry | None:
     """Our `info/exclude` line for a personal file, or None if git ignores it without us. Raises GitError."""
     top = find_top(project.root)
-    if top is None or os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
+    if top is None or not is_within(path, top) or os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
         return None
     git = Git(project.env)
     exclude, line = exclude_line(git, top, path)

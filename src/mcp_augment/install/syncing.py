@@ -15,7 +15,7 @@ from mcp_augment.install.plan import InstallPlan, PlanRequest, make_plan
 from mcp_augment.install.scope import InstallScope, apply_policy, layers_of, layers_on_disk, wanted
 from mcp_augment.install.service import Service
 from mcp_augment.install.settings_file import canonical
-from mcp_augment.install.wired import options_conflict
+from mcp_augment.install.wired import options_conflict, unconfirmed_choices
 from mcp_augment.install.writing import carry_out, install_lock
 from mcp_augment.system.settings import read_bytes, read_settings
 from mcp_augment.system.state import http_token
@@ -28,8 +28,9 @@ def not_set_up(scope: InstallScope) -> UsageError:
 
 def plan_sync(scope: InstallScope, *, is_forced: bool, keeps_old_form: bool) -> tuple[InstallPlan, str]:
     """The plan, and a notice if the config on disk is not the one in force. Raises AugmentError."""
-    ledger, lock = read_ledger(scope.project), read_lock(scope)
+    ledger = read_ledger(scope.project)
     here = ledger.scopes.get(scope.name)
+    lock = read_lock(scope, here)
     scope = scope.as_chosen(here)
     layers, is_current = _in_force(scope)
     choices = _options(scope, here, lock)
@@ -90,11 +91,11 @@ def _in_force(scope: InstallScope) -> tuple[list[Layer] | None, bool]:
 
 
 def _options(scope: InstallScope, here: Choices | None, lock: LockFile | None) -> Choices:
-    choices = here or (lock.choices if lock else Choices({}))._replace(env=scope.folder_variables())
+    choices = here or unconfirmed_choices(scope, lock)._replace(env=scope.folder_variables())
     if lock:
         if conflict := options_conflict(choices, lock.choices):
             raise ConfigError(conflict)
-        choices = choices._replace(is_exclusive=lock.choices.is_exclusive)
+        choices = choices._replace(is_exclusive=lock.choices.is_exclusive, is_required=lock.choices.is_required)
     if choices.port:
         running = Service(scope.project).running()
         choices = choices._replace(token=running.token if running else choices.token or http_token(scope.project))

@@ -8,9 +8,10 @@ from mcp_augment.config.policy import Policy
 from mcp_augment.core import AugmentError, Project
 from mcp_augment.install.launcher import launcher_fault
 from mcp_augment.install.ledger import Choices, read_ledger
-from mcp_augment.install.lock import NAME, read_lock
+from mcp_augment.install.local import is_marked_local
+from mcp_augment.install.lock import NAME, LockFile, read_lock
 from mcp_augment.install.plan import PlanRequest, make_plan
-from mcp_augment.install.scope import InstallScope, WiredClient, apply_policy, clients_in, wirings
+from mcp_augment.install.scope import InstallScope, WiredClient, apply_policy, clients_in, refuses_everywhere, wirings
 
 
 def _scopes(project: Project) -> list[InstallScope]:
@@ -23,6 +24,12 @@ def _choices(scope: InstallScope) -> Choices | None:
         return here
     lock = read_lock(scope)
     return lock.choices if lock else None
+
+
+def unconfirmed_choices(scope: InstallScope, lock: LockFile | None) -> Choices:
+    """The choices for a scope that was never wired on this machine. An edited lock cannot make them less required."""
+    choices = lock.choices if lock else Choices({}, is_local=is_marked_local(scope))
+    return choices._replace(is_required=choices.is_required or (not choices.is_exclusive and refuses_everywhere(scope)))
 
 
 def wired(project: Project) -> list[WiredClient]:
@@ -52,11 +59,14 @@ def drift(project: Project, policy: Policy) -> list[str]:
 
 def scope_drift(scope: InstallScope, layers: Sequence[Layer] | None) -> list[str]:
     """`drift` for one scope. If it was never wired here, only committed files count. Raises AugmentError."""
-    ledger, lock = read_ledger(scope.project), read_lock(scope)
+    ledger = read_ledger(scope.project)
     here = ledger.scopes.get(scope.name)
+    lock = read_lock(scope, here)
     scope = scope.as_chosen(here)
-    choices = here or (lock.choices if lock else Choices({}))
+    choices = here or unconfirmed_choices(scope, lock)
     choices = choices if layers is None else apply_policy(choices, layers, keeps_old_form=True)
+    if here and lock:
+        choices = choices._replace(is_required=here.is_required or lock.choices.is_required)
     request = PlanRequest(scope, choices, lock.entries if lock else (), does_local=bool(here) or scope.is_user)
     plan = make_plan(request._replace(keeps_old_form=True), ledger)
     lines = list(plan.problems)
@@ -80,7 +90,7 @@ def in_old_form(project: Project) -> Iterator[str]:
 
 def options_conflict(here: Choices, locked: Choices) -> str:
     """A message if the lock's options could be weaker than this machine's, since only a person may accept those."""
-    if here.port == locked.port and here.is_exclusive <= locked.is_exclusive:
+    if here.port == locked.port and here.is_exclusive <= locked.is_exclusive and here.is_required <= locked.is_required:
         return ""
     return f"{NAME}: its options are not those of this machine; restore it, or run `mcp-augment init` to take them up"
 
@@ -89,12 +99,12 @@ def stale_events(project: Project, policy: Policy) -> Iterator[str]:
     """Advice for a person whose policy has just changed, if the wiring or the lock is now out of date."""
     try:
         wirings_now = wired(project)
-        lock = read_lock(InstallScope(project))
+        choices = _choices(InstallScope(project)) if not project.is_none else None
+        lock = read_lock(InstallScope(project), choices)
     except AugmentError as error:
         yield str(error)
         return
     layers = [layer for layer in policy.layers if not layer.is_users]
-    choices = _choices(InstallScope(project)) if not project.is_none else None
     now = apply_policy(choices or Choices({}), layers, keeps_old_form=True)
     if policy.trust in ("trusted", "changed") and choices:
         if dict(choices.events) != now.events:
