@@ -170,3 +170,10 @@ class Client(NamedTuple):
     """
     plugin: PluginFormat | None = None
     """If we ship a plugin for it."""
+    session_key: str = "session_id"
+    """A `grep` pattern for the key of the session's id, for a registered command that finds us not installed."""
+
+    @property
+    def event_for_warnings(self) -> str:
+        """Warnings reach the model only through an event that carries context, so this one is always registered."""
+        return next((event for event in (BEFORE, AFTER, PROMPT) if event in self.context_events), BEFORE)
