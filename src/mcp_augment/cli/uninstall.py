@@ -8,6 +8,8 @@ from functools import partial
 
 from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say
+from mcp_augment.clients import load_all
+from mcp_augment.clients.wiring import has_plugin
 from mcp_augment.core import Project, name_some
 from mcp_augment.install.ledger import USER, Choices, Ledger, existing_scopes
 from mcp_augment.install.lock import lock_path
@@ -52,10 +54,17 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         say("Only this clone's own wiring was taken out. The committed one stays, until you run this again.")
     if USER in shown.new.scopes:
         say("Every project is still guarded from your home folder. `mcp-augment uninstall --user` ends that.")
+    _say_what_plugins_guard(project)
     if not scope.is_user and Service(project).running():
         say("The HTTP server is still running. `mcp-augment service stop` ends it.")
     _say_what_is_kept(project, shown.new)
     return 0
+
+
+def _say_what_plugins_guard(project: Project) -> None:
+    for client in load_all():
+        if client.plugin and has_plugin(client, project):
+            say(f"{client.title} is still guarded by our {client.plugin.noun}, until you uninstall that too.")
 
 
 def _size_bytes(folder: str) -> int:

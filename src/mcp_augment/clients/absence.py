@@ -20,9 +20,8 @@ NOTICE = (
     f"Install it ({_INSTALL}), then run mcp-augment init."
 )
 # A name on PATH is not enough: pyenv and its kin leave a shim there that fails.
-IS_EXPECTED = (
-    f'[ -e "$HOME/{_LAUNCHERS}" ] || [ -e "$HOME/{_STATE}/wired.json" ] || mcp-augment --version >/dev/null 2>&1'
-)
+STARTS = "mcp-augment --version >/dev/null 2>&1"
+IS_EXPECTED = f'[ -e "$HOME/{_LAUNCHERS}" ] || [ -e "$HOME/{_STATE}/wired.json" ] || {STARTS}'
 """A condition: this machine was set up, or has the program."""
 
 

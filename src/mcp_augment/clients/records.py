@@ -91,6 +91,8 @@ class RegisteredHook(NamedTuple):
     matcher: str | None = None
     position: tuple[int, int] = (0, 0)
     """The index of its group in the file, and its own index in that group."""
+    is_in_plugin: bool = False
+    """It is in our Claude Code plugin or Gemini extension, and `init` did not write it."""
 
 
 class TrustReport(NamedTuple):

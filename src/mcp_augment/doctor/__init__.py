@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from mcp_augment.clients import load_all
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Json, Project, describe
-from mcp_augment.doctor import enforcement, features, machine, servers, wiring
+from mcp_augment.doctor import enforcement, features, machine, plugins, servers, wiring
 from mcp_augment.doctor.context import Check, DoctorContext, read_wiring
 from mcp_augment.doctor.policy import check_config, check_scripts
 from mcp_augment.doctor.report import as_data
@@ -22,6 +22,7 @@ _CHECKS: dict[str, Callable[[DoctorContext], Iterable[Check]]] = {
     "resident": machine.check_resident,
     "service": machine.check_service,
     "wiring": wiring.check_wiring,
+    "plugin": plugins.check_plugins,
     "drift": wiring.check_drift,
     "hook": enforcement.check_enforcement,
     "server": servers.check_servers,

@@ -7,6 +7,8 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from mcp_augment.clients.client import BEFORE, Client
+from mcp_augment.clients.plugin_files import plugin_entries
+from mcp_augment.clients.plugins import InstalledPlugin
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup
 from mcp_augment.clients.wiring import SERVER_NAME, file_names_us
 from mcp_augment.config.policy import Policy
@@ -27,6 +29,7 @@ class RegisteredServer(NamedTuple):
     name: str
     settings: Json
     is_edited: bool
+    is_in_plugin: bool = False
 
 
 class ClientRegistration(NamedTuple):
@@ -36,11 +39,19 @@ class ClientRegistration(NamedTuple):
     servers: Sequence[RegisteredServer]
     faults: Sequence[str]
     """Files that name us and cannot be read."""
+    plugin: InstalledPlugin | None = None
 
 
 def cause(error: ConfigError) -> str:
     """Why a file cannot be read, without what the installer adds about leaving it alone."""
     return re.split(r", (?:and|so it) was left alone", str(error))[0]
+
+
+def repair_of(client: Client, found: RegisteredHook | RegisteredServer) -> str:
+    """What to do about a hook or a server that does not work."""
+    if client.plugin and found.is_in_plugin:
+        return client.plugin.reinstall if found.is_edited else "Put mcp-augment on PATH, or run `mcp-augment init`."
+    return RESTORE if found.is_edited else SYNC
 
 
 def argv_of(settings: Json) -> list[str]:
@@ -67,7 +78,29 @@ def read_wiring(client: Client, project: Project) -> ClientRegistration:
             except ConfigError as error:
                 faults += [cause(error)] if file_names_us(entry.path) else []
     is_here = is_installed(client, project, [project.home])
-    return ClientRegistration(client, is_here, [*hooks.values()], [*servers.values()], [*dict.fromkeys(faults)])
+    wiring = ClientRegistration(client, is_here, [*hooks.values()], [*servers.values()], [*dict.fromkeys(faults)])
+    try:
+        return _with_plugin(wiring, project)
+    except ConfigError as error:
+        # The file may hold nothing of ours, and `init`'s wiring does not need it.
+        return wiring if wiring.hooks else wiring._replace(faults=[*dict.fromkeys((*faults, cause(error)))])
+
+
+def _with_plugin(wiring: ClientRegistration, project: Project) -> ClientRegistration:
+    """Add our plugin, and if the client loads it, its hook and server. Raises ConfigError."""
+    client = wiring.client
+    plugin = client.plugin.find(project) if client.plugin else None
+    if not client.plugin or not plugin or plugin.obstacle:
+        return wiring._replace(plugin=plugin)
+    hooks, servers = list(wiring.hooks), list(wiring.servers)
+    for entry in plugin_entries(client, client.plugin, plugin.folder):
+        if entry.keys == ("hooks", *client.events[BEFORE]):
+            for hook in _json_hooks(client, Setup(project, is_user=True), entry):
+                hooks.append(hook._replace(is_in_plugin=True, is_edited=hook.handler not in entry.value["hooks"]))
+        elif entry.kind == "member":
+            found = _servers(client, project, entry)
+            servers += [each._replace(is_in_plugin=True, is_edited=each.settings != entry.value) for each in found]
+    return wiring._replace(hooks=hooks, servers=servers, plugin=plugin)
 
 
 def _as_written(client: Client, project: Project, events: Sequence[str] = (BEFORE,)) -> list[SettingsEntry]:

@@ -14,10 +14,19 @@ from mcp_augment.clients.absence import REPAIR
 from mcp_augment.clients.client import BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook
 from mcp_augment.clients.wiring import ON_PATH, ON_PATH_IF_SOUND
-from mcp_augment.core import AGENT_VARIABLE, TOKEN_VARIABLE, AugmentError, Project, describe, in_force, one_line
+from mcp_augment.core import (
+    AGENT_VARIABLE,
+    FROM_PLUGIN_VARIABLE,
+    TOKEN_VARIABLE,
+    AugmentError,
+    Project,
+    describe,
+    in_force,
+    one_line,
+)
 from mcp_augment.core.arguments import make_call
 from mcp_augment.core.paths import is_within
-from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext
+from mcp_augment.doctor.context import RESTORE, Check, DoctorContext, repair_of
 from mcp_augment.guards.judge import judge
 from mcp_augment.system import process
 
@@ -29,6 +38,7 @@ def client_env(client: Client, project: Project) -> dict[str, str]:
     """The environment that a client gives the programs that it starts."""
     dropped = (TOKEN_VARIABLE, AGENT_VARIABLE, "PROJECT_DIR", *(each.workspace_variable for each in load_all()))
     env = {name: value for name, value in project.env.items() if name not in dropped}
+    env.pop(FROM_PLUGIN_VARIABLE, None)
     return env | dict.fromkeys((*client.project_variables, "PWD"), project.root) | {"MCP_AUGMENT_DOCTOR": "1"}
 
 
@@ -72,7 +82,7 @@ def _prove(context: DoctorContext, client: Client, hooks: list[RegisteredHook], 
     hook = hooks[0]
     where = " and ".join(dict.fromkeys(context.project.show(each.path) for each in hooks))
 
-    def failure(text: str, fix: str = RESTORE if hook.is_edited else SYNC) -> Check:
+    def failure(text: str, fix: str = repair_of(client, hook)) -> Check:
         return Check("hook", "fail", f"The hook in {where} {text}.", fix, client.name)
 
     if not probe:

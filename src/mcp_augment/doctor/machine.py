@@ -68,7 +68,7 @@ def check_launcher(context: DoctorContext) -> Iterator[Check]:
     project = context.project
     name = project.show(project.launcher)
     if fault := launcher_fault(project):
-        if any(wiring.hooks for wiring in context.wirings):
+        if any(not hook.is_in_plugin for wiring in context.wirings for hook in wiring.hooks):
             text = f"{name} is {fault}, so a client cannot run the guards unless mcp-augment is on its PATH."
             yield Check("launcher", "fail", text, SYNC)
         return

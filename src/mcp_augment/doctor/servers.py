@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from mcp_augment.clients.caller import DOCTOR_CLIENT
 from mcp_augment.clients.client import Client
 from mcp_augment.core import AugmentError, Project, describe
-from mcp_augment.doctor.context import RESTORE, SYNC, Check, DoctorContext, RegisteredServer, argv_of
+from mcp_augment.doctor.context import RESTORE, Check, DoctorContext, RegisteredServer, argv_of, repair_of
 from mcp_augment.doctor.enforcement import client_env, why_not_start
 from mcp_augment.install.service import Service, token_export
 from mcp_augment.system.mcp_client import McpClient, TokenRefusedError, over_http, over_stdio
@@ -57,7 +57,7 @@ def _count_our_tools(session: McpClient) -> int:
 def _prove_stdio(context: DoctorContext, client: Client, server: RegisteredServer) -> Check:
     project, settings = context.project, server.settings
     argv = [word.replace("${workspaceFolder}", project.root) for word in argv_of(settings)]
-    fix = RESTORE if server.is_edited else SYNC
+    fix = repair_of(client, server)
     if not argv:
         return Check("server", "fail", "has neither a command nor a URL", RESTORE)
     if server.is_edited and (reason := why_not_start(context, server.path, shlex.join(argv))):

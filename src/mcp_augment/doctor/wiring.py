@@ -39,7 +39,7 @@ def check_wiring(context: DoctorContext) -> Iterator[Check]:
             text = "It does not send us prompts, so `rewind` goes by bursts of calls."
             yield Check("wiring", "note", text, "Run `mcp-augment sync`.", name)
         # Claude Code's two project files are one registration.
-        if len({hook.is_user for hook in wiring.hooks}) > 1:
+        if len({(hook.is_user, hook.is_in_plugin) for hook in wiring.hooks}) > 1:
             places = " and ".join(dict.fromkeys(show(hook.path) for hook in wiring.hooks))
             yield Check("duplicates", "note", f"The hook is in {places}. Each call is still judged once.", client=name)
         if len(names := dict.fromkeys(server.name for server in wiring.servers)) > 1:
@@ -54,7 +54,7 @@ def check_drift(context: DoctorContext) -> Iterator[Check]:
         text, _, advice = line.rpartition("; ") if "; " in line else (line, "", "")
         fix = f"{advice[:1].upper()}{advice[1:]}." if advice else SYNC
         yield Check("drift", "fail" if failures else "warn", f"{text}.", fix)
-    if not lines and any(wiring.hooks for wiring in context.wirings):
+    if not lines and any(not hook.is_in_plugin for wiring in context.wirings for hook in wiring.hooks):
         yield Check("drift", "ok", "Our entries in the clients' files are as the policy needs them.")
 
 

@@ -128,9 +128,7 @@ def _may_take_value(argument: str) -> bool:
 
 def _has_words(arguments: Sequence[str], patterns: list[str], entry: ProgramEntry) -> bool:
     at_any_depth = patterns[:1] == ["..."]
-    # Elsewhere, `...` stands for any operands. Each gap is the number of words that the pattern has before it.
-    gaps = {at - patterns[:at].count("...") for at, pattern in enumerate(patterns) if at and pattern == "..."}
-    patterns = [pattern for pattern in patterns if pattern != "..."]
+    patterns, gaps = _without_gaps(patterns[at_any_depth:])
     # For each way to read the arguments so far, how many of the patterns it has matched.
     matched_counts, is_past_leading_options = {0}, False
     for previous, word in pairwise(("", *arguments)):
@@ -148,6 +146,12 @@ def _has_words(arguments: Sequence[str], patterns: list[str], entry: ProgramEntr
         may_be_skipped = may_be_value or (at_any_depth and word not in _HARMLESS_VERBS)
         matched_counts = advanced | (matched_counts if may_be_skipped else matched_counts & gaps)
     return len(patterns) in matched_counts
+
+
+def _without_gaps(patterns: list[str]) -> tuple[list[str], set[int]]:
+    """The words, and how many of them come before each `...`, which stands for any operands."""
+    gaps = {at - patterns[:at].count("...") for at, pattern in enumerate(patterns) if pattern == "..."}
+    return [pattern for pattern in patterns if pattern != "..."], gaps
 
 
 def _is_one_of(word: str, choices: str) -> bool:
