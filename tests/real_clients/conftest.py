@@ -35,7 +35,7 @@ def drive():
         seen = Seen(json.dumps(result) for result in report["results"])
         seen.tools = report["tools"]
         seen.everything = json.dumps(
-            [each for each in json.loads(requests.read_text()) if each["body"].get("tools")][-1]
+            [each for each in json.loads(requests.read_text()) if each["body"].get("tools")][-1:]
         )
         return seen
 

@@ -1,4 +1,4 @@
-"""Says where our plugin is installed, and whether its client loads it. Its hook and server are proved like any other."""
+"""Says where our plugin is installed, and whether its client loads it. Other checks prove its hook and server."""
 
 from collections.abc import Iterator
 

@@ -44,7 +44,6 @@ def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Calla
         event.session,
         event.fields.get("tool_use_id"),
         event.fields.get("prompt"),
-        event.fields.get("agent_id"),
     ]
     # The digest must be a strong one: a call that matched another's would get that call's reply.
     key = hashlib.sha256(json.dumps([*identity, event.calls, event.results]).encode()).hexdigest()
