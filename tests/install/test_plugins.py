@@ -103,7 +103,7 @@ def test_a_gemini_server_whose_name_runs_on_into_ours_is_judged(scratch):
 
 
 def test_a_rule_may_name_our_tool_as_the_plugin_does(scratch, agent):
-    agent.scratch.configure({"rules": [{"deny": "mcp__plugin_mcp-augment_mcp-augment__safe_undo", "reason": "Mine."}]})
+    scratch.configure({"rules": [{"deny": "mcp__plugin_mcp-augment_mcp-augment__safe_undo", "reason": "Mine."}]})
     assert "Mine." in agent.call("safe_undo").text
 
 

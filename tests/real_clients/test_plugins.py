@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from mcp_augment.clients.plugin_files import shipped_files
+from mcp_augment.review.inbox import Inbox
 from tests.doctor.wired_project import WiredProject
 from tests.scratch import REPOSITORY, prints, specific
 
@@ -63,15 +64,16 @@ def state_of(scratch, client):
 def test_alone_it_refuses_passes_and_undoes_and_doctor_knows_it(scratch, drive, client):
     path = put_program_on_path(scratch)
     shutil.rmtree(install(scratch, drive, client, by_url=True))
+    secrets = scratch.write("sub/.env", "KEY=1\n")
     calls = [
-        {"write": "secrets.yaml", "content": "KEY=1"},
+        {"shell": "echo KEY=2 > .env"},
         {"mcp": f"{SERVER[client]}/safe_bash", "input": {"command": "echo $((6 * 7))"}},
         {"shell": "rm notes.txt"},
     ]
     seen = drive(client, scratch, calls, path, folder="sub")
     assert "Protected file" in seen[0] and "42" in seen[1] and "unguarded" not in seen.everything
-    assert list((scratch / "sub").iterdir()) == []
-    assert [record["verdict"] for record in scratch.logged()] == ["deny", "allow", "allow"]
+    assert secrets.read_text() == "KEY=1\n" and not (scratch / "sub/notes.txt").exists()
+    assert sorted(record["verdict"] for record in scratch.logged()) == ["allow", "allow", "deny"]
     assert len(scratch.cli("rewind", "--list", "--json").stdout.splitlines()) == 1
     assert scratch.cli("undo", "--yes").returncode == 0
     assert (scratch / "sub/notes.txt").read_text() == "alpha\n"
@@ -105,7 +107,7 @@ def test_beside_inits_wiring_each_event_is_handled_once(scratch, drive, client):
     assert sorted(record["verdict"] for record in records) == ["allow"] * 3 + ["ask"]
     assert sum(tool.endswith("safe_bash") for tool in seen.tools) == 1
     # Gemini cannot ask, so its question waits in the inbox.
-    assert client == "claude" or scratch.cli("review", "--list").stdout.count("touch asked") == 1
+    assert client == "claude" or len(Inbox(scratch.project()).entries()) == 1
     # Both hooks did run, since each has noted the other's events.
     assert {len(json.loads(path.read_text())["by"]) for path in (scratch.state / "twins").iterdir()} == {2}
 
