@@ -16,7 +16,7 @@ from tests.scratch import REPOSITORY, prints, specific
 pytestmark = pytest.mark.parametrize("client", ["claude", "gemini"])
 URL = "https://localhost/mcp-augment.git"
 SERVER = {"claude": "plugin_mcp-augment_mcp-augment", "gemini": "mcp-augment"}
-DISABLE = {"claude": "plugin disable mcp-augment", "gemini": "extensions disable mcp-augment"}
+DISABLE = {"claude": "plugin disable mcp-augment", "gemini": "extensions disable --scope workspace mcp-augment"}
 
 
 @pytest.fixture
