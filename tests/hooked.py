@@ -22,7 +22,7 @@ SERVER_TOOLS = {
 
 
 def _commands_in(value):
-    if isinstance(value, str) and value.startswith("{"):
+    if isinstance(value, str) and re.match(r'\{\s*"', value):
         value = json.loads(value)
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:

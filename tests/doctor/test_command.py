@@ -19,12 +19,23 @@ def test_after_init_every_client_is_proved_and_nothing_is_changed(wire):
 
     before = settings()
     report = scratch.doctor()
-    assert report["ok"], report["checks"]
+    assert not found(report, "fail") and not report["ok"], report["checks"]
     assert found(report, "ok") >= {(name, topic) for name in CLIENTS for topic in ("hook", "server")}
     assert found(report, "warn") == {(name, "trust") for name in ("claude", "codex", "gemini", "grok")}
     waiting = {client["name"]: client["state"] for client in report["clients"] if client["state"] != "guarded"}
     assert waiting == dict.fromkeys(("codex", "gemini", "grok"), "needs trust")
     assert settings() == before
+
+
+def test_it_exits_1_until_the_trust_step_is_taken(wire):
+    scratch = wire("gemini")
+    done = scratch.cli("doctor")
+    assert done.returncode == 1 and "NOT GUARDED until you take the trust steps above: Gemini CLI." in done.stdout
+    scratch.put("~/.gemini/trustedFolders.json", {str(scratch.root): "TRUST_FOLDER"})
+    # A client that the person left out is named, and does not count.
+    scratch.put("~/.grok/config.toml", "")
+    done = scratch.cli("doctor")
+    assert done.returncode == 0 and "NOT GUARDED, and not wired: Grok." in done.stdout
 
 
 def test_with_no_client_wired_it_fails_and_names_those_installed(tmp_path):

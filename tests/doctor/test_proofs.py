@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import socket
 import sys
@@ -16,6 +17,7 @@ PLUGIN = ".opencode/plugins/mcp-augment.js"
 
 def test_a_dead_installation_is_no_proof_though_it_blocks(wire):
     scratch = wire(*CLIENTS)
+    scratch.env["PATH"] = scratch.env["PATH"].replace(f"{os.path.dirname(sys.executable)}:", "")
     launcher = scratch.state / "bin/mcp-augment"
     launcher.write_text(launcher.read_text().replace(sys.executable, "/nowhere/python"))
     checks = scratch.run(check_enforcement)

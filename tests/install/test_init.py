@@ -62,7 +62,7 @@ def test_without_a_yes_the_plan_is_shown_and_nothing_is_written(machine, flags, 
 
 def test_a_yes_at_the_terminal_wires_and_gives_the_trust_steps(machine):
     assert "/hooks" in machine.ok("init --client codex", answer="y\n")
-    assert machine.data(".codex/config.toml")["mcp_servers"]["mcp-augment"]["required"] is True
+    assert machine.data(".codex/config.toml")["mcp_servers"]["mcp-augment"]["required"] is False
 
 
 @pytest.mark.parametrize("line", ["init --yes --client codex", "uninstall --yes", "sync --force"])

@@ -82,7 +82,7 @@ def test_a_colleagues_change_is_not_undone_before_it_is_trusted(machine):
     ("change", "named"),
     [
         (lambda mate: (mate / ".codex/hooks.json").unlink(), ".codex/hooks.json"),
-        (lambda mate: mate.edit(".codex/config.toml", "required = true", "required = false"), ".codex/config.toml"),
+        (lambda mate: mate.edit(".codex/config.toml", "required = false", "required = true"), ".codex/config.toml"),
         (lambda mate: mate.edit(CONFIG, "preset: recommended", "preset: strict"), LOCK),
         (lambda mate: (mate / LOCK).unlink(), LOCK),
         (lambda mate: (mate / ".cline/hooks/PreToolUse").chmod(0o644), ".cline/hooks/PreToolUse"),
@@ -121,7 +121,7 @@ def test_a_deleted_entry_and_launcher_come_back(machine):
     [
         (".mcp.json", '"alwaysLoad": true', '"alwaysLoad": false'),
         (".claude/settings.json", '"timeout": 600', '"timeout": 5'),
-        (".codex/config.toml", "required = true", "required = 1"),
+        (".codex/config.toml", "required = false", "required = 1"),
         (".cline/hooks/PreToolUse", "\n", "\n# mine\n"),
     ],
 )

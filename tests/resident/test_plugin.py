@@ -21,11 +21,13 @@ pytestmark = pytest.mark.skipif(not NODE, reason="node is not installed")
 CLIENT = """
 import { readFileSync } from "node:fs";
 import { McpAugment } from "./plugin.mjs";
-const handlers = await McpAugment({ directory: process.argv[2] });
+const toasts = [];
+const client = { tui: { showToast: async ({ body }) => toasts.push(body.message) } };
+const handlers = await McpAugment({ directory: process.argv[2], client });
 const output = { args: { command: readFileSync(0, "utf8") } };
 const call = handlers["tool.execute.before"]({ tool: "bash", sessionID: "s" }, output);
 const refusal = await call.then(() => "", (error) => error.message);
-console.log(JSON.stringify({ refusal, command: output.args.command }));
+console.log(JSON.stringify({ refusal, command: output.args.command, toast: toasts[0] }));
 """
 
 
@@ -70,6 +72,14 @@ class Plugin:
 @pytest.fixture
 def plugin(scratch, with_resident):
     return Plugin(scratch)
+
+
+def test_where_we_were_never_set_up_the_first_call_shows_a_toast(scratch):
+    plugin = Plugin(scratch)
+    shutil.rmtree(scratch.state)
+    first, second = plugin.call("ls"), plugin.call("ls")
+    assert (first["refusal"], second["refusal"]) == ("", "")
+    assert "unguarded" in first["toast"] and "toast" not in second
 
 
 def test_the_first_call_starts_the_resident_and_the_next_spawn_nothing(scratch, plugin):

@@ -17,6 +17,7 @@ import pytest
 
 import mcp_augment
 from mcp_augment.clients import CLIENTS
+from mcp_augment.system.settings import parse_settings
 from tests.doctor.wired_project import WiredProject
 from tests.hooked import PAYLOADS, Hooked
 from tests.install.conftest import Machine
@@ -212,7 +213,7 @@ def test_the_old_form_is_no_drift_and_only_doctor_mentions_it(old):
     old.ok("sync --check")
     old.clone().ok("sync --check")
     report = WiredProject(old.base, old.root.name).doctor(env={"MCP_AUGMENT_AGENT": "1"})
-    assert report["ok"], [check for check in report["checks"] if check["status"] == "fail"]
+    assert [check for check in report["checks"] if check["status"] == "fail"] == []
     (drift,) = (check for check in report["checks"] if check["topic"] == "drift")
     assert drift["status"] == "warn" and "old form" in drift["text"] and "mcp-augment.js" in drift["text"]
     assert Hooked(old, "claude").shell("ls").stdout == ""
@@ -237,10 +238,13 @@ def test_the_old_form_is_upgraded_to_what_init_writes_now(old, tmp_path, route):
     assert "Codex: Our hooks in .codex/hooks.json have changed. Codex skips them" in said
     fresh = Machine(tmp_path / "fresh", old.root.name)
     fresh.commit({})
-    fresh.init(" ".join(CLIENTS))
+    fresh.init(" ".join(CLIENTS), "--required")
     # An event that the release did not register comes last in an upgraded file.
     upgraded, wanted = (
-        {name: json.loads(data) if name.endswith(".json") else data for name, data in contents(each).items()}
+        {
+            name: parse_settings(data, name) if name.endswith((".json", ".toml")) else data
+            for name, data in contents(each).items()
+        }
         for each in (old, fresh)
     )
     if route == "with no record":

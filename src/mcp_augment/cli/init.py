@@ -116,8 +116,9 @@ def _choose(
     earlier = [*listed, *choices.local_clients]
     chosen = [*choices.local_clients, *choose_clients(scope, choices, arguments, asked_for, earlier)]
     added = [each for each in dict.fromkeys(chosen) if each not in listed]
+    writes: list[PlannedWrite] = []
     if text is not None and choices.is_local and local.tracked(scope.project, [scope.config_path]):
-        writes, choices = [], choices._replace(local_clients=tuple(added))
+        choices = choices._replace(local_clients=tuple(added))
     else:
         text, writes = _config(scope, text, added)
         choices = choices._replace(local_clients=())

@@ -1,6 +1,7 @@
 """Claude Code. We use its names for events and tools throughout, and Codex and Grok share its hook format."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from glob import glob
 
@@ -16,7 +17,7 @@ from mcp_augment.clients.records import (
     TrustReport,
 )
 from mcp_augment.config.events import BLOCKABLE, MATCHED_FIELD, TOOL_EVENTS
-from mcp_augment.core import Call, Json, Project, Result
+from mcp_augment.core import HOOK_COMMAND, Call, ConfigError, Json, Project, Result
 from mcp_augment.system.settings import list_at, object_at, read_settings, value_at
 
 _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
@@ -134,6 +135,16 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     if not setup.is_user:
         # Started in a subfolder, 2.1.358 reads only this one of the root's files. It runs identical commands once.
         yield from (entry._replace(path=f"{root}/.claude/settings.local.json", is_personal=True) for entry in entries)
+
+
+def has_two_forms(project: Project, event: str) -> bool:
+    """Whether its files hold different commands of ours, which both run: say, if only one is `--required`."""
+    commands = set()
+    for path in (_user_files(project)[0], *(f"{project.root}/.claude/settings{part}.json" for part in ("", ".local"))):
+        with suppress(ConfigError):
+            groups = list_at(read_settings(path), "hooks", event)
+            commands |= {str(value_at(hook, "command")) for group in groups for hook in list_at(group, "hooks")}
+    return sum(HOOK_COMMAND in command for command in commands) > 1
 
 
 def _read_rules(project: Project, read: SettingsReader) -> list[RuleList]:

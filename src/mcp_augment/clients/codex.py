@@ -55,10 +55,9 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     server |= {"required": setup.is_required or setup.is_old_form, "default_tools_approval_mode": "approve"}
     server |= {"startup_timeout_sec": 60, "tool_timeout_sec": wiring.CALL_TIMEOUT_SECONDS}
     yield wiring.server_entry(f"{folder}/config.toml", server, "mcp_servers")
-    if not setup.is_required:
-        # It waits only 1 s for a server that is not required, which would then miss the first turn.
-        grace = ("mcp_optional_startup_grace_ms",)
-        yield SettingsEntry(f"{folder}/config.toml", "member", grace, _STARTUP_GRACE_MS, is_shared=True)
+    # By default it waits only 1 s for a server that is not required, which would then miss the first turn.
+    grace = SettingsEntry(f"{folder}/config.toml", "member", ("mcp_optional_startup_grace_ms",), _STARTUP_GRACE_MS)
+    yield grace._replace(is_shared=True, is_later=True)
     yield from wiring.exclusive_entries(CLIENT, setup, f"{folder}/config.toml")
 
     def handler(event: str) -> Json:

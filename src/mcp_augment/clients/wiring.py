@@ -50,7 +50,8 @@ def events_for_rewind(client: Client, policy: Policy) -> list[str]:
 def hook_command(name: str, event: str, setup: Setup, refusal: str, *, has_switch: bool = True) -> str:
     """A command for `sh`. Before a tool, `refusal` runs if we cannot, since most clients would let the call through.
 
-    Its `REPAIR` is given the remedy that fits the setup. `has_switch` says that the client's own settings can switch its tools off.
+    The `REPAIR` in it is given the remedy that fits the setup. Unless we are required, a machine that was never set up
+    lets the call through instead. `has_switch` says that the client's own settings can switch its tools off.
     """
     words = [HOOK_COMMAND, name, "--event", event]
     # This tells the user's registration from the project's when one event reaches both.

@@ -45,7 +45,7 @@ def why_not_start(context: DoctorContext, path: str, command: str) -> str:
     if is_within(path, context.project.root) and context.policy.trust not in ("trusted", "changed"):
         return "this project is not trusted"
     # Our own command reads the launcher, which `self.protect` refuses to an agent.
-    command = command.replace(ON_PATH_IF_SOUND, ON_PATH)
+    command = command.replace(ON_PATH_IF_SOUND, f"{ON_PATH};")
     guards = _objecting_guards(context, command or ":", "ask", "deny")
     return f"{guards[0]} objects to it" if guards else ""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mcp_augment.clients.client import PROMPT
 from mcp_augment.clients.wiring import events_for_rewind, registrations
 from mcp_augment.core import ConfigError, counted
-from mcp_augment.doctor.context import SYNC, Check, DoctorContext, cause
+from mcp_augment.doctor.context import SYNC, Check, ClientRegistration, DoctorContext, cause
 from mcp_augment.install.client_rules import CANNOT_READ, COPY_THEM, ClientRules
 from mcp_augment.install.ledger import read_ledger
 from mcp_augment.install.wired import drift, in_old_form
@@ -21,15 +21,8 @@ def check_wiring(context: DoctorContext) -> Iterator[Check]:
         name = wiring.client.name
         for fault in wiring.faults:
             yield Check("wiring", "fail", f"{fault}, so our entries in it do nothing.", "Correct that file.", name)
-        if not wiring.hooks and not wiring.faults and name in chosen:
-            text = "It was chosen for this clone, and has no hook of ours. `init --local` writes no tracked file."
-            yield Check(
-                "wiring", "fail", text, f"Run `mcp-augment sync`, or `mcp-augment init --user --client {name}`.", name
-            )
-        elif not wiring.hooks and not wiring.faults and (wiring.is_installed or wiring.servers):
-            state = "has our server" if wiring.servers else "is installed"
-            text = f"It {state}, but its own tools are not guarded here."
-            yield Check("wiring", "warn", text, f"Run `mcp-augment init --client {name}`.", name)
+        if not wiring.hooks and not wiring.faults:
+            yield from _check_unwired(wiring, is_chosen=name in chosen)
         client, project = wiring.client, context.project
         if (
             wiring.hooks
@@ -45,6 +38,18 @@ def check_wiring(context: DoctorContext) -> Iterator[Check]:
         if len(names := dict.fromkeys(server.name for server in wiring.servers)) > 1:
             text = f"The server is registered as {' and '.join(names)}, so the model sees each tool twice."
             yield Check("duplicates", "note", text, "Remove the entry that is not named mcp-augment.", name)
+
+
+def _check_unwired(wiring: ClientRegistration, *, is_chosen: bool) -> Iterator[Check]:
+    """A client that the person left out is only a warning. `drift` covers those of a wiring that is not local."""
+    name = wiring.client.name
+    if is_chosen:
+        text = "It was chosen for this clone, and has no hook of ours. `init --local` writes no tracked file."
+        fix = f"Run `mcp-augment sync`, or `mcp-augment init --user --client {name}`."
+        yield Check("wiring", "fail", text, fix, name)
+    elif wiring.is_installed or wiring.servers:
+        text = f"It {'has our server' if wiring.servers else 'is installed'}, but its own tools are not guarded here."
+        yield Check("wiring", "warn", text, f"Run `mcp-augment init --client {name}`.", name)
 
 
 def check_drift(context: DoctorContext) -> Iterator[Check]:

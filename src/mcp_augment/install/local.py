@@ -1,4 +1,4 @@
-"""What is particular to `init --local`, which wires one clone: it writes no tracked file, and hides the rest from git."""
+"""For `init --local`, which wires one clone: it writes no tracked file, and hides the others from git."""
 
 import os
 from collections.abc import Iterable, Iterator

@@ -86,8 +86,7 @@ def _choices_in(record: Json) -> Choices:
 
 def _plausible_entries(scope: InstallScope, rows: Iterable[Json]) -> Iterator[ManagedEntry]:
     everything = Choices({name: list(clients.load(name).events) for name in CLIENTS}, is_exclusive=True)
-    forms = (everything, everything._replace(is_exclusive=False))
-    places = [entry for each in forms for entry, _ in wanted(scope, each) if entry.is_committed]
+    places = [entry for entry, _ in wanted(scope, everything) if entry.is_committed]
     for row in rows:
         path, keys = os.path.join(scope.project.root, row["file"]), tuple(row.get("keys", ()))
         replaced = (row["replaced"],) if _is_plain(row.get("replaced")) and row["kind"] == "member" else ()

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from mcp_augment import clients
+from mcp_augment.clients import claude
 from mcp_augment.clients.client import ClientReply
 from mcp_augment.clients.wiring import registrations
 from mcp_augment.core import Project
@@ -32,7 +33,8 @@ def _may_have_twin(relayed: RelayedEvent, project: Project) -> bool:
 
 
 def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Callable[[], ClientReply]) -> ClientReply:
-    if not _may_have_twin(relayed, project):
+    has_two_forms = relayed.client is claude.CLIENT and claude.has_two_forms(project, relayed.event.name)
+    if not (has_two_forms or _may_have_twin(relayed, project)):
         return handle()
     client, event, options, _ = relayed
     # A registration for another project, or one that switches the client's tools off, may give another verdict.
@@ -64,7 +66,7 @@ def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Calla
         with suppress(ValueError, LookupError, TypeError):
             earlier = json.loads(os.pread(descriptor, os.fstat(descriptor).st_size, 0))
             # Another client's files may hold the very same command twice.
-            repeat_seconds = _SAME_COMMAND_SECONDS * (client.name != options.client)
+            repeat_seconds = _SAME_COMMAND_SECONDS * (has_two_forms or client.name != options.client)
             max_age_seconds = repeat_seconds if registration in earlier["by"] else _TWIN_SECONDS
             record = earlier if 0 <= time.time() - earlier["time"] < max_age_seconds else None
         record = record or {"reply": handle(), "time": time.time(), "by": []}
