@@ -192,4 +192,7 @@ def test_doctor_names_an_event_that_the_plugin_lacks(scratch):
 
 
 def test_uninstall_says_that_the_plugin_goes_on_guarding(scratch):
-    assert "Gemini CLI is still guarded by our extension" in run_verb(scratch.init(["gemini"]), "uninstall", "--yes").stdout
+    assert (
+        "Gemini CLI is still guarded by our extension"
+        in run_verb(scratch.init(["gemini"]), "uninstall", "--yes").stdout
+    )
