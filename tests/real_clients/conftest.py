@@ -15,6 +15,8 @@ class Seen(list):
     tools = ()
     everything = ""
     """All of the last request to the model."""
+    printed = ""
+    """What the client itself wrote to the terminal."""
 
 
 @pytest.fixture
@@ -33,7 +35,7 @@ def drive():
         assert residents_of(scratch) == [], "a resident outlived the driver's process namespace"
         report = json.loads(done.stdout)
         seen = Seen(json.dumps(result) for result in report["results"])
-        seen.tools = report["tools"]
+        seen.tools, seen.printed = report["tools"], report["stdout"] + report["stderr"]
         seen.everything = json.dumps(
             [each for each in json.loads(requests.read_text()) if each["body"].get("tools")][-1]
         )
