@@ -219,6 +219,16 @@ def test_the_old_form_is_no_drift_and_only_doctor_mentions_it(old):
     assert Hooked(old, "claude").shell("ls").stdout == ""
 
 
+def test_the_releases_wiring_stays_required_in_a_clone(old):
+    mate = old.clone()
+    for line in ("trust --yes", "sync", "init --yes"):
+        mate.ok(line, answer="")
+    stranger = mate.clone()
+    (group,) = stranger.data(".claude/settings.json")["hooks"]["PreToolUse"]
+    done = run("sh", "-c", group["hooks"][0]["command"], status=2, input="{}", env=stranger.env | {"PATH": "/bin"})
+    assert "These settings require it" in done.stderr
+
+
 def test_sync_adds_the_prompt_event_that_the_release_did_not_register(old):
     assert "UserPromptSubmit" not in old.data(".claude/settings.json")["hooks"]
     old.ok("sync", answer="")
