@@ -232,9 +232,11 @@ def test_a_command_is_judged_in_the_folder_where_it_will_run(repo):
 def test_our_own_tools_pass_unjudged_and_others_reach_the_users_hooks(scratch, name, theirs, ours):
     scratch.hook("PreToolUse", "echo no >&2; exit 2")
     hooked = Hooked(scratch, name)
-    assert hooked.send(hooked.recorded("before_mcp", **{theirs: ours})).stdout == ""
+    # Gemini also names the server on its own.
+    server = {"toy": "mcp-augment"}
+    assert hooked.send(hooked.recorded("before_mcp", **{theirs: ours}, **server)).stdout == ""
     assert scratch.audit() == []
-    assert "no" in hooked.refusal(hooked.send(hooked.recorded("before_mcp", **{theirs: ours + "_2"})))
+    assert "no" in hooked.refusal(hooked.send(hooked.recorded("before_mcp", **{theirs: ours + "_2"}, **server)))
 
 
 def test_the_list_of_our_tools_is_whole(scratch):

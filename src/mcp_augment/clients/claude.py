@@ -1,10 +1,11 @@
 """Claude Code. We use its names for events and tools throughout, and Codex and Grok share its hook format."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from glob import glob
 
-from mcp_augment.clients import permissions, tools, trust, wiring
+from mcp_augment.clients import claude_plugin, permissions, tools, trust, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import (
     RegisteredHook,
@@ -16,14 +17,14 @@ from mcp_augment.clients.records import (
     TrustReport,
 )
 from mcp_augment.config.events import BLOCKABLE, MATCHED_FIELD, TOOL_EVENTS
-from mcp_augment.core import Call, Json, Project, Result
+from mcp_augment.core import HOOK_COMMAND, Call, ConfigError, Json, Project, Result
 from mcp_augment.system.settings import list_at, object_at, read_settings, value_at
 
 _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
 _OTHER_SHELLS = ("Monitor", "PowerShell")
 # Devin runs the hooks in Claude Code's settings, and sends its own names for its tools.
 _TOOLS: tools.Table = {"exec": ("Bash", {}), **{name.lower(): (name, {}) for name in ("Write", "Edit", "Read", "Grep")}}
-_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_MANAGED_FOLDERS = claude_plugin.MANAGED_FOLDERS
 _DISABLED_SERVER_LISTS = ("disabledMcpjsonServers", "disabledMcpServers")
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response", "error", "cwd", "hook_event_name")
 # We never register these events: a hook on one replaces the client's own work, or has its own reply format.
@@ -49,6 +50,11 @@ def decode_with(table: tools.Table, our_prefix: str, payload: Json, registered_f
     if name == AFTER:
         return event._replace(results=tuple(_result(call, payload.get("tool_response")) for call in calls))
     return event
+
+
+def _decode(payload: Json, registered_for: str) -> Event:
+    prefix = claude_plugin.TOOL_PREFIX if claude_plugin.calls_our_server(payload) else "mcp__mcp-augment__"
+    return decode_with(_TOOLS, prefix, payload, registered_for)
 
 
 def _result(call: Call, response: object) -> Result:
@@ -125,14 +131,25 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     def handler(event: str) -> Json:
         # Without `--user` the user's command is the same as the project's, and Claude Code runs such a pair once.
         command = wiring.hook_command("claude", event, setup._replace(is_user=False), wiring.EXIT_2)
-        return {"command": command, "timeout": CLIENT.timeout_seconds}
+        return {"command": command, "timeout": CLIENT.timeout_seconds} | wiring.status_message(event, setup)
 
     entries = list(wiring.nested_hooks(CLIENT, setup, settings, handler))
     entries += wiring.exclusive_entries(CLIENT, setup, settings)
-    yield from entries
+    if not setup.is_local:
+        yield from entries
     if not setup.is_user:
         # Started in a subfolder, 2.1.358 reads only this one of the root's files. It runs identical commands once.
         yield from (entry._replace(path=f"{root}/.claude/settings.local.json", is_personal=True) for entry in entries)
+
+
+def has_two_forms(project: Project, event: str) -> bool:
+    """Whether its files hold different commands of ours, which both run: say, if only one is `--required`."""
+    commands = set()
+    for path in (_user_files(project)[0], *(f"{project.root}/.claude/settings{part}.json" for part in ("", ".local"))):
+        with suppress(ConfigError):
+            groups = list_at(read_settings(path), "hooks", event)
+            commands |= {str(value_at(hook, "command")) for group in groups for hook in list_at(group, "hooks")}
+    return sum(HOOK_COMMAND in command for command in commands) > 1
 
 
 def _read_rules(project: Project, read: SettingsReader) -> list[RuleList]:
@@ -192,7 +209,7 @@ CLIENT = Client(
     events={event: (event,) for event in _EVENTS},
     context_events=("SessionStart", PROMPT, BEFORE, AFTER, "PostToolUseFailure", "Stop"),
     blocked_events=tuple(BLOCKABLE),
-    decode=partial(decode_with, _TOOLS, "mcp__mcp-augment__"),
+    decode=_decode,
     encode=encode,
     entries=_entries,
     shell_event=shell_event,
@@ -219,4 +236,5 @@ CLIENT = Client(
     env_file_variable="CLAUDE_ENV_FILE",
     mcp_name="claude-code",
     sends_events_once=True,
+    plugin=claude_plugin.PLUGIN,
 )

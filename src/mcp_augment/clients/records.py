@@ -21,6 +21,10 @@ class Setup(NamedTuple):
     """It goes only into files in the home folder."""
     is_old_form: bool = False
     """As the first release wrote it, with commands that run even an empty launcher. `sync` upgrades it."""
+    is_required: bool = False
+    """Whether the hook refuses even on a machine where we were never set up. The old form always does."""
+    is_local: bool = False
+    """For one clone. Where a client has a choice of files, it takes one that a team is unlikely to commit."""
 
 
 class SettingsEntry(NamedTuple):
@@ -87,6 +91,8 @@ class RegisteredHook(NamedTuple):
     matcher: str | None = None
     position: tuple[int, int] = (0, 0)
     """The index of its group in the file, and its own index in that group."""
+    is_in_plugin: bool = False
+    """It is in our Claude Code plugin or Gemini extension, and `init` did not write it."""
 
 
 class TrustReport(NamedTuple):

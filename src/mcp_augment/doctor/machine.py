@@ -68,7 +68,7 @@ def check_launcher(context: DoctorContext) -> Iterator[Check]:
     project = context.project
     name = project.show(project.launcher)
     if fault := launcher_fault(project):
-        if any(wiring.hooks for wiring in context.wirings):
+        if any(not hook.is_in_plugin for wiring in context.wirings for hook in wiring.hooks):
             text = f"{name} is {fault}, so a client cannot run the guards unless mcp-augment is on its PATH."
             yield Check("launcher", "fail", text, SYNC)
         return
@@ -99,7 +99,7 @@ def check_launcher(context: DoctorContext) -> Iterator[Check]:
 def _installed_at(script: str) -> Iterator[str]:
     """The Python and the package folders that a launcher names."""
     with suppress(ValueError, SyntaxError):
-        words = shlex.split(script, comments=True)
+        words = shlex.split(script.partition("\nfi\n")[0], comments=True)
         yield from (python for word, python in pairwise(words) if word == "exec")
         for folders in re.findall(r"sys\.path \+= (\[.*\]);", "\n".join(words)):
             yield from ast.literal_eval(folders)

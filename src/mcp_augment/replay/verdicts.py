@@ -1,7 +1,7 @@
 """Puts a past call to the rules and the built-in guards, and tells a sure verdict from one that rests on its day."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from mcp_augment import clients
