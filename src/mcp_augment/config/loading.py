@@ -55,7 +55,7 @@ class Loader:
         self.last_trusted = last_trusted
         """The trusted copy that this process saw last, which stays in force if its file goes missing."""
         self.may_write = True
-        """Whether it keeps the state up to date: the last good copy of the user's files, and those of trusted scripts."""
+        """Whether it stores the last good copy of the user's files, and copies of trusted scripts."""
         self._project = project
         self._guards = guards
         self._notices: list[str] = []
