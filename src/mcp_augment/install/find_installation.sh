@@ -8,13 +8,12 @@ fi
 # Whether a path lies in the client's folder, in a git checkout or beside a config of ours. An agent can write there.
 is_in_a_project() {
   folder=${1%/*}
-  while [ -n "$folder" ]; do
-    if ! [ "$folder" -ef "$HOME" ]; then
-      for top in . "$CLAUDE_PROJECT_DIR" "$PROJECT_DIR"; do
-        [ "$folder" -ef "$top" ] && return 0
-      done
-      [ -e "$folder/.git" ] || [ -e "$folder/.mcp-augment" ] && return 0
-    fi
+  # The home folder is no project, even if it is a repository of dotfiles.
+  until [ -z "$folder" ] || [ "$folder" -ef "$HOME" ]; do
+    for top in . "$CLAUDE_PROJECT_DIR" "$PROJECT_DIR"; do
+      [ "$folder" -ef "$top" ] && return 0
+    done
+    [ -e "$folder/.git" ] || [ -e "$folder/.mcp-augment" ] && return 0
     folder=${folder%/*}
   done
   return 1
