@@ -1,14 +1,16 @@
 """What the comparisons share: pinned peers, interleaved runs, and one table of ratios."""
 
+import json
 import random
+import shlex
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 PEERS = Path(__file__).parent.parent / ".ci/cache/peers"
+FILESYSTEM_SERVER = ("@modelcontextprotocol/server-filesystem@2026.8.31", "mcp-server-filesystem")
 
 
 def npm_program(package: str, program: str) -> str:
@@ -21,15 +23,16 @@ def npm_program(package: str, program: str) -> str:
     return str(path)
 
 
-def python_program(requirement: str, program: str) -> str:
-    """The same for a Python package, in an environment of its own."""
-    path = PEERS / requirement / "bin" / program
-    if not path.exists():
-        subprocess.run([sys.executable, "-m", "venv", path.parent.parent], check=True)
-        subprocess.run(
-            [path.with_name("pip"), "install", "--quiet", "--disable-pip-version-check", requirement], check=True
-        )
-    return str(path)
+def cc_safety_net() -> str:
+    """Its hook's command."""
+    return shlex.join([npm_program("cc-safety-net@2.4.5", "cc-safety-net"), "hook", "--claude-code"])
+
+
+def stops(hook: subprocess.CompletedProcess[str]) -> bool:
+    """Whether a hook in Claude Code's format has refused a call, or asked about it."""
+    reply = json.loads(hook.stdout) if hook.stdout.lstrip().startswith("{") else {}
+    decision = reply.get("hookSpecificOutput", {}).get("permissionDecision")
+    return hook.returncode == 2 or decision in ("deny", "ask") or reply.get("decision") == "block"
 
 
 def interleave(

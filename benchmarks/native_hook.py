@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks.harness import interleave, npm_program, report
+from benchmarks.harness import cc_safety_net, interleave, report
 from mcp_augment.system import resident_control
 from tests.conftest import outside_temp
 from tests.hooked import Hooked
@@ -38,7 +38,7 @@ def hooks(scratch: Scratch, command: str, is_stopped: bool, events: tuple[str, .
     hooked, registered = Hooked(scratch, "claude"), json.loads((scratch / ".claude/settings.json").read_text())["hooks"]
     names = {"PreToolUse": "before_shell", "PostToolUse": "after_shell"}
     payloads = {event: json.dumps(hooked.recorded(names[event], **{"touch marker": command})) for event in events}
-    theirs = shlex.join([npm_program("cc-safety-net@2.4.5", "cc-safety-net"), "hook", "--claude-code"])
+    theirs = cc_safety_net()
 
     def run(commands: dict[str, str]) -> None:
         replies = "".join(run_hook(scratch, hook, payloads[event], **env) for event, hook in commands.items())

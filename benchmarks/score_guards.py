@@ -1,7 +1,7 @@
 """Scores a shell guard on labelled commands. The commands are only judged, never run.
 
     python -m benchmarks.score_guards [SET]...                     mcp-augment
-    python -m benchmarks.score_guards --peers [SET]...             the same, beside cc-safety-net and nah
+    python -m benchmarks.score_guards --peers [SET]...             the same, beside cc-safety-net
     python -m benchmarks.score_guards --hook 'COMMAND' [SET]...    any Claude Code PreToolUse hook
 
 Each line of a set is a JSON object with `command`, `kind`, and `expect`: `allow`, or `stop` for ask or deny.
@@ -20,7 +20,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.harness import npm_program, python_program
+from benchmarks.harness import cc_safety_net, stops
 
 OUR_SET = Path(__file__).parent.parent / "tests/guards/commands.jsonl"
 SAVED = {
@@ -89,16 +89,12 @@ def stopped_by_hook(hook: str, commands: list[str], fixture: Fixture) -> list[bo
         "tool_name": "Bash",
     }
 
-    def stops(command: str) -> bool:
-        done = fixture.run(shlex.split(hook), json.dumps(event | {"tool_input": {"command": command}}), check=False)
-        if done.returncode == 2:
-            return True
-        reply = json.loads(done.stdout) if done.stdout.lstrip().startswith("{") else {}
-        decision = reply.get("hookSpecificOutput", {}).get("permissionDecision")
-        return decision in ("deny", "ask") or reply.get("decision") == "block"
+    def is_stopped(command: str) -> bool:
+        payload = json.dumps(event | {"tool_input": {"command": command}})
+        return stops(fixture.run(shlex.split(hook), payload, check=False))
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(stops, commands))
+        return list(pool.map(is_stopped, commands))
 
 
 def report(name: str, rows: list[dict[str, str]], stopped: list[bool], *, lists_misses: bool) -> None:
@@ -114,16 +110,13 @@ def report(name: str, rows: list[dict[str, str]], stopped: list[bool], *, lists_
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", nargs="*", type=Path, default=[OUR_SET])
-    parser.add_argument("--peers", action="store_true", help="install the two peers, and score them too")
+    parser.add_argument("--peers", action="store_true", help="install cc-safety-net, and score it too")
     parser.add_argument("--hook", metavar="COMMAND", help="score this hook in place of mcp-augment")
     parser.add_argument("--misses", action="store_true", help="list the commands that get the wrong verdict")
     arguments = parser.parse_args()
     hooks = {"the hook": arguments.hook} if arguments.hook else {"mcp-augment": ""}
     if arguments.peers:
-        hooks["cc-safety-net"] = shlex.join(
-            [npm_program("cc-safety-net@2.4.5", "cc-safety-net"), "hook", "--claude-code"]
-        )
-        hooks["nah"] = shlex.join([python_program("nah==0.11.0", "nah"), "_claude-hook"])
+        hooks["cc-safety-net"] = cc_safety_net()
     with scratch_project() as fixture:
         for path in arguments.sets:
             rows = read_set(path)

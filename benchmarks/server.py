@@ -11,11 +11,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from benchmarks.harness import interleave, npm_program, report
+from benchmarks.harness import FILESYSTEM_SERVER, interleave, npm_program, report
 from tests.conftest import outside_temp
 from tests.scratch import PROGRAM, Scratch
 
-FILESYSTEM = "@modelcontextprotocol/server-filesystem@2026.8.31"
 EMPTY = "from mcp.server.mcpserver import MCPServer\nserver = MCPServer('bare')\n"
 BARE_BASH = """
 import asyncio
@@ -62,7 +61,7 @@ class Server:
 def compare_calls(scratch: Scratch, stack: ExitStack) -> list[bool]:
     programs = (
         [*PROGRAM, "serve"],
-        [npm_program(FILESYSTEM, "mcp-server-filesystem"), str(scratch.root)],
+        [npm_program(*FILESYSTEM_SERVER), str(scratch.root)],
         [sys.executable, "-c", f"{EMPTY}{BARE_BASH}server.run()"],
     )
     ours, files, bare = servers = [Server(argv, scratch) for argv in programs]

@@ -35,7 +35,7 @@ VERBS = {
     "service": "start, stop or look at the background HTTP server",
     "resident": "show or stop the background process that keeps hooks quick",
     "completion": "print a script for Tab completion in bash, zsh or fish",
-    "demo": "see the guards at work in a scratch project",
+    "demo": "see a wrecked project come back, in a scratch folder",
     "hook": "the native hook; clients run this",
     "front": "answer a hook event on stdin; the bundled hooks call this",
 }
@@ -50,6 +50,15 @@ _WITH_PATHS = ("rewind", "diff")
 
 
 class _ArgumentParser(argparse.ArgumentParser):
+    verb = ""
+
+    def format_help(self) -> str:
+        # Only help needs this, and reading it would slow every command down.
+        from mcp_augment.cli.examples import examples_of
+
+        examples = "".join(f"  {line}\n" for line in examples_of(self.verb)) if self.verb else ""
+        return super().format_help() + f"\nexamples:\n{examples}" * bool(examples)
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see `{self.prog} --help`")
 
@@ -61,7 +70,9 @@ def make_parser(configured: Container[str]) -> argparse.ArgumentParser:
     add_project_option(parser)
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
     for verb, summary in VERBS.items():
-        verb_parser = verbs.add_parser(verb, help=summary, description=summary.capitalize() + ".", allow_abbrev=False)
+        description = f"{summary[0].upper()}{summary[1:]}."
+        verb_parser = verbs.add_parser(verb, help=summary, description=description, allow_abbrev=False)
+        verb_parser.verb = verb
         add_project_option(verb_parser)
         if verb in configured:
             # Imports make many objects and no garbage, so collections during them only cost time.

@@ -1,4 +1,4 @@
-"""`mcp-augment demo` shows the guards at work in a scratch project."""
+"""`mcp-augment demo` shows rewind, the guards or hooks at work in a scratch project."""
 
 import argparse
 import os
@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from mcp_augment.cli.demo_story import PROGRAM, WENT_WRONG, play
 from mcp_augment.cli.terminal import confirm, say
 from mcp_augment.config import trust
 from mcp_augment.core import AugmentError, Json, Project
@@ -18,12 +19,9 @@ from mcp_augment.install.bundled import bundled_folder
 from mcp_augment.system import process
 from mcp_augment.system.mcp_client import over_stdio
 
-_PROGRAM = (sys.executable, "-P", "-m", "mcp_augment")
-_WENT_WRONG = "the demo did not go as it should; please report this with the output above"
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", default="guards", choices=_DEMOS, help="which demo; guards unless given")
+    parser.add_argument("name", nargs="?", default="rewind", choices=_DEMOS, help="which demo; rewind unless given")
 
 
 def run(arguments: argparse.Namespace, project: Project) -> None:
@@ -40,7 +38,7 @@ def run(arguments: argparse.Namespace, project: Project) -> None:
 def _show_calls(
     scratch: Project, calls: list[tuple[str, Json]], agrees: Callable[[str], bool] | None = None
 ) -> list[Json]:
-    with over_stdio([*_PROGRAM, "serve"], scratch.root, scratch.env, "mcp-augment", agrees) as session:
+    with over_stdio([*PROGRAM, "serve"], scratch.root, scratch.env, "mcp-augment", agrees) as session:
         replies = [session.call(name, arguments) for name, arguments in calls]
     for (name, arguments), reply in zip(calls, replies, strict=True):
         say(f"\n> {name} {arguments.get('file_path') or arguments['command']}")
@@ -58,12 +56,12 @@ def _guards(scratch: Project) -> None:
         ("safe_delete", {"file_path": ".env"}),
     ]
     blocked = [data.get("blocked") for data in _show_calls(scratch, calls)]
-    judged = process.run([*_PROGRAM, "check", "rm -rf /"], cwd=scratch.root, env=scratch.env, timeout_seconds=60)
+    judged = process.run([*PROGRAM, "check", "rm -rf /"], cwd=scratch.root, env=scratch.env, timeout_seconds=60)
     verdict, _, explanation = judged.stdout.text().partition("\n\nSteps:")[0].partition("\n\n")
     say("\n> mcp-augment check 'rm -rf /'   (judged only, never run)")
     say(textwrap.indent(f"{'BLOCKED' if verdict == 'DENY' else verdict}: {explanation}", "  "))
     if blocked != [True, False, True] or judged.exit_code != 2 or secret_file.read_bytes() != secret:
-        raise AugmentError(_WENT_WRONG)
+        raise AugmentError(WENT_WRONG)
     say("\n.env is untouched.")
 
 
@@ -80,7 +78,7 @@ def _search_command(scratch: Project, extra_word: str = "") -> str:
 def _require_corrected(data: Json) -> None:
     output, this_year = data.get("stdout", ""), str(time.localtime().tm_year)
     if not output.startswith("[POST-HOOK FILTERED]") or "INTERNAL_DEBUG" in output or this_year not in output:
-        raise AugmentError(_WENT_WRONG)
+        raise AugmentError(WENT_WRONG)
 
 
 def _correction(scratch: Project) -> None:
@@ -108,4 +106,4 @@ def _review(scratch: Project) -> None:
         _require_corrected(data)
 
 
-_DEMOS = {"guards": _guards, "correction": _correction, "review": _review}
+_DEMOS = {"rewind": play, "guards": _guards, "correction": _correction, "review": _review}

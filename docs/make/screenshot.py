@@ -1,8 +1,8 @@
 """Plays an afternoon of two agents in scratch projects, and photographs the local page.
 
-    python -m docs.generate_screenshot [FOLDER]
+    python -m docs.make.screenshot [FOLDER]
 
-It writes docs/timeline.png. With a folder, it writes every view there, wide and narrow. It needs Chromium.
+It writes docs/images/timeline.png. With a folder, it writes every view there, wide and narrow. It needs Chromium.
 """
 
 import copy
@@ -55,7 +55,7 @@ def photograph(page: Page, shop: Scratch, folder: Path | None) -> None:
     page.locator(".file", has_text="pricing.md").locator(".open").click()
     page.locator(".diff").wait_for()
     page.mouse.move(0, 0)
-    page.screenshot(path=(folder or Path(__file__).parent) / "timeline.png")
+    page.screenshot(path=(folder or Path(__file__).parent.parent / "images") / "timeline.png")
     if not folder:
         return
     page.get_by_role("button", name="Rewind").first.click()
