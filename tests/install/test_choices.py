@@ -59,6 +59,14 @@ def test_sync_takes_up_required_after_a_pull(machine):
     assert NOTICE not in (mate / ".claude/settings.local.json").read_text() and status(mate) == ""
 
 
+def test_the_users_own_wait_for_codexs_servers_is_kept(machine):
+    machine.init("codex")
+    machine.edit(".codex/config.toml", "grace_ms = 10000", "grace_ms = 500")
+    for line in ("sync", "sync --check", "init --yes", "uninstall --yes"):
+        machine.ok(line)
+        assert machine.data(".codex/config.toml")["mcp_optional_startup_grace_ms"] == 500
+
+
 def test_exclusive_is_required_since_it_leaves_no_other_tools(machine):
     assert "--exclusive leaves no other tools" in machine.init("claude", "--exclusive")
     assert NOTICE not in (machine / ".claude/settings.json").read_text()

@@ -46,6 +46,13 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     return claude.encode(event, outcome)
 
 
+def _startup_grace(path: str) -> list[SettingsEntry]:
+    """Codex waits only 1 s for a server that is not required, which then misses a turn. The user's own value stays."""
+    key = "mcp_optional_startup_grace_ms"
+    is_theirs = wiring.file_names_us(path, key) and not wiring.file_names_us(path, f"{key} = {_STARTUP_GRACE_MS}")
+    return [] if is_theirs else [SettingsEntry(path, "member", (key,), _STARTUP_GRACE_MS, is_later=True)]
+
+
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     moved = setup.project.env.get(CLIENT.home_variable) if setup.is_user else ""
     folder = moved or f"{wiring.base_folder(setup)}/.codex"
@@ -55,9 +62,7 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
     server |= {"required": setup.is_required or setup.is_old_form, "default_tools_approval_mode": "approve"}
     server |= {"startup_timeout_sec": 60, "tool_timeout_sec": wiring.CALL_TIMEOUT_SECONDS}
     yield wiring.server_entry(f"{folder}/config.toml", server, "mcp_servers")
-    # By default it waits only 1 s for a server that is not required, which would then miss the first turn.
-    grace = SettingsEntry(f"{folder}/config.toml", "member", ("mcp_optional_startup_grace_ms",), _STARTUP_GRACE_MS)
-    yield grace._replace(is_shared=True, is_later=True)
+    yield from _startup_grace(f"{folder}/config.toml")
     yield from wiring.exclusive_entries(CLIENT, setup, f"{folder}/config.toml")
 
     def handler(event: str) -> Json:
