@@ -146,7 +146,7 @@ def main() -> None:
     accidents = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     counts: Counter[tuple[str, str, str]] = Counter()
     print(f"{'':<72}{US:<14}{PEER}")
-    for kind, accident in ((kind, each) for kind in KINDS for each in accidents[kind]):
+    for kind, accident in ((name, each) for name in KINDS for each in accidents[name]):
         if " ".join(sys.argv[1:]) in accident["name"]:
             outcomes = {guard: play(accident, guard) for guard in (US, PEER)}
             counts.update((row, *pair) for pair in outcomes.items() for row in (KINDS[kind], "All"))
