@@ -1,7 +1,7 @@
 """Follows each guide in a scratch project. Every command there can harm only that project.
 
-In a `console` block, a line that starts with `$ ` is run, and each line after it must be a part of what it printed. A block
-whose first line is a comment with a file's name is saved as that file. A comment of the form of AGENT plays an agent.
+In a `console` block, a line that starts with `$ ` is run, and each line after it must be a part of what it printed.
+A block whose first line is a comment with a file's name is saved as that file. A comment like AGENT plays an agent.
 """
 
 import os
