@@ -45,7 +45,7 @@ def test_the_readme_shows_the_real_refusal(scratch):
 
 
 def test_every_tool_and_argument_is_documented(agent):
-    rows = (REPOSITORY / "docs/tools.md").read_text().splitlines()
+    rows = (REPOSITORY / "docs/reference/tools.md").read_text().splitlines()
     for tool in agent.toolbox.tools.values():
         (row,) = [row for row in rows if row.startswith(f"| `{tool.name}` |")]
         assert re.findall(r"`(\w+)`", row.split("|")[2]) == list(tool.parameters)

@@ -1,4 +1,4 @@
-"""Every module lives in a room, and imports point down. docs/architecture.md describes the rooms."""
+"""Every module lives in a room, and imports point down. docs/internals/architecture.md describes the rooms."""
 
 import ast
 import sys

@@ -53,7 +53,7 @@ SAME = {
     "failure": ("PostToolUseFailure", {"command": "echo SAID >&2; exit 2"}, "; exit 3"),
     "grep": ("PostToolUse", {"command": post(additionalContext="SAID")}, "; grep x /dev/null"),
 }
-# As docs/hooks.md lists them: whether it ran, its output was shown, and the hook was heard, here.
+# As docs/reference/hooks.md lists them: whether it ran, its output was shown, and the hook was heard, here.
 DIFFERENT = {
     "unnamed": (
         "PreToolUse",

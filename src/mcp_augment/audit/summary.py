@@ -1,4 +1,8 @@
-"""Counts and latencies over any number of records, in bounded memory."""
+"""Counts and latencies over any number of records, in bounded memory.
+
+Among the guards' times, `(parsing)` is reading the command, `(rules)` is all of the rules, and `(controls)` is all of
+the controls for several agents.
+"""
 
 import math
 from bisect import bisect_left

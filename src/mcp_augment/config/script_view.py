@@ -2,6 +2,11 @@
 
 The tree is in the state directory, where an agent cannot write. The copy of `/work/app/hooks/guard.sh` is
 `VIEW/work/app/hooks/guard.sh`, and each other name in `hooks/` and in `app/` is a link there.
+
+A script that finds its folder by `dirname "$0"`, `${0%/*}`, `BASH_SOURCE`, Python's `__file__` or CommonJS's
+`__dirname` is given the real folder. It gets the folder of links if it finds itself in another way, if it is Python
+that may start itself again, or while a file that it names is gone. There, a new file that it writes does not reach
+the project, and a search that skips links finds nothing.
 """
 
 import hashlib

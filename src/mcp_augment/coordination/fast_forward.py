@@ -1,4 +1,9 @@
-"""Fast-forwards a linked worktree to the mainline, if no work can be lost and no other agent is disturbed."""
+"""Fast-forwards a linked worktree to the mainline, if no work can be lost and no other agent is disturbed.
+
+Nothing is moved when a session is resumed, cleared or compacted. Only the native hook can tell those from a fresh
+start: to the server, each new connection is one. If the fetch fails, the move uses what is already known. The
+repository's hooks do not run, but checkout filters such as Git LFS do.
+"""
 
 import os
 import time

@@ -1,4 +1,9 @@
-"""Refuses a push that would move or delete the mainline. It goes through a command's git steps in order."""
+"""Refuses a push that would move or delete the mainline. It goes through a command's git steps in order.
+
+No remote is contacted. Where `if`, `case` or `||` leaves several branches possible, it is enough that the mainline is
+among them. Two things are not seen: a switch that fails because of local changes when `;` leads on to the push, and a
+host under another name, such as an alias in `~/.ssh/config`.
+"""
 
 import shlex
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""A call and its result in the shapes that Claude Code's hooks expect, and their changes in ours."""
+"""A call and its result in the shapes that Claude Code's hooks expect, and their changes in ours.
+
+Unlike Claude Code's, a command's `tool_response.stdout` has stdout and then stderr, and not the two interleaved. An
+image that was read is given by its type and size, without its data.
+"""
 
 import shlex
 from typing import Any

@@ -2,6 +2,13 @@
 
 Anyone can edit it, so none of its text is ever written to a client, and an entry in it counts only if it is at a
 file and key where `init` could have written one.
+
+    policy    the hash of the parsed config
+    clients   the events that are registered for each client
+    options   `exclusive`, `http_port` and `required`
+    entries   each has a `file`, a `kind` and a `value`. A `member` is the value at `keys`, an `item` is one item of the
+              list at `keys`, and a `file` or a `script` is a whole file, by its hash. `theirs` marks an entry that was
+              there before us, and `replaced` is the plain value that ours took the place of.
 """
 
 import os

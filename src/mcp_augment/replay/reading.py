@@ -1,4 +1,8 @@
-"""Finds this project's transcripts, and streams the calls in them, a line at a time."""
+"""Finds this project's transcripts, and streams the calls in them, a line at a time.
+
+A named transcript from another folder is judged as if the project lay there. From a named log only this project's
+records count, unless it has none. Damaged lines, unknown formats and compressed files are counted and passed over.
+"""
 
 import json
 import os

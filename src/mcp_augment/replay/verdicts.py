@@ -1,4 +1,13 @@
-"""Puts a past call to the rules and the built-in guards, and tells a sure verdict from one that rests on its day."""
+"""Puts a past call to the rules and the built-in guards, and tells a sure verdict from one that rests on its day.
+
+A verdict is `unknown` if it rests on unsaved work, on whether a file was there, on a script that has changed since,
+on running processes, or on input that the record lacks. To keep that rare, these are assumed:
+
+    - A committed script that is harmless today was harmless then.
+    - Secrets, symlinks, clients' settings, the environment, and what git tracks and ignores were as they are today.
+    - Undo could keep a single file that a call named, and no work was the agent's own.
+    - A force push that names no branch was to a shared one, unless the transcript has the branch.
+"""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""`safe_undo`: takes a step back, once the guards have judged each file that this would change."""
+"""`safe_undo`: takes a step back, once the guards have judged each file that this would change.
+
+A hook that rewrites one of those writes or deletes refuses the undo, and no hook runs afterwards, so that the
+restored bytes are exact. Without an id, nothing is changed if the last step is another client's.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime

@@ -1,1 +1,1 @@
-"""Keeps what calls change, and puts it back. `docs/undo.md` describes the store."""
+"""Keeps what calls change, and puts it back. `store.py` describes the store."""

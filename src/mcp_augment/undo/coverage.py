@@ -1,4 +1,7 @@
-"""Decides which of the paths that a walk finds are left out, and which need no copy because git holds them."""
+"""Decides which of the paths that a walk finds are left out, and which need no copy because git holds them.
+
+A change to the ignore rules counts from the next call.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Mapping

@@ -1,4 +1,8 @@
-"""Plans and makes the changes to HEAD, branches, tags, the stash and the index. No remote branch is ever moved."""
+"""Plans and makes the changes to HEAD, branches, tags, the stash and the index. No remote branch is ever moved.
+
+A new worktree stays, and so does a branch that is checked out in a worktree which the call did not touch. A reftable
+is restored as plain files. Reflogs are not restored into a `.git` that was made anew.
+"""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Holds the stores to their limits of age and size: this project's, and all projects' together."""
+"""Holds the stores to their limits of age and size: this project's, and all projects' together.
+
+A project's present files may fill half of `max_store_mb`. The oldest steps go first, and then the stores of the
+projects that were used longest ago.
+"""
 
 import os
 import shutil

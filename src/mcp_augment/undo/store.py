@@ -1,4 +1,20 @@
-"""One project's undo store: its folders, its limits and its locks, and the names that it gives to paths."""
+"""One project's undo store: its folders, its limits and its locks, and the names that it gives to paths.
+
+    history.jsonl     a step a line; a later line replaces one with the same id
+    points.jsonl      the prompts
+    sessions/, tell/  each session's latest point; what a session is still to be told
+    git/              a bare git folder with no commits, whose loose blobs are the small copies
+    large/            the larger copies, each named by its blob id; `secret-copies/` has the secret ones
+    mirrors/          links to each repository's objects
+    checkpoints/      for each tree, what was last seen there and a git index; both can be made again
+    open/KEY.json     a step whose call has not ended; `KEY.settled` is one that is listed as unfinished, and is kept
+                      for a day in case its end still comes
+    tmp/              files that are being written
+    growth.cache      the growth since the last pruning
+    usage.json        the store's size, for the other projects' pruning
+
+Records of version 1 are read as they are. They have no session, and only changes to files.
+"""
 
 import os
 import shutil

@@ -76,7 +76,7 @@ def test_every_tool_is_documented_and_known_to_the_native_hook(scratch):
     tools = tools_of(scratch.policy())
     assert list(tools) == [tool.name for toolset in TOOLSETS.values() for tool in toolset.tools]
     assert set(tools) <= OUR_TOOLS
-    rows = (REPOSITORY / "docs/toolsets.md").read_text().splitlines()
+    rows = (REPOSITORY / "docs/reference/tools.md").read_text().splitlines()
     for tool in tools.values():
         (row,) = [row for row in rows if row.startswith(f"| `{tool.name}` |")]
         assert re.findall(r"`(\w+)`", row.split("|")[2]) == list(tool.parameters)

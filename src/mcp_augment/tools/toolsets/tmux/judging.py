@@ -1,4 +1,9 @@
-"""Judges text that is submitted to a terminal, together with the shell's state and the program's earlier input."""
+"""Judges text that is submitted to a terminal, together with the shell's state and the program's earlier input.
+
+A statement of several lines is judged at each line, so `DELETE FROM users` asks before its `WHERE` has come, unless
+both lines are sent in one call. Enter after Tab, an arrow or another editing key asks, since the line is then
+unknown.
+"""
 
 import re
 import shlex
