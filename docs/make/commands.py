@@ -20,7 +20,7 @@ def _rows(parser: argparse.ArgumentParser, prefix: str = "") -> Iterator[tuple[s
             for each in action._choices_actions:
                 yield f"`{each.dest}`", each.help or ""
                 yield from _rows(action.choices[each.dest], f"{each.dest} ")
-        elif action.dest not in ("help", "project"):
+        elif action.dest not in ("help", "project") and action.help != argparse.SUPPRESS:
             value = "|".join(action.choices) if action.choices else action.metavar or action.dest.upper()
             words = [*action.option_strings[:1], *[str(value)] * (action.nargs != 0)]
             yield f"`{prefix}{' '.join(words)}`", action.help or ""
@@ -32,5 +32,6 @@ def render() -> str:
         if verb not in FOR_CLIENTS:
             about = " ".join(filter(None, (parser.description, parser.epilog)))
             parts += [f"## {verb}", about, f"```sh\n{examples_of(verb)[0].partition('  #')[0].rstrip()}\n```"]
-            parts += ["\n".join(f"- {name}: {text}".removesuffix(": ") for name, text in _rows(parser))]
+            paths = [("`-- PATH...`", "only these files and folders")] * ("-- PATH" in (parser.usage or ""))
+            parts += ["\n".join(f"- {name}: {text}".removesuffix(": ") for name, text in (*_rows(parser), *paths))]
     return "\n\n".join(filter(None, parts))

@@ -57,8 +57,9 @@ def _lines(model: type[ConfigTable], seen: set[type], depth: int = 0) -> Iterato
         field = model.model_fields[name]
         if key == "enabled" or "accepted and ignored" in (field.description or ""):
             continue
-        is_shown = isinstance(field.default, bool) or (field.default and isinstance(field.default, str | int | float))
-        default = f" [`{str(field.default).lower()}`]" if is_shown else ""
+        value = ", ".join(field.default) if isinstance(field.default, tuple) else field.default
+        is_shown = isinstance(value, bool) or (value and isinstance(value, str | int | float))
+        default = f" [`{str(value).lower()}`]" if is_shown else ""
         words = [each.words or typing.get_args(field.annotation) for each in field.metadata if isinstance(each, Choice)]
         choices = f" (`{'|'.join(words[0])}`)" if words else ""
         yield f"{'  ' * depth}- `{key}`{choices}: {field.description or ''}{default}"

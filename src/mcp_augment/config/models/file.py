@@ -100,7 +100,9 @@ class _MainKeys(ConfigTable):
 
     version: Annotated[int, Number(1, 1)] = Field(1, description="The version of this format.")
     preset: OneOf[Literal["recommended", "strict", "unattended", "none"]] | None = Field(
-        None, description="The modes of the guards that `guards` does not name. `unattended` never waits for a person."
+        None,
+        description="`recommended` unless given. `strict` refuses more, `unattended` never waits for a person, and "
+        "`none` switches the guards off.",
     )
     guards: GuardSettings = Field(default_factory=no_entries, description="The built-in guards' modes and options.")
     rules: Many[Rule] = Field((), description="Verdicts of your own, by pattern.")
