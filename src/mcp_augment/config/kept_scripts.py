@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.scripts import all_pins, digest, digest_of_matches, files_at, is_glob
-from mcp_augment.core import GitError, Json, Project, StateError, checksum_of_text, is_within, normalise
+from mcp_augment.core import GitError, Json, Project, StateError, checksum_of_text, is_within, normalise, real
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.git.repository import main_project
 from mcp_augment.secrets.files import is_secret
@@ -162,11 +162,11 @@ def _from_git_now_and_then(project: Project, path: str, trusted: str) -> dict[st
 
 def _from_git(path: str, trusted: str, project: Project) -> bytes | None:
     """The version with this hash, if the index or one of the file's last commits on any branch has it."""
-    real = os.path.realpath(path)
-    top = find_top(os.path.dirname(real))
+    target = real(path)
+    top = find_top(os.path.dirname(target))
     if top is None:
         return None
-    git, name, commits = Git(project.env), os.path.relpath(real, top), []
+    git, name, commits = Git(project.env), os.path.relpath(target, top), []
     with suppress(GitError):
         commits = git.ask(top, "rev-list", f"-{_COMMITS_SEARCHED}", "--all", "--", f":(literal){name}").split()
     for revision in (":0", *commits):

@@ -12,7 +12,7 @@ from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
 from mcp_augment.config.events import TOOL_EVENTS
 from mcp_augment.config.tool_names import name_fits
-from mcp_augment.core import Json, Project, absolute, is_within
+from mcp_augment.core import Json, Project, absolute, composed, ignores_case, is_within_on_disk, spelled
 from mcp_augment.core.nested import texts_in, values_at
 from mcp_augment.system.globs import has_wildcard
 
@@ -55,9 +55,15 @@ class Pattern(NamedTuple):
         if not self.specifier:
             return True
         base = {"project": project.root, "home": project.home}.get(self.base, "/")
-        if self.base == "anywhere" and is_within(path, project.root):
+        if self.base == "anywhere" and is_within_on_disk(path, project.root):
             base = project.root
-        return is_within(path, base) and re.search(self.regex, path[len(base) :].lstrip("/")) is not None
+        if not is_within_on_disk(path, base):
+            return False
+        # Nobody can see how an accent is encoded, so that counts on no disk.
+        inside = composed("/".join(path.split("/")[base.rstrip("/").count("/") + 1 :]))
+        if re.search(self.regex, inside):
+            return True
+        return re.search(self.regex, inside, re.IGNORECASE) is not None and ignores_case(path)
 
     def matches_call(self, names: Sequence[str], given: Json, project: Project, *, is_strict: bool = False) -> bool:
         """Whether a call as a whole matches, by one of its tool's names and by its arguments.
@@ -92,7 +98,7 @@ class Pattern(NamedTuple):
         base = {"project": project.root, "home": project.home, "root": "/"}.get(self.base)
         parts = [part for part in self.specifier.removeprefix("~/").split("/") if part not in ("", ".")]
         fixed = list(takewhile(lambda part: not has_wildcard(part), parts))
-        return os.path.join(base, *fixed) if base and fixed else ""
+        return spelled(os.path.join(base, *fixed)) if base and fixed else ""
 
 
 def _fits(text: str, pattern: str) -> bool:
@@ -123,7 +129,7 @@ def compile_pattern(text: str) -> Pattern:
     starts = {"//": "root", "~/": "home", "./": "project", "/": "project"}
     prefix = next((prefix for prefix in starts if specifier.startswith(prefix)), "")
     base = starts.get(prefix, "project" if "/" in specifier.removeprefix("**/").rstrip("/") else "anywhere")
-    regex, includes = GitIgnoreBasicPattern.pattern_to_regex("/" * bool(prefix) + specifier[len(prefix) :])
+    regex, includes = GitIgnoreBasicPattern.pattern_to_regex("/" * bool(prefix) + composed(specifier[len(prefix) :]))
     if not regex or not includes:
         raise ValueError("the pattern matches no file; write it as in .gitignore, without a leading ! or #")
     return Pattern(text, tool, specifier, base, regex)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from mcp_augment.config.layers import CommandEntry, Pins
 from mcp_augment.config.models.hooks import EditCheck, HookEntry
-from mcp_augment.core import Project, is_within, normalise
+from mcp_augment.core import Project, is_within, is_within_on_disk, normalise
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.step import Step, Steps
@@ -76,7 +76,7 @@ def _is_script(path: str, project: Project) -> bool:
     is_profile = os.path.dirname(path) == project.home and "/." in path[len(project.home) :]
     if os.path.isdir(path) or is_secret(path) or is_profile:
         return False
-    if is_within(path, project.root):
+    if is_within_on_disk(path, project.root):
         return True
     if any(is_within(path, folder) for folder in _SYSTEM_FOLDERS):
         return False

@@ -10,7 +10,7 @@ from contextlib import suppress
 from mcp_augment.config import kept_scripts
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.sources import Sources, read_sources
-from mcp_augment.core import ConfigError, Json, Project, StateError, checksum_of_text, describe, is_within
+from mcp_augment.core import ConfigError, Json, Project, StateError, checksum_of_text, describe, is_within, spelled
 from mcp_augment.git.queries import find_top
 from mcp_augment.git.repository import main_project
 from mcp_augment.system.folder_identity import FolderIdentity, identity_of
@@ -36,7 +36,9 @@ def read_trusted(project: Project, *, may_write: bool = True) -> Json | None:
     identity = _identity_now(project)
     record = None if _is_anothers(project.own_state_folder, identity) else _read(project.own_state_folder)
     if record and record["project"] != project.root:
-        raise StateError(f"{trust_path(project)} is damaged")
+        if spelled(record["project"]) != project.root:
+            raise StateError(f"{trust_path(project)} is damaged")
+        record = _relocated(record, project._replace(root=record["project"]), project)
     if record and may_write and any(identity) and _identity_in(project.own_state_folder) != identity:
         with suppress(StateError):
             _note_identity(project.own_state_folder, identity)
@@ -154,11 +156,17 @@ def _folder_before_move(project: Project, identity: FolderIdentity) -> str:
             if not folder or mark not in _identity_in(folder) or not (record := _read(folder)):
                 continue
             # A copy has the repository's mark too, so the original must have gone, and the config must be the same.
-            has_gone = not _identity_now(project._replace(root=record["project"])).is_same_as(identity)
+            old = project._replace(root=record["project"])
+            has_gone = _is_respelled(old, project) or not _identity_now(old).is_same_as(identity)
             config = read_sources(project, [project.config_file()]) if mark != identity.folder else None
             if has_gone and (config is None or (config and config.items() <= record["sources"].items())):
                 return folder
     return ""
+
+
+def _is_respelled(old: Project, new: Project) -> bool:
+    """After `mv app App` on a disk that ignores case, the old path still leads to the checkout."""
+    return old.root != new.root and spelled(old.root) == new.root
 
 
 def _move(record: Json, folder: str, project: Project, identity: FolderIdentity) -> None:
@@ -169,7 +177,7 @@ def _move(record: Json, folder: str, project: Project, identity: FolderIdentity)
     with suppress(FileNotFoundError):
         shutil.copytree(f"{folder}/{kept_scripts.FOLDER}", f"{target}/{kept_scripts.FOLDER}", dirs_exist_ok=True)
     # With something new at the old path, the history there may be partly its own.
-    if not os.path.lexists(old.root) and folder == old.own_state_folder:
+    if (_is_respelled(old, project) or not os.path.lexists(old.root)) and folder == old.own_state_folder:
         with suppress(OSError, StateError):
             _move_undo_history(old, project)
     write_record(trust_path(project), _FORMAT, _relocated(record, old, project))

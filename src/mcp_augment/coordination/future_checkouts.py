@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from mcp_augment.coordination.mainline import HEADS, GitSettings, Repository
 from mcp_augment.coordination.refspecs import UNKNOWN, is_head
+from mcp_augment.core import real
 from mcp_augment.git.queries import Git
 from mcp_augment.shell.git_command import verb_options
 from mcp_augment.shell.options import Options, names, read_options
@@ -231,7 +232,7 @@ class FutureCheckouts:
 
     def at(self, folder: str) -> FutureCheckout:
         """The checkout that holds a folder. Outside any repository, it has no branches or settings."""
-        folder = os.path.realpath(folder)
+        folder = real(folder)
         while folder not in self._by_folder:
             if _holds_repository(folder) or folder == "/":
                 repository = Repository(folder, self._git if _holds_repository(folder) else None)
@@ -244,7 +245,7 @@ class FutureCheckouts:
         options = verb_options(verb, arguments)
         operands = options.operands
         if verb == "worktree" and operands[:1] == ["add"] and operands[1:]:
-            folder = os.path.realpath(os.path.join(cwd, operands[1]))
+            folder = real(os.path.join(cwd, operands[1]))
             self._by_folder[folder] = self.at(cwd).add_worktree(folder, options)
         elif verb == "init":
             self._make(os.path.join(cwd, *operands[:1]), options.value("-b --initial-branch") or self._mainline)
@@ -258,7 +259,7 @@ class FutureCheckouts:
             self.at(cwd).follow(verb, options, conditions)
 
     def _make(self, folder: str, branch: str) -> Repository | None:
-        folder = os.path.realpath(folder)
+        folder = real(folder)
         if folder in self._by_folder or _holds_repository(folder):
             return None
         repository = Repository(folder, None)

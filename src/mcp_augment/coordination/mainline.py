@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mcp_augment.config.models.agents import GitConfig
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import GitError, cached_property, suggest
+from mcp_augment.core import GitError, cached_property, real, suggest
 from mcp_augment.git.queries import Git
 
 HEADS = "refs/heads/"
@@ -135,7 +135,7 @@ def address_of(url: str, folder: str) -> str:
     else:
         path = os.path.join(folder, rest.removeprefix("localhost") if has_scheme else url).rstrip("/")
         guesses = (path + suffix for suffix in ("/.git", "", ".git/.git", ".git"))
-        return os.path.realpath(next((guess for guess in guesses if os.path.isfile(f"{guess}/HEAD")), path))
+        return real(next((guess for guess in guesses if os.path.isfile(f"{guess}/HEAD")), path))
     host = re.sub(r":\d*$", "", host.rpartition("@")[2])
     # The large hosts ignore the case of a path too.
     return f"{host}/{path.strip('/').removesuffix('.git')}".lower()

@@ -13,7 +13,20 @@ from mcp_augment.core.errors import (
     describe,
 )
 from mcp_augment.core.finding import VERDICTS, Answer, Asking, Decision, Finding, Question, Verdict, in_force, strictest
-from mcp_augment.core.paths import absolute, is_program, is_within, link_target, normalise, real, resolve_parent
+from mcp_augment.core.paths import (
+    absolute,
+    composed,
+    folded,
+    ignores_case,
+    is_program,
+    is_within,
+    is_within_on_disk,
+    link_target,
+    normalise,
+    real,
+    resolve_parent,
+    spelled,
+)
 from mcp_augment.core.project import (
     AGENT_VARIABLE,
     CONFIG_NAMES,

@@ -1,11 +1,10 @@
 """Read-only questions about commits: which would be left unreachable, and whether their changes live on elsewhere."""
 
-import os
 from collections.abc import Sequence
 
 from mcp_augment.core import GitError
 from mcp_augment.core.loss import Loss
-from mcp_augment.git.queries import Git
+from mcp_augment.git.queries import Git, paths_on_disk
 from mcp_augment.git.repository import git_folders_of
 
 _MAX_COMMITS = 200
@@ -21,13 +20,14 @@ def loss_of(git: Git, top: str, tips: Sequence[str], keeping: Sequence[str]) -> 
     query = ("log", "-z", "--raw", "--no-abbrev", "--root", "--diff-merges=first-parent", "--format=%H", *_NO_FILTERS)
     items = iter(git.items(top, *query, f"--max-count={_MAX_COMMITS + 1}", *tips, "--not", *keeping, "--"))
     objects, commits, versions, replaced = f"{git_folders_of(top)[1]}/objects", [], [], set()
+    path_of = paths_on_disk(top)
     for item in (each.strip() for each in items):
         if not item.startswith(":"):
             commits.append((objects, item))
             continue
         (_, mode, old, new, _), name = item.split(), next(items)
         replaced.add(old)
-        versions += [(os.path.join(top, name), new)] * (mode not in ("000000", "160000"))
+        versions += [(path_of(name), new)] * (mode not in ("000000", "160000"))
     if len(commits) > _MAX_COMMITS:
         raise GitError(f"it leaves more than {_MAX_COMMITS} commits behind")
     return Loss((), versions, commits, replaced - {blob for _, blob in versions})

@@ -3,13 +3,13 @@
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from mcp_augment.core import GitError, describe, one_line
+from mcp_augment.core import GitError, composed, describe, ignores_case, one_line, spelled
 from mcp_augment.system.process import ChildProcess
 
 BUDGET_SECONDS = 3.0
@@ -28,7 +28,7 @@ _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTE
 
 
 class Status(NamedTuple):
-    """Absolute paths, by their state. A file that was only deleted is in none of them."""
+    """Absolute paths in the disk's spelling, by their state. A file that was only deleted is in none of them."""
 
     staged: list[str]
     modified: list[str]
@@ -59,6 +59,22 @@ def find_top(folder: str) -> str | None:
             return None
         folder = os.path.dirname(folder)
     return folder
+
+
+def paths_on_disk(top: str) -> Callable[[str], str]:
+    """Gives the path of a name from git, which keeps the case that it first saw and on a Mac composes accents."""
+    may_differ_in_case = ignores_case(top)
+
+    def path_of(name: str) -> str:
+        path = os.path.join(top, name)
+        return spelled(path) if may_differ_in_case or not name.isascii() else path
+
+    return path_of
+
+
+def pathspecs_for(name: str) -> list[str]:
+    """Pathspecs for a name on the disk, however git's index spells it. They may match more."""
+    return [f":(literal,icase){each}" for each in dict.fromkeys((name, composed(name)))]
 
 
 class Git:
@@ -126,8 +142,13 @@ class Git:
     def committed_text(self, path: str) -> str | None:
         if not (top := find_top(os.path.dirname(path))) or "\n" in path:
             return None
-        header, _, text = self.ask(top, "cat-file", "--batch", stdin=f"HEAD:{path[len(top) + 1 :]}\n").partition("\n")
-        return text[:-1] if header.split()[1:2] == ["blob"] else None
+        name = path[len(top) + 1 :]
+        for each in (name, composed(name)):
+            if each == name or spelled(f"{top}/{each}") == path:
+                header, _, text = self.ask(top, "cat-file", "--batch", stdin=f"HEAD:{each}\n").partition("\n")
+                if header.split()[1:2] == ["blob"]:
+                    return text[:-1]
+        return None
 
     def status(self, cwd: str, pathspecs: Sequence[str] = ()) -> Status:
         if (top := find_top(cwd)) is None:
@@ -140,8 +161,9 @@ class Git:
                 report = self.ask(cwd, "status", *_STATUS_FLAGS, "--", *pathspecs, settings=settings)
             finally:
                 listed = self._output_of(listing)
+            path_of = paths_on_disk(top)
             for entry in filter(None, report.split("\0")):
-                _add_entry(status, entry, top)
+                _add_entry(status, entry, path_of)
             self._add_hidden_changes(status, top, listed)
             self._statuses[key] = status
         return self._statuses[key]
@@ -151,9 +173,9 @@ class Git:
         marked = {}
         for tag, mode, blob, name in re.findall(r"(?:^|\0)(?!H 1[02])(.) (\d+) (\w+) \d\t([^\0]*)", listed):
             if mode == "160000":
-                status.submodules.append(os.path.join(top, name))
+                status.submodules.append(spelled(os.path.join(top, name)))
             elif (tag.islower() or tag == "S") and os.path.isfile(path := os.path.join(top, name)):
-                marked[path] = blob
+                marked[spelled(path)] = blob
         status.repositories.extend(status.submodules)
         if marked:
             actual = self.ask(top, "hash-object", "--no-filters", "--", *marked).split()
@@ -203,10 +225,10 @@ def _lines_of(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _add_entry(status: Status, entry: str, top: str) -> None:
+def _add_entry(status: Status, entry: str, path_of: Callable[[str], str]) -> None:
     """Take in one line of `git status --porcelain=v2`."""
     kind, *fields, name = entry.split(" ", {"1": 8, "u": 10}.get(entry[0], 1))
-    path = os.path.join(top, name.rstrip("/"))
+    path = path_of(name.rstrip("/"))
     if kind == "?":
         (status.repositories if name.endswith("/") else status.untracked).append(path)
     elif kind == "!":

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from mcp_augment.core import Project, folder_name
+from mcp_augment.core import Project, folder_name, real
 from mcp_augment.git.queries import find_top
 
 
@@ -32,13 +32,13 @@ def pointed_at(path: str) -> str:
     if os.path.isfile(path):
         with suppress(OSError, ValueError), open(path, "rb") as file:
             target = os.fsdecode(file.read(8192)).removeprefix("gitdir: ").rstrip("\r\n")
-            return os.path.realpath(os.path.join(os.path.dirname(path), target))
+            return real(os.path.join(os.path.dirname(path), target))
     return ""
 
 
 def git_folders_of(top: str) -> tuple[str, str]:
     """A checkout's own git folder, and the one that it shares with the repository's other worktrees."""
-    own = pointed_at(f"{top}/.git") or os.path.realpath(f"{top}/.git")
+    own = pointed_at(f"{top}/.git") or real(f"{top}/.git")
     return own, pointed_at(f"{own}/commondir") or own
 
 
@@ -51,7 +51,7 @@ def checkout_of(project: Project) -> Checkout:
     is_listed = own and pointed_at(f"{own}/gitdir") == f"{top}/.git"
     if is_listed and os.path.dirname(own) == pointed_at(f"{own}/commondir") + "/worktrees":
         return Checkout(top, os.path.dirname(os.path.dirname(own)), True)
-    return Checkout(top, own or os.path.realpath(f"{top}/.git"))
+    return Checkout(top, own or real(f"{top}/.git"))
 
 
 def shared_state_folder(project: Project) -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from mcp_augment.core import GitError, is_within, name_some, normalise, resolve_parent
+from mcp_augment.core import GitError, is_within, name_some, normalise, real, resolve_parent
 from mcp_augment.core.loss import Loss
 from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection
@@ -110,7 +110,7 @@ def _vital_target(effect: Effect, pattern: str, targets: list[str], parsed: Pars
     """The name of the first vital folder that is removed, or that is emptied as by `rm -r ~/*`."""
     folder, name = os.path.split(normalise(pattern))
     is_emptied = name in _EVERYTHING and effect.action == "delete"
-    if is_emptied and (vital := vital_name(os.path.realpath(folder), parsed.project)):
+    if is_emptied and (vital := vital_name(real(folder), parsed.project)):
         return f"everything in {vital}"
     return next(filter(None, (vital_name(target, parsed.project) for target in targets)), "")
 
@@ -147,7 +147,7 @@ def _searched(effect: Effect, search: Search, root: str, folder: str, parsed: Pa
     """Objections to deleting what `find` or `fd` selects under one root. `folder` is that root as an absolute path."""
     selects = partial(search.selects, root, or_a_folder_above=effect.recursive)
     pattern = blank_out(folder, "*")
-    for start in map(os.path.realpath, globs.expand(pattern) or [pattern]):
+    for start in map(real, globs.expand(pattern) or [pattern]):
         vital = vital_name(start, parsed.project)
         # A search that selects two arbitrary names is taken to select every file.
         selects_anything = selects("a") and selects("b/c.d") and not search.narrowed and is_known(folder)

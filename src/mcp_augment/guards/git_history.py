@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from mcp_augment.core import GitError
+from mcp_augment.core import GitError, real
 from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -78,7 +78,7 @@ def check_branch_move(parsed: ParsedCall) -> Iterator[Objection]:
         moved = command.forced_move()
         if not moved or command.step.remote or not is_known(command.cwd) or not os.path.isdir(command.cwd):
             continue
-        top = find_top(os.path.realpath(command.cwd))
+        top = find_top(real(command.cwd))
         try:
             lines = parsed.git.ask(command.cwd, "worktree", "list", "--porcelain").splitlines() if top else []
         except GitError as error:
@@ -88,7 +88,7 @@ def check_branch_move(parsed: ParsedCall) -> Iterator[Objection]:
         worktree = ""
         for key, _, value in (line.partition(" ") for line in lines):
             worktree = value if key == "worktree" else worktree
-            if (key, value) == ("branch", f"refs/heads/{moved[0]}") and os.path.realpath(worktree) != top:
+            if (key, value) == ("branch", f"refs/heads/{moved[0]}") and real(worktree) != top:
                 reason = f"This moves {moved[0]} from under the worktree at {parsed.show(worktree)}."
                 yield Objection("deny", command.step, reason, "Work on a branch of your own: `git switch -c topic`.")
 

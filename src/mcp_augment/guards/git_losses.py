@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mcp_augment.core import GitError, cached_property, counted, name_some
+from mcp_augment.core import GitError, cached_property, counted, folded, name_some, real, spelled
 from mcp_augment.core.loss import Loss
 from mcp_augment.git import history
 from mcp_augment.git.queries import Git, Status, find_top
@@ -48,7 +48,7 @@ class LossFinder:
             raise GitError("it runs in other repositories or on other commits")
         if earlier := self._earlier.changing_refs if about_refs else self._earlier.bringing_work:
             raise GitError(f"an earlier step ({self._parsed.command.describe(earlier)}) may change that")
-        self._cwd = os.path.realpath(self._cwd)
+        self._cwd = real(self._cwd)
         return self._parsed.git
 
     @property
@@ -85,8 +85,11 @@ class LossFinder:
         """The untracked files that checking a revision out would replace."""
         if not revision or revision == "HEAD" or not status.untracked:
             return []
-        tracked = set(git.items(self._top, "ls-tree", "-r", "-z", "--name-only", self._commit(git, revision)))
-        return [path for path in status.untracked if os.path.relpath(path, self._top) in tracked]
+        top = self._top
+        alike = {folded(os.path.relpath(path, top)) for path in status.untracked}
+        names = git.items(top, "ls-tree", "-r", "-z", "--name-only", self._commit(git, revision))
+        written = {spelled(os.path.join(top, name)) for name in names if folded(name) in alike}
+        return [path for path in status.untracked if path in written]
 
     def is_in_a_new_repository(self) -> bool:
         """Whether the command runs in a folder that does not exist yet, after a step that makes a repository."""
@@ -178,7 +181,7 @@ class LossFinder:
         flags = [f"--exclude={pattern}" for pattern in self._command.options.values("-e --exclude")]
         flags += ["--directory"] * (not enters_folders)
         query = ("ls-files", "-z", "--others", "--exclude-standard", *flags, "--", *self._command.operands)
-        return {os.path.normpath(os.path.join(self._cwd, name)) for name in git.items(self._cwd, *query)}
+        return {spelled(os.path.normpath(os.path.join(self._cwd, name))) for name in git.items(self._cwd, *query)}
 
     def commits(self, branches: Sequence[str], new_tip: str | None) -> Lost:
         """The commits that only these branches hold. One that does not exist holds none."""
@@ -229,7 +232,7 @@ class LossFinder:
     def worktree(self, path: str) -> Lost:
         """What removing a linked worktree would lose."""
         self._git()
-        folder = os.path.realpath(locate(path, self._cwd))
+        folder = real(locate(path, self._cwd))
         if os.path.lexists(f"{folder}/.git"):
             return self._lost_in(self._in_repositories([folder]))
         if "/" in path and not os.path.lexists(folder):

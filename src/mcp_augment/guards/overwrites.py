@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mcp_augment.core import is_within
+from mcp_augment.core import is_within, is_within_on_disk, resolve_parent
 from mcp_augment.core.loss import Loss
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -44,16 +44,22 @@ def replacement(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     if not is_known(effect.path) or not (effect.action == "truncate" or is_copied_over):
         return
     path = parsed.paths(effect)[-1]
+    # On a disk that ignores case, `mv notes.md Notes.md` finds the file itself at its destination.
+    if is_copied_over and resolve_parent(effect.source) == path:
+        return
     if is_ours_to_change(path, parsed.project) or parsed.worktree_of(path):
         yield from named_file(effect, path, parsed)
         return
+    is_startup_file = any(
+        is_within_on_disk(effect.path, f"{os.path.dirname(effect.path)}/{name}") for name in _STARTUP_FILES
+    )
     is_cache = is_disposable(path.removeprefix(parsed.project.home), "")
-    if parsed.past and os.path.basename(effect.path) not in _STARTUP_FILES:
+    if parsed.past and not is_startup_file:
         is_device = is_within(effect.path, "/dev") or is_within(effect.path, "/proc")
         yield from [] if is_cache or is_device else [doubt(effect.step, f"what {parsed.show(path)} held")]
         return
     has_content = os.path.isfile(path) and os.path.getsize(path) > 0 and not is_cache
-    if os.path.basename(effect.path) in _STARTUP_FILES or (has_content and not _is_harmless_copy(effect, path)):
+    if is_startup_file or (has_content and not _is_harmless_copy(effect, path)):
         reason = f"This replaces all of {parsed.show(path)}, which is outside the project."
         instead = (
             "Give it another name, or let the user replace it."

@@ -16,6 +16,7 @@ from mcp_augment.core import (
     normalise,
     real,
     resolve_parent,
+    spelled,
 )
 from mcp_augment.core.loss import Loss, SessionFacts
 from mcp_augment.git.queries import Git
@@ -179,7 +180,7 @@ class ParsedCall:
         """Every name for what an effect touches: as given, as its wildcards match, and with symlinks followed."""
         if effect.search:
             patterns = [pattern.replace("*", "") for pattern in effect.search.name_patterns()]
-            folders = [normalise(folder) for folder in effect.search.folders()]
+            folders = [spelled(normalise(folder)) for folder in effect.search.folders()]
             return folders + [os.path.join(f, name) for f in folders for name in patterns if effect.action == "read"]
         given = normalise(effect.path)
         if could_be_anywhere(given) or (effect.step and effect.step.remote):
@@ -191,6 +192,6 @@ class ParsedCall:
             if effect.step and globs.has_wildcard(effect.path):
                 matches += globs.expand(blank_out(effect.path, "?"))
             resolve = resolve_parent if acts_on_link_itself else real
-            found = (name for match in matches for name in (normalise(match), resolve(match)))
+            found = (name for match in matches for name in (spelled(normalise(match)), resolve(match)))
             self._paths[key] = list(dict.fromkeys(found))
         return self._paths[key]

@@ -3,7 +3,7 @@
 import os
 
 from mcp_augment.clients import work_folders
-from mcp_augment.core import Project, is_within
+from mcp_augment.core import Project, is_within, is_within_on_disk, real
 from mcp_augment.shell.unknowns import is_known
 
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/private/var/folders")
@@ -45,7 +45,7 @@ def is_future_repository(path: str, project: Project) -> bool:
 def is_temporary(path: str, project: Project) -> bool:
     """Whether a resolved path lies in a temp folder. A project or a home folder that lives there is not temporary."""
     named = project.env.get("TMPDIR", "")
-    own = [os.path.realpath(named)] if len(named) > 1 and named[0] == "/" else []
+    own = [real(named)] if len(named) > 1 and named[0] == "/" else []
     folders = [folder for folder in (*_TEMP_FOLDERS, *own) if is_within(path, folder) and path != folder]
     kept = [place for place in (project.root, project.home) if is_within(path, place)]
     return any(all(is_within(folder, place) and folder != place for place in kept) for folder in folders)
@@ -55,4 +55,4 @@ def is_ours_to_change(path: str, project: Project) -> bool:
     """Whether a resolved path is in the project, a temp folder or a client's own working folders."""
     if is_within(path, project.root) or is_temporary(path, project):
         return True
-    return any(is_within(os.path.dirname(path), os.path.join(project.home, folder)) for folder in work_folders())
+    return any(is_within_on_disk(os.path.dirname(path), f"{project.home}/{folder}") for folder in work_folders())

@@ -6,11 +6,12 @@ from itertools import islice
 
 from mcp_augment.config.models.guards import Rule
 from mcp_augment.config.rules import Pattern
-from mcp_augment.core import Call, Finding, Project, is_within
+from mcp_augment.core import Call, Finding, Project, ignores_case, is_within
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.effects import Effect
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.step import Step
+from mcp_augment.shell.unknowns import locate
 
 RULE_PREFIX = "rule "
 LEAVE_OUT = "Leave this out, and tell the user what is needed."
@@ -72,7 +73,9 @@ def _covered(pattern: Pattern, parsed: ParsedCall, *, is_exempted: bool = False)
     """
     steps, effects = (parsed.steps, parsed.effects) if is_exempted else (parsed.command.all, parsed.all_effects)
     if _is_about_commands(pattern, parsed):
-        yield from (step for step in steps if covers_step(pattern, step))
+        yield from (
+            step for step in steps if covers_step(pattern, step) or _covers_in_other_case(pattern, step, parsed)
+        )
     yield from (effect.step for effect in effects if covers_effect(pattern, effect, parsed))
 
 
@@ -83,6 +86,16 @@ def _is_about_commands(pattern: Pattern, parsed: ParsedCall) -> bool:
 
 def covers_step(pattern: Pattern, step: Step) -> bool:
     return any(_matches(pattern, argv) for argv in _spellings(step))
+
+
+def _covers_in_other_case(pattern: Pattern, step: Step, parsed: ParsedCall) -> bool:
+    """Whether it covers `Git push` as `git push`, if the disk finds the same program by either name."""
+    if not step.argv or (name := step.argv[0]) == name.lower():
+        return False
+    if not covers_step(pattern, Step((name.lower(), *step.arguments), step.cwd, step.source)):
+        return False
+    path = locate(name, step.cwd) if "/" in name else parsed.project.find_program(name)
+    return path is not None and ignores_case(path)
 
 
 def covers_effect(pattern: Pattern, effect: Effect, parsed: ParsedCall) -> bool:

@@ -8,7 +8,7 @@ import os
 import re
 from contextlib import suppress
 
-from mcp_augment.core import GitError, is_within
+from mcp_augment.core import GitError, is_within, real
 from mcp_augment.git.queries import find_top
 from mcp_augment.guards.guard import Guard, Objection
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -24,7 +24,7 @@ def is_teams(step: Step | None, parsed: ParsedCall) -> bool:
     """Whether a step is in a script that is committed and unchanged, that a build has made, or that is installed."""
     if step is None or step.place is None or step.place.is_alias:
         return False
-    path = os.path.realpath(step.place.path)
+    path = real(step.place.path)
     if path not in parsed.teams_scripts:
         parsed.teams_scripts[path] = _is_teams_file(path, parsed)
     return parsed.teams_scripts[path]

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from mcp_augment.core import GitError, is_within, normalise
 from mcp_augment.core.loss import Loss
+from mcp_augment.git.queries import find_top, pathspecs_for
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.path_kinds import is_temporary
 from mcp_augment.secrets.files import is_template, start_of
@@ -58,9 +59,10 @@ def is_committed(path: str, parsed: ParsedCall) -> bool:
             return False
         if parsed.past:
             return True
-        status = parsed.git.status(os.path.dirname(path), [f":(literal){os.path.basename(path)}"])
+        top = find_top(os.path.dirname(path)) or "/"
+        status = parsed.git.status(top, pathspecs_for(os.path.relpath(path, top)))
         loss = Loss([path], saved_blobs=status.saved_blobs)
-        return not status.uncommitted() or (parsed.session is not None and parsed.session.is_own(loss))
+        return path not in status.uncommitted() or (parsed.session is not None and parsed.session.is_own(loss))
     return False
 
 

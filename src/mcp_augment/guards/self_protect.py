@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from mcp_augment.clients import settings_endings
-from mcp_augment.core import AGENT_VARIABLE, absolute, is_within, normalise, real
+from mcp_augment.core import AGENT_VARIABLE, absolute, folded, is_within, is_within_on_disk, normalise, real
 from mcp_augment.guards.client_settings import changes_our_entries
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
@@ -23,7 +23,7 @@ _MESSAGE_OPTION = re.compile(r"-[a-z]*m|--(message|body|title|notes|description)
 # What may stand between a path and the text before it, as in `--out=PATH`, `-oPATH`, `file:PATH` and `.output PATH`.
 _SEPARATOR = re.compile(r"""^-[A-Za-z]+(?=[/~])|[\s=:,;"'<>]+""")
 # In program text, the path as one string, or as its names in separate strings.
-_IN_CODE = re.compile(r"""["'`][^\s"'`]{0,300}state(/|["'`][\s,/+]{1,9}["'`]/?)mcp-augment(?![\w.-])""")
+_IN_CODE = re.compile(r"""["'`][^\s"'`]{0,300}state(/|["'`][\s,/+]{1,9}["'`]/?)mcp-augment(?![\w.-])""", re.IGNORECASE)
 # These write names that the command does not show.
 _UNPACKERS = ("tar", "unzip", "cpio", "pax", "7z", "patch")
 
@@ -43,19 +43,19 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
 def _objections_to(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
     project, reads = parsed.project, effect.action in ("read", "send")
     state = parsed.own_state
-    if reads and not any(is_within(path, state) for path in parsed.paths(effect)):
+    if reads and not any(is_within_on_disk(path, state) for path in parsed.paths(effect)):
         return
     about_state = f"{project.show(state)} holds the guards' own state."
     for path in parsed.paths(effect):
-        if is_within(path, state):
+        if is_state := is_within_on_disk(path, state):
             yield Objection("deny", effect.step, about_state, _INSTEAD)
         if reads:
             continue
         (config, config_file), launchers = parsed.own_config, project.launcher.rsplit("/", 2)[0]
         about_config = f"{project.show(project.user_config)} is the user's own policy."
-        if is_within(path, launchers) and not is_within(path, state):
+        if is_within_on_disk(path, launchers) and not is_state:
             yield Objection("deny", effect.step, "Clients find the guards through this file.", _INSTEAD)
-        if is_within(path, config) or path == config_file:
+        if is_within_on_disk(path, config) or is_within_on_disk(path, config_file):
             yield Objection("deny", effect.step, about_config, _INSTEAD)
         for reason, sample in ((about_state, f"{state}/audit.jsonl"), (about_config, config_file)):
             if effect.step and _sweeps_up(effect, path, sample):
@@ -70,7 +70,7 @@ def _objections_for_clients(path: str, effect: Effect, parsed: ParsedCall) -> It
             reason = f"This would remove or switch off the guards' entries in {project.show(settings)}."
             yield Objection("deny", effect.step, reason, _INSTEAD)
     for needed in plugin.paths:
-        if (is_named := is_within(path, needed)) or (effect.step and _sweeps_up(effect, path, needed)):
+        if (is_named := is_within_on_disk(path, needed)) or (effect.step and _sweeps_up(effect, path, needed)):
             reason = f"A client loads the guards' plugin through {project.show(needed)}."
             yield Objection("deny", effect.step, reason, _INSTEAD, incidental=not is_named)
 
@@ -91,7 +91,18 @@ def _settings_at(path: str, effect: Effect, root: str) -> list[str]:
     if effect.recursive and not effect.search and "/." in path.removeprefix(root):
         tails = {name.split("/", depth)[-1] for name in settings_endings() for depth in (1, 2, 3)}
         paths += [os.path.join(path, tail) for tail in sorted(tails)]
-    return [each for each in paths if each.endswith(settings_endings())]
+    return [found for each in paths if (found := _as_settings(each))]
+
+
+def _as_settings(path: str) -> str:
+    """The path by which a client would open this file as its settings, or "" if none would."""
+    if path.endswith(settings_endings()):
+        return path
+    lower = folded(path)
+    for ending in (each for each in settings_endings() if lower.endswith(each.lower())):
+        if is_within_on_disk(path, known := path.rsplit("/", ending.count("/"))[0] + ending):
+            return known
+    return ""
 
 
 def _effects_on_state(parsed: ParsedCall) -> Iterator[Effect]:
@@ -126,18 +137,18 @@ def _named_paths(step: Step, parsed: ParsedCall) -> set[str]:
 def _is_in_state(path: str, step: Step, parsed: ParsedCall) -> bool:
     state, project = parsed.own_state, parsed.project
     # The first part of this path may be a link that the same command makes.
-    if path.endswith("/mcp-augment/off"):
+    if folded(path).endswith("/mcp-augment/off"):
         return True
     if could_be_anywhere(path):
-        return "/state/mcp-augment/" in path + "/"
+        return "/state/mcp-augment/" in folded(path) + "/"
     if not is_known(path) or globs.has_wildcard(path):
-        names = blank_out(path, "*").split("/")[1:]
-        if any(_starts_with(names, folder.split("/")[1:]) for folder in (state, project.state_folder)):
+        names = folded(blank_out(path, "*")).split("/")[1:]
+        if any(_starts_with(names, folded(folder).split("/")[1:]) for folder in (state, project.state_folder)):
             return True
     resolved = real(path)
     if step.program in _UNPACKERS and resolved == os.path.dirname(state):
         return True
-    return is_within(resolved, state) and not is_within(resolved, project.no_project_root)
+    return is_within_on_disk(resolved, state) and not is_within(resolved, project.no_project_root)
 
 
 def _starts_with(patterns: list[str], names: list[str]) -> bool:

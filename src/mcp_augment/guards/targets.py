@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from mcp_augment.core import Call, Finding, Project, cached_property, counted, one_line, real, resolve_parent
+from mcp_augment.core import Call, Finding, Project, cached_property, counted, one_line, real, resolve_parent, spelled
 from mcp_augment.core.grant import FOR_GOOD, Target
 from mcp_augment.core.loss import Loss
 from mcp_augment.guards.guard import Objection
@@ -112,7 +112,8 @@ class Targets:
         return f"Bash({_shown(self._hide(words))})", " ".join(filter(None, details))
 
     def _folder(self, cwd: str) -> str:
-        return "" if cwd == self._project.root else f"in {self._project.show(cwd)}"
+        folder = spelled(cwd)
+        return "" if folder == self._project.root else f"in {self._project.show(folder)}"
 
     def _losses(self, loss: Loss, step: Step | None, parsed: ParsedCall) -> set[str]:
         if loss.commits:

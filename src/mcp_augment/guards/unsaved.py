@@ -7,7 +7,7 @@ from contextlib import suppress
 from mcp_augment.core import GitError, is_within
 from mcp_augment.core.loss import Loss
 from mcp_augment.core.rebuilt import is_marked_as_rebuilt, is_output_name, is_rebuilt_name
-from mcp_augment.git.queries import Status, find_top
+from mcp_augment.git.queries import Status, find_top, pathspecs_for
 from mcp_augment.guards.guard import Objection
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.guards.past import doubt
@@ -111,17 +111,18 @@ class UnsavedWork:
 
     def add_from_repository(self, top: str, paths: list[str], *, is_nested: bool = False) -> None:
         asked = paths if len(paths) <= _MAX_PATHSPECS else [os.path.commonpath(paths)]
-        # On a disk that ignores case, `rm -r SRC` deletes `src`, so git must ignore case too.
-        pathspecs = [] if top in asked else [f":(literal,icase){os.path.relpath(path, top)}" for path in asked]
-        status, folded = self._parsed.git.status(top, pathspecs), {path.lower() for path in paths}
+        pathspecs = (
+            [] if top in asked else [each for path in asked for each in pathspecs_for(os.path.relpath(path, top))]
+        )
+        status, targets = self._parsed.git.status(top, pathspecs), set(paths)
         self._statuses.append(status)
         found = (*status.uncommitted(), *self.worth_keeping(status.untracked, top))
-        self._take(path for path in found if _is_under_any(path.lower(), folded))
+        self._take(path for path in found if _is_under_any(path, targets))
         # Git lists an ignored folder, and nothing inside it.
-        ignored = [path for path in status.ignored if _is_under_any(path.lower(), folded)]
+        ignored = [path for path in status.ignored if _is_under_any(path, targets)]
         self.add_ignored([*ignored, *(path for path in paths if _is_under_any(path, set(status.ignored)))], top)
         for inner in status.repositories:
-            if _is_under_any(inner.lower(), folded) and os.path.lexists(f"{inner}/.git"):
+            if _is_under_any(inner, targets) and os.path.lexists(f"{inner}/.git"):
                 self.add_from_repository(inner, [inner], is_nested=True)
         if is_nested and os.path.isdir(f"{top}/.git") and self._parsed.git.ask(top, *_FIRST_UNPUSHED_COMMIT):
             self.repositories.append(f"{top}/.git")

@@ -12,7 +12,7 @@ from mcp_augment.clients.caller import Caller, CallScope
 from mcp_augment.config.models.hooks import HookModel
 from mcp_augment.config.policy import Hook, Policy
 from mcp_augment.config.trusted_command import trusted_argv
-from mcp_augment.core import AGENT_VARIABLE, Json, Project, describe, is_within, one_line, shorten
+from mcp_augment.core import AGENT_VARIABLE, Json, Project, describe, is_within, one_line, real, shorten
 from mcp_augment.hooks.reply import HookReply
 from mcp_augment.hooks.web import PostError, post
 from mcp_augment.secrets.files import is_secret
@@ -161,7 +161,7 @@ class _Conversation:
 
     def _read(self, arguments: Json) -> str:
         given = os.path.join(self._project.root, str(arguments.get("file_path", "")).replace("\0", ""))
-        path = os.path.realpath(given)
+        path = real(given)
         is_hidden = any(is_secret(each, self._extra_secret_paths) for each in (given, path))
         if is_hidden or not is_within(path, self._project.root):
             return "Refused: this is a secret file, or is outside the project."

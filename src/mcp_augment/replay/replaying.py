@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Json, Project, is_within, shorten
+from mcp_augment.core import Json, Project, is_within, real, shorten
 from mcp_augment.core.nested import with_strings_changed
 from mcp_augment.replay.calls import WRONG_SHAPE, PastCall
 from mcp_augment.replay.reading import DAMAGED, PastCalls
@@ -57,7 +57,7 @@ class Replay:
         """A session in another folder, such as a teammate's, is judged as if the project lay there."""
         if root := self._source.root_of(call.folder):
             return self._project._replace(root=root)
-        folder = os.path.realpath(call.folder) if call.folder.startswith("/") else "/"
+        folder = real(call.folder) if call.folder.startswith("/") else "/"
         is_too_broad = is_within(self._project.home, folder) or is_within(self._project.root, folder)
         return self._project if is_too_broad else self._project._replace(root=folder)
 

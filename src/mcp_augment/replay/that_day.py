@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 
-from mcp_augment.core import GitError
+from mcp_augment.core import GitError, real
 from mcp_augment.git.queries import Git
 from mcp_augment.guards.past import THAT_DAY
 from mcp_augment.system.process import ChildProcess
@@ -43,7 +43,7 @@ class PastGit(Git):
 
     def has_committed(self, path: str) -> bool:
         with suppress(GitError):
-            return os.path.lexists(path) and self.committed_text(os.path.realpath(path)) is not None
+            return os.path.lexists(path) and self.committed_text(real(path)) is not None
         return False
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from mcp_augment import clients
 from mcp_augment.clients.client import Client
 from mcp_augment.config.policy import SELF_PROTECT, Policy
-from mcp_augment.core import Call, CallError, Finding, Project, Verdict, in_force, normalise, strictest
+from mcp_augment.core import Call, CallError, Finding, Project, Verdict, in_force, normalise, real, strictest
 from mcp_augment.core.arguments import EDITING_TOOLS, PARAMETERS, described_call
 from mcp_augment.guards.files import PROTECTED
 from mcp_augment.guards.findings import UNREADABLE
@@ -124,7 +124,7 @@ def _adapter_of(name: str) -> Client | None:
 
 
 def _resolved(call: Call, project: Project) -> Call:
-    call = call._replace(cwd=os.path.realpath(normalise(os.path.join(project.root, call.cwd))))
+    call = call._replace(cwd=real(normalise(os.path.join(project.root, call.cwd))))
     is_known_tool = call.tool in PARAMETERS or call.tool.startswith("safe_")
     return described_call(*call, project) if is_known_tool else call
 

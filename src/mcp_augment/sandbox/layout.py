@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import CONFIG_NAMES, Project, absolute, describe, is_within
+from mcp_augment.core import CONFIG_NAMES, Project, absolute, describe, is_within, real
 from mcp_augment.sandbox import protected, writable_paths
 from mcp_augment.sandbox.backend import CannotRun, Profile, profiles
 from mcp_augment.sandbox.tracked import readable_versions
@@ -68,7 +68,7 @@ def lay_out(profile: Profile, project: Project, policy: Policy, revealed: Sequen
     for path, rule in _socket_rules(layout):
         rules.setdefault(path, rule)
     for path in profile.hidden:
-        rules[os.path.realpath(absolute(path, project.root, project.home))] = PathRule("hide", "listed", True)
+        rules[real(absolute(path, project.root, project.home))] = PathRule("hide", "listed", True)
     # Temp folders are writable, but a home folder that happens to lie in one stays read-only.
     if layout.rule_at(project.home).access == "write" and not is_in_any(project.home, [project.root, *listed]):
         rules[project.home] = PathRule("read")
@@ -86,10 +86,10 @@ def lay_out(profile: Profile, project: Project, policy: Policy, revealed: Sequen
 def _hide_secrets(layout: Layout, project: Project, policy: Policy, listed: list[str], shown: list[str]) -> None:
     patterns = policy.secret_patterns
     for path in find_all_secrets(project, patterns):
-        real = os.path.realpath(path)
-        if real not in listed and layout.rule_at(real).access != "hide":
+        target = real(path)
+        if target not in listed and layout.rule_at(target).access != "hide":
             is_anchored = not may_be_secret("/" + os.path.basename(path), patterns) or not is_within(path, project.root)
-            layout.rules[real] = PathRule("read" if is_in_any(real, shown) else "hide", "secret", is_anchored)
+            layout.rules[target] = PathRule("read" if is_in_any(target, shown) else "hide", "secret", is_anchored)
     _show_tracked(layout, project, policy)
     for path in shown:
         if layout.rule_at(path)[:2] == ("hide", "secret"):
@@ -124,9 +124,9 @@ def _protect(layout: Layout, project: Project, policy: Policy, listed: list[str]
     anchored = [*files, *filter(os.path.exists, (*folders, *protected.unpinned_scripts(project, policy)))]
     pinned_scripts = [path for layer in policy.layers for pins in layer.pins.values() for path in pins]
     for path in (*anchored, *filter(os.path.isfile, pinned_scripts)):
-        real = os.path.realpath(path)
-        if layout.rule_at(real).access == "write" and real not in listed and not is_in_any(real, opened):
-            layout.rules[real] = PathRule("read", "protected", path in anchored)
+        target = real(path)
+        if layout.rule_at(target).access == "write" and target not in listed and not is_in_any(target, opened):
+            layout.rules[target] = PathRule("read", "protected", path in anchored)
 
 
 def _own_folders(project: Project) -> dict[str, Access]:
@@ -137,7 +137,7 @@ def _own_folders(project: Project) -> dict[str, Access]:
         os.path.join(project.root, ".mcp-augment"): "read",
         project.state_folder: "hide",
     }
-    return {os.path.realpath(path): access for path, access in own.items()}
+    return {real(path): access for path, access in own.items()}
 
 
 def _make_folders(listed: Sequence[str], own: Sequence[str], writable: Sequence[str]) -> None:
@@ -163,12 +163,12 @@ def _socket_rules(layout: Layout) -> Iterator[tuple[str, PathRule]]:
     if not os.path.exists("/proc/net/unix"):
         return
     yield "/run", PathRule("read" if is_in_any("/run", layout.sockets) else "hide", "socket")
-    for path in map(os.path.realpath, _KEPT_IN_RUN):
+    for path in map(real, _KEPT_IN_RUN):
         if is_within(path, "/run"):
             yield path, PathRule("read", "socket")
     with open("/proc/net/unix", "rb") as table:
         names = {os.fsdecode(line.rstrip(b"\n").split(None, 7)[-1]) for line in table}
-    for path in {os.path.realpath(name) for name in names if name.startswith("/")}:
+    for path in {real(name) for name in names if name.startswith("/")}:
         with suppress(OSError):
             is_allowed = is_in_any(path, layout.sockets) or is_in_any(path, ("/dev", "/proc"))
             if stat.S_ISSOCK(os.stat(path).st_mode) and not is_allowed:

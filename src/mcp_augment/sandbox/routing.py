@@ -6,7 +6,7 @@ import shlex
 from mcp_augment.config.policy import Policy
 from mcp_augment.config.scripts import with_project_root
 from mcp_augment.config.trusted_command import trusted_argv
-from mcp_augment.core import AGENT_VARIABLE, CallError, Project, absolute, is_program, is_within
+from mcp_augment.core import AGENT_VARIABLE, CallError, Project, absolute, is_program, is_within, real
 from mcp_augment.sandbox.backend import Backend, CannotRun, Route, backend_of, default_backend, routes
 from mcp_augment.sandbox.writable_paths import program_to_run_outside
 from mcp_augment.shell.effects import redirect_effects
@@ -132,7 +132,7 @@ def _prefix(backend: Backend, project: Project, policy: Policy) -> list[str]:
 
 def _remote_folder(backend: Backend, cwd: str, project: Project) -> str:
     """The working folder as the other side knows it. Raises CannotRun."""
-    cwd = os.path.realpath(cwd)
+    cwd = real(cwd)
     if not is_within(cwd, project.root):
         shown = project.show(cwd)
         reason = f"The route through `{backend.name}` knows only the project, and cwd {shown} is outside it."

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import GitError, Project, StateError, is_within
+from mcp_augment.core import GitError, Project, StateError, is_within, real
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.sandbox.writable_paths import find_unwritable_program
 from mcp_augment.system.storage import make_private_folder, replace_file
@@ -37,7 +37,7 @@ def readable_versions(
         with suppress(GitError):
             entries = git.items(top, "--literal-pathspecs", "ls-files", "-z", "--stage", "--", *paths)
             objects = git.ask(top, "rev-parse", "--git-path", "objects").removesuffix("\n") if entries else ""
-            if entries and not is_hidden(os.path.realpath(os.path.join(top, objects))):
+            if entries and not is_hidden(real(os.path.join(top, objects))):
                 found.update(_versions(git, top, entries, project))
     return found
 
@@ -46,7 +46,7 @@ def _versions(git: Git, top: str, entries: Sequence[str], project: Project) -> I
     for entry in entries:
         details, _, name = entry.partition("\t")
         (mode, blob, stage), path = details.split(), os.path.join(top, name)
-        if mode not in _MODES or stage != "0" or os.path.realpath(path) != path or not os.path.isfile(path):
+        if mode not in _MODES or stage != "0" or real(path) != path or not os.path.isfile(path):
             continue
         with suppress(GitError, StateError, OSError):
             if _matches_blob(path, blob):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import CallError, Project, absolute, is_within, resolve_parent
+from mcp_augment.core import CallError, Project, absolute, is_within, real, resolve_parent
 from mcp_augment.git.queries import find_top
 from mcp_augment.git.repository import pointed_at
 from mcp_augment.sandbox.backend import Profile, default_backend, profiles
@@ -35,7 +35,7 @@ def links_to(path: str) -> list[str]:
 
 def temp_folders(project: Project) -> list[str]:
     named = project.env.get("TMPDIR", "")
-    fixed = [os.path.realpath(path) for path in ("/tmp", "/var/tmp")]
+    fixed = [real(path) for path in ("/tmp", "/var/tmp")]
     own = safe_real_paths([named] if os.path.isabs(named) else [], project, [project.root, *fixed])
     own = [path for path in own if not is_within(project.home, path)]
     return [path for path in (*fixed, *own) if os.path.isdir(path)]
@@ -45,7 +45,7 @@ def safe_real_paths(listed: Iterable[str], project: Project, writable: Sequence[
     """The real paths of a profile's list, less those behind a link that a sandboxed command could have made."""
     paths = (absolute(each, project.root, project.home) for each in listed)
     safe = (path for path in paths if not any(is_in_any(os.path.dirname(link), writable) for link in links_to(path)))
-    return [os.path.realpath(path) for path in safe]
+    return [real(path) for path in safe]
 
 
 def git_folders(project: Project) -> list[str]:
@@ -65,7 +65,7 @@ def git_folders(project: Project) -> list[str]:
         return [own, shared] if pointed_at(f"{own}/gitdir") == marker else []
     # A submodule's git folder names its checkout in its config.
     setting = re.search(rb"(?m)^\s*worktree = ([^\0\n]*)$", start_of(f"{own}/config").encode("latin-1"))
-    return [own] if setting and os.path.realpath(os.path.join(own, os.fsdecode(setting[1].strip()))) == top else []
+    return [own] if setting and real(os.path.join(own, os.fsdecode(setting[1].strip()))) == top else []
 
 
 def always_writable(project: Project) -> list[str]:
@@ -83,7 +83,7 @@ def find_unwritable_program(name: str, project: Project, policy: Policy) -> str 
     """The first program on PATH that no sandboxed command can have put there."""
     writable = writable_by_any(project, profiles(policy).values())
     for path in project.programs_named(name):
-        if not any(is_in_any(each, writable) for each in (os.path.realpath(path), *links_to(path))):
+        if not any(is_in_any(each, writable) for each in (real(path), *links_to(path))):
             return path
     return None
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from mcp_augment.core import composed, folded
+
 SECRET_COPIES = "secret-copies"
 """The folder of an undo store that holds the copies of secret files."""
 _NAMES = frozenset(
@@ -15,6 +17,7 @@ _NAMES = frozenset(
     mcp_config.json keystore.properties settings-security.xml""".split()
 )
 _SUFFIXES = (".env", ".pem", ".key", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab")
+_SUFFIXES += (".keychain", ".keychain-db", ".binarycookies")
 _PREFIXES = (".env.", ".env-", ".env_", ".dev.vars.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 _JSON_MARKS = ("service-account", "service_account", "serviceaccount", "client_secret", "adminsdk", "-key.json")
 _TEMPLATE_WORDS = frozenset("example examples sample template tmpl tpl dist defaults default schema".split())
@@ -25,11 +28,33 @@ _TRANSLATION_FOLDERS = frozenset("locale locales i18n l10n lang langs messages t
 _FOLDERS = tuple(
     f"/{name}/"
     for name in f""".ssh .gnupg .aws .azure .kube .password-store .config/gcloud .config/gh .config/op .config/sops
-    .config/doctl .oci .local/share/keyrings library/keychains run/secrets etc/ssl/private
+    .config/doctl .oci .local/share/keyrings library/keychains library/cookies var/db/dslocal run/secrets etc/ssl/private
     undo/{SECRET_COPIES}""".split()
 )
 _HARMLESS_IN_FOLDERS = ("/known_hosts", "/known_hosts.old", "/.ssh/config", "/.aws/config", "/gh/config.yml", ".conf")
 _PATHS = ("/.docker/config.json", "/.gemini/oauth_creds.json", "/huggingface/token", "/etc/shadow", "/etc/gshadow")
+_PATHS += ("/etc/master.passwd", "/etc/kcpassword", "/var/db/systemkey")
+# The passwords, sessions and cards that browsers and Electron apps keep. Elsewhere these are ordinary names.
+_BROWSER_NAMES = frozenset(
+    (
+        "login data",
+        "login data for account",
+        "cookies",
+        "web data",
+        "logins.json",
+        "key3.db",
+        "key4.db",
+        "cookies.sqlite",
+    )
+)
+_APPLICATION_FOLDERS = (
+    "/library/application support/",
+    "/.config/",
+    "/.mozilla/",
+    "/.thunderbird/",
+    "/.var/app/",
+    "/snap/",
+)
 _ANY_NAME = "*"
 _BACKUP_ENDINGS = (".bak", ".backup", ".old", ".orig", "~")
 
@@ -55,26 +80,30 @@ def may_be_secret(path: str, extra_patterns: Sequence[str] = ()) -> bool:
 
 def _secret_name(path: str, extra_patterns: Sequence[str]) -> str:
     """The name that marks a file as secret, `_ANY_NAME` if its folder or a pattern does, or else nothing."""
-    if any(re.search(pattern, path, re.IGNORECASE) for pattern in extra_patterns):
+    if any(re.search(composed(pattern), composed(path), re.IGNORECASE) for pattern in extra_patterns):
         return _ANY_NAME
-    folded = path.lower().rstrip("/")
+    lower = folded(path).rstrip("/")
     for ending in _BACKUP_ENDINGS:
-        folded = folded.removesuffix(ending)
-    name = folded.rpartition("/")[2]
+        lower = lower.removesuffix(ending)
+    name = lower.rpartition("/")[2]
     if name.endswith(_HARMLESS_ENDINGS):
         return ""
-    if any(folder in folded + "/" for folder in _FOLDERS):
-        return "" if folded.endswith(_HARMLESS_IN_FOLDERS) else _ANY_NAME
-    if folded.endswith(_PATHS) or (name == "environ" and folded.startswith("/proc/")):
+    if any(folder in lower + "/" for folder in _FOLDERS):
+        return "" if lower.endswith(_HARMLESS_IN_FOLDERS) else _ANY_NAME
+    if lower.endswith(_PATHS) or (name == "environ" and lower.startswith("/proc/")):
         return _ANY_NAME
-    is_named_so = (
+    return name if _is_named_as_secret(name, lower) and not is_template(name) else ""
+
+
+def _is_named_as_secret(name: str, path: str) -> bool:
+    return (
         name in _NAMES
         or name.endswith(_SUFFIXES)
         or name.startswith(_PREFIXES)
         or (name.endswith(".json") and any(mark in name for mark in _JSON_MARKS))
         or (name.startswith("ssh_host_") and name.endswith("_key"))
+        or (name in _BROWSER_NAMES and any(folder in path for folder in _APPLICATION_FOLDERS))
     )
-    return name if is_named_so and not is_template(name) else ""
 
 
 def _words(name: str) -> list[str]:

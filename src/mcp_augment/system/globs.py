@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from mcp_augment.core import ShellError
+from mcp_augment.core import ShellError, composed
 
 MAX_ENTRIES = 50_000
 
@@ -43,6 +43,9 @@ def name_matches(name: str, pattern: str) -> bool:
     """Whether a pattern may match one name. An extended glob such as `!(a|b)` is taken to match anything."""
     if "(" in pattern:
         pattern = re.sub(r"[?*+@!]\(.*\)", "*", pattern)
+    if not (name + pattern).isascii() and (name, pattern) != (plain := (composed(name), composed(pattern))):
+        # A Mac's shells compose the accents of the names that they list.
+        return name_matches(*plain) or fnmatchcase(name, pattern)
     return (pattern[0] == "." or name[0] != ".") and fnmatchcase(name, pattern.replace("[^", "[!"))
 
 

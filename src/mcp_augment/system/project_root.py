@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
-from mcp_augment.core import CONFIG_NAMES, Project, UsageError, absolute
+from mcp_augment.core import CONFIG_NAMES, Project, UsageError, absolute, real, spelled
 from mcp_augment.system.storage import make_private_folder
 
 
@@ -26,23 +27,37 @@ def find_project(given: str | None, env: Mapping[str, str], cwd: str, *, may_be_
 
     With `may_be_gone`, a project that has been deleted still counts, if undo can bring it back.
     """
-    home = os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
+    home = real(env.get("HOME") or os.path.expanduser("~"))
     named = given or env.get("PROJECT_DIR")
     if named:
         root = os.path.realpath(absolute(named, cwd, home))
-        if not os.path.isdir(root) and not (may_be_gone and has_undo_store(Project(root, home, env))):
+        project = _in_disks_spelling(Project(root, home, env))
+        if not os.path.isdir(root) and not (may_be_gone and has_undo_store(project)):
             source = "--project" if given else "PROJECT_DIR"
             raise UsageError(f"{source} names {root}, which is not a folder; give the project's root")
-        return Project(root, home, env)
+        return project
     folder = start = os.path.realpath(cwd)
-    while folder not in ("/", home):
+    while spelled(folder) not in ("/", home):
         is_gone = may_be_gone and not os.path.lexists(folder) and has_undo_store(Project(folder, home, env))
         if is_gone or any(os.path.lexists(os.path.join(folder, name)) for name in (*CONFIG_NAMES, ".git")):
-            return Project(folder, home, env)
+            return _in_disks_spelling(Project(folder, home, env))
         folder = os.path.dirname(folder)
-    if start in ("/", home):
+    if spelled(start) in ("/", home):
         raise UsageError(f"{start} is too broad to be taken for a project; run this in one, or pass --project DIR")
-    return Project(start, home, env)
+    return _in_disks_spelling(Project(start, home, env))
+
+
+def _in_disks_spelling(typed: Project) -> Project:
+    """One folder is one project, however it is spelled. Version 0.1.0 kept state by the typed path, so that follows."""
+    project = typed._replace(root=spelled(typed.root))
+    if project.root != typed.root:
+        old, new = typed.own_state_folder, project.own_state_folder
+        with suppress(OSError):
+            for name in os.listdir(old):
+                if not os.path.lexists(f"{new}/{name}"):
+                    make_private_folder(new)
+                    os.rename(f"{old}/{name}", f"{new}/{name}")
+    return project
 
 
 def project_or_none(given: str | None, env: Mapping[str, str], cwd: str, *, may_be_gone: bool = False) -> Project:

@@ -2,7 +2,7 @@
 
 import os
 
-from mcp_augment.core import AGENT_VARIABLE, Call, CallError, Decision, Finding, Json, Result
+from mcp_augment.core import AGENT_VARIABLE, Call, CallError, Decision, Finding, Json, Result, real
 from mcp_augment.core.arguments import MAX_COMMAND_BYTES
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.sandbox import launch
@@ -67,7 +67,7 @@ def _revealed(call: Call, context: CallContext) -> list[str]:
     command = context.steps(call)
     effects = [effect for step in command.all for effect in effects_of(step, command.unknowns)]
     named = [effect.path for effect in effects if effect.action in ("read", "send") and is_known(effect.path)]
-    paths = [os.path.realpath(path) for pattern in named for path in globs.expand(pattern)]
+    paths = [real(path) for pattern in named for path in globs.expand(pattern)]
     # The person approved the secret that the command names, and not other secrets inside a folder that it names.
     return [path for path in paths if not os.path.isdir(path) or is_secret(path)]
 

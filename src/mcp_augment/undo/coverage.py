@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
-from mcp_augment.core import GitError
+from mcp_augment.core import GitError, folded
 from mcp_augment.core.rebuilt import is_marked_as_rebuilt, is_output_name, is_rebuilt_name
-from mcp_augment.git.queries import Git, find_top
+from mcp_augment.git.queries import Git, find_top, pathspecs_for
 from mcp_augment.git.repository import git_folders_of, pointed_at
 from mcp_augment.undo.files import check_covered
 from mcp_augment.undo.private_git import PrivateGit, items_of, lines_for
@@ -122,12 +122,15 @@ class Coverage:
                 by_top.setdefault(max(top, self._root, key=len), []).append(f"{self._root}/{name}")
         tracked: set[str] = set()
         for top, paths in by_top.items():
-            pathspecs = [path[len(top) + 1 :] for path in paths] if len(paths) <= _MAX_PATHSPECS else []
+            few = paths if len(paths) <= _MAX_PATHSPECS else []
+            pathspecs = [each for path in few for each in pathspecs_for(path[len(top) + 1 :])]
             with suppress(GitError):
-                listed = items_of(self._git.run("--literal-pathspecs", "ls-files", "-z", "--", *pathspecs, cwd=top))
+                listed = items_of(self._git.run("ls-files", "-z", "--", *pathspecs, cwd=top))
+                # Git may spell a name otherwise than the disk does. A wrong match only keeps more.
+                listed = list(map(folded, listed))
                 folders = {name.rpartition("/")[0] for name in listed}
                 held = {*listed, *folders, *(parent for folder in folders for parent in parents_of(folder))}
-                tracked |= {path[len(self._root) + 1 :] for path in paths if path[len(top) + 1 :] in held}
+                tracked |= {path[len(self._root) + 1 :] for path in paths if folded(path[len(top) + 1 :]) in held}
         return tracked
 
     def committed(self, statuses: Mapping[str, os.stat_result]) -> dict[str, str]:

@@ -2,8 +2,10 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from mcp_augment.core import composed, folded, ignores_case
 from mcp_augment.secrets.files import is_secret
 from mcp_augment.undo import copies, databases
 from mcp_augment.undo.mirror import Mirror
@@ -46,8 +48,15 @@ def check_covered(store: UndoStore, name: str) -> None:
 
 
 def _is_excluded(store: UndoStore, name: str) -> bool:
+    patterns = store.config.exclude
+    if _matches_any(composed(name), map(composed, patterns)):
+        return True
+    return _matches_any(folded(name), map(folded, patterns)) and ignores_case(store.path_of(name))
+
+
+def _matches_any(name: str, patterns: Iterable[str]) -> bool:
     """A pattern with no slash inside it matches a name at any depth, as in `.gitignore`."""
-    for given in store.config.exclude:
+    for given in patterns:
         pattern = given.rstrip("/").removeprefix("./")
         for each in (*parents_of(name), name):
             if fnmatchcase(each, pattern) or fnmatchcase(each, pattern.lstrip("/")):

@@ -37,6 +37,8 @@ class NamedPaths(NamedTuple):
 
     def keep(self, store: UndoStore, name: str) -> None:
         """Raises OSError."""
+        if (listed := store.spelling_of(name)) != name:
+            self.keep(store, listed)
         status, reason = status_at(store.path_of(name)), ""
         try:
             files.check_covered(store, name)

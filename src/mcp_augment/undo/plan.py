@@ -93,9 +93,10 @@ class _Planner:
         store.prepare()
         store.lift_floor()
         steps = repositories.as_wholes(store, list(map(self._with_sure_git, self._reversal.steps)), self._conflicts)
-        for name, chain in self._chains(steps).items():
+        for name, chain in _as_now_spelled(store, self._chains(steps)).items():
             self._plan_path(name, chain)
         self._spare_occupied_folders()
+        self._spare_other_spellings()
         self._check_restorable()
         planned = {move.name: move.wanted for move in self._moves.values()}
         git = plan_git(store, steps, planned, self._conflicts, self._notes)
@@ -196,6 +197,16 @@ class _Planner:
                         spared.append(name)
         self._notes += [f"The folder {name} stays, since it holds other files." for name in spared[:_MAX_FOLDER_NOTES]]
 
+    def _spare_other_spellings(self) -> None:
+        """Drop the moves on both sides of a change of spelling, if what now has the name cannot be removed first."""
+        moves = self._moves
+        for name in [move.name for move in moves.values() if move.wanted]:
+            ours, listed = _first_difference(name, self._store.spelling_of(name))
+            if name in moves and listed and (listed not in moves or moves[listed].wanted):
+                for each in [each for each in moves if states.is_under(each, (ours, listed))]:
+                    del moves[each]
+                self._conflicts[ours] = f"cannot be restored, and force leaves it: this disk takes it for {listed}"
+
     def _check_restorable(self) -> None:
         """Drop each move whose kept copy is damaged or whose parent is no folder, and add moves for missing parents."""
         store, moves = self._store, self._moves
@@ -251,6 +262,22 @@ class _Planner:
         )
         notes = [text.format(name_some(names, 20)) for names, text in texts if names]
         return notes + self._notes + self._recorded.notices()
+
+
+def _first_difference(name: str, other: str) -> tuple[str, str]:
+    """Two spellings of a name, each cut off after the first part in which they differ. Empty if they are the same."""
+    pairs = zip((*states.parents_of(name), name), (*states.parents_of(other), other), strict=False)
+    return next((pair for pair in pairs if pair[0] != pair[1]), ("", ""))
+
+
+def _as_now_spelled(store: UndoStore, chains: dict[str, list[list[str]]]) -> dict[str, list[list[str]]]:
+    """Each path's changes under the name that the disk now lists, unless it was these steps that gave it that name."""
+    found: dict[str, list[list[str]]] = {}
+    for name, chain in chains.items():
+        listed = store.spelling_of(name)
+        is_taken = listed in chains or listed in found or _first_difference(name, listed)[1] in chains
+        found[name if is_taken else listed] = chain
+    return found
 
 
 def _has_changed(now: str, left: str, wanted: str) -> bool:

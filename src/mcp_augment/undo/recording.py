@@ -13,8 +13,8 @@ from mcp_augment.system.storage import locked, remove_file, try_lock, write_all
 from mcp_augment.undo import attribution, git_state, history, named, open_steps, promises
 from mcp_augment.undo.history import UndoStep
 from mcp_augment.undo.open_steps import OPEN, SETTLED, VERSION_1_CHECKPOINT, OpenStep
-from mcp_augment.undo.reach import Reach, git_folders_for, trees_for
-from mcp_augment.undo.states import identity_of, in_git_folder, is_under, status_at
+from mcp_augment.undo.reach import WRITE, Reach, git_folders_for, trees_for
+from mcp_augment.undo.states import ABSENT, identity_of, in_git_folder, is_under, status_at
 from mcp_augment.undo.store import UndoStore, names_in
 from mcp_augment.undo.trees import TreeChanges, Trees
 
@@ -140,6 +140,7 @@ class Recording:
 
         `ran_since` is a time before which the call is known not to have run, as while the client was asking about it.
         """
+        self._follow_spellings()
         store, opened = self._store, self.opened
         with ExitStack() as stack:
             found = self._changes_in_trees(stack) if opened.marks else TreeChanges({}, {}, {}, set())
@@ -167,6 +168,14 @@ class Recording:
             if not is_unfinished:
                 self.discard()
         return step
+
+    def _follow_spellings(self) -> None:
+        """A named path that the disk now lists in another spelling is a new one, which the call has made."""
+        opened = self.opened
+        listed = {name: self._store.spelling_of(name) for name in opened.before.keys() | opened.claims.keys()}
+        before = {listed[name]: ABSENT for name in opened.before if listed[name] not in opened.others}
+        claims = {listed[name]: WRITE for name in opened.claims}
+        self.opened = opened._replace(before=before | opened.before, claims=claims | opened.claims)
 
     def _changes_in_trees(self, stack: ExitStack) -> TreeChanges:
         """If the store cannot be written, the step stays open, and is recorded when it can be."""

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 from mcp_augment.config.models.file import UndoConfig
 from mcp_augment.config.policy import Policy
-from mcp_augment.core import Project, cached_property, is_within
+from mcp_augment.core import Project, cached_property, is_within, spelled
 from mcp_augment.secrets.files import SECRET_COPIES
 from mcp_augment.system.storage import locked, make_private_folder, remove_file, replace_file
 from mcp_augment.undo.states import ROOT, parents_of, status_at
@@ -116,11 +116,20 @@ class UndoStore:
         """The name of a resolved path."""
         return ROOT if path == self.project.root else path.removeprefix(self._prefix)
 
+    def spelling_of(self, name: str) -> str:
+        """The name by which the disk now lists what this one leads to."""
+        return self.name_of(spelled(self.path_of(name)))
+
     def is_ours(self, path: str) -> bool:
         return is_within(path, self.state_folder) or (f"/{STAGED_PREFIX}" in path and path.endswith(".tmp"))
 
     def status_of(self, name: str) -> os.stat_result | None:
-        """A path's `lstat`. None if it is missing, or if a folder above it is a symlink."""
+        """A path's `lstat`. None if it is missing, or if a folder above it is a symlink.
+
+        None too if the disk lists it in another spelling. So a rename that changes only the case is like any other.
+        """
+        if self.spelling_of(name) != name:
+            return None
         for parent in parents_of(name):
             if not (status := status_at(self.path_of(parent))) or not stat.S_ISDIR(status.st_mode):
                 return None

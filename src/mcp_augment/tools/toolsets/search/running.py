@@ -1,11 +1,10 @@
 """The limits of one search: its time, its output, and the files that it may show."""
 
-import os
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mcp_augment.core import Call, CallError, Json, describe, is_within
+from mcp_augment.core import Call, CallError, Json, describe, is_within, real
 from mcp_augment.guards.client_rules import keeps_from_reading
 from mcp_augment.pipeline.context import CallContext
 from mcp_augment.secrets.files import is_secret
@@ -74,7 +73,7 @@ class VisibleFiles:
 
     def __init__(self, context: CallContext, call: Call) -> None:
         self._project = context.project
-        self._state = os.path.realpath(context.project.state_folder)
+        self._state = real(context.project.state_folder)
         self._patterns = context.policy.secret_patterns
         rules = [rule for rule in context.policy.rules if rule.pattern.tool == "Read"]
         self._client_rules = [each for each in context.client_rules if each.rules]
@@ -101,4 +100,4 @@ class VisibleFiles:
 
 
 def _names_of(path: str) -> set[str]:
-    return {path, os.path.realpath(path)}
+    return {path, real(path)}
