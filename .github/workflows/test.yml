@@ -16,7 +16,7 @@ jobs:
         os: [ubuntu-latest, macos-latest]
         python: ["3.11", "3.x"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:
@@ -25,13 +25,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      # Ubuntu forbids the user namespaces that bubblewrap and the driver of the real clients need.
       - if: runner.os == 'Linux'
-        run: |
-          sudo apt-get update -qq
-          sudo apt-get install -y -qq bubblewrap jq ripgrep shfmt tmux
-          # Ubuntu forbids the user namespaces that bubblewrap needs.
-          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - if: runner.os == 'macOS'
-        run: brew install bash jq ripgrep shfmt tmux
-      # With CI set, a test whose tool is missing would fail. The real clients are installed only by .ci/run.
-      - run: env -u CI ./setup.sh test
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/run
