@@ -26,5 +26,8 @@ def arguments(layout: Layout) -> list[str]:
     # Git and `ls` give up on a folder with a file that they cannot even look at.
     lines.append("(allow file-read-metadata)")
     lines += [f"(deny file-write-unlink (literal {parameter(path)}))" for path in layout.anchors()]
+    # A command may listen where it may write. It may not connect there: tmux and ssh-agent listen in temp folders too.
+    writable = [path for path, rule in layout.rules.items() if rule.access == "write"]
+    lines += [f"(allow network-bind (local unix-socket (subpath {parameter(path)})))" for path in writable]
     lines += [f"(allow network-outbound (remote unix-socket (subpath {parameter(path)})))" for path in layout.sockets]
     return ["-p", "\n".join(lines), *(f"-D{name}={path}" for path, name in names.items()), "--"]

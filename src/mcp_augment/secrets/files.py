@@ -16,8 +16,9 @@ _NAMES = frozenset(
     secrets.json secrets.yaml secrets.yml secrets.toml application_default_credentials.json
     mcp_config.json keystore.properties settings-security.xml""".split()
 )
-_SUFFIXES = (".env", ".pem", ".key", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab")
-_SUFFIXES += (".keychain", ".keychain-db", ".binarycookies")
+_SUFFIXES = tuple(
+    ".env .pem .key .p12 .pfx .p8 .ppk .jks .keystore .kdbx .keytab .keychain .keychain-db .binarycookies".split()
+)
 _PREFIXES = (".env.", ".env-", ".env_", ".dev.vars.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 _JSON_MARKS = ("service-account", "service_account", "serviceaccount", "client_secret", "adminsdk", "-key.json")
 _TEMPLATE_WORDS = frozenset("example examples sample template tmpl tpl dist defaults default schema".split())
@@ -32,29 +33,15 @@ _FOLDERS = tuple(
     undo/{SECRET_COPIES}""".split()
 )
 _HARMLESS_IN_FOLDERS = ("/known_hosts", "/known_hosts.old", "/.ssh/config", "/.aws/config", "/gh/config.yml", ".conf")
-_PATHS = ("/.docker/config.json", "/.gemini/oauth_creds.json", "/huggingface/token", "/etc/shadow", "/etc/gshadow")
-_PATHS += ("/etc/master.passwd", "/etc/kcpassword", "/var/db/systemkey")
+_PATHS = tuple(
+    """/.docker/config.json /.gemini/oauth_creds.json /huggingface/token /etc/shadow /etc/gshadow /etc/master.passwd
+    /etc/kcpassword /var/db/systemkey""".split()
+)
 # The passwords, sessions and cards that browsers and Electron apps keep. Elsewhere these are ordinary names.
 _BROWSER_NAMES = frozenset(
-    (
-        "login data",
-        "login data for account",
-        "cookies",
-        "web data",
-        "logins.json",
-        "key3.db",
-        "key4.db",
-        "cookies.sqlite",
-    )
+    ("login data", "login data for account", "web data", *"cookies cookies.sqlite logins.json key3.db key4.db".split())
 )
-_APPLICATION_FOLDERS = (
-    "/library/application support/",
-    "/.config/",
-    "/.mozilla/",
-    "/.thunderbird/",
-    "/.var/app/",
-    "/snap/",
-)
+_APPLICATION_FOLDERS = ("/library/application support/", *"/.config/ /.mozilla/ /.thunderbird/ /.var/ /snap/".split())
 _ANY_NAME = "*"
 _BACKUP_ENDINGS = (".bak", ".backup", ".old", ".orig", "~")
 

@@ -1,5 +1,6 @@
 """Finds secret files: quickly for masking, which looks before every result, and completely for the sandbox."""
 
+import glob
 import math
 import os
 import time
@@ -28,6 +29,17 @@ _SKIPPED_FOR_MASKING = _ALWAYS_SKIPPED.union(
     ".hg .svn .venv .tox .nox .cache .mypy_cache .pytest_cache .ruff_cache .gradle .next .terraform Pods".split()
 )
 _SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private")
+# From the home folder: Chromium's family at either depth, and Firefox.
+_BROWSER_PROFILES = (
+    *(
+        f"{parent}/{browser}/{profile}"
+        for parent in ("Library/Application Support", ".config")
+        for browser in ("*", "Google/*", "BraveSoftware/*", "Arc/*")
+        for profile in ("Default", "Profile [0-9]*")
+    ),
+    "Library/Application Support/Firefox/Profiles/*",
+    ".mozilla/firefox/*",
+)
 # File times move in ticks, so two changes in one tick leave the same time. A folder changed this lately is not cached.
 SETTLED_NANOSECONDS = 50_000_000
 # Each write has its folder listed again, and the names in it are mostly the same.
@@ -167,6 +179,7 @@ def _tool_folders(home: str) -> list[str]:
     """The folders at whose top level tools keep credentials. One that is secret as a whole is found in its parent."""
     parents = [home, f"{home}/.config", f"{home}/.local/share"]
     folders = [f"{home}/Library", f"{home}/.cache/huggingface"]
+    folders += [path for pattern in _BROWSER_PROFILES for path in glob.glob(f"{glob.escape(home)}/{pattern}")]
     for parent in parents:
         with suppress(OSError):
             folders += [f"{parent}/{name}" for name in os.listdir(parent) if parent != home or name[0] == "."]
