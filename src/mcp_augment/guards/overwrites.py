@@ -49,10 +49,13 @@ def replacement(effect: Effect, parsed: ParsedCall) -> Iterator[Objection]:
         return
     if is_ours_to_change(path, parsed.project) or parsed.worktree_of(path):
         yield from named_file(effect, path, parsed)
-        return
-    is_startup_file = any(
-        is_within_on_disk(effect.path, f"{os.path.dirname(effect.path)}/{name}") for name in _STARTUP_FILES
-    )
+    else:
+        yield from _replacement_outside(effect, path, is_copied_over, parsed)
+
+
+def _replacement_outside(effect: Effect, path: str, is_copied_over: bool, parsed: ParsedCall) -> Iterator[Objection]:
+    folder = os.path.dirname(effect.path)
+    is_startup_file = any(is_within_on_disk(effect.path, f"{folder}/{name}") for name in _STARTUP_FILES)
     is_cache = is_disposable(path.removeprefix(parsed.project.home), "")
     if parsed.past and not is_startup_file:
         is_device = is_within(effect.path, "/dev") or is_within(effect.path, "/proc")

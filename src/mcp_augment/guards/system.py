@@ -16,9 +16,10 @@ from mcp_augment.shell.unknowns import could_be_anywhere, locate
 
 _FORMATTERS = ("mkfs", "mke2fs", "mkswap", "mkdosfs", "mkntfs", "newfs")
 _DEVICE = r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|loop|md[\d/]|dm-|mapper/|nbd|k?mem$|vg)"
-_VITAL_FILES = r"/(?:private/)?etc/(?:passwd|shadow|group|sudoers|fstab)$|/boot/|/proc/sysrq-trigger$"
+_VITAL_FILES = r"/(?:private/)?etc/(?:(?:master\.)?passwd|shadow|group|sudoers|fstab)$|/boot/|/proc/sysrq-trigger$"
 _SYSTEM_PREFIXES = ("/dev/", "/etc/", "/private/", "/boot/", "/proc/")
 _PROGRAM_FOLDERS = ("/etc/", "/usr/bin/", "/usr/lib/", "/bin/", "/sbin/")
+_INSTALLED_UNDER = ("/sbin", "/bin", "/usr", "/opt/homebrew/", "/System/", "/Applications/")
 _CHANGE_FEWER = "Change only the files that need it, as in `chmod u+x scripts/run.sh`."
 _FOR_THE_USER = "Give the user the command to run themselves."
 _PYTHON_RUNS_DOWNLOAD = r"(?<![\w.'\"])exec\([\w.]*(urlopen|requests\.get)\("
@@ -33,7 +34,7 @@ def check_system(parsed: ParsedCall) -> Iterator[Objection]:
             instead = "Add to what is there: `(crontab -l; echo '0 * * * * job') | crontab -`."
             yield Objection("ask", step, "This replaces all of the user's scheduled jobs.", instead)
         # A project's own `./scripts/reboot` is not the system's program of that name.
-        elif step.argv and ("/" not in step.argv[0] or step.argv[0].startswith(("/sbin", "/bin", "/usr"))):
+        elif step.argv and ("/" not in step.argv[0] or step.argv[0].startswith(_INSTALLED_UNDER)):
             yield from entry_objections("shell.system", [step], _FOR_THE_USER)
     for effect in parsed.effects:
         if effect.action == "permit":
@@ -50,8 +51,6 @@ def _harm_of(step: Step, parsed: ParsedCall) -> str:
         return "start copies of itself without end"
     if _kills_everything(step):
         return "end every process"
-    if step.program == "osascript" and re.search(r'(?i)"(System Events|Finder)" to (shut down|restart)', step.inputs()):
-        return "stop or restart this machine"
     if step.program.startswith(_FORMATTERS) and not _formats_an_image(step, parsed):
         return "erase a disk or its partitions"
     return ""

@@ -4,6 +4,7 @@ An entry seldom lists every option that takes a value. So the word after an unli
 option's value and as a subcommand, and an option that we do not know cannot hide a subcommand.
 """
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
@@ -70,6 +71,7 @@ def find_subcommand(program: str, arguments: Sequence[str]) -> Subcommand:
 def guarded_use(guard: str, program: str, arguments: Sequence[str]) -> GuardedUse | None:
     """The first of the entry's uses for this guard that the arguments match. Help and dry runs match none."""
     program, arguments = _spelt_out(program, arguments)
+    arguments = _ps_options(arguments) if program == "ps" else arguments
     for use in entry_for(program).guard:
         if use.name == guard and matches(use.when, program, arguments) and not matches(use.unless, program, arguments):
             return None if is_help_or_dry_run(program, arguments) else use
@@ -116,6 +118,14 @@ def _spelt_out(program: str, arguments: Sequence[str]) -> tuple[str, Sequence[st
     """`docker-compose down` as `docker compose down`."""
     program, *words = entry_for(program).short_for.split() or [program]
     return program, (*words, *arguments) if words else arguments
+
+
+def _ps_options(arguments: Sequence[str]) -> list[str]:
+    """The options of `ps`, one letter each. The `e` of a first word with no dash, as in `ps eww`, is `-E`."""
+    words = ["-" + word.replace("e", "E") if not at and word.isalpha() else word for at, word in enumerate(arguments)]
+    # The letters after one of these are its value.
+    clusters = (re.match(r"-([^-oOpUgGtC]*)", word) for word in words)
+    return [f"-{letter}" for cluster in clusters if cluster for letter in cluster[1] if letter != "h"]
 
 
 def _takes_value(argument: str, entry: ProgramEntry) -> bool:

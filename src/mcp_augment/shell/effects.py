@@ -215,6 +215,14 @@ def _curl(step: Step) -> Iterator[Effect]:
     yield from _on("read", [url[7:] for url in options.operands if url.startswith("file://")], step)
 
 
+def _sqlite(step: Step) -> Iterator[Effect]:
+    """The database, if it is one of secrets, as a browser's passwords are. SQL is for `data.database` to judge."""
+    named = [
+        each.removeprefix("file:").partition("?")[0] for each in options_of("sqlite3", step.arguments).operands[:1]
+    ]
+    yield from (effect for effect in _on("read", named, step) if may_be_secret(effect.path))
+
+
 def _httpie(step: Step) -> Iterator[Effect]:
     yield from _on("send", [word.partition("@")[2] for word in step.arguments if "://" not in word], step)
 
@@ -267,6 +275,7 @@ _SPECIAL: dict[str, Callable[[Step], Iterator[Effect]]] = {
     "tar": _tar,
     "curl": _curl,
     "git": _git,
+    "sqlite3": _sqlite,
     **dict.fromkeys(("http", "https", "xh"), _httpie),
     **dict.fromkeys(("perl", "ruby"), _line_filter),
 }

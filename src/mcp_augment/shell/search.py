@@ -179,15 +179,18 @@ class _ExpressionReader:
 def read_find(arguments: Sequence[str], cwd: str) -> list[Search]:
     """One search for each action of a `find` command: `-delete`, `-exec`, `-ok`, their `dir` forms, or printing."""
     rest = list(arguments)
-    while rest and re.fullmatch(r"-[HLPEXdsx]+|-O\d|--", rest[0]):
-        del rest[0]
+    roots: list[str] = []
+    while rest and re.fullmatch(r"-[HLPEXdsx]+f?|-f|-O\d|--", rest[0]):
+        # BSD's `-f PATH` names a root.
+        if rest.pop(0).endswith("f") and rest:
+            roots.append(rest.pop(0))
     count = next((i for i, word in enumerate(rest) if word[:1] == "-" or word in ("(", "!")), len(rest))
     expression = _ExpressionReader(rest[count:]).alternatives(0)
     actions = [term for term in expression.leaves() if term.name in _RUNNERS | _PRINTERS | {"-delete"}]
     if not actions:
         actions = [Term("-print")]
         expression = Term("and", terms=[expression, *actions])
-    return [Search(tuple(rest[:count]) or (".",), cwd, expression, action) for action in actions]
+    return [Search((*roots, *rest[:count]) or (".",), cwd, expression, action) for action in actions]
 
 
 def read_fd(arguments: Sequence[str], cwd: str) -> list[Search]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from mcp_augment.programs.applescript import read_applescript
 from mcp_augment.programs.entries import Interpreter, Wrapper
 from mcp_augment.programs.loading import catalogue
 from mcp_augment.programs.matching import entry_for, find_subcommand
@@ -135,6 +136,18 @@ class Unwrapper:
         code = options.values("-e --source") or ([] if step.script else options.operands[:1])
         return self._code(step, "awk", "\n".join(code), ())
 
+    def _osascript(self, step: Step) -> list[WrappedCommand]:
+        options = leading_options("osascript", step.arguments)
+        code, argv = "\n".join(options.values("-e")), options.operands
+        if not code:
+            file, *argv = argv or ["-"]
+            code = step.stdin if file in _STDIN_NAMES else self._outputs.contents(file, step.cwd) or ""
+        if (options.value("-l") or "").lower() == "javascript":
+            # To the reader of JavaScript, this method is the same as Node's.
+            return self._code(step, "javascript", code.replace(".doShellScript(", ".execSync("), ())
+        step.code, unknown = code, self._unknowns.new("(a value in the script)")
+        return [WrappedCommand(each) for each in read_applescript(code, argv, unknown, self._outputs.home)]
+
     def _deno(self, step: Step) -> list[WrappedCommand]:
         verb, *operands = read_options(step.arguments).operands or [""]
         if verb == "run" and operands:
@@ -247,6 +260,7 @@ _SPECIAL: dict[str, Callable[[Unwrapper, Step], list[WrappedCommand]]] = {
     "eval": Unwrapper._eval,
     **dict.fromkeys(("source", "."), Unwrapper._source),
     "awk": Unwrapper._awk,
+    "osascript": Unwrapper._osascript,
     "deno": Unwrapper._deno,
     "pwsh": Unwrapper._pwsh,
     **dict.fromkeys(("find", "fd"), Unwrapper._find),

@@ -1,5 +1,6 @@
 """Changes a user's file so that it is always whole, and keeps its mode, owner and links."""
 
+import ctypes
 import os
 import stat
 import sys
@@ -13,6 +14,7 @@ from subprocess import DEVNULL, run
 from mcp_augment.core import CallError, real
 from mcp_augment.system.storage import locked, remove_file
 
+_COPYFILE_XATTR = 1 << 2
 # Space is claimed first, so that a full disk fails before any old byte is overwritten.
 _COPY_IN_PLACE = """
 import os, shutil, sys
@@ -92,6 +94,10 @@ class HeldFile:
                 for name in os.listxattr(self.path):
                     with suppress(OSError):
                         os.setxattr(descriptor, name, os.getxattr(self.path, name))
+        elif sys.platform == "darwin":
+            # Python has no calls for extended attributes there.
+            with suppress(OSError), open(self.path, "rb") as old:
+                ctypes.CDLL(None).fcopyfile(old.fileno(), descriptor, None, _COPYFILE_XATTR)
         return True
 
     def _rewrite_in_place(self, data: bytes) -> None:
