@@ -5,7 +5,9 @@ import os
 import pytest
 
 from tests.agent import Agent
-from tests.undo.trees import run, steps, tree, undo
+from tests.in_process import run_verb
+from tests.undo.playing import Session, rewind
+from tests.undo.trees import everything, run, steps, tree, undo
 
 
 @pytest.mark.parametrize("is_seen", [True, False], ids=["named", "in a script"])
@@ -74,3 +76,14 @@ def test_what_undo_must_not_copy_is_left_out_in_any_case(mac):
     mac.configure_user({"undo": {"exclude": ["Private"]}})
     mac.write("private/a.txt", "old")
     assert "undo.exclude" in Agent(mac).write("private/a.txt", "new").text
+
+
+def test_a_rewind_takes_back_an_edit_and_a_git_mv_that_changes_only_the_case(mac):
+    mac.commit({"button.tsx": "old"})
+    assert run_verb(mac, "init", "--yes", "--client", "claude").returncode == 0
+    before, session = everything(mac), Session(mac)
+    session.prompt("Rename it")
+    session.write("BUTTON.tsx", "new"), session.bash("git mv button.tsx Button.tsx")
+    assert "Button.tsx" in os.listdir(mac.root)
+    rewind(mac)
+    assert everything(mac) == before

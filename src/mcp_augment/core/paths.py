@@ -81,23 +81,27 @@ def spelled(path: str) -> str:
     folder, _, name = path.rpartition("/")
     if not name or path[0] != "/":
         return path
-    if not _has_one_spelling(folder, int(time.monotonic())):
-        names, folder = folder.split("/")[1:], ""
-        for at, each in enumerate(names):
-            folder = f"{folder}/{_as_listed(folder, each)}"
-            if not os.path.lexists(folder):
-                return "/".join((folder, *names[at + 1 :], name))
-    return f"{folder}/{_as_listed(folder, name)}"
+    found = _start_with_one_spelling(folder, int(time.monotonic()))
+    between = folder[len(found) :].split("/")[1:]
+    for at, each in enumerate(between):
+        if not os.path.lexists(f"{found}/{each}"):
+            return "/".join((found, *between[at:], name))
+        found = f"{found}/{_as_listed(found, each)}"
+    return f"{found}/{_as_listed(found, name)}"
 
 
 @lru_cache(1024)
-def _has_one_spelling(folder: str, second: int) -> bool:
-    """Whether no other spelling leads to a folder. The answer is kept for a second, since a disk may be mounted."""
-    above = ""
+def _start_with_one_spelling(folder: str, second: int) -> str:
+    """As much of a folder's path as exists and has no other spelling: on most Linux disks, all that exists.
+
+    The answer is kept only for a second, since another disk may be mounted there.
+    """
+    start = ""
     for name in folder.split("/")[1:]:
-        if _answers_to_another_spelling(above, name) or not os.path.lexists(above := f"{above}/{name}"):
-            return False
-    return True
+        if _answers_to_another_spelling(start, name) or not os.path.lexists(f"{start}/{name}"):
+            break
+        start = f"{start}/{name}"
+    return start
 
 
 def _in_other_case(name: str) -> set[str]:

@@ -29,15 +29,15 @@ _TRANSLATION_FOLDERS = frozenset("locale locales i18n l10n lang langs messages t
 _FOLDERS = tuple(
     f"/{name}/"
     for name in f""".ssh .gnupg .aws .azure .kube .password-store .config/gcloud .config/gh .config/op .config/sops
-    .config/doctl .oci .local/share/keyrings library/keychains library/cookies var/db/dslocal run/secrets etc/ssl/private
-    undo/{SECRET_COPIES}""".split()
+    .config/doctl .oci .local/share/keyrings library/keychains library/cookies var/db/dslocal run/secrets
+    etc/ssl/private undo/{SECRET_COPIES}""".split()
 )
 _HARMLESS_IN_FOLDERS = ("/known_hosts", "/known_hosts.old", "/.ssh/config", "/.aws/config", "/gh/config.yml", ".conf")
 _PATHS = tuple(
     """/.docker/config.json /.gemini/oauth_creds.json /huggingface/token /etc/shadow /etc/gshadow /etc/master.passwd
     /etc/kcpassword /var/db/systemkey""".split()
 )
-# The passwords, sessions and cards that browsers and Electron apps keep. Elsewhere these are ordinary names.
+# The passwords, sessions and cards of browsers and Electron apps. Elsewhere these are ordinary names.
 _BROWSER_NAMES = frozenset(
     ("login data", "login data for account", "web data", *"cookies cookies.sqlite logins.json key3.db key4.db".split())
 )
