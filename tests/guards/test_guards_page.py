@@ -13,7 +13,7 @@ def test_the_page_is_current():
     assert generator["render"]() == PAGE, "run python docs/generate_guards.py"
 
 
-@pytest.mark.parametrize("config", re.findall(r"(?s)```yaml\n(.*?)```", PAGE), ids=["guards", "rules"])
+@pytest.mark.parametrize("config", re.findall(r"(?s)```yaml\n(.*?)```", PAGE))
 def test_its_config_examples_take_effect(scratch, config):
     command = "git add -A; npm version"
     assert scratch.verdict(command) == "allow"

@@ -8,7 +8,7 @@ from mcp_augment.core import Json, Project
 from mcp_augment.shell.steps import find_steps
 from mcp_augment.web.log_index import STEP_ID_LENGTH, Entry, Kind, LogIndex
 from mcp_augment.web.projects import Projects
-from mcp_augment.web.timeline import Search, offset_in, record_of
+from mcp_augment.web.timeline import TextSearch, offset_in, record_of
 
 _ROWS_A_PAGE = 200
 _MAX_STEPS = 50
@@ -46,7 +46,7 @@ def _filter_of(filters: Json) -> Filter:
 
 def _searched(entries: list[Entry], projects: Projects, filters: Json) -> list[Entry]:
     if text := filters.get("text"):
-        searches = {root: Search(projects[root], text) for root in {each.kind.project for each in entries}}
+        searches = {root: TextSearch(projects[root], text) for root in {each.kind.project for each in entries}}
         entries = [each for each in entries if searches[each.kind.project].finds(each, each.id[:STEP_ID_LENGTH])]
     if filters.get("changed"):
         entries = [each for each in entries if projects[each.kind.project].step_of(each.id)]

@@ -20,7 +20,7 @@ from mcp_augment.web import taking_back
 from mcp_augment.web.activity import activity, steps_of
 from mcp_augment.web.log_index import LogIndex
 from mcp_augment.web.projects import KnownProject, Projects
-from mcp_augment.web.timeline import Timeline
+from mcp_augment.web.timeline import TimelineView
 
 Endpoint = Callable[[Json], object]
 
@@ -32,7 +32,7 @@ class Api:
         self._grants = Grants(project)
         self.index = index = LogIndex(project)
         self._projects = projects = Projects(project, index)
-        timeline = Timeline(index, projects)
+        timeline = TimelineView(index, projects)
         self.views: dict[str, Endpoint] = {
             "timeline": self._from_index(timeline.page),
             "timeline/rows": self._from_index(timeline.rows),

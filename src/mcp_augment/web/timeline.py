@@ -21,7 +21,7 @@ ROWS_A_PAGE = 50
 _DIFF_LINES = 2000
 
 
-class Row(NamedTuple):
+class CallRow(NamedTuple):
     """A call. The log may have lost its record, and most calls have no undo step."""
 
     started: float
@@ -41,7 +41,7 @@ class Turn:
     prompt: str = ""
     point: str = ""
     """What a rewind goes back to."""
-    rows: list[Row] = field(default_factory=list)
+    rows: list[CallRow] = field(default_factory=list)
 
     @property
     def ended(self) -> float:
@@ -52,7 +52,7 @@ class Turn:
         return sorted((row.step for row in self.rows if row.step), key=lambda step: step.ended)
 
 
-class Search:
+class TextSearch:
     """One text, looked for in one project's prompts, calls and changed files."""
 
     def __init__(self, known: KnownProject, text: str) -> None:
@@ -62,13 +62,13 @@ class Search:
     def finds(self, entry: Entry | None, step_id: str) -> bool:
         return bool(entry and self.needle in entry.words) or step_id in self._steps or not self.needle
 
-    def rows_in(self, turn: Turn) -> list[Row]:
+    def rows_in(self, turn: Turn) -> list[CallRow]:
         """All of them if it is the prompt that has the text, and none of its calls."""
         found = [row for row in turn.rows if self.finds(row.entry, row.step.id if row.step else "")]
         return found or (turn.rows if self.needle in turn.prompt.lower() else [])
 
 
-class Timeline:
+class TimelineView:
     """The caller holds the index's lock, and has refreshed the projects."""
 
     def __init__(self, index: LogIndex, projects: Projects) -> None:
@@ -86,7 +86,7 @@ class Timeline:
     def page(self, given: Json) -> Json:
         """Sessions, the one that was active last first, and in each its prompts, the newest first."""
         chosen = [self._projects.named(given["project"])] if given.get("project") else self._projects.all()
-        searches = {each.project.root: Search(each, str(given.get("text", ""))) for each in chosen}
+        searches = {each.project.root: TextSearch(each, str(given.get("text", ""))) for each in chosen}
         keys = {*self._index.sessions, *((each.project.root, name) for each in chosen for name in each.points)}
         sessions = [turns for key in keys if key[0] in searches and (turns := self._turns(key))]
         sessions.sort(key=lambda turns: (turns[-1].ended, turns[-1].key), reverse=True)
@@ -101,7 +101,7 @@ class Timeline:
             "is_complete": self._index.is_complete.is_set(),
         }
 
-    def _heading(self, turn: Turn, search: Search) -> Json:
+    def _heading(self, turn: Turn, search: TextSearch) -> Json:
         known, whole = self._projects[turn.key[0]], together(turn.steps)
         steps = [step for step in turn.steps if step.changes or step.git]
         undone = sum(step.id in known.undone for step in steps) if turn.client != PERSON else 0
@@ -131,7 +131,7 @@ class Timeline:
     def rows(self, given: Json) -> Json:
         """One page of one list of a prompt: its `calls`, those that were `stopped`, or its `files`."""
         (known, turn), offset = self._named(given), offset_in(given)
-        search, page = Search(known, str(given.get("text", ""))), slice(offset, offset + ROWS_A_PAGE)
+        search, page = TextSearch(known, str(given.get("text", ""))), slice(offset, offset + ROWS_A_PAGE)
         if given["list"] == "files":
             files = list(_files(turn)) if turn.client != PERSON else []
             files = [each for each in files if search.needle in each["name"].lower()] or files
@@ -162,11 +162,11 @@ def record_of(entry: Entry | None, step: UndoStep | None, known: KnownProject, i
     return {"time": stamp(step.ended), **who, **what, **about_step}
 
 
-def _is_stopped(row: Row) -> bool:
+def _is_stopped(row: CallRow) -> bool:
     return bool(row.entry and row.entry.kind.is_stopped)
 
 
-def _is_found(turn: Turn, search: Search) -> bool:
+def _is_found(turn: Turn, search: TextSearch) -> bool:
     return search.needle in turn.prompt.lower() or bool(search.rows_in(turn))
 
 
@@ -186,8 +186,8 @@ def _files(turn: Turn) -> Iterator[Json]:
 def _turns_of(key: SessionKey, entries: dict[str, Entry], points: dict[Point, list[UndoStep]]) -> list[Turn]:
     steps = {step.id: step for each in points.values() for step in each}
     point_of = {step.id: point for point, each in points.items() for step in each}
-    rows = [Row(each.started, each.time, each, steps.pop(each.id[:STEP_ID_LENGTH], None)) for each in entries.values()]
-    rows += [Row(step.started, step.ended, None, step) for step in steps.values()]
+    rows = [CallRow(each.started, each.time, each, steps.pop(each.id[:STEP_ID_LENGTH], None)) for each in entries.values()]
+    rows += [CallRow(step.started, step.ended, None, step) for step in steps.values()]
     prompts = sorted((point for point in points if point.prompt), key=lambda point: point.time)
     turns = {point: Turn(key, point.id, point.time, point.client, point.prompt, point.id) for point in prompts}
     times, bursts = [point.time for point in prompts], list[Turn]()
@@ -204,7 +204,7 @@ def _turns_of(key: SessionKey, entries: dict[str, Entry], points: dict[Point, li
     return [*bursts, *turns.values()]
 
 
-def _burst_for(row: Row, key: SessionKey, bursts: list[Turn]) -> Turn:
+def _burst_for(row: CallRow, key: SessionKey, bursts: list[Turn]) -> Turn:
     if not bursts or row.started - bursts[-1].ended > BURST_GAP_SECONDS:
         name = row.entry.kind.client if row.entry else row.step.client if row.step else ""
         client = PERSON if key[1] == PERSON else clients_of({"client": name})[-1]
@@ -212,5 +212,5 @@ def _burst_for(row: Row, key: SessionKey, bursts: list[Turn]) -> Turn:
     return bursts[-1]
 
 
-def _id_of(row: Row) -> str:
+def _id_of(row: CallRow) -> str:
     return row.entry.id[:STEP_ID_LENGTH] if row.entry else row.step.id if row.step else ""
