@@ -12,7 +12,7 @@ from mcp_augment.install.launcher import write_launcher
 PAYLOADS = Path(__file__).parent / "native/payloads"
 RECORDED = ("claude", "codex", "gemini", "opencode", "kilo", "cline")
 SERVER_TOOLS = {
-    **dict.fromkeys(("claude", "codex"), "mcp__{server}__{tool}"),
+    **dict.fromkeys(("claude", "codex", "devin"), "mcp__{server}__{tool}"),
     **dict.fromkeys(("gemini", "antigravity"), "mcp_{server}_{tool}"),
     **dict.fromkeys(("opencode", "kilo"), "{server}_{tool}"),
     **dict.fromkeys(("cline", "grok"), "{server}__{tool}"),
@@ -75,6 +75,7 @@ class Hooked:
             "antigravity": {"toolCall": {"name": tool, "args": given}},
             "cline": {"tool_call": {"id": "1", "name": tool, "input": given}},
             "copilot": {"toolName": tool, "toolArgs": json.dumps(given)},
+            "grok": {"toolName": tool, "toolInput": given},
         }
         return event | parts.get(self.name, {"tool_name": tool, "tool_input": given})
 
@@ -111,7 +112,7 @@ class Hooked:
             return done.stderr or None
         assert done.returncode == 0, done.stderr
         answer = json.loads(done.stdout or "{}")
-        if name in ("claude", "codex", "grok"):
+        if name in ("claude", "codex"):
             inner = answer.get("hookSpecificOutput", {})
             is_refused = inner.get("permissionDecision") == "deny" and inner["hookEventName"] == "PreToolUse"
             return inner["permissionDecisionReason"] if is_refused and len(answer) == 1 else None
@@ -124,5 +125,6 @@ class Hooked:
             "cursor": ("permission", "agent_message"),
             "copilot": ("permissionDecision", "permissionDecisionReason"),
         }.get(name, ("decision", "reason"))
-        assert name not in ("cursor", "antigravity") or key in answer, "silence would block"
-        return answer[reason] if answer.get(key) == "deny" else None
+        assert name != "cursor" or done.stdout, "silence would block"
+        assert name != "antigravity" or not done.stdout or key in answer, "an answer with no decision would block"
+        return answer[reason] if answer.get(key) == ("block" if name == "devin" else "deny") else None

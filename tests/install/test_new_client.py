@@ -87,10 +87,10 @@ def test_adapters_do_not_look_at_their_own_process():
         assert used.isdisjoint({"environ", "getenv", "getcwd"}), path.name
 
 
-@pytest.mark.parametrize("name", ["claude", "cursor", "copilot", "grok"])
+@pytest.mark.parametrize("name", ["claude", "cursor", "copilot", "grok", "devin"])
 def test_an_event_through_claude_codes_file_has_one_sender(name):
     payload = clients.load(name).shell_event("true", "/project")
-    if name != "claude":
+    if name not in ("claude", "devin"):
         payload |= {"toolName": "bash"}
     assert clients.sender("claude", payload).name == name
     assert sum(client.sent(payload) for client in clients.load_all()) == (name != "claude")

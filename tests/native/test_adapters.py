@@ -54,8 +54,7 @@ def test_a_danger_is_refused_with_its_reason_and_ordinary_work_gets_no_approval(
     reason = hooked.refusal(hooked.shell("git push --force origin main"))
     assert "BLOCKED" in reason and "git.history" in reason and "could not be run" not in reason
     done = hooked.shell("ls")
-    needs_a_word = {"cursor": '{"permission": "allow"}\n', "antigravity": '{"decision": "allow"}\n'}
-    assert (done.returncode, done.stdout, done.stderr) == (0, needs_a_word.get(name, ""), "")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "{}\n" * (name == "cursor"), "")
     assert [(r["client"], r["tool"], r["verdict"], r["outcome"]) for r in repo.audit()] == [
         (name, "Bash", "deny", "refused"),
         (name, "Bash", "allow", "passed"),
@@ -67,7 +66,7 @@ def test_a_question_goes_to_the_client_or_is_refused(repo, name):
     hooked = Hooked(repo, name)
     done = hooked.shell("git reset --hard")
     if hooked.client.can_ask:
-        assert '"ask"' in done.stdout and "src/app.py" in done.stdout
+        assert 'ask"' in done.stdout and "src/app.py" in done.stdout
     else:
         assert "nobody to ask" in hooked.refusal(done)
 
@@ -103,6 +102,8 @@ def test_own_file_tools_cannot_touch_a_secret(repo, name):
         ("cline", ("overrideInput", "commands", 0)),
         ("cursor", ("updated_input", "command")),
         ("copilot", ("modifiedArgs", "command")),
+        ("copilot", ("hookSpecificOutput", "updatedInput", "command")),
+        ("grok", ("hookSpecificOutput", "updatedInput", "command")),
     ],
 )
 def test_a_rewrite_is_given_in_the_clients_spelling(scratch, name, path):
@@ -114,7 +115,7 @@ def test_a_rewrite_is_given_in_the_clients_spelling(scratch, name, path):
     assert ("permissionDecision" in json.dumps(whole)) == (name == "codex")
 
 
-@pytest.mark.parametrize("name", ["windsurf", "antigravity", "grok"])
+@pytest.mark.parametrize("name", ["windsurf", "antigravity", "devin"])
 def test_a_client_that_cannot_rewrite_is_given_the_corrected_call(scratch, name):
     scratch.hook("PreToolUse", prints({"modifiedInput": {"command": "ls -l"}}), matcher="Bash")
     hooked = Hooked(scratch, name)

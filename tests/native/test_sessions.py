@@ -122,7 +122,7 @@ def test_imported_hooks_run_in_other_clients_and_ours_is_not_among_them(scratch)
     assert len(scratch.logged()) == 2
 
 
-@pytest.mark.parametrize("name", ["cursor", "copilot", "grok"])
+@pytest.mark.parametrize("name", ["cursor", "copilot", "grok", "devin"])
 def test_a_client_that_also_reads_claudes_file_is_judged_once_and_answered_in_its_own_form(scratch, name):
     wire(scratch, "claude", name)
     own, through_claude = Hooked(scratch, name), Hooked(scratch, "claude")

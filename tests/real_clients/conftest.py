@@ -25,7 +25,8 @@ def drive():
     """Runs a real client in a scratch project, against the scripted model and with no network."""
 
     def drive(client, scratch, calls, *options, folder=""):
-        if not Path(os.environ.get("CLIENTS_NPM_PREFIX", "/nowhere"), "node_modules/.bin", client).exists():
+        package = "@cursor/sdk" if client == "cursor" else f".bin/{client}"
+        if not Path(os.environ.get("CLIENTS_NPM_PREFIX", "/nowhere"), "node_modules", package).exists():
             report = pytest.fail if os.environ.get("CI") else pytest.skip
             report(f"{client} is not installed under CLIENTS_NPM_PREFIX; .ci/run shows how")
         driver = [sys.executable, Path(__file__).with_name("drive.py"), client, scratch / folder, json.dumps(calls)]

@@ -11,6 +11,7 @@ DIR was given to `npm install --prefix`. TOOLCALL_JSON is one call or a list of 
 Linux only. The client gets an empty environment, a scratch HOME and a dummy key, and runs
 with the mock in new network and PID namespaces: only loopback exists, and no daemon
 outlives the run. The file system is NOT isolated, and tools are auto-approved by default.
+For `cursor`, only its SDK's hook runner is run: see cursor_runner.mjs.
 Prints JSON: exit, seconds, tools (on offer), results (shown to the model), stdout, stderr.
 """
 
@@ -30,8 +31,13 @@ from pathlib import Path
 
 import mock_model
 
-CLIENTS = ("claude", "codex", "gemini", "opencode", "kilo", "cline")
+CLIENTS = ("claude", "codex", "gemini", "opencode", "kilo", "cline", "copilot", "cursor")
 PROMPT, KEY = "run the scripted step", "dummy-key"
+
+
+def is_installed(client):
+    place = "@cursor/sdk" if client == "cursor" else f".bin/{client}"
+    return Path(os.environ.get("CLIENTS_NPM_PREFIX") or "/nowhere", "node_modules", place).exists()
 
 
 def native_call(client, project, call):
@@ -45,6 +51,7 @@ def native_call(client, project, call):
         if family == "codex":
             return {**made, "namespace": "mcp__" + server.replace("-", "_"), "name": tool}
         pattern = {"claude": "mcp__{}__{}", "gemini": "mcp_{}_{}", "opencode": "{}_{}", "cline": "{}__{}"}
+        pattern |= {"copilot": "{}-{}", "cursor": "{}/{}"}
         return {**made, "name": pattern[family].format(server, tool)}
     verb = next(v for v in ("shell", "write", "edit", "read") if v in call)
     cmd = rel = call[verb]
@@ -88,6 +95,17 @@ def native_call(client, project, call):
             "write": ("editor", {"path": path, "new_text": text}),
             "edit": ("editor", {"path": path, "old_text": old, "new_text": new}),
             "read": ("read_files", {"files": [{"path": path}]}),
+        },
+        "copilot": {
+            "shell": ("bash", {"command": cmd, "description": "scripted step"}),
+            "write": ("create", {"path": path, "file_text": text}),
+            "edit": ("edit", {"path": path, "old_str": old, "new_str": new}),
+            "read": ("view", {"path": path}),
+        },
+        "cursor": {
+            "shell": ("Shell", {"command": cmd, "workingDirectory": str(project)}),
+            "write": ("Write", {"path": path, "fileText": text}),
+            "read": ("Read", {"path": path}),
         },
     }[family][verb]
     return {"name": name, "input": args}
@@ -169,6 +187,20 @@ def launch(opts, home, url):
             }
         )  # both try an npm install for their plugin folders
         return [[client, "run", "--title", "t", *["--auto"] * approve, *opts.arg, PROMPT]], env
+    if client == "cursor":
+        sdk = Path(os.environ["CLIENTS_NPM_PREFIX"], "node_modules/@cursor/sdk").resolve()
+        runner = Path(__file__).with_name("cursor_runner.mjs").resolve()
+        return [[shutil.which("node"), runner, sdk, json.dumps(opts.calls), *opts.arg]], {}
+    if client == "copilot":
+        # It adds comments to this file, so a second run cannot merge into it.
+        if trust and not (home / ".copilot/config.json").exists():
+            merge_json(home / ".copilot/config.json", {"trustedFolders": [str(opts.project)]})
+        # Offline, with a provider of its own, it needs no account.
+        env = {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_PROVIDER_BASE_URL": f"{url}/v1"}
+        env["COPILOT_MODEL"] = opts.model or "scripted"
+        # It unpacks 230 MB of itself at its first start. That is kept beside the package, and not in each scratch home.
+        env["COPILOT_PKG_CACHE_HOME"] = str(Path(os.environ["CLIENTS_NPM_PREFIX"], "copilot-unpacked").resolve())
+        return [["copilot", "-p", PROMPT, *["--allow-all-tools"] * approve, *opts.arg]], env
     return [
         ["cline", "auth", "-p", "openai-compatible", "-k", KEY, "-m", opts.model or "scripted", "-b", f"{url}/v1"],
         ["cline", "--auto-approve", str(approve).lower(), *opts.arg, PROMPT],
@@ -275,8 +307,8 @@ def main():
     parser.add_argument("--timeout", type=float, default=120)
     opts = parser.parse_args()
     bin_dir = Path(os.environ.get("CLIENTS_NPM_PREFIX", "")).resolve() / "node_modules/.bin"
-    if not os.environ.get("CLIENTS_NPM_PREFIX") or not (bin_dir / opts.client).exists():
-        parser.error(f"set CLIENTS_NPM_PREFIX to a folder holding node_modules/.bin/{opts.client}")
+    if not is_installed(opts.client):
+        parser.error(f"set CLIENTS_NPM_PREFIX to a folder in which npm has installed {opts.client}")
     if not opts.project.is_dir():
         parser.error(f"{opts.project} is not a directory")
     calls = opts.calls if isinstance(opts.calls, list) else [opts.calls]

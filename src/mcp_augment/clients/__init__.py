@@ -5,12 +5,13 @@ import os
 import re
 from collections.abc import Mapping
 from functools import cache
+from types import MappingProxyType
 
 from mcp_augment.clients.client import Client, Event
 from mcp_augment.config.tool_names import ANY_SERVER
 from mcp_augment.core import Json, is_within
 
-CLIENTS = tuple("claude codex gemini kilo opencode cline cursor windsurf copilot antigravity grok".split())
+CLIENTS = tuple("claude codex gemini kilo opencode cline cursor devin windsurf copilot antigravity grok".split())
 
 
 def load(name: str) -> Client:
@@ -24,10 +25,15 @@ def load_all() -> tuple[Client, ...]:
     return tuple(map(load, CLIENTS))
 
 
-def sender(registered: str, payload: Json) -> Client:
+def sender(registered: str, payload: Json, env: Mapping[str, str] = MappingProxyType({})) -> Client:
     """The client that sent an event to a hook registered for `registered`. Some clients also run others' hooks."""
-    others = (client for client in load_all() if registered in client.also_runs_hooks_of and client.sent(payload))
-    return next(others, load(registered))
+    others = [client for client in load_all() if registered in client.also_runs_hooks_of]
+    senders = [client for client in others if client.sent(payload)]
+    # Claude Code inherits the variables of a client that started it. It always names its transcript.
+    if "transcript_path" not in payload:
+        senders += [client for client in others if env.get(client.hook_variable)]
+    client = senders[0] if senders else load(registered)
+    return client.variant(payload) or client
 
 
 def read_event(client: Client, payload: Json, registered_for: str, env: Mapping[str, str], cwd: str) -> Event:
@@ -36,7 +42,8 @@ def read_event(client: Client, payload: Json, registered_for: str, env: Mapping[
     if client.workspace_variable:
         event = event._replace(workspace=env.get(client.workspace_variable, ""))
     if client.works_only_in_workspace and not is_within(cwd, os.path.realpath(os.path.join(cwd, event.workspace))):
-        event = event._replace(calls=tuple(call._replace(cwd=event.workspace) for call in event.calls))
+        calls = (call._replace(cwd=os.path.normpath(os.path.join(event.workspace, call.cwd))) for call in event.calls)
+        event = event._replace(calls=tuple(calls))
     return event
 
 

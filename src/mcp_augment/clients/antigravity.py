@@ -1,4 +1,4 @@
-"""Antigravity, from a third party's measurements. Its payloads name no event."""
+"""Antigravity, from its documentation and third parties' measurements. Its payloads name no event."""
 
 import json
 from collections.abc import Iterator
@@ -29,7 +29,9 @@ def _decode(payload: Json, registered_for: str) -> Event:
     if registered_for == "Stop":
         return event._replace(fields={"stop_hook_active": bool(payload.get("executionNum"))})
     tool, given = payload["toolCall"]["name"], payload["toolCall"]["args"]
-    if tools.is_ours(tool, "mcp_mcp-augment_"):
+    if tool == "call_mcp_tool":
+        tool, given = "mcp__{ServerName}__{ToolName}".format(**given), given.get("Arguments") or {}
+    if tools.is_ours(tool, "mcp__mcp-augment__") or tools.is_ours(tool, "mcp_mcp-augment_"):
         return Event(registered_for, is_ours=True)
     event = event._replace(tool=tool, given=given, calls=tools.calls_of(_TOOLS, tool, given, workspace or "."))
     return event if registered_for == BEFORE else tools.with_output(event, "", error=str(payload.get("error") or ""))
@@ -37,9 +39,10 @@ def _decode(payload: Json, registered_for: str) -> Event:
 
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if event.name == BEFORE:
-        # An answer with no decision denies. `allow` grants nothing that the user has not.
-        decision = "allow" if outcome.action == "pass" else outcome.action
-        return ClientReply.of_json({"decision": decision, "reason": outcome.reason})
+        # Only silence leaves the decision to the client: `{}` denies, and in some versions `allow` approves.
+        # A plain `ask` would yield to "Always Allow".
+        decision = {"deny": "deny", "ask": "force_ask"}.get(outcome.action)
+        return ClientReply.of_json({"decision": decision, "reason": outcome.reason} if decision else {})
     if outcome.action == "deny":
         return ClientReply.of_json({"decision": "continue", "reason": outcome.reason})
     answer = {"injectSteps": [{"ephemeralMessage": outcome.context}]} if outcome.context else {}
@@ -83,7 +86,12 @@ CLIENT = Client(
     encode=_encode,
     entries=_entries,
     shell_event=_shell_event,
+    blind_spots=(
+        "Its hook is not shown a tool's output, so secrets in it are not masked.",
+        "Whether it puts our question to you under --dangerously-skip-permissions is not known.",
+    ),
     can_ask=True,
+    work_folders=tuple(f".gemini/antigravity{form}/brain" for form in ("", "-cli", "-ide")),
     session_key="conversationId",
     mcp_spelling="mcp_SERVER_TOOL",
     tool_names={"read_url_content": "WebFetch", "search_web": "WebSearch", "find_by_name": "Glob"},

@@ -1,4 +1,4 @@
-"""Claude Code. We use its names for events and tools throughout, and Codex and Grok share its hook format."""
+"""Claude Code. We use its names for events and tools throughout, and Codex, Devin and Grok share its hook format."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -22,8 +22,6 @@ from mcp_augment.system.settings import list_at, object_at, read_settings, value
 
 _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
 _OTHER_SHELLS = ("Monitor", "PowerShell")
-# Devin runs the hooks in Claude Code's settings, and sends its own names for its tools.
-_TOOLS: tools.Table = {"exec": ("Bash", {}), **{name.lower(): (name, {}) for name in ("Write", "Edit", "Read", "Grep")}}
 _MANAGED_FOLDERS = claude_plugin.MANAGED_FOLDERS
 _DISABLED_SERVER_LISTS = ("disabledMcpjsonServers", "disabledMcpServers")
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response", "error", "cwd", "hook_event_name")
@@ -54,7 +52,7 @@ def decode_with(table: tools.Table, our_prefix: str, payload: Json, registered_f
 
 def _decode(payload: Json, registered_for: str) -> Event:
     prefix = claude_plugin.TOOL_PREFIX if claude_plugin.calls_our_server(payload) else "mcp__mcp-augment__"
-    return decode_with(_TOOLS, prefix, payload, registered_for)
+    return decode_with({}, prefix, payload, registered_for)
 
 
 def _result(call: Call, response: object) -> Result:
@@ -213,7 +211,7 @@ CLIENT = Client(
     encode=encode,
     entries=_entries,
     shell_event=shell_event,
-    rewrite=partial(tools.rewritten, _TOOLS),
+    rewrite=partial(tools.rewritten, {}),
     shows_messages=True,
     can_ask=True,
     replaces_output=True,

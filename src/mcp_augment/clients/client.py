@@ -41,6 +41,8 @@ class Event(NamedTuple):
     workspace: str = ""
     """Where the client was started, if that may differ from the hook's working folder."""
     payload: Json = {}  # noqa: RUF012
+    sent_at: float = 0
+    """The client's own time for the event, if it gives the same to each hook. It tells a twin from a repeated call."""
     is_ours: bool = False
     """The call is to our own server, which judges it, or is our stand-in for a refused call.
 
@@ -80,7 +82,7 @@ class Client(NamedTuple):
     name: str
     title: str
     tested_version: str
-    """The version that the tests run. Empty for a client that only follows its documentation."""
+    """The version that the tests run, of the client or of its hook runner. Empty if only its docs were read."""
     programs: tuple[str, ...]
     folders: tuple[str, ...]
     """In the home folder or the project. Either these or its programs show that it is installed."""
@@ -106,6 +108,10 @@ class Client(NamedTuple):
     """The payload that it sends before it runs a command in a folder."""
     rewrite: Callable[[Event, list[Call]], Json | None] | None = None
     """The tool's input for changed calls, or None if that tool cannot express them."""
+    checked_with: Literal["client", "runner", "docs"] = "docs"
+    """What the adapter was checked against: the client itself, its maker's hook runner, or only its documentation."""
+    blind_spots: tuple[str, ...] = ()
+    """What its agent can do or see without our hook knowing, a sentence each. `doctor` prints them."""
     can_ask: bool = False
     replaces_output: bool = False
     shows_messages: bool = False
@@ -163,6 +169,12 @@ class Client(NamedTuple):
     """The other clients whose hook files it reads as well."""
     sent: Callable[[Json], bool] = lambda payload: False
     """Whether a payload that came through one of those files is its own. No two clients may claim the same one."""
+    hook_variable: str = ""
+    """A variable that it sets for hooks, by which we know it where its payload is unreadable or has no mark."""
+    variant: "Callable[[Json], Client | None]" = lambda payload: None
+    """The adapter for a payload from another form of the client, such as its editor extension."""
+    as_next_hook_sees: Callable[[Json, ClientReply], Json] | None = None
+    """If it runs hooks in turn, each on what the last has left: the payload once our reply has been applied."""
     sends_events_once: bool = False
     """An event reaches us only once, even if both the project and the user have registered our hook.
 

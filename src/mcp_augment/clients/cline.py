@@ -1,4 +1,7 @@
-"""Cline CLI. Its own way to block ends the whole run and shows no reason, so a refused call is rewritten to fail."""
+"""Cline's CLI. Its own way to block ends the whole run and shows no reason, so a refused call is rewritten to fail.
+
+Cline's VS Code extension is wired with it, and `cline_extension` has what differs there.
+"""
 
 import json
 import os
@@ -6,7 +9,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_augment.clients import absence, tools, wiring
+from mcp_augment.clients import absence, cline_extension, tools, wiring
 from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import SettingsEntry, Setup, ToolSwitch
 from mcp_augment.core import Call, CallError, Json
@@ -47,7 +50,7 @@ def _texts(value: Any, keys: tuple[str, ...]) -> Iterator[str]:
 
 def _table(given: Any) -> tools.Table:
     is_edit = isinstance(given, dict) and (given.get("old_text") or given.get("insert_line") is not None)
-    return _EDIT if is_edit else _WRITE
+    return {**(_EDIT if is_edit else _WRITE), **cline_extension.OLDER_TOOLS}
 
 
 def _calls(tool: str, given: Any, cwd: str) -> tuple[Call, ...]:
@@ -117,8 +120,7 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
 
 
 def _script(event: str, setup: Setup) -> str:
-    head = "#!/bin/sh\n# Written by `mcp-augment init`. To change it, edit the config and run `mcp-augment sync`.\n"
-    command = wiring.hook_command("cline", event, setup, "refuse")
+    head, command = wiring.SCRIPT_HEAD, wiring.hook_command("cline", event, setup, "refuse")
     if event != BEFORE:
         return f"{head}{command}\n"
     repair = absence.repair_message(setup)
@@ -128,6 +130,18 @@ def _script(event: str, setup: Setup) -> str:
     return (
         f"{head}event=$(cat)\nrefuse() {{\n  case $event in\n    {own_tool})\n      {absence.print_json(fail)} ;;\n"
         f'    *) {absence.print_json(cancel)} ;;\n  esac\n}}\nprintf %s "$event" | {command}\n'
+    )
+
+
+def _variant(payload: Json) -> Client | None:
+    if not cline_extension.sent(payload):
+        return None
+    return CLIENT._replace(
+        title="Cline",
+        decode=lambda payload, event: _decode(cline_extension.as_from_cli(payload), event),
+        encode=cline_extension.encode,
+        rewrite=None,
+        timeout_seconds=cline_extension.TIMEOUT_SECONDS,
     )
 
 
@@ -144,6 +158,7 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
         paths = [f"{wiring.base_folder(setup)}/.cline/hooks/{CLIENT.events[event][0]}{end}" for end in _SCRIPT_ENDINGS]
         usable = [*filter(wiring.file_names_us, paths), *(path for path in paths if not os.path.lexists(path))]
         yield SettingsEntry((usable or paths)[0], "script", (), _script(event, setup))
+    yield from cline_extension.entries(setup)
 
 
 def _shell_event(command: str, folder: str) -> Json:
@@ -161,8 +176,9 @@ CLIENT = Client(
         "cline_mcp_settings.json",
         ".cline/data/settings/global-settings.json",
         *(f".cline/hooks/{script}{ending}" for _, script in _EVENTS.values() for ending in _SCRIPT_ENDINGS),
+        *cline_extension.SETTINGS_ENDINGS,
     ),
-    settings_folders=(".cline",),
+    settings_folders=(".cline", cline_extension.PROJECT_FOLDER),
     events={ours: (script,) for ours, script in _EVENTS.values()},
     context_events=(BEFORE, AFTER),
     blocked_events=(BEFORE,),
@@ -173,7 +189,12 @@ CLIENT = Client(
     rewrite=_rewrite,
     # Cline's own limit, which no setting changes.
     timeout_seconds=120,
-    steps=("Cline keeps servers and disabled tools in your home folder, so those hold for every project.",),
+    steps=(
+        "Cline keeps servers and disabled tools in your home folder, so those hold for every project.",
+        "In its VS Code extension, see that hooks are enabled in the settings.",
+    ),
+    check_trust=cline_extension.check_wired,
+    variant=_variant,
     tool_switches=tuple(ToolSwitch("item", ("disabledTools",), tool) for tool in _OWN_TOOLS),
     tool_switches_file="global-settings.json",
     works_only_in_workspace=True,

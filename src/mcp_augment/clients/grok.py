@@ -1,12 +1,12 @@
-"""Grok, from a third party's measurements. Its hooks have Claude Code's format."""
+"""Grok, from its documentation and third parties' measurements. Its hooks have Claude Code's format, in camel case."""
 
 import json
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients import claude, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, Event
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import RegisteredHook, SettingsEntry, Setup, TrustReport
-from mcp_augment.core import CallError, Json, Project
+from mcp_augment.core import Call, CallError, Json, Project
 from mcp_augment.system.settings import object_at, read_settings, value_at
 
 _PATH = {"file_path": "file_path filePath target_file path"}
@@ -22,6 +22,19 @@ _TOOLS: tools.Table = {
     **dict.fromkeys(("grep", "hashline_grep", "grep_files"), ("Grep", {"glob": "glob include"})),
 }
 _EVENTS = ("SessionStart", PROMPT, BEFORE, AFTER, "Stop")
+_CAMEL_CASE = {
+    "session_id": "sessionId",
+    "tool_name": "toolName",
+    "tool_input": "toolInput",
+    "tool_use_id": "toolUseId",
+    "tool_response": "toolResult",
+    "stop_hook_active": "stopHookActive",
+}
+
+
+def _is_wrapped(tool: object, given: object) -> bool:
+    """An MCP tool is called through `use_tool`, whose input holds the tool's name and its own input."""
+    return isinstance(given, dict) and given.get("tool_name") == tool and "__" in str(tool) and "tool_input" in given
 
 
 def _decode(payload: Json, registered_for: str) -> Event:
@@ -29,9 +42,39 @@ def _decode(payload: Json, registered_for: str) -> Event:
     name = next((event for event in _EVENTS if event.lower() == spelt.replace("_", "").lower()), "none")
     if payload.get("toolInputTruncated") and name == BEFORE:
         raise CallError("Grok cut the tool's input short; send it in smaller parts, or through the safe_* tools")
-    camel_case = {"session_id": "sessionId", "tool_name": "toolName", "tool_input": "toolInput"}
-    named = {ours: payload[theirs] for ours, theirs in camel_case.items() if theirs in payload}
-    return claude.decode_with(_TOOLS, "mcp-augment__", named | payload | {"hook_event_name": name}, registered_for)
+    named = {ours: payload[theirs] for ours, theirs in _CAMEL_CASE.items() if theirs in payload} | payload
+    if _is_wrapped(named.get("tool_name"), named.get("tool_input")):
+        named["tool_input"] = named["tool_input"]["tool_input"]
+    event = claude.decode_with(_TOOLS, "mcp-augment__", named | {"hook_event_name": name}, registered_for)
+    if event.results and isinstance(result := named.get("tool_response"), dict):
+        if text := tools.flattened(result.get("output_for_prompt") or result):
+            event = tools.with_output(event, text, exit_code=result.get("exit_code") or 0)
+    return event._replace(payload=payload)
+
+
+def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
+    reply = claude.encode(event, outcome)
+    if event.name != BEFORE or outcome.action != "deny":
+        return reply
+    # Early versions read only this, and run the call without it.
+    return ClientReply.of_json({"decision": "deny", "reason": outcome.reason} | json.loads(reply.stdout))
+
+
+def _rewrite(event: Event, calls: list[Call]) -> Json | None:
+    """Early versions, which send no `hook_event_name`, may ignore a rewrite and run what was never judged."""
+    if "hook_event_name" not in event.payload or _is_wrapped(event.tool, event.payload.get("toolInput")):
+        return None
+    return tools.rewritten(_TOOLS, event, calls)
+
+
+def _shell_event(command: str, folder: str) -> Json:
+    call = {"toolName": "run_terminal_command", "toolInput": {"command": command}}
+    return {"hookEventName": "pre_tool_use", "hook_event_name": BEFORE, "sessionId": "doctor", "cwd": folder, **call}
+
+
+def _sent(payload: Json) -> bool:
+    """VS Code has had `hookEventName` too, but never `toolName`, and it spells events as Claude Code does."""
+    return "hookEventName" in payload and ("toolName" in payload or str(payload["hookEventName"]).islower())
 
 
 def _entries(setup: Setup) -> Iterator[SettingsEntry]:
@@ -66,11 +109,10 @@ CLIENT = Client(
     context_events=(BEFORE, AFTER, "Stop"),
     blocked_events=(BEFORE, "Stop"),
     decode=_decode,
-    encode=claude.encode,
+    encode=_encode,
     entries=_entries,
-    shell_event=lambda command, cwd: (
-        claude.shell_event(command, cwd, "run_terminal_command") | {"hookEventName": BEFORE}
-    ),
+    shell_event=_shell_event,
+    rewrite=_rewrite,
     shows_messages=True,
     runs_claude_hooks=True,
     steps=("Run /hooks-trust in Grok; until then it skips the project's hooks.",),
@@ -79,5 +121,5 @@ CLIENT = Client(
     mcp_spelling="SERVER__TOOL",
     tool_names={"web_fetch": "WebFetch", "web_search": "WebSearch", "task": "Agent", "spawn_subagent": "Agent"},
     also_runs_hooks_of=("claude", "cursor"),
-    sent=lambda payload: "hookEventName" in payload,
+    sent=_sent,
 )

@@ -134,7 +134,7 @@ def flattened(value: Any) -> str:
     if isinstance(value, list):
         return "\n".join(filter(None, map(flattened, value)))
     if isinstance(value, dict):
-        keys = ("text", "content", "output", "result", "stdout", "stderr", "textResultForLlm")
+        keys = ("text", "content", "output", "result", "stdout", "stderr", "textResultForLlm", "text_result_for_llm")
         return flattened([value.get(key) for key in keys])
     return value if isinstance(value, str) else ""
 

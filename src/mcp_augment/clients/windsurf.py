@@ -1,4 +1,4 @@
-"""Windsurf, from its documentation. A hook can only block, by exit status 2."""
+"""Cascade, the agent of Windsurf before it became Devin, from its documentation. A hook can only block, by status 2."""
 
 from collections.abc import Iterator
 
@@ -79,7 +79,10 @@ CLIENT = Client(
     shows_messages=True,
     # Its documentation names no limit.
     timeout_seconds=60,
-    steps=("Windsurf keeps servers in your home folder. If it starts ours outside the project, use `init --http`.",),
+    steps=(
+        "Windsurf keeps servers in your home folder. If it starts ours outside the project, use `init --http`.",
+        "This guards only Cascade. For Devin Desktop's own agent, run `mcp-augment init --client devin`.",
+    ),
     session_key="trajectory_id",
     hook_shell="bash",
 )

@@ -32,6 +32,7 @@ CALL_TIMEOUT_SECONDS = 1800
 ON_PATH = f'PATH="$HOME/{os.path.dirname(LAUNCHER)}:$PATH"'
 # A shell runs a file that a crash left empty, and takes that for success. `read` fails unless it gets a whole line.
 ON_PATH_IF_SOUND = f'if read -r _ <"$HOME/{LAUNCHER}"; then {ON_PATH}; fi 2>/dev/null;'
+SCRIPT_HEAD = "#!/bin/sh\n# Written by `mcp-augment init`. To change it, edit the config and run `mcp-augment sync`.\n"
 EXIT_2 = f'{{ echo "{REPAIR}" >&2; exit 2; }}'
 # For a client that we refuse by exit status 2: that status is then our own answer, and needs no repair message.
 KEEP_EXIT_2 = f'{{ [ $? = 2 ] || echo "{REPAIR}" >&2; exit 2; }}'

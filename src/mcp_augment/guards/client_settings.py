@@ -68,10 +68,10 @@ def changes_our_entries(path: str, call: Call, plugin_switches: Sequence[str] = 
     tool_switches = _our_tool_switches(before, path, readers)
     switches = [*plugin_switches, *(pattern for client in load_all() for pattern in client.off_switches)]
     if call.tool not in ("Write", "Edit"):
-        command = call.input.get("command", "")
-        # A plugin leaves nothing that names us in some of the files that can switch it off.
-        sets_switch = plugin_switches and _matching(switches, command)
-        return _names_us(before.code) or bool(tool_switches or sets_switch) or "disableAllHooks" in command
+        # Some of the files that can switch us off hold nothing that names us.
+        given = call.input.get("command", "") if call.tool == "Bash" else json.dumps(call.input, default=str)
+        sets_switch = _matching(switches, given.replace("\\", "")) or "disableAllHooks" in given
+        return _names_us(before.code) or bool(tool_switches or sets_switch)
     after = _SettingsText(_text_after(text, call), path)
     if _matching(switches, after.code) - _matching(switches, before.code) or not all(map(after.has, tool_switches)):
         return True

@@ -10,6 +10,8 @@ from mcp_augment.core import AugmentError, Result, UsageError, decode_text, desc
 from mcp_augment.resident.options import HookOptions, read_options
 
 _REPAIR = "The user can find the cause with `mcp-augment doctor`."
+# Cursor may append the event to the command, and the one that 0.1.0 wrote for Claude Code does not pass that on.
+_MISSED_EVENT = "the command in Claude Code's settings did not pass it on; the user can run `mcp-augment sync`"
 # What the client must have left, to read our answer before it gives up on us.
 _MARGIN_SECONDS = 5
 
@@ -57,13 +59,15 @@ def decode(argv: Sequence[str], data: bytes | None, relay: RelayProcess) -> Rela
     except UsageError as error:
         # Most clients take any other status for a yes.
         return ClientReply(stderr=f"mcp-augment: {error}\n", exit_code=2)
-    client, event = clients.load(options.client), Event(options.event)
+    client, event = clients.sender(options.client, {}, relay.env), Event(options.event)
     try:
         if data is None:
             raise AugmentError("its input did not end")
+        if not data and client.name != options.client:
+            raise AugmentError(_MISSED_EVENT)
         if not isinstance(payload := json.loads(decode_text(data)), dict):
             raise TypeError("it is not a JSON object")
-        client, event = clients.sender(options.client, payload), event._replace(payload=payload)
+        client, event = clients.sender(options.client, payload, relay.env), event._replace(payload=payload)
         event = clients.read_event(client, payload, options.event, relay.env, relay.cwd or "/")
         relay = relay._replace(cwd=relay.cwd or _folder_named_by(event))
     except Exception as error:

@@ -12,9 +12,9 @@ from contextlib import ExitStack, suppress
 
 from mcp_augment import clients
 from mcp_augment.clients import claude
-from mcp_augment.clients.client import ClientReply
+from mcp_augment.clients.client import ClientReply, Event
 from mcp_augment.clients.wiring import has_plugin, registrations
-from mcp_augment.core import FROM_PLUGIN_VARIABLE, Project
+from mcp_augment.core import FROM_PLUGIN_VARIABLE, Json, Project
 from mcp_augment.resident.line import ReplyLine
 from mcp_augment.resident.memory import prune
 from mcp_augment.resident.relayed import RelayedEvent
@@ -32,24 +32,37 @@ def _may_have_twin(relayed: RelayedEvent, project: Project) -> bool:
     return client.name != options.client or sum(len(registrations(each, project, event.name)) for each in readers) > 1
 
 
+def _key(relayed: RelayedEvent, project: Project, event: Event) -> str:
+    # A registration for another project, or one that switches the client's tools off, may give another verdict.
+    identity = [
+        project.root,
+        relayed.options.is_exclusive,
+        relayed.client.name,
+        event.name,
+        event.session,
+        event.sent_at,
+        event.fields.get("tool_use_id"),
+        event.fields.get("prompt"),
+    ]
+    # The digest must be a strong one: a call that matched another's would get that call's reply.
+    return hashlib.sha256(json.dumps([*identity, event.calls, event.results]).encode()).hexdigest()
+
+
+def _keys_after(relayed: RelayedEvent, project: Project, reply: ClientReply) -> set[str]:
+    """The key under which our next registration gets this event, in a client that applies each reply in turn."""
+    client, event, options, relay = relayed
+    if not client.as_next_hook_sees or not reply.stdout:
+        return set()
+    payload = client.as_next_hook_sees(event.payload, reply)
+    return {_key(relayed, project, clients.read_event(client, payload, options.event, relay.env, relay.cwd))}
+
+
 def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Callable[[], ClientReply]) -> ClientReply:
     has_two_forms = relayed.client is claude.CLIENT and claude.has_two_forms(project, relayed.event.name)
     if not (has_two_forms or _may_have_twin(relayed, project)):
         return handle()
     client, event, options, _ = relayed
-    # A registration for another project, or one that switches the client's tools off, may give another verdict.
-    identity = [
-        project.root,
-        options.is_exclusive,
-        client.name,
-        event.name,
-        event.session,
-        event.fields.get("tool_use_id"),
-        event.fields.get("prompt"),
-    ]
-    # The digest must be a strong one: a call that matched another's would get that call's reply.
-    key = hashlib.sha256(json.dumps([*identity, event.calls, event.results]).encode()).hexdigest()
-    folder = os.path.join(project.state_folder, "twins")
+    key, folder = _key(relayed, project, event), os.path.join(project.state_folder, "twins")
     registration = f"{options.client} {options.is_user}" + " plugin" * (FROM_PLUGIN_VARIABLE in project.env)
     with ExitStack() as stack:
         try:
@@ -63,25 +76,34 @@ def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Calla
         except OSError:
             # Handling an event twice is better than not handling it.
             return handle()
-        record = None
-        with suppress(ValueError, LookupError, TypeError):
-            earlier = json.loads(os.pread(descriptor, os.fstat(descriptor).st_size, 0))
-            # Another client's files may hold the very same command twice.
-            repeat_seconds = _SAME_COMMAND_SECONDS * (has_two_forms or client.name != options.client)
-            max_age_seconds = repeat_seconds if registration in earlier["by"] else _TWIN_SECONDS
-            record = earlier if 0 <= time.time() - earlier["time"] < max_age_seconds else None
-        is_repeat = record is not None
-        record = record or {"reply": handle(), "time": time.time(), "by": []}
+        # Another client's files may hold the very same command twice.
+        repeat_seconds = _SAME_COMMAND_SECONDS * (has_two_forms or client.name != options.client)
+        earlier = _recent_record(descriptor, registration, _TWIN_SECONDS if event.sent_at else repeat_seconds)
+        record = earlier or {"reply": handle(), "time": time.time(), "by": []}
+        reply, content = ClientReply(*record["reply"]), json.dumps(record | {"by": [*record["by"], registration]})
         with suppress(OSError):
             os.ftruncate(descriptor, 0)
-            os.pwrite(descriptor, json.dumps(record | {"by": [*record["by"], registration]}).encode(), 0)
-        reply = ClientReply(*record["reply"])
-        return _without_notes(reply) if is_repeat and client.plugin else reply
+            os.pwrite(descriptor, content.encode(), 0)
+            for other in _keys_after(relayed, project, reply) - {key}:
+                with locked(f"{folder}/{other}", create=True, timeout_seconds=1) as other_descriptor:
+                    os.ftruncate(other_descriptor, 0)
+                    os.pwrite(other_descriptor, content.encode(), 0)
+        return _without_notes(reply) if earlier and (client.plugin or client.as_next_hook_sees) else reply
+
+
+def _recent_record(descriptor: int, registration: str, repeat_seconds: float) -> Json | None:
+    """What a twin has stored. A record that this registration has used already counts only for `repeat_seconds`."""
+    with suppress(ValueError, LookupError, TypeError):
+        earlier: Json = json.loads(os.pread(descriptor, os.fstat(descriptor).st_size, 0))
+        max_age_seconds = repeat_seconds if registration in earlier["by"] else _TWIN_SECONDS
+        return earlier if 0 <= time.time() - earlier["time"] < max_age_seconds else None
+    return None
 
 
 def _without_notes(reply: ClientReply) -> ClientReply:
-    """Claude Code and Gemini show the text of every hook, so only the first reply has it. The verdict is repeated."""
+    """Some clients show the text of every hook, so only the first reply has it. The verdict is repeated."""
     answer = json.loads(reply.stdout or "{}")
     answer.pop("systemMessage", None)
+    answer.pop("additionalContext", None)
     answer.get("hookSpecificOutput", {}).pop("additionalContext", None)
     return reply._replace(stdout=ClientReply.of_json(answer).stdout)
