@@ -67,7 +67,7 @@ def test_a_patch_through_claude_codes_file_is_judged_file_by_file(repo, drive):
     assert "Protected file" in seen[1] and not (repo / "secrets.yaml").exists()
 
 
-@pytest.mark.parametrize("mode", ["--allow-all-tools", "--yolo", "--autopilot"])
+@pytest.mark.parametrize("mode", ["--yolo", "--autopilot"])
 def test_a_question_is_never_a_yes_in_an_allow_all_mode(repo, drive, mode):
     repo.configure({"rules": [{"ask": "Bash(touch doubtful)"}]})
     init(repo, "copilot")

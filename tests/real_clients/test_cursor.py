@@ -33,8 +33,10 @@ def test_each_call_is_judged_once_and_the_answer_is_honoured(repo, drive, wired,
 
 def test_the_first_releases_command_for_claude_code_works_or_names_the_remedy(repo, drive):
     command = Hooked(repo, "claude", is_old_form=True).command()
+    # That release wrote no `matcher`, so Cursor reads its entry only beside a hook that has one, as here.
     repo.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [hook(command, type="command")]}}))
-    assert "ran" in outcomes(drive, repo, [{"shell": "ls"}])[0]
+    harmless, secret = outcomes(drive, repo, [{"shell": "ls"}, {"read": ".env"}])
+    assert "ran" in harmless and "holds secrets" in secret["refused"]
     assert "mcp-augment sync" in outcomes(drive, repo, [{"shell": "ls"}], "--arg=heredoc")[0]["refused"]
 
 
