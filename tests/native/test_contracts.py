@@ -81,6 +81,19 @@ def test_vs_code_finds_the_decision_where_it_looks(repo, wired, more):
     assert {record["client"] for record in repo.logged()} == {"copilot"}
 
 
+def test_copilot_asks_once_for_a_call_that_reaches_three_registrations(repo):
+    init(repo, "copilot", "claude")
+    own, claudes = Hooked(repo, "copilot"), Hooked(repo, "claude")
+    first = own.shell_event("git reset --hard") | {"sessionId": "s", "timestamp": 1777629600123}
+    second = {"hook_event_name": "PreToolUse", "session_id": "s", "timestamp": "2026-05-01T10:00:00.123Z"}
+    second |= {"cwd": str(repo.root), "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}}
+    chain = [(own, first), (claudes, second), (claudes, second)]
+    decisions = [answer(hooked.send(payload)).get("permissionDecision") for hooked, payload in chain * 2]
+    assert decisions[:3] == ["ask", None, None]
+    # The same call again, even within the millisecond, is asked about again.
+    assert decisions[3] == "ask"
+
+
 def test_vs_code_is_refused_too_when_we_cannot_be_run(scratch):
     hooked = Hooked(scratch, "copilot", is_required=True)
     reply = answer(hooked.send({}, env={"HOME": str(scratch.base / "nobody")}))

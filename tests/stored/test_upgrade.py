@@ -197,7 +197,7 @@ def old(tmp_path, release):
     """A project in which the release wired every client."""
     machine = Machine(tmp_path)
     machine.commit({})
-    release(machine, "init", "--yes", *(f"--client={name}" for name in CLIENTS))
+    release(machine, "init", "--yes", *(f"--client={name}" for name in CLIENTS if name != "devin"))
     # After an upgrade in place, the release's launcher leads to the new code.
     launcher = machine.state / "bin/mcp-augment"
     launcher.write_text(re.sub(r"/[^']*/release/src", str(REPOSITORY / "src"), launcher.read_text()))

@@ -133,9 +133,9 @@ def _entries(setup: Setup) -> Iterator[SettingsEntry]:
 
     entries = list(wiring.nested_hooks(CLIENT, setup, settings, handler))
     if not setup.is_old_form:
-        # Cursor skips the whole file unless some group in it has a `matcher`. An empty one matches every tool.
+        # Cursor skips the whole file unless some group in it has a `matcher`. Copilot does so if one is empty.
         entries = [
-            each._replace(value={"matcher": "", **each.value}) if BEFORE in each.keys else each for each in entries
+            each._replace(value={"matcher": ".*", **each.value}) if BEFORE in each.keys else each for each in entries
         ]
     entries += wiring.exclusive_entries(CLIENT, setup, settings)
     if not setup.is_local:

@@ -14,7 +14,7 @@ from mcp_augment import clients
 from mcp_augment.clients import claude
 from mcp_augment.clients.client import ClientReply, Event
 from mcp_augment.clients.wiring import has_plugin, registrations
-from mcp_augment.core import FROM_PLUGIN_VARIABLE, Json, Project
+from mcp_augment.core import FROM_PLUGIN_VARIABLE, Json, Project, is_within
 from mcp_augment.resident.line import ReplyLine
 from mcp_augment.resident.memory import prune
 from mcp_augment.resident.relayed import RelayedEvent
@@ -88,6 +88,8 @@ def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Calla
                 with locked(f"{folder}/{other}", create=True, timeout_seconds=1) as other_descriptor:
                     os.ftruncate(other_descriptor, 0)
                     os.pwrite(other_descriptor, content.encode(), 0)
+        if earlier and event.sent_at and earlier["by"].count(registration) < _copies(relayed, project):
+            reply = _without_question(reply)
         return _without_notes(reply) if earlier and (client.plugin or client.as_next_hook_sees) else reply
 
 
@@ -98,6 +100,21 @@ def _recent_record(descriptor: int, registration: str, repeat_seconds: float) ->
         max_age_seconds = repeat_seconds if registration in earlier["by"] else _TWIN_SECONDS
         return earlier if 0 <= time.time() - earlier["time"] < max_age_seconds else None
     return None
+
+
+def _copies(relayed: RelayedEvent, project: Project) -> int:
+    """How many of the project's files hold this registration. Any more arrivals of it belong to another call."""
+    paths = registrations(clients.load(relayed.options.client), project, relayed.event.name)
+    return max(1, sum(is_within(path, project.root) for path in paths))
+
+
+def _without_question(reply: ClientReply) -> ClientReply:
+    """Copilot asks once for each hook that asks, and it has asked for the first."""
+    answer = json.loads(reply.stdout or "{}")
+    for part in (answer, answer.get("hookSpecificOutput", {})):
+        if part.get("permissionDecision") == "ask":
+            del part["permissionDecision"], part["permissionDecisionReason"]
+    return reply._replace(stdout=ClientReply.of_json(answer).stdout)
 
 
 def _without_notes(reply: ClientReply) -> ClientReply:
