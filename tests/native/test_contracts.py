@@ -94,6 +94,12 @@ def test_copilot_asks_once_for_a_call_that_reaches_three_registrations(repo):
     assert decisions[3] == "ask"
 
 
+def test_copilot_may_clear_its_own_to_do_list_but_not_a_servers_table(scratch):
+    hooked, given = Hooked(scratch, "copilot"), {"query": "DELETE FROM todos"}
+    assert hooked.verdict(hooked.tool_event("sql", given)) == "allow"
+    assert hooked.verdict(hooked.server_event("postgres", "sql", given)) == "ask"
+
+
 def test_vs_code_is_refused_too_when_we_cannot_be_run(scratch):
     hooked = Hooked(scratch, "copilot", is_required=True)
     reply = answer(hooked.send({}, env={"HOME": str(scratch.base / "nobody")}))
@@ -216,7 +222,7 @@ def test_clines_extension_is_wired_and_cancels(repo):
         reply("use_mcp_tool", server_name="github", tool_name="delete_branch", arguments={}),
     ]
     assert all(each["cancel"] is True and "BLOCKED" in each["errorMessage"] for each in refused)
-    assert [record["verdict"] for record in repo.logged()].count("deny") >= len(refused)
+    assert all("Guard:" in each["errorMessage"] for each in refused)
     assert reply("run_commands", commands="[ -d src ] && ls") == reply("editor", path="a.json", new_text="{}") == {}
 
 

@@ -1,4 +1,4 @@
-"""The real Copilot CLI, wired by its own file, by Claude Code's, or by both. Every call is harmless if a guard fails."""
+"""The real Copilot CLI, wired by its own file, Claude Code's, or both. Every call is harmless if a guard fails."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Our real registrations, run by the hook runner in Cursor's SDK. Its tools are stand-ins, so no call is carried out."""
+"""Our registrations, run by the hook runner in Cursor's SDK. Its tools are stand-ins, so nothing is carried out."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Cline's VS Code extension, from its source. It has other hook folders and payloads than the CLI, and cannot rewrite."""
+"""Cline's VS Code extension, from its source. It has its own hook folders and payloads, and cannot rewrite."""
 
 import json
 import os

@@ -1,6 +1,6 @@
 """GitHub Copilot: its CLI, its cloud agent and VS Code, which all read the same hook files.
 
-The CLI sends camel case to our own registration. It sends Claude Code's names to that client's, as VS Code does to both.
+The CLI sends camel case to our own file, and Claude Code's names to that client's. VS Code always sends snake case.
 """
 
 import json
@@ -218,7 +218,7 @@ CLIENT = Client(
     home_variable="COPILOT_HOME",
     hook_shell="bash",
     mcp_spelling="SERVER-TOOL",
-    tool_names=_CLAUDES_NAMES | {"fetch_webpage": "WebFetch", "skill": "Skill"},
+    tool_names=_CLAUDES_NAMES | {"fetch_webpage": "WebFetch", "skill": "Skill", "sql": "SessionDatabase"},
     also_runs_hooks_of=("claude",),
     sent=_sent,
     variant=_variant,

@@ -46,9 +46,9 @@ def _decode(payload: Json, registered_for: str) -> Event:
     if _is_wrapped(named.get("tool_name"), named.get("tool_input")):
         named["tool_input"] = named["tool_input"]["tool_input"]
     event = claude.decode_with(_TOOLS, "mcp-augment__", named | {"hook_event_name": name}, registered_for)
-    if event.results and isinstance(result := named.get("tool_response"), dict):
-        if text := tools.flattened(result.get("output_for_prompt") or result):
-            event = tools.with_output(event, text, exit_code=result.get("exit_code") or 0)
+    result = named.get("tool_response")
+    if event.results and isinstance(result, dict) and (text := tools.flattened(result.get("output_for_prompt"))):
+        event = tools.with_output(event, text, exit_code=result.get("exit_code") or 0)
     return event._replace(payload=payload)
 
 
