@@ -59,11 +59,11 @@ def decode(argv: Sequence[str], data: bytes | None, relay: RelayProcess) -> Rela
     except UsageError as error:
         # Most clients take any other status for a yes.
         return ClientReply(stderr=f"mcp-augment: {error}\n", exit_code=2)
-    client, event = clients.sender(options.client, {}, relay.env), Event(options.event)
+    client, event = clients.load(options.client), Event(options.event)
     try:
         if data is None:
             raise AugmentError("its input did not end")
-        if not data and client.name != options.client:
+        if not data and (client := clients.sender(options.client, {}, relay.env)).name != options.client:
             raise AugmentError(_MISSED_EVENT)
         if not isinstance(payload := json.loads(decode_text(data)), dict):
             raise TypeError("it is not a JSON object")
