@@ -143,7 +143,9 @@ def test_force_keeps_a_hook_that_was_put_into_our_group(machine):
     machine.init("claude")
     machine.edit(".claude/settings.json", '"hooks": [', '"hooks": [{"command": "mine"},')
     machine.ok("uninstall --yes --force")
-    assert machine.data(".claude/settings.json") == {"hooks": {"PreToolUse": [{"hooks": [{"command": "mine"}]}]}}
+    assert machine.data(".claude/settings.json") == {
+        "hooks": {"PreToolUse": [{"matcher": ".*", "hooks": [{"command": "mine"}]}]}
+    }
 
 
 def claim_others(lock):
