@@ -25,6 +25,7 @@ from tests.scratch import CONFIG, REPOSITORY, Scratch
 from tests.wire import LEGACY, MODERN, Wire
 
 RELEASE = "cf14088"
+RELEASED_CLIENTS = [name for name in CLIENTS if name != "devin"]
 POLICY = """
 rules:
   - {deny: "Bash(echo forbidden *)", reason: The trusted rule.}
@@ -197,7 +198,7 @@ def old(tmp_path, release):
     """A project in which the release wired every client."""
     machine = Machine(tmp_path)
     machine.commit({})
-    release(machine, "init", "--yes", *(f"--client={name}" for name in CLIENTS if name != "devin"))
+    release(machine, "init", "--yes", *(f"--client={name}" for name in RELEASED_CLIENTS))
     # After an upgrade in place, the release's launcher leads to the new code.
     launcher = machine.state / "bin/mcp-augment"
     launcher.write_text(re.sub(r"/[^']*/release/src", str(REPOSITORY / "src"), launcher.read_text()))
@@ -248,7 +249,7 @@ def test_the_old_form_is_upgraded_to_what_init_writes_now(old, tmp_path, route):
     assert "Codex: Our hooks in .codex/hooks.json have changed. Codex skips them" in said
     fresh = Machine(tmp_path / "fresh", old.root.name)
     fresh.commit({})
-    fresh.init(" ".join(CLIENTS), "--required")
+    fresh.init(" ".join(RELEASED_CLIENTS), "--required")
     # An event that the release did not register comes last in an upgraded file.
     upgraded, wanted = (
         {
@@ -293,7 +294,7 @@ def test_uninstall_removes_what_the_release_wrote(old, is_synced):
 def test_the_new_commands_run_a_teammates_older_installation(tmp_path, release):
     machine = Machine(tmp_path)
     machine.commit({})
-    hooks = [Hooked(machine, name) for name in CLIENTS]
+    hooks = [Hooked(machine, name) for name in RELEASED_CLIENTS]
     release(machine, "init", "--yes", "--client=claude")
     assert "/release/src" in (machine.state / "bin/mcp-augment").read_text()
     for hooked in hooks:
