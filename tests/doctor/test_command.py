@@ -23,7 +23,7 @@ def test_after_init_every_client_is_proved_and_nothing_is_changed(wire):
     assert found(report, "ok") >= {(name, topic) for name in CLIENTS for topic in ("hook", "server")}
     assert found(report, "warn") == {(name, "trust") for name in ("claude", "codex", "gemini", "copilot", "grok")}
     waiting = {client["name"]: client["state"] for client in report["clients"] if client["state"] != "guarded"}
-    assert waiting == dict.fromkeys(("codex", "gemini", "grok"), "needs trust")
+    assert waiting == dict.fromkeys(("codex", "gemini", "copilot", "grok"), "needs trust")
     assert settings() == before
 
 
