@@ -108,9 +108,6 @@ def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     answer = shared | {"modifiedArgs": outcome.new_input}
     if outcome.new_output:
         answer["modifiedResult"] = {"resultType": "success", "textResultForLlm": tools.text_of(outcome.new_output)}
-    if event.payload.get("hook_event_name") == "SessionStart":
-        # Here the CLI reads both, and would give the model the text twice.
-        del answer["additionalContext"]
     for_vs_code = claude.specific(event, updatedInput=outcome.new_input, **shared)
     return ClientReply.of_json(answer | {"hookSpecificOutput": for_vs_code})
 

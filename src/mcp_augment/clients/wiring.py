@@ -24,6 +24,7 @@ from mcp_augment.core import (
     Json,
     Project,
     decode_text,
+    is_within,
 )
 
 SERVER_NAME = "mcp-augment"
@@ -159,3 +160,10 @@ def registrations(client: Client, project: Project, event: str) -> list[str]:
     paths = {entry.path for setup in setups for entry in client.entries(setup) if mark in str(entry.value)}
     in_plugin = [HOOKS_FILE] * (event in PLUGIN_EVENTS and has_plugin(client, project))
     return sorted(path for path in paths if file_names_us(path, mark)) + in_plugin
+
+
+def reaches_us(client: Client, project: Project, event: str) -> bool:
+    """Whether the client sends us an event: by a file of its own, or by one of another client's in the project."""
+    borrowed = (path for name in client.also_runs_hooks_of for path in registrations(load(name), project, event))
+    is_registered = registrations(client, project, event) or any(is_within(path, project.root) for path in borrowed)
+    return event in client.events and bool(is_registered)

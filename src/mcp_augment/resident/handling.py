@@ -7,7 +7,7 @@ from contextlib import suppress
 from mcp_augment import clients
 from mcp_augment.clients.caller import Caller
 from mcp_augment.clients.client import AFTER, BEFORE, Client, ClientReply, Event, EventOutcome
-from mcp_augment.clients.wiring import events_in_use, has_plugin, registrations
+from mcp_augment.clients.wiring import events_in_use, has_plugin, reaches_us, registrations
 from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
@@ -78,7 +78,7 @@ def _check_wiring(request: HookRequest) -> None:
     """See which of the events that the policy needs are registered, and say once a session what is wrong."""
     client, project, notices = request.client, request.context.project, []
     wanted = [name for name in events_in_use(client, request.context.policy) if name != BEFORE]
-    missing = [name for name in wanted if not registrations(client, project, name)]
+    missing = [name for name in wanted if not reaches_us(client, project, name)]
     request.caller.reports_ends = AFTER in wanted and AFTER not in missing
     if missing and registrations(client, project, BEFORE):
         remedy = "The user can run `mcp-augment sync`, or `init --user` if their own config needs that."

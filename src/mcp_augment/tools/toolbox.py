@@ -7,7 +7,7 @@ from collections.abc import Callable
 from mcp_augment import clients
 from mcp_augment.audit import open_calls
 from mcp_augment.clients.caller import DOCTOR_CLIENT, Caller
-from mcp_augment.clients.wiring import SERVER_NAME, registrations
+from mcp_augment.clients.wiring import SERVER_NAME, reaches_us
 from mcp_augment.config.loading import LivePolicy
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Asking, AugmentError, Call, CallError, Json, Project, Result, Trace, describe
@@ -85,7 +85,7 @@ class Toolbox:
             undo_steps.take_first_checkpoint(self._context(caller, lambda: caller.has_left))
 
     def _is_native(self, caller: Caller, event: str) -> bool:
-        return caller.is_recognised and bool(registrations(clients.load(caller.runtime), self.project, event))
+        return caller.is_recognised and reaches_us(clients.load(caller.runtime), self.project, event)
 
     def end_session(self, caller: Caller) -> None:
         if not self._is_native(caller, "SessionEnd") and caller.client != DOCTOR_CLIENT:
