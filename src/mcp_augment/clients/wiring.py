@@ -24,6 +24,7 @@ from mcp_augment.core import (
     Json,
     Project,
     decode_text,
+    is_within,
 )
 
 SERVER_NAME = "mcp-augment"
@@ -32,6 +33,7 @@ CALL_TIMEOUT_SECONDS = 1800
 ON_PATH = f'PATH="$HOME/{os.path.dirname(LAUNCHER)}:$PATH"'
 # A shell runs a file that a crash left empty, and takes that for success. `read` fails unless it gets a whole line.
 ON_PATH_IF_SOUND = f'if read -r _ <"$HOME/{LAUNCHER}"; then {ON_PATH}; fi 2>/dev/null;'
+SCRIPT_HEAD = "#!/bin/sh\n# Written by `mcp-augment init`. To change it, edit the config and run `mcp-augment sync`.\n"
 EXIT_2 = f'{{ echo "{REPAIR}" >&2; exit 2; }}'
 # For a client that we refuse by exit status 2: that status is then our own answer, and needs no repair message.
 KEEP_EXIT_2 = f'{{ [ $? = 2 ] || echo "{REPAIR}" >&2; exit 2; }}'
@@ -158,3 +160,10 @@ def registrations(client: Client, project: Project, event: str) -> list[str]:
     paths = {entry.path for setup in setups for entry in client.entries(setup) if mark in str(entry.value)}
     in_plugin = [HOOKS_FILE] * (event in PLUGIN_EVENTS and has_plugin(client, project))
     return sorted(path for path in paths if file_names_us(path, mark)) + in_plugin
+
+
+def reaches_us(client: Client, project: Project, event: str) -> bool:
+    """Whether the client sends us an event: by a file of its own, or by one of another client's in the project."""
+    borrowed = (path for name in client.also_runs_hooks_of for path in registrations(load(name), project, event))
+    is_registered = registrations(client, project, event) or any(is_within(path, project.root) for path in borrowed)
+    return event in client.events and bool(is_registered)
