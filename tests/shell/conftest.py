@@ -75,3 +75,38 @@ def shfmt_tree():
         return json.loads(done.stdout) if done.returncode == 0 else None
 
     return tree
+
+
+class RealZsh:
+    """Runs harmless scripts in the scratch project. The only program on PATH is `show`, which records its arguments."""
+
+    def __init__(self, scratch):
+        self._scratch, self._log = scratch, scratch.base / "shown"
+        self.programs = scratch.base / "stand-ins"
+        self.programs.mkdir()
+        (self.programs / "show").write_text(f"#!/bin/sh\nprintf '%s\\0' \"$PWD\" \"$@\" --end-- >>'{self._log}'\n")
+        (self.programs / "show").chmod(0o755)
+
+    def shown(self, script):
+        """The folder and the arguments of each run of `show`."""
+        self._log.write_text("")
+        env = {"PATH": str(self.programs), "HOME": str(self._scratch.home), "TMPPREFIX": f"{self._scratch.temp}/zsh"}
+        done = subprocess.run(
+            [shutil.which("zsh"), "-f", "-c", script + "\nwait"],
+            cwd=self._scratch.root,
+            env=env,
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=30,
+            check=False,
+        )
+        assert done.stderr == ""
+        return {tuple(run.split("\0")[:-1]) for run in self._log.read_text().split("--end--\0")[:-1]}
+
+
+@pytest.fixture
+def zsh(scratch):
+    if not shutil.which("zsh"):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("zsh is not installed")
+    return RealZsh(scratch)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from mcp_augment.cli.rule_examples import try_examples
 from mcp_augment.cli.terminal import say, warn
-from mcp_augment.clients.caller import Caller
+from mcp_augment.clients.caller import CHECK_CLIENT, Caller
 from mcp_augment.clients.tools import calls_of
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
 
 def _judge(calls: Sequence[Call], project: Project, policy: Policy) -> Judgement:
     """A patch is several calls."""
-    judged = [CallContext(project, policy, Caller("check")).judge(call) for call in calls]
+    judged = [CallContext(project, policy, Caller(CHECK_CLIENT)).judge(call) for call in calls]
     findings, command = [finding for each in judged for finding in each.findings], judged[0].command
     if policy.is_unattended:
         findings = [each._replace(verdict="deny") if each.verdict == "ask" else each for each in findings]

@@ -13,6 +13,8 @@ from mcp_augment.system.process_identity import client_of
 
 DOCTOR_CLIENT = "mcp-augment-doctor"
 """The name under which `doctor` and `service` test a server. No session hook runs for such a connection."""
+CHECK_CLIENT = "check"
+"""The caller of the command `check`, which cannot know the shell that a command is meant for."""
 
 
 class Caller:

@@ -26,6 +26,8 @@ from mcp_augment.guards.targets import Targets
 from mcp_augment.other_tools.meaning import Meaning, meaning_of
 from mcp_augment.secrets.masking import mask
 from mcp_augment.secrets.redaction import Redactor
+from mcp_augment.shell.dialect import BASH, BASH_OR_ZSH, Dialect
+from mcp_augment.shell.readings import combined, readings
 from mcp_augment.shell.step import Step, Steps
 
 
@@ -63,6 +65,8 @@ class Circumstances(NamedTuple):
     """Called only if the call would be stopped."""
     past: Past | None = None
     """Set if the call was made on an earlier day."""
+    shells: Sequence[Dialect] = BASH_OR_ZSH
+    """Those in which a command may be run."""
 
 
 def judge(
@@ -119,13 +123,14 @@ class _Pass:
         self._call, self._project, self._policy, self._known, self._watch = call, project, policy, known, watch
         self._granted, self._meaning = granted, cast(Meaning, known.meaning)
         self.parts: list[ParsedCall] = []
-        """The call itself, and then what it comes to if it is of another tool."""
+        """The call itself, and then what it comes to if it is of another tool. Each reading of a command is one."""
         self._scripts: dict[ParsedCall, list[tuple[Step, ParsedCall]]] = {}
         self._objections: list[tuple[Finding, Objection]] = []
 
-    @property
+    @cached_property
     def command(self) -> Steps:
-        return next((parsed.command for parsed in self.parts if parsed.call.tool == "Bash"), Steps())
+        found = [parsed.command for parsed in self.parts if parsed.call.tool == "Bash"]
+        return combined(found) if found else Steps()
 
     @cached_property
     def _redactor(self) -> Redactor:
@@ -185,14 +190,22 @@ class _Pass:
 
     def _parse(self) -> None:
         known, meaning = self._known, self._meaning
-        for call in (self._call, *(each for each in meaning.calls if each is not self._call)):
-            parsed = ParsedCall(call, self._project, self._policy.secret_patterns, known.command_env, known.session)
+        calls = (self._call, *(each for each in meaning.calls if each is not self._call))
+        for call, command in ((each, reading) for each in calls for reading in self._readings(each)):
+            secret_paths = self._policy.secret_patterns
+            parsed = ParsedCall(call, self._project, secret_paths, known.command_env, known.session, command)
             parsed.meaning, parsed.secrets_in = meaning, lambda text: self._redactor.names_in(text)
             parsed.has_unseen_input = known.has_unseen_input and call is self._call
             parsed.past = known.past
             self._scripts[parsed] = list(parsed.scripts()) if parsed.command.all else []
             self.parts.append(parsed)
         self._watch.lap("(parsing)")
+
+    def _readings(self, call: Call) -> Sequence[Steps | None]:
+        if call.tool != "Bash":
+            return [None]
+        shells = (BASH,) if self._meaning.has_stand_in else self._known.shells
+        return readings(call.input["command"], call.cwd, self._project.shell_env(self._known.command_env), shells)
 
     def _apply_rules(self) -> list[Finding]:
         """What the rules object to. What they allow is taken out of the calls, with all that it runs."""

@@ -65,7 +65,9 @@ class ParsedCall:
         extra_secret_paths: Sequence[str],
         command_env: Mapping[str, str],
         session: SessionFacts | None = None,
+        command: Steps | None = None,
     ) -> None:
+        """`command` is one reading of a Bash call. Without it, the call is read as bash would."""
         self.call = call
         self.project = project
         self.session = session
@@ -88,7 +90,7 @@ class ParsedCall:
         self.command = Steps()
         self.all_effects: list[Effect] = []
         if call.tool == "Bash":
-            self.command = find_steps(call.input["command"], call.cwd, self._env)
+            self.command = command or find_steps(call.input["command"], call.cwd, self._env)
             self.all_effects = _effects_in(self.command)
         elif call.tool in _TOOL_ACTIONS:
             self.all_effects = [Effect(_TOOL_ACTIONS[call.tool], call.input["file_path"])]

@@ -119,8 +119,9 @@ def _matches(pattern: Pattern, argv: Sequence[str]) -> bool:
 
 
 def _spellings(step: Step) -> Iterator[Sequence[str]]:
-    """The step's words, and for git also the words without the options before its verb."""
+    """The step's words, those that were typed, and for git also the words without the options before its verb."""
     yield step.argv
+    yield from [step.typed] if step.typed else ()
     if step.program == "git" and step.arguments[:1] and step.arguments[0].startswith("-"):
         verb = GitCommand(step).verb
         yield ("git", *step.arguments[step.arguments.index(verb) :]) if verb else ()
@@ -129,7 +130,8 @@ def _spellings(step: Step) -> Iterator[Sequence[str]]:
 def _allows(pattern: Pattern, step: Step) -> bool:
     """Whether the pattern matches the step, or matches its wrapper and names its program, as `Bash(sudo rm *)` does."""
     names_program = step.argv and step.argv[0] in pattern.specifier.replace(":*", "").split()
-    return any(_matches(pattern, each.argv) for each in (step, *(step.wrappers() if names_program else ())))
+    steps = (step, *(step.wrappers() if names_program else ()))
+    return any(_matches(pattern, argv) for each in steps for argv in (each.argv, each.typed or each.argv))
 
 
 def _touches(pattern: Pattern, effect: Effect) -> bool:

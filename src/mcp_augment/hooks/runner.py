@@ -23,7 +23,7 @@ from mcp_augment.hooks.model_hooks import run_model_hook
 from mcp_augment.hooks.reply import HookReply
 from mcp_augment.hooks.web import run_http
 from mcp_augment.secrets.masking import mask
-from mcp_augment.shell.steps import find_steps
+from mcp_augment.shell.readings import possible_steps
 from mcp_augment.shell.unknowns import is_known
 from mcp_augment.system import process
 from mcp_augment.system.state import empty_transcript
@@ -252,7 +252,9 @@ def _condition_holds(pattern: Pattern, fields: Json, project: Project) -> bool:
     tool_input = fields.get("tool_input", {})
     if pattern.tool != "Bash" or fields.get("tool_name") != "Bash":
         return pattern.matches_call([str(fields.get("tool_name"))], tool_input, project)
-    command = find_steps(str(tool_input.get("command", "")), fields.get("cwd", project.root), {"HOME": project.home})
+    command = possible_steps(
+        str(tool_input.get("command", "")), fields.get("cwd", project.root), {"HOME": project.home}
+    )
     if command.problem or not pattern.specifier:
         return True
     program = Pattern("", "Bash", pattern.specifier.replace(":*", " *").split()[0] + " *")

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar, cast
 
 from mcp_augment import clients
-from mcp_augment.clients.caller import Caller
+from mcp_augment.clients.caller import CHECK_CLIENT, Caller
 from mcp_augment.clients.records import RuleList
+from mcp_augment.clients.shells import Shells, shells_of
 from mcp_augment.config.policy import SECRET_GUARD, Policy
 from mcp_augment.coordination.control import ControlContext
 from mcp_augment.coordination.controls import Controls
@@ -23,8 +24,9 @@ from mcp_augment.review.asking import Reviewer
 from mcp_augment.review.grants import Grants
 from mcp_augment.secrets.masking import mask
 from mcp_augment.secrets.redaction import Redactor
+from mcp_augment.shell.dialect import BASH, BASH_OR_ZSH
+from mcp_augment.shell.readings import possible_steps
 from mcp_augment.shell.step import Steps
-from mcp_augment.shell.steps import find_steps
 
 _T = TypeVar("_T")
 _MANUAL = Finding("settings.mode", "ask", "Manual mode is on, so a person approves each call.")
@@ -147,7 +149,17 @@ class CallContext:
         caller = self.caller
         is_unseen = caller.is_native and call.tool == "Bash" and clients.load(caller.runtime).has_unseen_input
         meaning, rules = self.meaning(call), self.client_rules
-        return Circumstances(caller.command_env, self.session, meaning, self.redactor, rules, is_unseen, self.grants)
+        known = Circumstances(caller.command_env, self.session, meaning, self.redactor, rules, is_unseen, self.grants)
+        return known._replace(shells=self.shells(call))
+
+    def shells(self, call: Call) -> Shells:
+        """Those in which a call's command may be run. Our own tools run bash."""
+        meaning = self.meaning(call)
+        if not meaning.command or meaning.has_stand_in:
+            return (BASH,)
+        if call.tool != "Bash" or self.caller.client == CHECK_CLIENT:
+            return BASH_OR_ZSH
+        return shells_of(self.caller.runtime, self.project) if self.caller.is_native else (BASH,)
 
     def judge(self, call: Call) -> Judgement:
         """What the rules, the built-in guards and the controls say. This runs nothing of the user's."""
@@ -171,7 +183,8 @@ class CallContext:
             return Steps()
         if self._last_judged and self._last_judged[0] == call and self._last_judged[1].all:
             return self._last_judged[1]
-        return find_steps(command.input["command"], command.cwd, self.project.shell_env(self.caller.command_env))
+        env = self.project.shell_env(self.caller.command_env)
+        return possible_steps(command.input["command"], command.cwd, env, self.shells(call))
 
     def reveals_secret(self, decision: Decision) -> bool:
         """Whether a person lets this call read a secret, by an answer, a grant or a rule. Its output is not masked."""
@@ -188,6 +201,8 @@ class CallContext:
         # An allow rule has lifted the secret guard if that guard objects once the rules are taken away.
         guards = {name: g if name == SECRET_GUARD else g.replace(mode="off") for name, g in self.policy.guards.items()}
         without_rules = self.policy._replace(rules=(), guards=guards)
-        known = Circumstances(self.caller.command_env, meaning=self.meaning(decision.call))
+        known = Circumstances(
+            self.caller.command_env, meaning=self.meaning(decision.call), shells=self.shells(decision.call)
+        )
         findings = judge(decision.call, self.project, without_rules, known).findings
         return any(finding.guard == SECRET_GUARD for finding in in_force(findings))

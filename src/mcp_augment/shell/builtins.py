@@ -11,6 +11,8 @@ from mcp_augment.shell.parser import DECLARATIONS
 from mcp_augment.shell.scope import Scope, ShellOutcome
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, could_be_anywhere, is_known, locate
+from mcp_augment.shell.zsh import builtins as zsh_builtins
+from mcp_augment.shell.zsh.expansion import ZshExpansion
 
 
 class Builtins:
@@ -23,6 +25,8 @@ class Builtins:
         """The outcome of a step that changes its shell, else None."""
         if step.program in ("mkdir", "rm", "rmdir", "mv"):
             self._track_folders(step)
+        if isinstance(expansion, ZshExpansion) and (changed := zsh_builtins.apply(step, expansion)):
+            return changed
         # `/usr/bin/cd` and `./test` are programs like any other.
         name = step.argv[0] if step.argv else ""
         if name in DECLARATIONS:

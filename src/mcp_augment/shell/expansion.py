@@ -2,19 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from mcp_augment.shell.braces import expand_braces
 from mcp_augment.shell.scope import Scope, Value
-from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Substitution, Word
-from mcp_augment.shell.unknowns import is_known
+from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Part, Substitution, Word
+from mcp_augment.shell.unknowns import Unknowns, is_known
 
 if TYPE_CHECKING:
     from mcp_augment.shell.flow import ControlFlowWalker
 
+BAD_SUBSTITUTION = "${...}"
+"""The label of an expansion that names no variable, such as zsh's `${(f)text}`."""
 _NAME_VARIABLES = frozenset("$ ! ? # - RANDOM BASHPID PPID UID EUID SECONDS EPOCHSECONDS HOSTNAME USER LOGNAME".split())
 _TILDE_VARIABLES = {"": "HOME", "+": "PWD", "-": "OLDPWD"}
 _BLANKS = " \t\n"
@@ -24,7 +26,7 @@ _MAX_EDITED_CHARACTERS = 512
 # Syntax in a pattern or a replacement that bash reads and `fnmatch` or `str.replace` does not.
 _UNSUPPORTED = ("[^", "[:", "(", "&", "\\")
 
-_Piece = tuple[Value, bool]
+Piece = tuple[Value, bool]
 """The items that part of a word expands to, and whether they are quoted."""
 
 
@@ -42,15 +44,22 @@ class Expansion:
     forks: dict[str, int] = field(default_factory=dict)
     """For each variable read so far that may have several values, how many. The walker then tries the others."""
 
+    @property
+    def unknowns(self) -> Unknowns:
+        return self._walk.unknowns
+
+    def spend(self, work: int) -> None:
+        self._walk.spend(work)
+
     def fields(self, word: Word) -> list[str]:
         """The arguments that a word becomes."""
         if len(word) == 1 and isinstance(part := word[0], Literal) and "{" not in part.text and "~" not in part.text:
-            self._walk.spend(len(part.text) + _WORK_PER_PART // 2)
+            self.spend(len(part.text) + _WORK_PER_PART // 2)
             return [part.text]
         words = [word]
         if any(isinstance(part, Literal) and not part.quoted and "{" in part.text for part in word):
-            words = expand_braces(word, lambda label: self._walk.unknowns.new(label, is_name=True), self._walk.spend)
-        return [text for each in words for text in self._split(self._tilde(each))]
+            words = expand_braces(word, lambda label: self.unknowns.new(label, is_name=True), self.spend)
+        return [text for each in words for text in self.split(self._tilde(each))]
 
     def text(self, word: Word) -> str:
         """A word as one string, as in an assignment or a here-document."""
@@ -67,22 +76,22 @@ class Expansion:
         possible = self.scope.possible(name)
         value = possible[self._pick(name, len(possible))]
         if value:
-            self._walk.spend(len(value) + sum(map(len, value)))
+            self.spend(len(value) + sum(map(len, value)))
         if name in self.scope.opaque:
-            return (self._walk.unknowns.made_from("$" + name, "".join(value or ())),)
+            return (self.unknowns.made_from("$" + name, "".join(value or ())),)
         # Only paths are taken from the environment. Its other values may be secrets, and would show in explanations.
         if value is None and self.env.get(name, "").startswith("/"):
             return (self.env[name],)
         return value
 
     def assign(self, name: str, *possible: Value | None) -> None:
-        self._walk.spend(_WORK_PER_PART + len(self.scope.variables))
+        self.spend(_WORK_PER_PART + len(self.scope.variables))
         self.scope = self.scope.assign(name, *possible)
 
     def calculate(self, expression: str) -> str:
         """An unknown for the result of arithmetic. Each variable that it assigns to takes that value too."""
-        result = self._walk.unknowns.made_from("$((...))", expression, is_name=True)
-        self._walk.spend(4 * len(expression))
+        result = self.unknowns.made_from("$((...))", expression, is_name=True)
+        self.spend(4 * len(expression))
         for incremented, assigned in dict.fromkeys(re.findall(_ASSIGNED_IN_ARITHMETIC, expression)):
             if (name := incremented or assigned).isidentifier():
                 self.assign(name, (result,))
@@ -109,16 +118,17 @@ class Expansion:
         if user in _TILDE_VARIABLES:
             home = ParameterExpansion(_TILDE_VARIABLES[user], True)
         elif user.replace("-", "_").isidentifier():
-            self._walk.spend(50 * _WORK_PER_PART)
+            self.spend(50 * _WORK_PER_PART)
             found = os.path.expanduser("~" + user)
             home = Literal(f"/home/{user}" if found[0] == "~" else found, True)
         else:
             return word
         return [Literal(before, False), home, Literal(slash + rest, False), *word[1:]]
 
-    def _split(self, word: Word) -> list[str]:
+    def split(self, word: Word, *, is_operand: bool = False) -> list[str]:
+        """The fields of a word whose braces and tilde have been expanded."""
         fields: list[list[str]] = [[]]
-        for items, quoted in self._pieces(word):
+        for items, quoted in self._pieces(word, is_operand=is_operand):
             for index, item in enumerate(items):
                 if index:
                     fields.append([])
@@ -132,35 +142,39 @@ class Expansion:
         """Add unquoted text to the last field, and start a new one at each separator."""
         separators = (self.lookup("IFS") or (_BLANKS,))[0]
         if separators != _BLANKS:
-            self._walk.spend(20 * (len(separators) + _WORK_PER_PART))
+            self.spend(20 * (len(separators) + _WORK_PER_PART))
         chunks = re.split(f"([{re.escape(separators)}]+)", text) if separators else [text]
-        self._walk.spend(len(chunks) * _WORK_PER_PART // 4)
+        self.spend(len(chunks) * _WORK_PER_PART // 4)
         for index, chunk in enumerate(chunks):
             if index % 2 == 0:
                 fields[-1] += [chunk] if chunk else []
                 continue
             # A separator that is not a blank ends a field even if it is empty.
             for _ in range(len(chunk) - sum(map(chunk.count, _BLANKS))):
-                self._walk.spend(_WORK_PER_PART // 4)
+                self.spend(_WORK_PER_PART // 4)
                 fields[-1].append("")
                 fields.append([])
             fields.append([])
 
-    def _pieces(self, word: Word, *, is_operand: bool = False) -> Iterator[_Piece]:
+    def _pieces(self, word: Word, *, is_operand: bool = False) -> Iterator[Piece]:
         for part in word:
-            self._walk.spend(_WORK_PER_PART)
+            self.spend(_WORK_PER_PART)
             if isinstance(part, Literal):
-                self._walk.spend(len(part.text))
+                self.spend(len(part.text))
                 if part.text or part.quoted:
                     yield (part.text,), part.quoted or not is_operand
-            elif isinstance(part, Substitution):
-                yield (self._walk.substitute(part, self),), part.quoted
-            elif isinstance(part, Arithmetic):
-                yield (self.calculate(self.text(part.parts)),), True
             else:
-                yield from self._parameter(part)
+                yield from self._pieces_of(part)
 
-    def _parameter(self, part: ParameterExpansion) -> Iterator[_Piece]:
+    def _pieces_of(self, part: Part) -> Iterator[Piece]:
+        if isinstance(part, Substitution):
+            yield (self._walk.substitute(part, self),), part.quoted
+        elif isinstance(part, Arithmetic):
+            yield (self.calculate(self.text(part.parts)),), True
+        elif isinstance(part, ParameterExpansion):
+            yield from self._parameter(part)
+
+    def _parameter(self, part: ParameterExpansion) -> Iterator[Piece]:
         subscript = None if part.subscript is None else self.text(part.subscript)
         # The operand of `${x:-$(command)}` is walked even when x is set, like any other branch that looks dead.
         before = self.scope
@@ -169,7 +183,7 @@ class Expansion:
         value = self._selected(part, subscript)
         test = part.operator.removeprefix(":")
         if test in ("-", "=", "+"):
-            if self._is_set(part, value) == (test == "+"):
+            if self.is_set(part, value) == (test == "+"):
                 if test == "=":
                     self.assign(part.name, (operand_text,))
                 yield from [(("",), True)] if part.quoted and not operand else operand
@@ -177,7 +191,7 @@ class Expansion:
             self.scope = before
             value = () if test == "+" else value
         if value is None:
-            value = (self._unknown(part),)
+            value = (self.unknown_for(part),)
         elif part.operator and test not in ("-", "=", "+", "?"):
             value = tuple(self._edited(part, item, operand_text) for item in value)
         if part.quoted and "@" not in (part.name, subscript):
@@ -189,20 +203,20 @@ class Expansion:
         value = self.lookup(part.name)
         if part.prefix:
             label = f"${{{part.prefix}{part.name}}}"
-            return (self._walk.unknowns.new(label, is_name=part.prefix == "#"),)
+            return (self.unknowns.new(label, is_name=part.prefix == "#"),)
         if value is None or part.name in ("@", "*") or subscript in ("@", "*"):
             return value
         index = subscript or "0"
         if not (index.isascii() and index.isdigit()):
-            return (self._walk.unknowns.made_from("$" + part.name, "".join(value)),)
+            return (self.unknowns.made_from("$" + part.name, "".join(value)),)
         return self._item(value, int(index[:9]), "$" + part.name)
 
     def _item(self, items: Value, index: int, label: str) -> Value:
         if index >= len(items) and may_be_several(text := "".join(items)):
-            return (self._walk.unknowns.made_from(label, text),)
+            return (self.unknowns.made_from(label, text),)
         return items[index : index + 1]
 
-    def _is_set(self, part: ParameterExpansion, value: Value | None) -> bool:
+    def is_set(self, part: ParameterExpansion, value: Value | None) -> bool:
         if value is None:
             return part.operator.endswith("+") or bool(self.env.get(part.name))
         if not part.operator.startswith(":"):
@@ -211,16 +225,24 @@ class Expansion:
             return self._pick(f"{part.name} is empty", 2) == 0
         return any(value)
 
-    def _unknown(self, part: ParameterExpansion) -> str:
-        unknowns, is_name = self._walk.unknowns, part.name in _NAME_VARIABLES
+    def unknown_for(self, part: ParameterExpansion) -> str:
+        unknowns, is_name = self.unknowns, part.name in _NAME_VARIABLES
+        if not part.name:
+            return unknowns.new(BAD_SUBSTITUTION)
         if part.operator or part.subscript or not part.name.isidentifier() or is_name:
             return unknowns.new(f"${{{part.name}:...}}" if part.operator == ":" else "$" + part.name, is_name=is_name)
         return unknowns.of_variable(part.name)
 
     def _edited(self, part: ParameterExpansion, item: str, operand: str) -> str:
-        self._walk.spend(_WORK_PER_PART + _edit_cost(item, operand))
-        edited = _edit(item, part.operator, part.operand, operand)
-        return self._walk.unknowns.made_from("$" + part.name, item) if edited is None else edited
+        if part.operator == ":" and re.fullmatch("[a-zA-Z](:[a-zA-Z])*", operand):
+            # Zsh's `${file:h}` is a substring here, whose offset and length are variables that count as 0 if not set.
+            letters = operand.split(":")
+            if len(letters) > 2:
+                return self.unknowns.new(BAD_SUBSTITUTION)
+            if not any(letter in self.scope.variables or letter in self.env for letter in letters):
+                return item if len(letters) == 1 else ""
+        result = edited(item, part.operator, part.operand, operand, self.spend)
+        return self.unknowns.made_from("$" + part.name, item) if result is None else result
 
 
 def may_be_several(text: str) -> bool:
@@ -235,8 +257,9 @@ def _edit_cost(value: str, operand: str) -> int:
     return 100 * len(operand) + len(value) * (10 + len(value) // 8)
 
 
-def _edit(value: str, operator: str, written: Word, operand: str) -> str | None:
+def edited(value: str, operator: str, written: Word, operand: str, spend: Callable[[int], None]) -> str | None:
     """The result of `${value<operator><written>}`, or None if it cannot be told. `written` expands to `operand`."""
+    spend(_WORK_PER_PART + _edit_cost(value, operand))
     if operator == "%" and operand == "/":
         return value.removesuffix("/")
     if len(value) + len(operand) > _MAX_EDITED_CHARACTERS or not is_known(value + operand):

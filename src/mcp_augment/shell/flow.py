@@ -14,12 +14,15 @@ from typing import NamedTuple
 from mcp_augment.shell import known_tests, syntax
 from mcp_augment.shell.budget import Budget
 from mcp_augment.shell.builtins import file_test
+from mcp_augment.shell.dialect import Dialect
 from mcp_augment.shell.expansion import Expansion, may_be_several
-from mcp_augment.shell.parser import parse
+from mcp_augment.shell.parser import Parser, parse
 from mcp_augment.shell.scope import MAX_POSSIBILITIES, Scope, ShellOutcome, merge, widen
 from mcp_augment.shell.step import Branch, Conditions, ScriptText, Step, Steps
-from mcp_augment.shell.unknowns import is_known
+from mcp_augment.shell.unknowns import Unknowns, is_known
 from mcp_augment.shell.words import BashSyntaxError, ParseBudget
+from mcp_augment.shell.zsh.expansion import ZshExpansion
+from mcp_augment.shell.zsh.parser import ZshParser
 
 MAX_DEPTH = 60
 # A unit of work is about what it costs to copy and scan one character. It bounds both time and memory.
@@ -46,6 +49,9 @@ class Frame(NamedTuple):
     """It is on one of several paths through the command, or is walked once for each of several values."""
     conditions: Conditions = Conditions()
     place: ScriptText | None = None
+    piped_in: syntax.Node | None = None
+    piped_out: syntax.Node | None = None
+    """The stage of the innermost pipeline, if a pipe leads to it, and if one leads from it."""
 
     def in_new_branch(self) -> "Frame":
         return self._replace(optional=True, conditions=self.conditions._replace(branch=Branch(self.conditions.branch)))
@@ -64,8 +70,8 @@ class Jumps:
 class ControlFlowWalker(ABC):
     """Walks compound commands. A subclass turns the simple commands in them into steps."""
 
-    def __init__(self, env: Mapping[str, str], max_work: int) -> None:
-        self.steps = Steps()
+    def __init__(self, env: Mapping[str, str], max_work: int, unknowns: Unknowns | None = None) -> None:
+        self.steps = Steps(unknowns)
         self.unknowns = self.steps.unknowns
         self.frame = Frame()
         self.jumps = Jumps()
@@ -94,7 +100,7 @@ class ControlFlowWalker(ABC):
         """Walk a substitution, and give the text that takes its place."""
 
     def walk_command(self, command: str, scope: Scope, conditions: Conditions) -> None:
-        self.shell(self.parse(command), scope, Frame(conditions=conditions))
+        self.shell(self.parse(command, scope.dialect), scope, Frame(conditions=conditions))
         # A function may be called in ways that cannot be followed, or by a later command in the same shell.
         while self._defined:
             function, (defined_in, conditions) = self._defined.popitem()
@@ -103,11 +109,20 @@ class ControlFlowWalker(ABC):
                 frame = Frame(calling=(function,), optional=True, conditions=conditions)
                 self.shell(function.body, defined_in.assign("@", None), frame)
 
-    def parse(self, script: str) -> syntax.Sequence:
+    def word_parser(self, text: str, grammar: type[Parser]) -> Parser:
+        """For text that is expanded a second time."""
+        self.spend(len(text))
+        return grammar(text, self._budget)
+
+    def expansion_in(self, scope: Scope, env: Mapping[str, str], cwd: str) -> Expansion:
+        return (ZshExpansion if scope.dialect.is_zsh else Expansion)(self, scope, env, cwd)
+
+    def parse(self, script: str, dialect: Dialect) -> syntax.Sequence:
         self.spend(len(script))
         try:
-            return parse(script, self._budget)
+            return parse(script, self._budget, ZshParser if dialect.is_zsh else Parser, dialect.definitions.aliases)
         except BashSyntaxError as error:
+            self.steps.has_syntax_error = True
             self.steps.problem = self.steps.problem or str(error)
             return error.readable
 
@@ -132,7 +147,7 @@ class ControlFlowWalker(ABC):
         if any(end.traps for end in ends):
             last = self.join(*ends) or scope
             with self.depth:
-                output += "".join(self.shell(self.parse(trap), last, frame) for trap in last.traps)
+                output += "".join(self.shell(self.parse(trap, last.dialect), last, frame) for trap in last.traps)
         return output
 
     def run_until_return(self, body: syntax.Node, scope: Scope, frame: Frame) -> ShellOutcome:
@@ -162,7 +177,8 @@ class ControlFlowWalker(ABC):
         def attempt(cwd: str, choice: int, picks: Mapping[str, int] = {}) -> dict[str, int]:
             self.spend(WORK_PER_NODE + len(cwd) + _WORK_PER_SCOPE_ENTRY * len(scope.exported))
             here = scope if len(scope.folders) == 1 else scope._replace(folders=(cwd,))
-            expansion = Expansion(self, here, env, cwd, choice, picks)
+            expansion = self.expansion_in(here, env, cwd)
+            expansion.choice, expansion.picks = choice, picks
             outcomes.append(walk(expansion, frame._replace(optional=True) if outcomes else frame))
             return expansion.forks
 
@@ -195,9 +211,9 @@ class ControlFlowWalker(ABC):
     def _known_text(self, scope: Scope, frame: Frame, word: syntax.Word) -> str | None:
         if not self.skips_dead_branches or len(scope.folders) > 1 or frame.remote:
             return None
-        if any(isinstance(part, syntax.Substitution) for part in word):
+        if any(isinstance(part, syntax.Substitution | syntax.GlobGroup) for part in word):
             return None
-        expansion = Expansion(self, scope, self._env, scope.folders[0])
+        expansion = self.expansion_in(scope, self._env, scope.folders[0])
         text = expansion.text(word)
         return text if is_known(text) and all(count == 1 for count in expansion.forks.values()) else None
 
@@ -254,10 +270,21 @@ class ControlFlowWalker(ABC):
             return ShellOutcome(failed, ok, output)
         output = frame.stdin
         for command in node.commands:
-            captured = frame.captured or command is not node.commands[-1]
-            inner = frame._replace(captured=captured, forked=True, tested=frame.tested or node.negated)
+            is_first, is_last = command is node.commands[0], command is node.commands[-1]
+            inner = frame._replace(
+                captured=frame.captured or not is_last,
+                forked=True,
+                tested=frame.tested or node.negated,
+                piped_in=None if is_first else command,
+                piped_out=None if is_last else command,
+            )
             inputs = self._possible_texts(output)
             inner = inner._replace(optional=True) if len(inputs) > 1 else inner
+            if is_last and scope.dialect.is_zsh:
+                # Zsh runs the last stage in the current shell, so a `read` or a `cd` there lasts.
+                ok, failed, output = self._either([self.run(command, scope, inner._replace(stdin=s)) for s in inputs])
+                ended = self.join(ok, failed)
+                return ShellOutcome(ended, ended, output)
             printed = [self.shell(command, scope, inner._replace(stdin=stdin)) for stdin in inputs]
             output = self._either([ShellOutcome(None, None, text) for text in printed]).output
         return ShellOutcome(scope, scope, output)
@@ -322,8 +349,9 @@ class ControlFlowWalker(ABC):
             current, outputs = expansion.scope, []
             # An unknown list or a glob may give the loop no round at all.
             ends = [current] if all(map(may_be_several, items)) else []
-            for item in items or [self.unknowns.new("$" + node.name)]:
-                ended, broken, output = self._loop_once(node.body, current.assign(node.name, (item,)), frame)
+            for values in _rounds(node.names, items or [self.unknowns.new("$" + node.names[0])]):
+                entered = current.assign_all({name: ((item,),) for name, item in zip(node.names, values, strict=True)})
+                ended, broken, output = self._loop_once(node.body, entered, frame)
                 current = ended or current
                 ends += [broken] if broken else []
                 outputs.append(output)
@@ -355,3 +383,12 @@ class ControlFlowWalker(ABC):
         scope = scope._replace(functions={**scope.functions, node.name: node})
         self._defined[node], self.places[node] = (scope, frame.conditions), frame.place
         return ShellOutcome(scope, None)
+
+
+def _rounds(names: list[str], items: list[str]) -> list[list[str]]:
+    """The values that a `for` gives its names in each round."""
+    count = len(names)
+    if count > 1 and any(map(may_be_several, items)):
+        # Nothing shows which name gets which item.
+        return [[item] * count for item in items]
+    return [(items[start : start + count] + [""] * count)[:count] for start in range(0, len(items), count)]

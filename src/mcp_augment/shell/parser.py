@@ -1,38 +1,47 @@
 """A recursive-descent parser for bash. Time is linear in the input, which is bounded in size and depth."""
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import NoReturn
 
 from mcp_augment.core import ShellError
 from mcp_augment.shell import syntax
+from mcp_augment.shell.aliases import AliasParser
 from mcp_augment.shell.syntax import Assignment, Literal, Node, Redirection, Sequence, Word
-from mcp_augment.shell.words import WORD_ENDS, BashSyntaxError, ParseBudget, WordParser
+from mcp_augment.shell.words import WORD_ENDS, BashSyntaxError, ParseBudget
 
 MAX_CHARACTERS = 1_000_000
 
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
 # Bash removes a backslash and newline before it looks for a keyword, a descriptor or an assignment.
 _KEYWORD = re.compile(r"(?:[a-z{}!\[\]](?:\\\n)*+){1,8}+(?![^ \t\n;&|()<>])")
-_REDIRECTION = re.compile(r"([0-9]{1,9}|\{\w{1,99}\}|)(?:\\\n)*+(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())|&>>?")
 _ASSIGNMENT = re.compile(r"([A-Za-z_](?:[A-Za-z0-9_]|\\\n)*+)(?:\[|(\+?)(?:\\\n)*+=)")
 _PLAIN_SUBSCRIPT = r"[^][ \t\n;&|()<>]*+\]\+?="
-_CLOSERS = frozenset(("then", "elif", "else", "fi", "do", "done", "esac", "}"))
-_OPENERS = frozenset(("if", "while", "until", "for", "select", "case", "{", "[["))
 DECLARATIONS = frozenset(("declare", "typeset", "local", "export", "readonly"))
 
 
-def parse(text: str, budget: ParseBudget | None = None) -> Sequence:
-    """Read a bash script. Raises ShellError if it is not valid, or is past a limit."""
+def parse(
+    text: str, budget: ParseBudget | None = None, grammar: "type[Parser] | None" = None, aliases: Mapping[str, str] = {}
+) -> Sequence:
+    """Read a script, as bash unless `grammar` is given. Raises ShellError if it is not valid, or is past a limit."""
     if len(text) > MAX_CHARACTERS:
         raise ShellError(f"it is longer than {MAX_CHARACTERS:,} characters")
     if "\0" in text:
         raise ShellError("it holds a NUL character")
-    return Parser(text, budget or ParseBudget()).script()
+    return (grammar or Parser)(text, budget or ParseBudget(), aliases).script()
 
 
-class Parser(WordParser):
-    def __init__(self, text: str, budget: ParseBudget) -> None:
-        super().__init__(text, budget)
+class Parser(AliasParser):
+    CLOSERS = frozenset(("then", "elif", "else", "fi", "do", "done", "esac", "}"))
+    OPENERS = frozenset(("if", "while", "until", "for", "select", "case", "{", "[["))
+    REDIRECTION = re.compile(r"([0-9]{1,9}|\{\w{1,99}\}|)(?:\\\n)*+(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())|&>>?")
+    BACKGROUND = re.compile("&")
+    SEPARATOR = re.compile(r";(?![;&])")
+    CASE_ENDINGS: tuple[str, ...] = (";;", ";&")
+    BRACKET_ENDS_HEREDOC = True
+
+    def __init__(self, text: str, budget: ParseBudget, aliases: Mapping[str, str] = {}) -> None:
+        super().__init__(text, budget, aliases)
         self._pending_heredocs: list[tuple[Redirection, str, bool]] = []
         self._in_substitution = False
 
@@ -47,7 +56,7 @@ class Parser(WordParser):
 
     def substitution_body(self, closer: str) -> Sequence:
         outer = self._pending_heredocs, self._in_substitution
-        self._pending_heredocs, self._in_substitution = [], True
+        self._pending_heredocs, self._in_substitution = [], self.BRACKET_ENDS_HEREDOC
         body = self._sequence(closer)
         if not self.take(closer):
             self._unexpected(closer)
@@ -91,12 +100,13 @@ class Parser(WordParser):
         with self.budget.depth:
             while True:
                 self._skip_lines()
-                if self.peek() in ("", ")", closer) or self.peek(2) in (";;", ";&") or self._keyword() in _CLOSERS:
+                is_closed = self.peek() in ("", ")", closer) or self.peek(2) in self.CASE_ENDINGS
+                if is_closed or self._keyword() in self.CLOSERS:
                     break
                 command = self._and_or()
-                in_background = self.take("&")
+                in_background = self.scan(self.BACKGROUND)
                 commands.append(syntax.Subshell(command, in_background=True) if in_background else command)
-                if not (in_background or self.peek() == "\n" or self.scan(r";(?![;&])")):
+                if not (in_background or self.peek() == "\n" or self.scan(self.SEPARATOR)):
                     break
         return Sequence(commands)
 
@@ -119,6 +129,7 @@ class Parser(WordParser):
 
     def _pipeline(self) -> Node:
         negated = False
+        self._expand_alias()
         while (keyword := self._keyword()) in ("!", "time"):
             self.spend()
             self._take_keyword(keyword)
@@ -126,19 +137,21 @@ class Parser(WordParser):
             if keyword == "time":
                 self.scan(r"([ \t]+-p(?![^ \t\n;]))?([ \t]+--(?![^ \t\n;]))?")
             self._skip_blanks()
+            self._expand_alias()
             if self.peek() in ("", "\n", ";"):
                 return Sequence([])
         commands = [self._command()]
         while self.peek(2) != "||" and (self.take("|&") or self.take("|")):
             self._skip_lines()
+            self._expand_alias()
             commands.append(self._command())
         return syntax.Pipeline(commands, negated) if negated or len(commands) > 1 else commands[0]
 
     def _command(self) -> Node:
         keyword = self._keyword()
-        if keyword in _OPENERS or self.peek() == "(":
+        if keyword in self.OPENERS or self.peek() == "(":
             return self._redirected_compound()
-        if keyword in _CLOSERS or keyword in ("in", "]]", "!"):
+        if keyword in self.CLOSERS or keyword in ("in", "]]", "!"):
             self._unexpected()
         if keyword == "function" and self._take_keyword(keyword):
             name = self._required_word()
@@ -147,7 +160,7 @@ class Parser(WordParser):
         if keyword == "coproc" and self._take_keyword(keyword):
             self.scan(r"[ \t]+\w+(?=[ \t]+(?:\(|(?:\{|\[\[|if|while|until|for|case)[ \t\n]))")
             self._skip_blanks()
-            is_compound = self._keyword() in _OPENERS or self.peek() == "("
+            is_compound = self._keyword() in self.OPENERS or self.peek() == "("
             return syntax.Subshell(self._redirected_compound() if is_compound else self._simple(), in_background=True)
         return self._simple()
 
@@ -155,11 +168,14 @@ class Parser(WordParser):
         self._skip_lines()
         return syntax.Function(syntax.literal_text(name) or "", self._redirected_compound())
 
-    def _simple(self) -> Node:
-        command = syntax.Simple([], [], [], [])
-        start = end = self.position
+    def _simple(self, redirections: Iterable[Redirection] = (), start: int | None = None) -> Node:
+        """Read a command. If its first `redirections` have been read already, it began at `start`."""
+        command = syntax.Simple([], [], [], [*redirections])
+        start, end = self.position if start is None else start, self.position
         declares = False
         while True:
+            if self._aliases:
+                command = self._with_alias(command)
             if redirection := self._redirection():
                 command.redirections.append(redirection)
             elif isinstance(word := self._argument(command, declares), Assignment):
@@ -173,10 +189,23 @@ class Parser(WordParser):
             self._skip_blanks()
         if end == start:
             self._unexpected()
+        definition = self._definition(command) if self.peek() == "(" else None
+        return definition or command._replace(source=self.text[start:end])
+
+    def _with_alias(self, command: syntax.Simple) -> syntax.Simple:
+        """Expand an alias where the command's next word may be one, and note which words come from it."""
+        if command.words:
+            self._expand_alias_after_blank()
+        else:
+            self._expand_alias()
+        alias = self._enclosing_alias()
+        is_at_start = not command.words or (command.alias and command.alias[0] == alias)
+        return command._replace(alias=(alias, len(command.words) + 1)) if alias and is_at_start else command
+
+    def _definition(self, command: syntax.Simple) -> Node | None:
+        """The function that a command's words name, if `()` follows them."""
         is_bare_name = len(command.words) == 1 and not (command.assignments or command.redirections)
-        if is_bare_name and self.peek() == "(" and self.scan(r"\([ \t]*\)"):
-            return self._function(command.words[0])
-        return command._replace(source=self.text[start:end])
+        return self._function(command.words[0]) if is_bare_name and self.scan(r"\([ \t]*\)") else None
 
     def _argument(self, command: syntax.Simple, declares: bool) -> Assignment | Word:
         """Read an assignment, where the command can still take one, or else a word."""
@@ -197,17 +226,36 @@ class Parser(WordParser):
             appends = operator.group() == "+="
         if not self.take("("):
             return Assignment(name, subscript, appends, False, [self.word()])
+        words = self._words_in_brackets()
+        if suffix := self.word():
+            words.append(suffix)
+        return Assignment(name, subscript, appends, True, words)
+
+    def _words_in_brackets(self) -> list[Word]:
         words = []
         self._skip_lines()
         while not self.take(")"):
             words.append(self._required_word())
             self._skip_lines()
-        if suffix := self.word():
-            words.append(suffix)
-        return Assignment(name, subscript, appends, True, words)
+        return words
+
+    def _words(self) -> list[Word]:
+        words = []
+        self._skip_blanks()
+        while word := self.word():
+            words.append(word)
+            self._skip_blanks()
+        return words
+
+    def _redirections(self) -> list[Redirection]:
+        redirections = []
+        while redirection := self._redirection():
+            redirections.append(redirection)
+            self._skip_blanks()
+        return redirections
 
     def _redirection(self) -> Redirection | None:
-        if not (match := self.scan(_REDIRECTION)):
+        if not (match := self.scan(self.REDIRECTION)):
             return None
         self._skip_blanks()
         start = self.position
@@ -252,11 +300,7 @@ class Parser(WordParser):
     def _redirected_compound(self) -> Node:
         body = self._compound()
         self._skip_blanks()
-        start = self.position
-        redirections = []
-        while redirection := self._redirection():
-            redirections.append(redirection)
-            self._skip_blanks()
+        start, redirections = self.position, self._redirections()
         return syntax.Redirected(body, redirections, self.text[start : self.position]) if redirections else body
 
     def _compound(self) -> Node:
@@ -267,7 +311,7 @@ class Parser(WordParser):
             body = self._body()
             return syntax.Subshell(body) if self.take(")") else self._unexpected(")")
         keyword = self._keyword()
-        if keyword not in _OPENERS:
+        if keyword not in self.OPENERS:
             self._unexpected()
         self._take_keyword(keyword)
         if keyword == "{":
@@ -291,13 +335,8 @@ class Parser(WordParser):
         name = syntax.literal_text(self._required_word()) or ""
         self._skip_lines()
         if not self._take_keyword("in"):
-            return syntax.For(name, [[syntax.ParameterExpansion("@", True)]], self._loop_body())
-        words = []
-        self._skip_blanks()
-        while word := self.word():
-            words.append(word)
-            self._skip_blanks()
-        return syntax.For(name, words, self._loop_body())
+            return syntax.For([name], [[syntax.ParameterExpansion("@", True)]], self._loop_body())
+        return syntax.For([name], self._words(), self._loop_body())
 
     def _loop_body(self) -> Node:
         self._skip_blanks()
@@ -310,24 +349,33 @@ class Parser(WordParser):
 
     def _case(self) -> Node:
         subject = self._required_word()
+        closer, arms = self._case_closer(), []
         self._skip_lines()
-        self._expect("in")
-        arms = []
-        self._skip_lines()
-        while not self._take_keyword("esac"):
-            self.take("(")
-            patterns = [self._required_word()]
-            while self.scan(r"(?:[ \t]|\\\n)*+\|"):
-                patterns.append(self._required_word())
-            self._skip_blanks()
-            if not self.take(")"):
-                self._unexpected(")")
-            body, ending = self._sequence(), self.scan(r";;&?|;&")
-            if not ending and self._keyword() != "esac":
-                self._unexpected("esac")
-            arms.append(syntax.CaseArm(patterns, body, falls_through=bool(ending and "&" in ending.group())))
+        while not self._take_keyword(closer):
+            patterns, body = self._case_patterns(), self._sequence()
+            ending = self.scan(r";;&?|;[&|]") if self.peek(2) in self.CASE_ENDINGS else None
+            if not ending and self._keyword() != closer:
+                self._unexpected(closer)
+            arms.append(syntax.CaseArm(patterns, body, falls_through=bool(ending and ending.group() != ";;")))
             self._skip_lines()
         return syntax.Case(subject, arms)
+
+    def _case_closer(self) -> str:
+        """Read what opens the arms of a `case`, and give the keyword that will close them."""
+        self._skip_lines()
+        self._expect("in")
+        return "esac"
+
+    def _case_patterns(self) -> list[Word]:
+        self.take("(")
+        return self._alternatives()
+
+    def _alternatives(self) -> list[Word]:
+        patterns = [self._required_word()]
+        while self.scan(r"(?:[ \t]|\\\n)*+\|"):
+            patterns.append(self._required_word())
+        self._skip_blanks()
+        return patterns if self.take(")") else self._unexpected(")")
 
     def _test(self) -> Node:
         """Read `[[ ... ]]` for its words. Whether its operators make sense is left to bash."""
@@ -337,12 +385,15 @@ class Parser(WordParser):
             self.spend()
             if not self.scan(r"&&|\|\||[()]|[<>](?!\()|!(?=\()"):
                 words.append(self._required_word())
-                if syntax.literal_text(words[-1]) == "=~":
-                    words.append(self._regular_expression())
+                if operand := self._test_operand(syntax.literal_text(words[-1]) or ""):
+                    words.append(operand)
             self._skip_lines()
         return syntax.Test(words)
 
-    def _regular_expression(self) -> Word:
+    def _test_operand(self, operator: str) -> Word:
+        """Read the word after an operator if brackets and `|` are part of it, as in a regular expression."""
+        if operator != "=~":
+            return []
         self._skip_blanks()
         parts: Word = []
         while (character := self.peek()) and (character in "(|" or character not in WORD_ENDS):

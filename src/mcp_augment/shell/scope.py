@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 from mcp_augment.core import ShellError
+from mcp_augment.shell.dialect import BASH, Dialect
 from mcp_augment.shell.syntax import Function
 from mcp_augment.shell.unknowns import ANY_OTHER, is_known
 
@@ -14,6 +15,10 @@ Value = tuple[str, ...]
 """An array's items. A plain variable has one, and an unset one has none."""
 
 _T = TypeVar("_T")
+
+
+class Array(Value):
+    """A value that is an array even with one item. In zsh, a subscript on any other value picks characters."""
 
 
 class Scope(NamedTuple):
@@ -32,6 +37,7 @@ class Scope(NamedTuple):
     """Paths that a test such as `[ -f X ]` has found missing."""
     traps: tuple[str, ...] = ()
     exits_on_error: bool = False
+    dialect: Dialect = BASH
 
     def possible(self, name: str) -> tuple[Value | None, ...]:
         return self.variables.get(name, (None,))
@@ -105,6 +111,7 @@ def merge(first: Scope | None, second: Scope | None) -> Scope | None:
         absent=first.absent & second.absent,
         traps=_union(first.traps, second.traps),
         exits_on_error=first.exits_on_error and second.exits_on_error,
+        dialect=first.dialect,
     )
 
 

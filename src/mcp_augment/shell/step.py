@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mcp_augment.core import one_line
 from mcp_augment.programs.matching import program_name
+from mcp_augment.shell.dialect import BASH
 from mcp_augment.shell.unknowns import Unknowns
 
 
@@ -74,6 +75,10 @@ class Step:
         self.cwd = cwd
         self.source = source
         """The text of the command that it came from."""
+        self.typed: Sequence[str] = ()
+        """Its words as they were written, if an alias or one of zsh's builtins stands for `argv`."""
+        self.dialect = BASH
+        """Of the shell that starts it."""
         self.env: Mapping[str, str] = {}
         """The variables that this command sets for it."""
         self.redirects: Sequence[Redirect] = ()
@@ -112,11 +117,13 @@ class Step:
 class Steps:
     """What a command would run, in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, unknowns: Unknowns | None = None) -> None:
         self.all: list[Step] = []
-        self.unknowns = Unknowns()
+        self.unknowns = unknowns or Unknowns()
         self.problem = ""
         """Why the list may be incomplete."""
+        self.has_syntax_error = False
+        """The problem is that, and not a limit of ours."""
         self.files: list[str] = []
         """The files that the steps were read from, and a script that the command names even if it is missing."""
 

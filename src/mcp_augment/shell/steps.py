@@ -7,41 +7,54 @@ from contextlib import nullcontext
 from mcp_augment.core import ShellError, normalise
 from mcp_augment.shell import syntax, variables
 from mcp_augment.shell.builtins import Builtins
+from mcp_augment.shell.dialect import BASH, Dialect
 from mcp_augment.shell.expansion import Expansion
 from mcp_augment.shell.flow import MAX_WORK, WORK_PER_NODE, ControlFlowWalker, Frame
 from mcp_augment.shell.outputs import Outputs
-from mcp_augment.shell.scope import Scope, ShellOutcome
-from mcp_augment.shell.step import Conditions, Redirect, Step, Steps
-from mcp_augment.shell.unknowns import blank_out, could_be_anywhere, is_known, locate
+from mcp_augment.shell.redirections import Redirections
+from mcp_augment.shell.scope import Scope, ShellOutcome, Value
+from mcp_augment.shell.step import Conditions, Step, Steps
+from mcp_augment.shell.unknowns import Unknowns, blank_out, could_be_anywhere, is_known, locate
 from mcp_augment.shell.words import MAX_TOKENS
 from mcp_augment.shell.wrappers import Unwrapper, WrappedCommand
+from mcp_augment.shell.zsh import builtins as zsh_builtins
+from mcp_augment.shell.zsh import commands as zsh_commands
+from mcp_augment.shell.zsh.expansion import ZshExpansion
 
 MAX_STEPS = 10_000
 _WORK_PER_CODE_TOKEN = 30
 _JUMPS = ("break", "continue", "exit", "return")
-# Redirecting standard output to one of these still shows it to the agent.
-_SHOWN = ("/dev/stderr", "/dev/tty", "2")
 
 
-def find_steps(command: str, cwd: str, env: Mapping[str, str], conditions: Conditions | None = None) -> Steps:
+def find_steps(
+    command: str,
+    cwd: str,
+    env: Mapping[str, str],
+    conditions: Conditions | None = None,
+    *,
+    dialect: Dialect = BASH,
+    unknowns: Unknowns | None = None,
+) -> Steps:
     """The steps of a command. If it cannot be read to its end, `problem` says why.
 
     `env` must hold `HOME`. If a step of another command runs this one, `conditions` are that step's.
     """
-    walk = StepFinder(env)
+    walk = StepFinder(env, unknowns=unknowns)
     try:
         # The command may hold the characters that we use for unknowns. As `?`, they still match the same file name.
-        walk.walk_command(blank_out(command, "?"), Scope((cwd,)), conditions or Conditions())
+        walk.walk_command(blank_out(command, "?"), Scope((cwd,), dialect=dialect), conditions or Conditions())
     except ShellError as error:
-        walk.steps.problem = str(error)
+        walk.steps.problem, walk.steps.has_syntax_error = str(error), False
     except RecursionError:
-        walk.steps.problem = "it nests too deeply"
+        walk.steps.problem, walk.steps.has_syntax_error = "it nests too deeply", False
     return walk.steps
 
 
 class StepFinder(ControlFlowWalker):
-    def __init__(self, env: Mapping[str, str], max_work: int = MAX_WORK) -> None:
-        super().__init__(env, max_work)
+    def __init__(self, env: Mapping[str, str], max_work: int = MAX_WORK, unknowns: Unknowns | None = None) -> None:
+        super().__init__(env, max_work, unknowns)
+        self._aliases: dict[str, str] = {}
+        """Those that the command itself defines."""
         self._outputs = Outputs(self.unknowns, env, self.spend)
         self._builtins = Builtins(self.unknowns, self._outputs)
         self._unwrapper = Unwrapper(self.unknowns, self._outputs, self._budget)
@@ -61,34 +74,52 @@ class StepFinder(ControlFlowWalker):
         return path
 
     def redirected(self, node: syntax.Redirected, expansion: Expansion, frame: Frame) -> ShellOutcome:
-        redirects = _expand_redirections(node.redirections, expansion)
+        redirections = Redirections(node, expansion, frame)
         step = self._add((), expansion.cwd, node.source, expansion.scope, frame)
-        inner = self._redirect(step, redirects, frame)
-        return self._write_output(step, self.run(node.body, expansion.scope, inner), frame)
+        inner = redirections.connect(step, self._outputs, self.unknowns)
+        return redirections.write_output(step, self.run(node.body, expansion.scope, inner), self._outputs)
 
     def simple(self, node: syntax.Simple, expansion: Expansion, frame: Frame) -> ShellOutcome:
-        argv = [field for word in node.words for field in expansion.fields(word)]
-        declared = {each.name: variables.evaluate(each, expansion) for each in node.declared}
-        argv += [f"{name}={' '.join(value)}" for name, value in declared.items()]
-        redirects = _expand_redirections(node.redirections, expansion)
+        argv, typed = _words_of(node, expansion)
+        declared = {each.name: _evaluate(each, expansion) for each in node.declared}
+        argv = [*argv, *(f"{name}={' '.join(value)}" for name, value in declared.items())]
+        redirections = Redirections(node, expansion, frame)
         before = expansion.scope
         own_env = {}
         for assignment in node.assignments:
-            value = variables.evaluate(assignment, expansion)
+            value = _evaluate(assignment, expansion)
             expansion.assign(assignment.name, value)
             own_env[assignment.name] = " ".join(value)
+            if before.dialect.is_zsh and (tied := zsh_builtins.TIED_TO.get(assignment.name)):
+                own_env[tied] = ":".join(value)
+                expansion.assign(tied, (own_env[tied],))
         if argv:
             expansion.scope = before
         step = self._add(argv, expansion.cwd, node.source, before, frame)
+        step.typed = typed
         step.env = _exported(expansion) | own_env | {name: " ".join(value) for name, value in declared.items()}
-        inner = self._redirect(step, redirects, frame)
+        inner = redirections.connect(step, self._outputs, self.unknowns)
+        self._follow_alias(step, node, expansion, inner)
         if argv and (function := before.functions.get(argv[0])):
             outcome = self._call_function(function, step, before, own_env, inner)
         elif declared:
             outcome = variables.declare(step, expansion, declared)
         else:
             outcome = self._start(step, expansion, own_env, inner)
-        return self._write_output(step, outcome, frame)
+        return redirections.write_output(step, outcome, self._outputs)
+
+    def _follow_alias(self, step: Step, node: syntax.Simple, expansion: Expansion, frame: Frame) -> None:
+        """Walk the text of an alias that the parser has left alone. The step is judged as it was written, too."""
+        if step.program == "alias":
+            self._aliases |= {name: text for name, _, text in (word.partition("=") for word in step.arguments) if text}
+        name = (step.typed or step.argv or ("",))[0]
+        text = self._aliases.get(name) or step.dialect.definitions.replacements.get(name)
+        if not text or not node.words or node.words[0] != [syntax.Literal(name, False)]:
+            return
+        if not any((each.typed or each.argv)[0] == name for each in step.wrappers()):
+            launch = WrappedCommand(step.typed or step.argv, f'{text} "$@"', dialect=step.dialect)
+            with self.depth:
+                self._launch(launch, step, expansion, {}, frame)
 
     def _add(self, argv: Sequence[str], cwd: str, source: str, scope: Scope, frame: Frame) -> Step:
         if len(self.steps.all) >= MAX_STEPS:
@@ -96,44 +127,13 @@ class StepFinder(ControlFlowWalker):
         step = Step(argv, cwd, source)
         step.parent, step.remote, step.absent = frame.parent, frame.remote, scope.absent
         step.stdin, step.captured, step.conditions = frame.stdin, frame.captured, frame.conditions
-        step.place = frame.place
+        step.place, step.dialect = frame.place, scope.dialect
         self.spend(len(frame.stdin) + len(cwd) * len(argv))
         if self._outputs.files:
             contents = (self._outputs.contents(word.rpartition("@")[2], cwd) for word in step.arguments)
             step.file_input = "\n".join(filter(None, contents))
         self.steps.all.append(step)
         return step
-
-    def _redirect(self, step: Step, redirects: Sequence[Redirect], frame: Frame) -> Frame:
-        """Connect a step's input and output, and give the frame for whatever it starts."""
-        if not redirects:
-            return frame
-        step.redirects = redirects
-        for redirect in redirects:
-            is_stdin = redirect.descriptor in ("", "0")
-            if redirect.operator.startswith("<<"):
-                text = redirect.target + "\n" * (redirect.operator == "<<<")
-                if not is_stdin:
-                    self._outputs.record(f"/dev/fd/{redirect.descriptor}", "/", text)
-                step.stdin = text if is_stdin else step.stdin
-            elif redirect.operator in ("<", "<>", "<&") and is_stdin:
-                path = f"/dev/fd/{redirect.target}" if redirect.operator == "<&" else redirect.target
-                if path not in ("/dev/stdin", "/dev/fd/0"):
-                    written = self._outputs.contents(path, step.cwd)
-                    step.stdin = self.unknowns.new("(a file)", (step,)) if written is None else written
-            elif _takes_stdout(redirect):
-                step.captured = redirect.target not in _SHOWN
-        return frame._replace(stdin=step.stdin, captured=step.captured)
-
-    def _write_output(self, step: Step, outcome: ShellOutcome, frame: Frame) -> ShellOutcome:
-        """Send a step's output where its redirections say."""
-        targets = list(filter(_takes_stdout, step.redirects))
-        for redirect in targets:
-            if redirect.target not in (*_SHOWN, "/dev/null"):
-                # A write on one path does not rule out what another path wrote there, so both texts are kept.
-                appends = ">>" in redirect.operator or frame.optional
-                self._outputs.record(redirect.target, step.cwd, outcome.output, appends=appends)
-        return outcome._replace(output="") if targets else outcome
 
     def _call_function(
         self, function: syntax.Function, step: Step, scope: Scope, own_env: Mapping[str, str], frame: Frame
@@ -171,6 +171,8 @@ class StepFinder(ControlFlowWalker):
             return changed
         self._outputs.record_written_files(step)
         launches = self.launches(step)
+        if zsh_commands.passes_over_builtins(step, expansion):
+            launches = [launch._replace(same_shell=False) for launch in launches]
         with self.depth if launches else nullcontext():
             outcomes = [self._launch(launch, step, expansion, own_env, frame) for launch in launches]
         outcome = outcomes[0] if outcomes and launches[0].same_shell else None
@@ -205,7 +207,7 @@ class StepFinder(ControlFlowWalker):
 
     def walk_launches(self, step: Step, launches: Sequence[WrappedCommand]) -> None:
         """Walk what a step starts, without listing that step."""
-        expansion = Expansion(self, Scope((step.cwd,)), self._env, step.cwd)
+        expansion = self.expansion_in(Scope((step.cwd,), dialect=step.dialect), self._env, step.cwd)
         for launch in launches:
             self._launch(launch, step, expansion, step.env, Frame(captured=step.captured))
 
@@ -222,10 +224,12 @@ class StepFinder(ControlFlowWalker):
         inner = frame._replace(stdin=frame.stdin if launch.keeps_stdin else "", parent=parent, remote=remote)
         inner = (inner.in_new_branch() if launch.is_conditional else inner)._replace(place=launch.place or frame.place)
         if not launch.same_shell:
-            expansion = Expansion(self, Scope((cwd,), absent=parent.absent), {}, cwd)
+            expansion = self.expansion_in(Scope((cwd,), absent=parent.absent, dialect=launch.dialect), {}, cwd)
             inner = inner._replace(tested=False)
         if launch.script is None and launch.tree is None:
-            step = self._add(launch.argv, cwd, parent.source, expansion.scope, inner)
+            step = self._add(
+                zsh_commands.as_in_bash(launch.argv, expansion), cwd, parent.source, expansion.scope, inner
+            )
             step.env = env
             # `env exit` is no builtin, and cannot leave this shell.
             is_inert = step.program in _JUMPS and not launch.same_shell
@@ -235,7 +239,8 @@ class StepFinder(ControlFlowWalker):
         arguments = {"@": (tuple(launch.argv[1:]),), "0": (tuple(launch.argv[:1]) or None,)}
         scope = expansion.scope.exporting(env).assign_all(arguments)
         scope = scope.assign("BASH_SOURCE", (launch.place.path,)) if launch.place else scope
-        return ShellOutcome(None, None, self.shell(launch.tree or self.parse(launch.script or ""), scope, inner))
+        tree = launch.tree or self.parse(launch.script or "", scope.dialect)
+        return ShellOutcome(None, None, self.shell(tree, scope, inner))
 
     def _in_this_shell(
         self, script: str, step: Step, scope: Scope, own_env: Mapping[str, str], frame: Frame
@@ -247,17 +252,34 @@ class StepFinder(ControlFlowWalker):
         if not is_eval and frame.place and frame.place is not step.place:
             temporary["BASH_SOURCE"] = scope.possible("BASH_SOURCE")
             inner = inner.assign("BASH_SOURCE", (frame.place.path,))
+        if not is_eval and scope.dialect.is_zsh:
+            temporary["0"] = scope.possible("0")
+            inner = inner.assign("0", (step.script,))
         if not is_eval and len(step.arguments) > 1:
             temporary["@"] = scope.possible("@")
             inner = inner.assign("@", step.arguments[1:])
-        ok, failed, output = (self.run if is_eval else self.run_until_return)(self.parse(script), inner, frame)
+        tree = self.parse(script, scope.dialect)
+        ok, failed, output = (self.run if is_eval else self.run_until_return)(tree, inner, frame)
         if temporary:
             ok, failed = (end and end.assign_all(temporary) for end in (ok, failed))
         return ShellOutcome(ok, failed, output)
 
 
-def _expand_redirections(nodes: list[syntax.Redirection], expansion: Expansion) -> list[Redirect]:
-    return [Redirect(node.descriptor, node.operator, expansion.text(node.target)) for node in nodes]
+def _words_of(node: syntax.Simple, expansion: Expansion) -> tuple[Sequence[str], Sequence[str]]:
+    """A command's arguments, and those that were typed if they differ."""
+    in_zsh = expansion if isinstance(expansion, ZshExpansion) else None
+    fields = zsh_commands.fields_of(node, in_zsh) if in_zsh else [expansion.fields(word) for word in node.words]
+    written = [field for each in fields for field in each]
+    argv = zsh_commands.command_of(node, written, in_zsh) if in_zsh else written
+    if node.alias:
+        return argv, [node.alias[0], *(field for each in fields[node.alias[1] :] for field in each)]
+    return argv, () if list(argv) == written else written
+
+
+def _evaluate(assignment: syntax.Assignment, expansion: Expansion) -> Value:
+    if isinstance(expansion, ZshExpansion):
+        return zsh_builtins.evaluate(assignment, expansion)
+    return variables.evaluate(assignment, expansion)
 
 
 def _exported(expansion: Expansion) -> dict[str, str]:
@@ -273,8 +295,3 @@ def _runs_unseen_code_here(step: Step) -> bool:
         # A Python environment's `activate` sets only its own variables, and is in a great many commands.
         return os.path.basename(step.script) != "activate" and not (step.code and is_known(step.code))
     return step.program == "eval" and any(len(word) == 1 and not is_known(word) for word in step.arguments[:1])
-
-
-def _takes_stdout(redirect: Redirect) -> bool:
-    stays = redirect.target == "/dev/stdout" or (redirect.operator, redirect.target) == (">&", "1")
-    return redirect.operator[0] in ">&" and redirect.descriptor in ("", "1") and not stays

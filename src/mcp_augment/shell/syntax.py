@@ -34,7 +34,28 @@ class Arithmetic(NamedTuple):
     parts: "Word"
 
 
-Part = Literal | ParameterExpansion | Substitution | Arithmetic
+class ZshParameter(NamedTuple):
+    """Zsh's `${(flags)<marks>subject[subscript]...<operator><operand>}`, with or without the braces."""
+
+    subject: "str | Word"
+    """A name, or another expansion."""
+    quoted: bool
+    marks: str = ""
+    """Any of `=`, `^`, `~`, `#` and `+`."""
+    flags: str = ""
+    subscripts: "list[Word]" = []  # noqa: RUF012
+    operator: str = ""
+    """For modifiers such as `:h`, it is `:`."""
+    operand: "Word" = []  # noqa: RUF012
+
+
+class GlobGroup(NamedTuple):
+    """In a zsh word, what stands in brackets: alternatives, glob flags or glob qualifiers."""
+
+    parts: "Word"
+
+
+Part = Literal | ParameterExpansion | Substitution | Arithmetic | ZshParameter | GlobGroup
 Word = list[Part]
 
 
@@ -64,6 +85,8 @@ class Simple(NamedTuple):
     declared: list[Assignment]
     redirections: list[Redirection]
     source: str = ""
+    alias: tuple[str, int] | None = None
+    """The alias that was typed in place of the first words, and how many those are."""
 
 
 class Pipeline(NamedTuple):
@@ -106,7 +129,8 @@ class While(NamedTuple):
 class For(NamedTuple):
     """`for` and `select`."""
 
-    name: str
+    names: list[str]
+    """Only zsh takes several, and gives each an item in every round."""
     words: list[Word]
     body: "Node"
 

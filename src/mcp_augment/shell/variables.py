@@ -4,8 +4,8 @@ from collections.abc import Container
 
 from mcp_augment.shell import syntax
 from mcp_augment.shell.expansion import Expansion
-from mcp_augment.shell.options import read_options
-from mcp_augment.shell.scope import Scope, ShellOutcome, Value
+from mcp_augment.shell.options import Options, read_options
+from mcp_augment.shell.scope import Array, Scope, ShellOutcome, Value
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, is_known
 
@@ -18,7 +18,7 @@ def evaluate(assignment: syntax.Assignment, expansion: Expansion) -> Value:
     if assignment.is_array:
         items = tuple(field for word in assignment.words for field in expansion.fields(word))
         if any(item.startswith("[") and "]=" in item for item in items):
-            _make_opaque(assignment.name, expansion)
+            make_opaque(assignment.name, expansion)
         return (expansion.lookup(assignment.name) or ()) + items if assignment.appends else items
     text = expansion.text(assignment.words[0])
     is_array = any(value and len(value) > 1 for value in expansion.scope.possible(assignment.name))
@@ -33,14 +33,14 @@ def _with_item(assignment: syntax.Assignment, index: str, text: str, expansion: 
     if old is None:
         old = () if assignment.subscript else (ANY_OTHER,)
     if not (index.isascii() and index.isdigit() and int(index[:9]) <= len(old)):
-        _make_opaque(assignment.name, expansion)
+        make_opaque(assignment.name, expansion)
         return (*old, text)
     place = int(index[:9])
     kept = "".join(old[place : place + 1]) if assignment.appends else ""
     return (*old[:place], kept + text, *old[place + 1 :])
 
 
-def _make_opaque(name: str, expansion: Expansion) -> None:
+def make_opaque(name: str, expansion: Expansion) -> None:
     expansion.scope = expansion.scope._replace(opaque=expansion.scope.opaque | {name})
 
 
@@ -53,7 +53,7 @@ def declare(step: Step, expansion: Expansion, evaluated: dict[str, Value]) -> Sh
     may_be_local = step.program in ("local", "declare", "typeset") and not options.has("-g")
     exports = not options.has("-n") if is_export else options.has("-x")
     is_reference = options.has("-n") and not is_export
-    transforms = options.has("-A -i -l -u")
+    transforms = options.has("-A -i -l -u -E -L -R -T -U -Z")
     for operand in options.operands:
         name, equals, text = operand.partition("=")
         if not name.isidentifier():
@@ -67,15 +67,21 @@ def declare(step: Step, expansion: Expansion, evaluated: dict[str, Value]) -> Sh
             expansion.assign(name, ())
         if equals:
             expansion.assign(name, evaluated.get(name, (text,)))
+        _mark_as_array(name, options, expansion)
         if is_reference or transforms:
-            _make_opaque(name, expansion)
+            make_opaque(name, expansion)
         if is_reference:
-            _make_opaque(text, expansion)
+            make_opaque(text, expansion)
     named_here = {name for operand in options.operands if (name := operand.partition("=")[0]).isidentifier()}
     scope = expansion.scope
     if exports or is_export:
         scope = scope._replace(exported=scope.exported | named_here if exports else scope.exported - named_here)
     return ShellOutcome(scope, None)
+
+
+def _mark_as_array(name: str, options: Options, expansion: Expansion) -> None:
+    if options.has("-a"):
+        expansion.assign(name, *(Array(value or ()) for value in expansion.scope.possible(name)))
 
 
 def unset(step: Step, expansion: Expansion) -> ShellOutcome:
@@ -134,7 +140,7 @@ def read(step: Step, expansion: Expansion, unknowns: Unknowns) -> ShellOutcome:
         blanks = "" if step.env.get("IFS") == "" else " \t"
         expansion.assign(names[0], *dict.fromkeys((line.strip(blanks),) for line in lines))
     else:
-        expansion.assign(names[0], tuple(lines))
+        expansion.assign(names[0], Array(lines))
     return ShellOutcome(expansion.scope, expansion.scope)
 
 

@@ -9,6 +9,7 @@ from mcp_augment.programs.entries import Interpreter, Wrapper
 from mcp_augment.programs.loading import catalogue
 from mcp_augment.programs.matching import entry_for, find_subcommand
 from mcp_augment.shell import syntax
+from mcp_augment.shell.dialect import BASH, ZSH, Dialect
 from mcp_augment.shell.inline import read_inline
 from mcp_augment.shell.options import Options, leading_options, read_options
 from mcp_augment.shell.outputs import Outputs
@@ -18,6 +19,7 @@ from mcp_augment.shell.search import read_fd, read_find
 from mcp_augment.shell.step import ScriptText, Step
 from mcp_augment.shell.unknowns import Unknowns, is_known
 from mcp_augment.shell.words import ParseBudget
+from mcp_augment.shell.zsh.options import started_with
 
 _STDIN_NAMES = ("-", "/dev/stdin", "/dev/fd/0")
 _PLACEHOLDER = r"\{\d?[./]{0,2}\}"
@@ -37,6 +39,19 @@ class WrappedCommand(NamedTuple):
     is_conditional: bool = False
     tree: syntax.Sequence | None = None
     """In place of `script`: what code in another language comes to."""
+    dialect: Dialect = BASH
+    """Of the new shell that reads `script`."""
+
+
+def dialect_of(step: Step, script: str, path: str = "") -> Dialect:
+    """The shell that reads a script: the one that the step starts, else the one in its first line or its name."""
+    shell = step if entry_for(step.program).interpreter else step.parent if step.parent and step.parent.script else None
+    if shell:
+        return started_with(shell.arguments, shell.dialect) if shell.program == "zsh" else BASH
+    if script.startswith("#!"):
+        named = re.search(r"\bzsh\b(.*)", script.partition("\n")[0])
+        return started_with(named[1].split(), BASH) if named else BASH
+    return ZSH if path.endswith(".zsh") else BASH
 
 
 class Unwrapper:
@@ -80,7 +95,7 @@ class Unwrapper:
     def _interpreted(self, step: Step, interpreter: Interpreter) -> list[WrappedCommand]:
         arguments, language = step.arguments, interpreter.language
         if language == "shell":
-            arguments = tuple("-o" if a == "+o" else "-e" if re.fullmatch(r"\+\w+", a) else a for a in arguments)
+            arguments = tuple(map(_as_ordinary_option, arguments))
         options = leading_options(step.program, arguments)
         operands = options.operands
         if language == "python" and (module := options.value("-m")):
@@ -104,7 +119,7 @@ class Unwrapper:
     def _code(self, step: Step, language: str, code: str, argv: Sequence[str]) -> list[WrappedCommand]:
         step.code = code
         if language == "shell":
-            return [WrappedCommand(argv, code)]
+            return [WrappedCommand(argv, code, dialect=dialect_of(step, code, step.argv[0]))]
         if language == "powershell":
             return [WrappedCommand(tree=read_powershell(code, self._budget))] if code else []
         found = read_inline(language, code, argv, self._unknowns, self._outputs.home)
@@ -193,6 +208,11 @@ class Unwrapper:
                 step.code = script
                 return [WrappedCommand(("git", *rest), script + ' "$@"', chdir)]
         return _wrapped_commands(step)
+
+
+def _as_ordinary_option(word: str) -> str:
+    """For a shell's `+x` and the like, an option that takes as many words."""
+    return "-o" if word in ("+o", "--emulate") else "-e" if re.fullmatch(r"\+\w+", word) else word
 
 
 def _wrapped_commands(step: Step) -> list[WrappedCommand]:

@@ -231,7 +231,7 @@ class CmdletCall:
         bodies = [node for word in self._take("process") if (node := node_in([word]))]
         if not bodies:
             return self._run("head")
-        return output_of(syntax.For("_", as_paths(self._take_piped()), syntax.Sequence(bodies)))
+        return output_of(syntax.For(["_"], as_paths(self._take_piped()), syntax.Sequence(bodies)))
 
     def _print(self) -> Value:
         return self._run("cat") if self._piped else self._run("echo", self._take("inputobject"))

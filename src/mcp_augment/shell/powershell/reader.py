@@ -134,7 +134,7 @@ class _Reader:
         if keyword == "if":
             return self._if()
         if keyword == "foreach" and (loop := self._take(rf"(?i)\s*+\(\s*+{_VARIABLE}\s++in\b")):
-            return syntax.For(_shell_name(loop[1] or loop[2] or ""), as_paths(self._group()), self._block())
+            return syntax.For([_shell_name(loop[1] or loop[2] or "")], as_paths(self._group()), self._block())
         # A function's name, the options of `switch` and the types of `catch`.
         self._take(r"[^(){};\n]*+")
         head = self._group() if self._take(r"\(") else []

@@ -14,7 +14,7 @@ from mcp_augment.shell.scripts.files import ScriptFiles
 from mcp_augment.shell.step import ScriptText, Step
 from mcp_augment.shell.unknowns import Unknowns, is_known, locate
 from mcp_augment.shell.words import ParseBudget
-from mcp_augment.shell.wrappers import WrappedCommand
+from mcp_augment.shell.wrappers import WrappedCommand, dialect_of
 
 _LANGUAGE_BY_ENDING = {
     ".py": "python",
@@ -106,7 +106,7 @@ def launches_of_text(
         language = language or ("python" if "uv" in words else "unknown")
     language = language or _LANGUAGE_BY_ENDING.get(os.path.splitext(script.path)[1].lower(), "shell")
     if language == "shell":
-        return [WrappedCommand(argv, script.text, place=script)]
+        return [WrappedCommand(argv, script.text, place=script, dialect=dialect_of(step, script.text, script.path))]
     if language == "powershell":
         tree = read_powershell(script.text, ParseBudget(), script.path)
         return [WrappedCommand(argv, place=script._replace(has_gaps=True), tree=tree)]

@@ -44,19 +44,38 @@ def _may_be_alias(step: Step) -> bool:
     return bool(verb) and verb != "push" and verb not in names(entry_for("git").never_pushes)
 
 
+def _is_users_function(step: Step) -> bool:
+    """`command NAME` and other wrappers pass a function over, and so does its own body."""
+    name, definitions = step.argv[0], step.dialect.definitions
+    if name not in definitions.functions:
+        return False
+    callers = [each for each in step.wrappers() if each.program != "eval"]
+    is_wrapped = bool(callers) and callers[0].only_wraps and not callers[0].code
+    return not is_wrapped and not any(each.argv[:1] == (name,) for each in callers)
+
+
+def _function_call(step: Step) -> WrappedCommand:
+    """A function of the user's is read like a script of the team's, whose own variables we may not know."""
+    definitions = step.dialect.definitions
+    line, text = definitions.functions[step.argv[0]]
+    place = ScriptText(definitions.path, text, line, has_gaps=True)
+    return WrappedCommand(step.argv, f'{text}\n\\{step.argv[0]} "$@"', place=place, dialect=step.dialect)
+
+
 def _may_run_more(step: Step) -> bool:
     if not step.program or step.remote or not is_known(step.cwd):
         return False
-    return step.program in _RUNNERS or may_run_a_file(step) or _may_be_alias(step)
+    return _is_users_function(step) or step.program in _RUNNERS or may_run_a_file(step) or _may_be_alias(step)
 
 
 def steps_run_by(step: Step, typed: Steps, env: Mapping[str, str]) -> Steps | None:
     """What a step of a typed command runs from files. The result has unknowns of its own, and must not be changed."""
     if not _may_run_more(step):
         return None
-    parent = (step.parent.program, step.parent.script) if step.parent else ()
+    parent = (step.parent.argv, step.parent.script) if step.parent else ()
     paths = frozenset(pair for pair in env.items() if pair[1].startswith("/"))
-    remembered = _remembered((step.argv, step.source, step.cwd, step.captured, tuple(step.env.items()), parent, paths))
+    env_set = tuple(step.env.items())
+    remembered = _remembered((step.argv, step.source, step.cwd, step.captured, env_set, parent, paths, step.dialect))
     for files, steps in remembered:
         if files.are_unchanged() and not step.stdin:
             return steps
@@ -84,7 +103,7 @@ class _ScriptWalker(StepFinder):
         step = Step([blank_out(word, ANY_OTHER) for word in typed.argv], typed.cwd, typed.source)
         step.env = {name: blank_out(value, ANY_OTHER) for name, value in typed.env.items()}
         step.script, step.code, step.stdin, step.redirects = typed.script, typed.code, typed.stdin, typed.redirects
-        step.parent, step.captured = typed.parent, typed.captured
+        step.parent, step.captured, step.dialect = typed.parent, typed.captured, typed.dialect
         launches = self._from_files(step, typed_unknowns if step.stdin and step.code == step.stdin else self.unknowns)
         step.parent, step.stdin = None, ""
         self.walk_launches(step, launches)
@@ -113,6 +132,10 @@ class _ScriptWalker(StepFinder):
             self.work.left = max(self.work.left, 0) + reserve
 
     def _from_files(self, step: Step, unknowns: Unknowns) -> list[WrappedCommand]:
+        function = [_function_call(step)] if _is_users_function(step) else []
+        return function + self._from_scripts(step, unknowns)
+
+    def _from_scripts(self, step: Step, unknowns: Unknowns) -> list[WrappedCommand]:
         if _may_be_alias(step):
             return self._alias(step)
         own_env, step.env = step.env, {"HOME": self._env["HOME"], **step.env}

@@ -1,0 +1,1 @@
+"""Where zsh reads a command differently from bash."""
