@@ -24,6 +24,7 @@ for f in x y; show $f && show z
 for f (x⏎y); do show $f; done
 for k v (p 1 q 2 r) show $k "$v"
 set -- x y; for f do show $f; done
+foreach f (x y); do show $f; done
 foreach f (x y)⏎show $f⏎end
 for ((i = 0; i < 1; i++)) show x
 repeat 2 show x
@@ -91,7 +92,7 @@ v='p q'; show ${(z)v} ${${=v}[2]} ${$(print x y)[2]}
 v=w; w=x; show ${(P)v}
 v='$(print x)'; show ${(e)v}
 v=p/q.c; show ${${v#*/}%.c} ${${v:t}:r}
-show ${u:-p q} ${u:-"p q"} "${u:-}" ${u:-~/x} ${=u:-p q}
+show ${u:-p q} ${u:-"p q"} "${u:-}" ${u:-~/x} ${=u:-p q} ${u:-{p,q}}
 v=(p q); show ${u:-$v} ${v:+x} "${u:-$v}"
 v=x; : ${v::=y} ${u:=z}; show $v $u
 v='~/x'; show $v ${~v}
@@ -113,6 +114,10 @@ setopt sh_word_split; v='p q'; show $v; w=$v; unsetopt SH_WORD_SPLIT; show $w
 set -o shwordsplit; v='p q'; show $v
 setopt ksharrays; v=(p q); show $v ${v[1]} "${v[@]}"
 setopt rcexpandparam; v=(p q); show x$v
+setopt autopushd; pushd -q a; cd b; popd -q; show x
+setopt kshzerosubscript; v=(p q); show $v[0]
+setopt globsubst; v='~/x'; show $v
+v='p q'; show "$v:s/ /_/" "$v:s|p|z|"
 setopt noequals; show =x
 v='p q'; f() { emulate -L sh; show $v }; f; show $v
 v='p q'; f() { setopt localoptions shwordsplit }; f; show $v
@@ -146,6 +151,7 @@ show (.env|c)
 show n<1-20>
 v='.e*'; show ${~v}
 setopt globdots; show *
+setopt globstarshort; show **.py
 setopt nocaseglob; show A*
 setopt extendedglob; show ^c a/^b *~c a/x#.py
 setopt extendedglob; show (#i)A/X.PY a/*(#q.)

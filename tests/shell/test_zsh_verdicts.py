@@ -17,7 +17,6 @@ from tests.hooked import Hooked
 STOPPED_ONLY_AS_ZSH = r"""
 echo x >! .env
 echo x &>! .env
-echo x >>| .env
 echo x > .{env,other}
 f=src/a.py; rm -rf $f:h
 a=(src build); rm -rf ${a[1]}
@@ -38,10 +37,11 @@ zpty one 'rm -rf src'
 emulate sh -c 'rm -rf src'
 cat .env >/dev/null | cat
 echo 'rm -rf src' | sh </dev/null
-typeset
 """.strip().splitlines()
 STOPPED = r"""
 nocorrect rm -rf src
+echo x >>| .env
+echo $v[1; rm -rf src; echo ]
 repeat 1 rm -rf src
 for f (build src) rm -rf $f
 rm -rf (build|src)
@@ -154,6 +154,11 @@ def test_bash_keeps_its_own_meanings(project):
 
 def test_text_that_neither_shell_can_read_asks(project):
     assert project.guards("for f (a b") == project.guards("bash -c 'for f (a b) ls'") == ["shell.unreadable"]
+
+
+def test_an_expansion_that_one_shell_gives_up_on_is_judged_in_the_other(project):
+    assert [project.verdict(f'v={name}; rm -rf "${{v,,}}"') for name in ("BUILD", "SRC")] == ["allow", "ask"]
+    assert project.verdict("v=src; rm -rf ${\\\nv}") == "ask"
 
 
 def test_a_command_only_reads_if_it_does_in_both_shells(reader):

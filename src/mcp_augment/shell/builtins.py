@@ -7,8 +7,8 @@ from mcp_augment.shell import variables
 from mcp_augment.shell.expansion import Expansion
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.outputs import Outputs
-from mcp_augment.shell.parser import DECLARATIONS
 from mcp_augment.shell.scope import Scope, ShellOutcome
+from mcp_augment.shell.simple_commands import DECLARATIONS
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, could_be_anywhere, is_known, locate
 from mcp_augment.shell.zsh import builtins as zsh_builtins

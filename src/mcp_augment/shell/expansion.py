@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mcp_augment.shell.flow import ControlFlowWalker
 
 BAD_SUBSTITUTION = "${...}"
-"""The label of an expansion that names no variable, such as zsh's `${(f)text}`."""
+"""The label of an expansion that the shell gives up on, as bash does on `${(f)text}` and zsh on `${text^^}`."""
 _NAME_VARIABLES = frozenset("$ ! ? # - RANDOM BASHPID PPID UID EUID SECONDS EPOCHSECONDS HOSTNAME USER LOGNAME".split())
 _TILDE_VARIABLES = {"": "HOME", "+": "PWD", "-": "OLDPWD"}
 _BLANKS = " \t\n"

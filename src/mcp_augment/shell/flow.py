@@ -9,16 +9,16 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from mcp_augment.shell import known_tests, syntax
 from mcp_augment.shell.budget import Budget
 from mcp_augment.shell.builtins import file_test
 from mcp_augment.shell.dialect import Dialect
 from mcp_augment.shell.expansion import Expansion, may_be_several
+from mcp_augment.shell.frames import Frame, Jumps
 from mcp_augment.shell.parser import Parser, parse
 from mcp_augment.shell.scope import MAX_POSSIBILITIES, Scope, ShellOutcome, merge, widen
-from mcp_augment.shell.step import Branch, Conditions, ScriptText, Step, Steps
+from mcp_augment.shell.step import Conditions, ScriptText, Steps
 from mcp_augment.shell.unknowns import Unknowns, is_known
 from mcp_augment.shell.words import BashSyntaxError, ParseBudget
 from mcp_augment.shell.zsh.expansion import ZshExpansion
@@ -30,41 +30,6 @@ MAX_WORK = 20_000_000
 WORK_PER_NODE = 200
 _WORK_PER_SCOPE_ENTRY = 6
 _REMOTE_ENV = {"HOME": "/home/user"}
-
-
-class Frame(NamedTuple):
-    """What a command inherits from those around it."""
-
-    stdin: str = ""
-    captured: bool = False
-    parent: Step | None = None
-    remote: str = ""
-    calling: tuple[syntax.Function, ...] = ()
-    """The functions that are being called, outermost first."""
-    forked: bool = False
-    """A new process was started since the innermost function was entered."""
-    tested: bool = False
-    """Its status is being tested, which suspends `set -e`."""
-    optional: bool = False
-    """It is on one of several paths through the command, or is walked once for each of several values."""
-    conditions: Conditions = Conditions()
-    place: ScriptText | None = None
-    piped_in: syntax.Node | None = None
-    piped_out: syntax.Node | None = None
-    """The stage of the innermost pipeline, if a pipe leads to it, and if one leads from it."""
-
-    def in_new_branch(self) -> "Frame":
-        return self._replace(optional=True, conditions=self.conditions._replace(branch=Branch(self.conditions.branch)))
-
-
-class Jumps:
-    """The scopes at each `exit`, `return` and `break` of one shell, kept until the walk gets to where they jump."""
-
-    def __init__(self) -> None:
-        self.exits: list[Scope] = []
-        self.returns: list[Scope] = []
-        self.breaks: list[tuple[int, Scope]] = []
-        """Each with the number of loops that it leaves."""
 
 
 class ControlFlowWalker(ABC):

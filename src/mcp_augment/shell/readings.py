@@ -36,12 +36,7 @@ def readings(command: str, cwd: str, env: Mapping[str, str], dialects: Sequence[
     if len(dialects) == 1 or not (_may_differ(command, first) or any(each.definitions.path for each in dialects)):
         return [first]
     found = [first, *(find_steps(command, cwd, env, dialect=each, unknowns=first.unknowns) for each in dialects[1:])]
-    if not all(each.problem for each in found):
-        found.sort(key=lambda each: each.has_syntax_error)
-        for each in found:
-            each.problem = "" if each.has_syntax_error else each.problem
-            # Bash gives up on a command with one of zsh's expansions in it.
-            each.all = [step for step in each.all if not _has_bad_substitution(step, each)]
+    _leave_out_mistakes(found)
     distinct = {(each.problem, *(_summary(step, each) for step in each.all)): each for each in reversed(found)}
     return [each for each in found if each in distinct.values() and (each.all or each.problem or each is found[0])]
 
@@ -63,9 +58,20 @@ def possible_steps(command: str, cwd: str, env: Mapping[str, str], dialects: Seq
     return combined(readings(command, cwd, env, dialects))
 
 
+def _leave_out_mistakes(found: list[Steps]) -> None:
+    """Drop what a shell gives up on, if another can run it. The reading that gets furthest is put first."""
+    if not all(each.has_syntax_error for each in found):
+        found.sort(key=lambda each: each.has_syntax_error)
+        for each in found:
+            each.problem = "" if each.has_syntax_error else each.problem
+    runnable = [[step for step in each.all if not _has_bad_substitution(step, each)] for each in found]
+    if any(steps == each.all and not each.has_syntax_error for steps, each in zip(runnable, found, strict=True)):
+        for steps, each in zip(runnable, found, strict=True):
+            each.all = steps
+
+
 def _has_bad_substitution(step: Step, steps: Steps) -> bool:
-    origins = steps.unknowns.origins("".join(step.argv)) if not step.dialect.is_zsh and not step.parent else ()
-    return any(origin.label == BAD_SUBSTITUTION for origin in origins)
+    return any(origin.label == BAD_SUBSTITUTION for origin in steps.unknowns.origins("".join(step.argv)))
 
 
 def _summary(step: Step, steps: Steps) -> tuple[object, ...]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from mcp_augment.shell import syntax
 from mcp_augment.shell.expansion import Expansion
-from mcp_augment.shell.flow import Frame
+from mcp_augment.shell.frames import Frame
 from mcp_augment.shell.outputs import Outputs
 from mcp_augment.shell.scope import ShellOutcome
 from mcp_augment.shell.step import Redirect, Step

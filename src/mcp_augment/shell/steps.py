@@ -9,7 +9,8 @@ from mcp_augment.shell import syntax, variables
 from mcp_augment.shell.builtins import Builtins
 from mcp_augment.shell.dialect import BASH, Dialect
 from mcp_augment.shell.expansion import Expansion
-from mcp_augment.shell.flow import MAX_WORK, WORK_PER_NODE, ControlFlowWalker, Frame
+from mcp_augment.shell.flow import MAX_WORK, WORK_PER_NODE, ControlFlowWalker
+from mcp_augment.shell.frames import Frame
 from mcp_augment.shell.outputs import Outputs
 from mcp_augment.shell.redirections import Redirections
 from mcp_augment.shell.scope import Scope, ShellOutcome, Value

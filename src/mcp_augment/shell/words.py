@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import NoReturn, Self
 
 from mcp_augment.core import ShellError
@@ -16,7 +17,7 @@ _RESCANNED_CHARACTERS_PER_TOKEN = 100
 _UNQUOTED = re.compile(r"[^ \t\n;&|()<>'\"\\$`]+")
 _QUOTED = re.compile(r'[^"\\$`]+')
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
-_ENCLOSED = r"[^'\"\\$`()\[\]}<>]+"
+_ENCLOSED = r"[^'\"\\$`()\[\]{}<>]+"
 _BRACED_NAME = r"([#!](?=[A-Za-z0-9_@*]))?([A-Za-z_][A-Za-z0-9_]*|[0-9]+|[@*#?$!-])?"
 _OPERATOR = r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|[@:]|"
 _ANSI_C = r"(?s)(?:[^'\\]|\\.)*+'"
@@ -40,6 +41,9 @@ class ParseBudget:
 
 
 class WordParser(ABC):
+    OPENER_OF: Mapping[str, str] = {")": "(", "]": "["}
+    """The brackets that nest."""
+
     def __init__(self, text: str, budget: ParseBudget) -> None:
         self.text = text
         self.position = 0
@@ -111,7 +115,7 @@ class WordParser(ABC):
 
     def enclosed(self, closer: str, quoted: bool) -> Word:
         """Read up to and including an unmatched `closer`. Blanks and operators are text here."""
-        opener = {")": "(", "]": "["}.get(closer)
+        opener = None if quoted and closer == "}" else self.OPENER_OF.get(closer)
         parts: Word = []
         level = 0
         with self.budget.depth:

@@ -9,7 +9,7 @@ from mcp_augment.core import GitError, ShellError
 from mcp_augment.git.queries import Git, find_top
 from mcp_augment.programs.matching import entry_for
 from mcp_augment.shell.expansion import Expansion
-from mcp_augment.shell.flow import Frame
+from mcp_augment.shell.frames import Frame
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.options import names
 from mcp_augment.shell.scope import ShellOutcome

@@ -82,7 +82,11 @@ def _cd(arguments: Sequence[str], expansion: ZshExpansion, program: str = "cd") 
     if len(operands) == 2 and is_known(operands[0] + expansion.cwd):
         return (program, expansion.cwd.replace(operands[0], operands[1], 1)) if operands[0] in expansion.cwd else None
     is_from_stack = any(re.fullmatch("[-+][0-9]+", word) for word in arguments)
-    return (program, ANY_OTHER) if len(operands) == 2 or is_from_stack else None
+    if len(operands) == 2 or is_from_stack:
+        return (program, ANY_OTHER)
+    # Under AUTO_PUSHD, a `cd` changes where a later `popd` leads.
+    is_pushed = program == "cd" and expansion.scope.pushed and expansion.is_on("autopushd")
+    return ("pushd", *(operands or expansion.lookup("HOME") or [ANY_OTHER])) if is_pushed else None
 
 
 def _read(arguments: Sequence[str], _: ZshExpansion) -> Sequence[str]:

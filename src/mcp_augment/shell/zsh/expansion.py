@@ -37,7 +37,7 @@ class ZshExpansion(Expansion):
         if not matches_files:
             return self._expanded(word)
         word, written = patterns.split_qualifiers(word, self.is_on("bareglobqual"))
-        is_pattern = bool(_WILDCARD.search(patterns.plain_text(word))) or any(map(_may_match_files, word))
+        is_pattern = bool(_WILDCARD.search(patterns.plain_text(word))) or any(map(self._may_match_files, word))
         word = patterns.groups_as_braces(plain := patterns.without_operators(word, self.is_on))
         fields = self._expanded(word)
         if is_pattern or _WILDCARD.search(patterns.plain_text(plain)):
@@ -51,7 +51,7 @@ class ZshExpansion(Expansion):
     def operand(self, word: Word) -> Value:
         """The value of the word in `${name:-word}`."""
         is_split = self.is_on("shwordsplit")
-        fields = self.split(self._tilde(word), is_operand=is_split)
+        fields = self.split(self._tilde(word), is_operand=True) if is_split else self._expanded(word)
         return Array(fields) if len(fields) > 1 or (is_split and fields) else tuple(fields)
 
     def evaluated(self, text: str) -> str:
@@ -98,6 +98,7 @@ class ZshExpansion(Expansion):
         return bool(part.marks.count("^") % 2) if "^" in part.marks else self.is_on("rcexpandparam")
 
     def _as_options_match(self, pattern: str) -> list[str]:
+        pattern = re.sub(r"\*\*+(?![*/])", "**/*", pattern) if self.is_on("globstarshort") else pattern
         pattern = pattern if self.is_on("caseglob") else patterns.in_any_case(pattern)
         return patterns.with_hidden_names(pattern) if self.is_on("globdots") else [pattern]
 
@@ -157,17 +158,18 @@ class ZshExpansion(Expansion):
             value = tuple(filter(None, value))
         elif not isinstance(value, Array):
             value = value or ("",)
-        yield tuple(map(self._as_pattern, value)) if _may_match_files(part) else value, True
+        yield tuple(map(self._as_pattern, value)) if self._may_match_files(part) else value, True
+
+    def _may_match_files(self, part: Part) -> bool:
+        if not isinstance(part, ZshParameter) or part.quoted:
+            return False
+        return bool(part.marks.count("~") % 2) if "~" in part.marks else self.is_on("globsubst")
 
     def _as_pattern(self, text: str) -> str:
         """The value of `${~name}`, in which `~` and pattern operators count."""
         if "(" in text or "<" in text or (re.search("[#^]|.~", text) and self.is_on("extendedglob")):
             return self.unknowns.made_from(self.unknowns.show(text), text)
         return self.text([Literal(text, False)])
-
-
-def _may_match_files(part: Part) -> bool:
-    return isinstance(part, ZshParameter) and not part.quoted and bool(part.marks.count("~") % 2)
 
 
 def _unsplit(part: Part) -> Part:

@@ -13,9 +13,10 @@ from mcp_augment.shell.scope import Scope, Value
 from mcp_augment.shell.unknowns import is_known
 
 FOLLOWED = ZSH_DEFAULTS | names(
-    "caseglob extendedglob globdots ksharrays kshglob localoptions posixbuiltins rcexpandparam shwordsplit"
+    """autopushd extendedglob globdots globstarshort globsubst ksharrays kshglob kshzerosubscript localoptions
+    posixbuiltins rcexpandparam shwordsplit"""
 )
-_NOT_FOLLOWED = names("braceccl cshjunkieloops cshjunkiequotes globstarshort kshzerosubscript rcquotes")
+_NOT_FOLLOWED = names("braceccl cdablevars rcquotes")
 _OTHER_NAMES = {"dotglob": "globdots"}
 _LETTERS = {"y": "shwordsplit", "4": "globdots", "P": "rcexpandparam"}
 _AS_IN_SH = names("caseglob ksharrays posixbuiltins shwordsplit")
@@ -55,7 +56,7 @@ def emulating(shell: str) -> list[Setting]:
     """What `emulate SHELL` sets."""
     is_like_sh = shell.removeprefix("r").startswith(("s", "b", "k"))
     on = _AS_IN_SH | ({"kshglob"} if shell.startswith("k") else set()) if is_like_sh else ZSH_DEFAULTS
-    return [(option, option in on) for option in sorted(FOLLOWED - {"localoptions"})]
+    return [(option, option in on) for option in sorted(FOLLOWED - {"autopushd", "localoptions"})]
 
 
 def started_with(arguments: Sequence[str], outer: Dialect) -> Dialect:

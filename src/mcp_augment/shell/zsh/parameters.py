@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from mcp_augment.shell.expansion import edited, may_be_several
+from mcp_augment.shell.expansion import BAD_SUBSTITUTION, edited, may_be_several
 from mcp_augment.shell.scope import Array, Value
 from mcp_augment.shell.syntax import Literal, ParameterExpansion, Substitution, ZshParameter
 from mcp_augment.shell.unknowns import is_known
@@ -37,6 +37,8 @@ class Parameter:
         part, expansion = self._part, self._expansion
         if self._flags.keys() == {"%"} and expansion.text(part.operand) in ("%x", "%N"):
             return expansion.lookup("BASH_SOURCE") or self._unknown(())
+        if part.operand and not part.operator:
+            return self._unknown((expansion.text(part.operand),), label=BAD_SUBSTITUTION)
         value = self._operated_on(self._selected())
         if "#" in part.marks or "+" in part.marks:
             return self._unknown(value, label=f"${{#{self._name}}}", is_name=True)
@@ -93,6 +95,8 @@ class Parameter:
             return self._unknown(value)
         shift = int(expansion.is_on("ksharrays"))
         first, last = (int(each) + shift * (int(each) >= 0) for each in (match[1], match[2] or match[1]))
+        if (first, last) == (0, 0) and expansion.is_on("kshzerosubscript"):
+            first = last = 1
         start, stop = first - (first > 0), None if last == -1 else last + (last < 0)
         return self._sliced(value, slice(start, stop), is_one=not match[2])
 

@@ -116,7 +116,7 @@ class ZshParser(ZshWordParser, Parser):
             "while": self._while,
             "until": self._while,
             "repeat": self._repeat,
-            "foreach": lambda: syntax.For(*self._loop_head(), self._body("end")),
+            "foreach": lambda: syntax.For(*self._loop_head(), self._foreach_body()),
         }
         if not (read := readers.get(keyword := self._keyword())):
             return super()._compound()
@@ -159,6 +159,10 @@ class ZshParser(ZshWordParser, Parser):
     def _loop_body(self) -> Node:
         self._skip_lines()
         return self._body("done") if self._take_keyword("do") else self._short_body()
+
+    def _foreach_body(self) -> Node:
+        self._skip_lines()
+        return self._loop_body() if self._keyword() in ("do", "{") else self._body("end")
 
     def _if(self) -> Node:
         branches = []

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC
+from collections.abc import Mapping
 
 from mcp_augment.shell.syntax import GlobGroup, Literal, Substitution, Word, ZshParameter
 from mcp_augment.shell.words import WORD_ENDS, WordParser
@@ -10,9 +11,11 @@ NUMBER_RANGE = re.compile(r"<[0-9]*+-[0-9]*+>")
 _UNQUOTED = re.compile(r"[^ \t\n;&|()<>'\"\\$`]+")
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*|[0-9]+|[@*#?$!-]"
 _BARE_NAME = re.compile(rf"([=^~]*+(?:[#+](?=[A-Za-z0-9_@*]))?)({_NAME})")
-_BARE_SUBSCRIPT = re.compile(r"\[(?=[^]\n\"]*+\])")
-_BARE_MODIFIERS = re.compile(
-    r"""(?::[gfw]*+(?:[aAcehlPqQrtu]|s([^\s"'\\])(?:(?!\1)[^\s"])++\1(?:(?!\1)[^\s";&|<>()])*+\1?))+"""
+# Outside braces, a subscript or a modifier ends with its word. Each pattern is here as unquoted, then as quoted.
+_BARE_SUBSCRIPT = (r"\[(?=(?:\$\(\(?[^()]*+\)\)?|[^]\s;&|<>])*+\])", r'\[(?=[^]\n"]*+\])')
+_BARE_MODIFIERS = tuple(
+    rf"(?::(?:[gfw]|F:\w++:|W:{inside}:)*+(?:[aAcehlPqQrtu]|s({inside})(?:(?!\1){inside})++\1(?:(?!\1){inside})*+\1?))+"
+    for inside in (r"""[^\s"';&|<>()]""", r'[^\n"]')
 )
 _MARKS = re.compile(r"[=^~]*+(?:[#+](?=[A-Za-z0-9_@*$\"]))?!?(?=[\w@*])|[=^~]*+(?:#(?=[$\"]))?")
 _OPERATOR = re.compile(r"::=|:?[-=+?]|:\^\^|:[#|*^/]|##?|%%?|/[/#%]?|:|")
@@ -21,6 +24,7 @@ _FLAGS = re.compile(r"\(((?:[gIjlrsZ_](?:\([^)]*+\)|\[[^]]*+\]|\{[^}]*+\}|([^)])
 
 
 class ZshWordParser(WordParser, ABC):
+    OPENER_OF: Mapping[str, str] = {**WordParser.OPENER_OF, "}": "{"}
     open_braces = 0
     """How many `{` of command groups are open. In one, a `}` at the end of a word closes it."""
 
@@ -53,9 +57,9 @@ class ZshWordParser(WordParser, ABC):
                 parts.append(self._in_braces(quoted))
         elif match := _BARE_NAME.match(self.text, self.position + 1):
             self.position = match.end()
-            subscripts = [self.enclosed("]", True)] if self.scan(_BARE_SUBSCRIPT) else []
+            subscripts = [self.enclosed("]", True)] if self.scan(_BARE_SUBSCRIPT[quoted]) else []
             part = ZshParameter(match[2], quoted, match[1], subscripts=subscripts)
-            if modifiers := self.scan(_BARE_MODIFIERS):
+            if modifiers := self.scan(_BARE_MODIFIERS[quoted]):
                 part = part._replace(operator=":", operand=self.nested(modifiers[0][1:]).double_quoted(is_heredoc=True))
             parts.append(part)
         elif self.peek(2) == '$"':
