@@ -14,6 +14,8 @@ from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, could_be_anywhere, i
 from mcp_augment.shell.zsh import builtins as zsh_builtins
 from mcp_augment.shell.zsh.expansion import ZshExpansion
 
+_LIST_VARIABLES = (("set",), ("export",), ("declare",))
+
 
 class Builtins:
     def __init__(self, unknowns: Unknowns, outputs: Outputs) -> None:
@@ -25,6 +27,9 @@ class Builtins:
         """The outcome of a step that changes its shell, else None."""
         if step.program in ("mkdir", "rm", "rmdir", "mv"):
             self._track_folders(step)
+        if step.argv[:1] in _LIST_VARIABLES and step.arguments in ((), ("-p",), ("-x",)) and step.captured:
+            listing = self._unknowns.new(f"$({step.program})", (step,))
+            return ShellOutcome(expansion.scope, None, listing + "\n")
         if isinstance(expansion, ZshExpansion) and (changed := zsh_builtins.apply(step, expansion)):
             return changed
         # `/usr/bin/cd` and `./test` are programs like any other.
