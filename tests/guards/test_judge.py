@@ -87,7 +87,7 @@ def test_a_guard_that_raises_refuses_unless_it_only_observes(scratch, monkeypatc
 
 
 def test_a_failure_to_find_the_steps_refuses(scratch, monkeypatch):
-    monkeypatch.setattr("mcp_augment.guards.parsed_call.find_steps", lambda *_: 1 / 0)
+    monkeypatch.setattr("mcp_augment.shell.readings.find_steps", lambda *_, **__: 1 / 0)
     assert scratch.verdict("ls") == "deny"
 
 

@@ -10,7 +10,7 @@ from mcp_augment.shell.unknowns import is_known
 from mcp_augment.shell.words import BashSyntaxError
 from mcp_augment.shell.zsh import options, patterns
 from mcp_augment.shell.zsh.modifiers import modified
-from mcp_augment.shell.zsh.parameters import Parameter
+from mcp_augment.shell.zsh.parameters import ParameterUse
 from mcp_augment.shell.zsh.parser import ZshParser
 
 _ORDINARY = re.compile(r"(?!=)[^{~*?\[#^]*+")
@@ -152,7 +152,7 @@ class ZshExpansion(Expansion):
             yield from super()._pieces_of(part)
 
     def _parameter_pieces(self, part: ZshParameter) -> Iterator[Piece]:
-        parameter = Parameter(part, self)
+        parameter = ParameterUse(part, self)
         value = parameter.value()
         if not parameter.keeps_empty_items:
             value = tuple(filter(None, value))

@@ -22,7 +22,7 @@ _SUBSTRING = re.compile(r"\s*\(?(-?[0-9]{1,9})\)?\s*(?::\s*\(?(-?[0-9]{1,9})\)?\
 _MAX_PATTERN_CHARACTERS = 512
 
 
-class Parameter:
+class ParameterUse:
     """One use of a parameter. A value is an `Array`, or else one text, or no item if it is not set."""
 
     def __init__(self, part: ZshParameter, expansion: "ZshExpansion") -> None:
@@ -80,7 +80,7 @@ class Parameter:
             value = expansion.lookup(subject)
             return Array(value) if value is not None and (subject in ("@", "*", "argv") or len(value) > 1) else value
         if len(subject) == 1 and isinstance(subject[0], ZshParameter):
-            inner = Parameter(subject[0], expansion)
+            inner = ParameterUse(subject[0], expansion)
             value = inner.value()
             self._label = inner._label
             return value if inner.keeps_empty_items or not isinstance(value, Array) else Array(filter(None, value))
