@@ -7,10 +7,14 @@ from mcp_augment.shell import variables
 from mcp_augment.shell.expansion import Expansion
 from mcp_augment.shell.options import read_options
 from mcp_augment.shell.outputs import Outputs
-from mcp_augment.shell.parser import DECLARATIONS
 from mcp_augment.shell.scope import Scope, ShellOutcome
+from mcp_augment.shell.simple_commands import DECLARATIONS
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import ANY_OTHER, Unknowns, could_be_anywhere, is_known, locate
+from mcp_augment.shell.zsh import builtins as zsh_builtins
+from mcp_augment.shell.zsh.expansion import ZshExpansion
+
+_LIST_VARIABLES = (("set",), ("export",), ("declare",))
 
 
 class Builtins:
@@ -23,6 +27,11 @@ class Builtins:
         """The outcome of a step that changes its shell, else None."""
         if step.program in ("mkdir", "rm", "rmdir", "mv"):
             self._track_folders(step)
+        if step.argv[:1] in _LIST_VARIABLES and step.arguments in ((), ("-p",), ("-x",)) and step.captured:
+            listing = self._unknowns.new(f"$({step.program})", (step,))
+            return ShellOutcome(expansion.scope, None, listing + "\n")
+        if isinstance(expansion, ZshExpansion) and (changed := zsh_builtins.apply(step, expansion)):
+            return changed
         # `/usr/bin/cd` and `./test` are programs like any other.
         name = step.argv[0] if step.argv else ""
         if name in DECLARATIONS:
