@@ -202,6 +202,7 @@ CLIENT = Client(
     "claude",
     "Claude Code",
     "2.1.358",
+    checked_with="client",
     programs=("claude",),
     folders=(".claude",),
     settings_endings=(".mcp.json", ".claude.json", ".claude/settings.json", ".claude/settings.local.json"),

@@ -80,7 +80,7 @@ class Client(NamedTuple):
     name: str
     title: str
     tested_version: str
-    """The version that the tests run. Empty for a client that only follows its documentation."""
+    """The version that the tests run, of the client or of its hook runner. Empty if only its docs were read."""
     programs: tuple[str, ...]
     folders: tuple[str, ...]
     """In the home folder or the project. Either these or its programs show that it is installed."""
@@ -106,6 +106,10 @@ class Client(NamedTuple):
     """The payload that it sends before it runs a command in a folder."""
     rewrite: Callable[[Event, list[Call]], Json | None] | None = None
     """The tool's input for changed calls, or None if that tool cannot express them."""
+    checked_with: Literal["client", "runner", "docs"] = "docs"
+    """What the adapter was checked against: the client itself, its maker's hook runner, or only its documentation."""
+    blind_spots: tuple[str, ...] = ()
+    """What its agent can do or see without our hook knowing, a sentence each. `doctor` prints them."""
     can_ask: bool = False
     replaces_output: bool = False
     shows_messages: bool = False

@@ -155,6 +155,7 @@ CLIENT = Client(
     "cline",
     "Cline CLI",
     "3.0.76",
+    checked_with="client",
     programs=("cline",),
     folders=(".cline",),
     settings_endings=(

@@ -125,6 +125,7 @@ CLIENT = Client(
     "codex",
     "Codex",
     "0.177.3",
+    checked_with="client",
     programs=("codex",),
     folders=(".codex",),
     settings_endings=(".codex/config.toml", ".codex/hooks.json"),

@@ -144,6 +144,7 @@ CLIENT = Client(
     "gemini",
     "Gemini CLI",
     "0.72.0",
+    checked_with="client",
     programs=("gemini",),
     folders=(".gemini/settings.json",),
     settings_endings=(".gemini/settings.json",),

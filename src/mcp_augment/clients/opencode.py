@@ -139,6 +139,7 @@ CLIENT = Client(
     "opencode",
     "OpenCode",
     "1.19.5",
+    checked_with="client",
     programs=("opencode",),
     folders=(".opencode", ".config/opencode"),
     settings_endings=("opencode.json", "opencode.jsonc", "plugins/mcp-augment.js"),
