@@ -29,6 +29,7 @@ import time
 from pathlib import Path
 
 import mock_model
+import terminal
 
 CLIENTS = ("claude", "codex", "gemini", "opencode", "kilo", "cline")
 PROMPT, KEY = "run the scripted step", "dummy-key"
@@ -178,7 +179,8 @@ def launch(opts, home, url):
 def isolate():
     """Start again as PID 1 of new namespaces; once there, bring loopback up."""
     if os.getpid() != 1 or os.environ.get("DRIVE_ISOLATED") != "1":
-        as_user = ["--map-root-user"] if os.geteuid() else []
+        as_user = ["--map-current-user", "--keep-caps"] if "--keep-user" in sys.argv else ["--map-root-user"]
+        as_user *= bool(os.geteuid())
         os.execvpe(
             "unshare",
             ["unshare", *as_user, "--net", "--pid", "--kill-child", "--mount-proc", sys.executable, *sys.argv],
@@ -222,6 +224,9 @@ def run(opts, scratch, bin_dir):
     # Files, not pipes: a daemon left behind by the client would hold a pipe open.
     with open(scratch / "stdout", "w") as out, open(scratch / "stderr", "w") as err:
         for argv in commands:
+            if opts.terminal is not None and argv is commands[-1]:
+                code = terminal.play(opts, terminal.interactive(opts.client, argv, PROMPT), env, mock, out)
+                break
             try:
                 code = subprocess.run(
                     [bin_dir / argv[0], *argv[1:]],
@@ -272,6 +277,8 @@ def main():
     parser.add_argument("--sidecar", help="shell command to start in the namespace, e.g. an HTTP MCP server")
     parser.add_argument("--wait-port", type=int, help="wait until the sidecar listens on this port")
     parser.add_argument("--requests", metavar="FILE", help="save every request the model received")
+    parser.add_argument("--terminal", type=json.loads, metavar="RULES", help="open its screen; see terminal.py")
+    parser.add_argument("--keep-user", action="store_true", help="an ordinary user does not appear as root")
     parser.add_argument("--timeout", type=float, default=120)
     opts = parser.parse_args()
     bin_dir = Path(os.environ.get("CLIENTS_NPM_PREFIX", "")).resolve() / "node_modules/.bin"

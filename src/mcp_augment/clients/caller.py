@@ -25,6 +25,8 @@ class Caller:
         self.session_id = session_id or str(uuid.uuid4())
         self.can_elicit = False
         """Whether the client can put a question to a person."""
+        self.is_headless = False
+        """The client has no screen of its own. It hands a question to the program that started it, or refuses it."""
         self.is_over_http = False
         self.is_native = False
         self.parent_pid = os.getppid()

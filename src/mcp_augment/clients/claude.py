@@ -217,6 +217,8 @@ CLIENT = Client(
     rewrite=partial(tools.rewritten, _TOOLS),
     shows_messages=True,
     can_ask=True,
+    permission_modes=("default", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions"),
+    is_headless=lambda env: env.get("CLAUDE_CODE_SESSION_ATTENDED") == "0",
     replaces_output=True,
     runs_claude_hooks=True,
     steps=("At the next start, accept the folder and the mcp-augment server.",),

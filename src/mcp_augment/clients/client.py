@@ -111,6 +111,12 @@ class Client(NamedTuple):
     blind_spots: tuple[str, ...] = ()
     """What its agent can do or see without our hook knowing, a sentence each. `doctor` prints them."""
     can_ask: bool = False
+    permission_modes: tuple[str, ...] = ()
+    """The values of its payloads' `permission_mode` that we know. In any other mode it is not trusted to ask."""
+    is_headless: Callable[[Mapping[str, str]], bool] = lambda env: False
+    """For a client that can ask: whether the hook's environment shows that it has no screen to ask on."""
+    check_asking: Callable[[Project], Iterable[TrustReport]] | None = None
+    """Finds the settings with which it answers our questions by itself. Raises ConfigError."""
     replaces_output: bool = False
     shows_messages: bool = False
     """It shows the user a hook's message. Otherwise the model is asked to pass that on."""

@@ -8,6 +8,8 @@ from mcp_augment.core import Answer, Asking, Call, CallError, Finding, Question
 from mcp_augment.core.arguments import PARAMETERS
 from mcp_augment.pipeline.admission import request_permission
 from mcp_augment.resident.request import HookRequest
+from mcp_augment.resident.unfamiliar import unknown_mode
+from mcp_augment.review.asking import ALLOW_ONCE
 
 _EXCLUSIVE = Finding(
     "clients.exclusive",
@@ -24,7 +26,8 @@ def before_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     context = request.context
     if not calls:
         return EventOutcome()
-    request.caller.can_elicit = request.client.can_ask
+    request.caller.can_elicit = request.client.can_ask and not unknown_mode(request.client, request.event)
+    request.caller.is_headless = request.client.is_headless(request.relay.env)
     context.policy = _policy_for(request, calls)
     guarded, questions, correction = request.guarded_call(calls), [], EventOutcome()
 
@@ -43,6 +46,9 @@ def before_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
         reasons = "\n".join(decision.explain() for decision in guarded.refusals)
         return EventOutcome("deny", correction.reason or reasons + "\nNo part of this call ran." * (len(calls) > 1))
     hint = [_STOP_ASKING] if questions and all(question.offer for question in questions) else []
+    if request.caller.is_headless and context.policy.review.allow_once_minutes:
+        # With nobody to show it to, the client gives this text to the model as a refusal.
+        hint.insert(0, f"It needs a person's approval. {ALLOW_ONCE}")
     outcome = EventOutcome("ask", "\n".join([*map(_worded, questions), *hint])) if questions else EventOutcome()
     outcome.new_input = correction.new_input
     return outcome

@@ -18,8 +18,11 @@ from mcp_augment.review.inbox import Inbox
 TIMEOUT_VARIABLE = "MCP_AUGMENT_REVIEW_TIMEOUT"
 _POLL_SECONDS = 0.1
 _UNANSWERED = ("nobody", "timeout", "cancel", "abandon")
-_ALLOW_ONCE = "The user can allow it once with `mcp-augment review`; after that, send the identical call again."
+ALLOW_ONCE = "The user can allow it once with `mcp-augment review`; after that, send the identical call again."
 _ALLOW_ALWAYS = "`mcp-augment allow --last` allows it for good."
+_READING_SECONDS = 1
+# It is not "nobody", which `ask_fallback` may let through: a person's very quick no must stay a no.
+_NOT_SHOWN = Answer("cancel", note="The client answered by itself, sooner than a person could have read it.")
 
 
 @dataclass(eq=False)
@@ -46,25 +49,26 @@ class Reviewer(CallScope):
             "inbox": self._inbox.is_watched,
             "dialog": lambda: dialog.is_available(self.project),
         }
-        return [name for name in self.policy.review.channels if tests[name]()]
+        names = [name for name in self.policy.review.channels if tests[name]()]
+        return sorted(names, key=lambda name: name == "elicitation" and self.caller.is_headless)
 
     def ask(self, question: Question, session: str, *, refuses_unanswered: Callable[[Answer], bool]) -> Asking[Answer]:
         """Get an answer. The question is yielded only when the channel is the client itself."""
         key = _call_key(question, self.project) if question.phase == "input" and self._kept_seconds else None
         answer, channel = self._approval(key), "allow once"
         if answer is None:
-            card, deadline = make_card(question, self, session), self._deadline()
-            answer = Answer("nobody")
-            for channel in self.channels(changes_policy=question.changes_policy):
-                try:
-                    answer = yield from self._through(channel, question._replace(card=card, deadline=deadline), key)
-                except GeneratorExit:
-                    self._keep(card, key)
-                    raise
-                if answer.action != "nobody":
-                    break
+            card = make_card(question, self, session)
+            try:
+                answer, channel = yield from self._first_answer(question._replace(card=card), key)
+            except GeneratorExit:
+                self._keep(card, key)
+                raise
             if self.cancelled():
                 answer = Answer("cancel") if answer.action != "decline" else answer
+            if answer.action == "deferred" and self.caller.is_headless:
+                # The client will most likely refuse the call, and never tell us.
+                self._keep(card, key)
+                return answer
             if answer.action == "deferred":
                 # The client now asks the person itself, so remove any copy that an earlier refusal left in the inbox.
                 self._withdraw(key)
@@ -72,10 +76,21 @@ class Reviewer(CallScope):
             if answer.action in _UNANSWERED and not refuses_unanswered(answer):
                 self._withdraw(key)
             elif answer.action in _UNANSWERED and self._keep(card, key):
-                answer = answer._replace(note=f"{answer.note} {_ALLOW_ONCE} {_ALLOW_ALWAYS * bool(question.offer)}")
+                answer = answer._replace(note=f"{answer.note} {ALLOW_ONCE} {_ALLOW_ALWAYS * bool(question.offer)}")
         source = {} if answer.action == "nobody" else {"by": channel}
         self.trace.answers.append({"phase": question.phase, "action": answer.action, **source})
         return answer._replace(note=shorten(answer.note.strip(), 2000))
+
+    def _first_answer(self, question: Question, key: str | None) -> Asking[tuple[Answer, str]]:
+        """Try each channel until a person has had the question. Gives the answer and its channel."""
+        question, unanswered = question._replace(deadline=self._deadline()), (Answer("nobody"), "")
+        for channel in self.channels(changes_policy=question.changes_policy):
+            answer = yield from self._through(channel, question, key)
+            if answer.action != "nobody" and answer is not _NOT_SHOWN:
+                return answer, channel
+            if unanswered[0] is not _NOT_SHOWN:
+                unanswered = answer, channel
+        return unanswered
 
     def _through(self, channel: str, question: Question, key: str | None) -> Asking[Answer]:
         answer, card = Answer("nobody"), question.card
@@ -89,7 +104,13 @@ class Reviewer(CallScope):
             # An agent can pose as the client: over HTTP with the token, or to a server that it has started itself.
             may_be_agent = self.caller.is_over_http or self.project.env.get(AGENT_VARIABLE)
             card = card | {"offer": []} if may_be_agent else card
+            asked = time.monotonic()
             answer = yield question._replace(card=card)
+            # Codex with full access declines every form unseen, and headless clients cancel it. A program of the
+            # user's own may well answer at once, so this is only for the coding clients.
+            is_instant = self.caller.is_recognised and time.monotonic() - asked < _READING_SECONDS
+            if is_instant and answer.action in ("accept", "edit", "decline", "cancel"):
+                return _NOT_SHOWN
         with self._warning_if_state_fails():
             grant_for(card, answer, self.project, channel)
         return answer

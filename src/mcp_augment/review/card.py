@@ -88,9 +88,16 @@ def _diff(question: Question) -> str:
     return note + unified(before, after, _MAX_DIFF_LINES, max_width=10_000)
 
 
-def card_text(card: Json, max_characters: int = 200_000) -> str:
-    """The card as text. Control characters are made visible, and the agent's text is indented to tell it from ours."""
-    lines = [_indented(card["title"], ""), _indented(f"{card['client']}, in {card['cwd']}", "")]
+def card_text(card: Json, max_characters: int = 200_000, *, is_for_client: bool = False) -> str:
+    """The card as text. Control characters are made visible, and the agent's text is indented to tell it from ours.
+
+    Claude Code 2.1.358 shows only the first three lines of a form's text, so for a client the reasons come sooner.
+    """
+    title = _indented(card["title"], "")
+    if is_for_client:
+        lines = [f"{title} (in {_indented(card['cwd'], '')})"]
+    else:
+        lines = [title, _indented(f"{card['client']}, in {card['cwd']}", "")]
     lines += [_indented(card["instructions"], "| ")] if card["instructions"] else []
     for finding in card["findings"]:
         lines.append(_indented(f"{finding['guard']} ({finding['verdict']}): {finding['reason']}", "! "))

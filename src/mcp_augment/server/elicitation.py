@@ -10,7 +10,7 @@ import time
 
 from mcp.types import CallToolRequestParams, ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
 
-from mcp_augment.core import Answer, Json, Question
+from mcp_augment.core import Answer, Json, Question, visible
 from mcp_augment.review.card import SCOPES, answer_with, card_text
 from mcp_augment.server.workers import RequestContext, RunningCall, wait_with_progress
 
@@ -39,8 +39,12 @@ def _form(card: Json) -> tuple[str, Json]:
     }
     if card["offer"]:
         properties[HOW_LONG] = {"type": "string", "title": "Allow it", "enum": list(SCOPES), "default": "once"}
+        # Claude Code cuts off the end of the message, which says this too.
+        covered = "; ".join(visible(each["text"]) for each in card["offer"])
+        properties[HOW_LONG]["description"] = f"Session and always cover: {covered}"
     properties[NOTE] = {"type": "string", "title": "A note for the agent (optional)"}
-    message = card_text(card, _MAX_MESSAGE_CHARACTERS) + "\n\nAccept as it is, change a field and accept, or decline."
+    message = card_text(card, _MAX_MESSAGE_CHARACTERS, is_for_client=True)
+    message += "\n\nAccept as it is, change a field and accept, or decline."
     return message, {"type": "object", "properties": properties}
 
 
