@@ -20,14 +20,18 @@ class Seen(list):
     """What the client itself wrote to the terminal."""
 
 
+def require(client):
+    if not Path(os.environ.get("CLIENTS_NPM_PREFIX", "/nowhere"), "node_modules/.bin", client).exists():
+        report = pytest.fail if os.environ.get("CI") else pytest.skip
+        report(f"{client} is not installed under CLIENTS_NPM_PREFIX; .ci/run shows how")
+
+
 @pytest.fixture
 def drive():
     """Runs a real client in a scratch project, against the scripted model and with no network."""
 
     def drive(client, scratch, calls, *options, folder=""):
-        if not Path(os.environ.get("CLIENTS_NPM_PREFIX", "/nowhere"), "node_modules/.bin", client).exists():
-            report = pytest.fail if os.environ.get("CI") else pytest.skip
-            report(f"{client} is not installed under CLIENTS_NPM_PREFIX; .ci/run shows how")
+        require(client)
         driver = [sys.executable, Path(__file__).with_name("drive.py"), client, scratch / folder, json.dumps(calls)]
         requests = scratch.base / "requests.json"
         options = ("--home", scratch.home, "--requests", requests, "--timeout", "240", *options)

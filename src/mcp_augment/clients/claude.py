@@ -6,7 +6,7 @@ from functools import partial
 from glob import glob
 
 from mcp_augment.clients import claude_plugin, permissions, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
 from mcp_augment.clients.records import (
     RegisteredHook,
     RuleList,
@@ -198,11 +198,53 @@ def shell_event(command: str, folder: str, tool: str = "Bash") -> Json:
     return {"session_id": "doctor", "transcript_path": "", "cwd": folder, "hook_event_name": BEFORE, **given}
 
 
+def _check_asking(project: Project) -> Iterator[TrustReport]:
+    effects = {
+        "PermissionRequest": "can approve a call that we ask about",
+        "Elicitation": "can answer our server's questions",
+        "ElicitationResult": "can change your answer to our server's questions",
+    }
+    for path in (_user_files(project)[0], *(f"{project.root}/.claude/settings{part}.json" for part in ("", ".local"))):
+        settings = read_settings(path)
+        for event, effect in effects.items():
+            hooks = (hook for group in list_at(settings, "hooks", event) for hook in list_at(group, "hooks"))
+            if any(HOOK_COMMAND not in str(value_at(hook, "command")) for hook in hooks):
+                text = f"A hook on {event} in {project.show(path)} {effect}, with no person involved."
+                yield TrustReport("warn", text, "Make sure that it never says yes, or take it out.")
+
+
+def _shown_output(payload: Json) -> object:
+    response = payload.get("tool_response")
+    is_strange = payload.get("tool_name") == "Bash" and isinstance(response, dict) and "stdout" not in response
+    return None if is_strange else response
+
+
+_SHAPE = PayloadShape(
+    keys=("session_id", "cwd"),
+    arguments={
+        "Bash": "command timeout description run_in_background dangerouslyDisableSandbox",
+        "Monitor": "command description timeout_ms persistent ws",
+        "Read": "file_path offset limit pages allow_large",
+        "Write": "file_path content",
+        "Edit": "file_path old_string new_string replace_all",
+        "NotebookEdit": "notebook_path cell_id new_source cell_type edit_mode",
+        "Grep": "pattern path glob output_mode -B -A -C context -n -i -o type head_limit offset multiline",
+    },
+    permission_modes=("default", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions"),
+    output=_shown_output,
+)
+_BLIND_SPOTS = (
+    "It does not let us mask the output of a tool that failed.",
+    "It does not tell us when you say no to a question, so the log has such a call as `asked`.",
+)
+
 CLIENT = Client(
     "claude",
     "Claude Code",
     "2.1.358",
     checked_with="client",
+    blind_spots=_BLIND_SPOTS,
+    shape=_SHAPE,
     programs=("claude",),
     folders=(".claude",),
     settings_endings=(".mcp.json", ".claude.json", ".claude/settings.json", ".claude/settings.local.json"),
@@ -217,7 +259,7 @@ CLIENT = Client(
     rewrite=partial(tools.rewritten, _TOOLS),
     shows_messages=True,
     can_ask=True,
-    permission_modes=("default", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions"),
+    check_asking=_check_asking,
     is_headless=lambda env: env.get("CLAUDE_CODE_SESSION_ATTENDED") == "0",
     replaces_output=True,
     runs_claude_hooks=True,

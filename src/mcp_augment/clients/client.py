@@ -76,6 +76,19 @@ class ClientReply(NamedTuple):
         return cls(json.dumps(kept) + "\n" if kept else "")
 
 
+class PayloadShape(NamedTuple):
+    """What a client's payloads are known to hold. Anything else is reported. A part that is left out is not checked."""
+
+    keys: tuple[str, ...] = ()
+    """Those that the event before a tool always has."""
+    arguments: Mapping[str, str] = {}
+    """For each of its shell and file tools, by its own name: all of that tool's arguments, parted by spaces."""
+    permission_modes: tuple[str, ...] = ()
+    """The values of `permission_mode`. In any other mode the client is not trusted to ask."""
+    output: Callable[[Json], object] | None = None
+    """After a tool: the part of the payload that the model is shown, or None if that is not where it should be."""
+
+
 class Client(NamedTuple):
     name: str
     title: str
@@ -110,9 +123,8 @@ class Client(NamedTuple):
     """What the adapter was checked against: the client itself, its maker's hook runner, or only its documentation."""
     blind_spots: tuple[str, ...] = ()
     """What its agent can do or see without our hook knowing, a sentence each. `doctor` prints them."""
+    shape: PayloadShape = PayloadShape()
     can_ask: bool = False
-    permission_modes: tuple[str, ...] = ()
-    """The values of its payloads' `permission_mode` that we know. In any other mode it is not trusted to ask."""
     is_headless: Callable[[Mapping[str, str]], bool] = lambda env: False
     """For a client that can ask: whether the hook's environment shows that it has no screen to ask on."""
     check_asking: Callable[[Project], Iterable[TrustReport]] | None = None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcp_augment.clients import absence, tools, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
 from mcp_augment.clients.records import SettingsEntry, Setup, ToolSwitch
 from mcp_augment.core import Call, CallError, Json
 
@@ -151,11 +151,23 @@ def _shell_event(command: str, folder: str) -> Json:
     return {"hookName": "tool_call", "taskId": "doctor", "workspaceRoots": [folder], "tool_call": call}
 
 
+_SHAPE = PayloadShape(
+    arguments={
+        "run_commands": "commands command cmd args",
+        "read_files": " ".join((*_LISTS["read_files"][2], "start_line", "end_line")),
+        "editor": "path old_text new_text insert_line",
+        "apply_patch": "input",
+    },
+)
+_BLIND_SPOTS = ("It does not let us change a tool's output, so secrets in it are reported and not masked.",)
+
 CLIENT = Client(
     "cline",
     "Cline CLI",
     "3.0.76",
     checked_with="client",
+    blind_spots=_BLIND_SPOTS,
+    shape=_SHAPE,
     programs=("cline",),
     folders=(".cline",),
     settings_endings=(

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from mcp_augment.clients import claude, permissions, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
 from mcp_augment.clients.records import (
     RegisteredHook,
     RuleList,
@@ -121,11 +121,31 @@ def _why_skipped(project: Project, hook: RegisteredHook, config: Json, level: st
         yield trust.awaiting_approval(text, "Approve it under /hooks in Codex.")
 
 
+def _check_asking(project: Project) -> Iterator[TrustReport]:
+    paths = (f"{_user_folder(project)}/config.toml", f"{project.root}/.codex/config.toml")
+    path, policy = trust.winning_value({path: read_settings(path) for path in paths}, "approval_policy")
+    if policy == "never" or value_at(policy, "granular", "mcp_elicitations") is False:
+        text = f"With the approval_policy in {project.show(path)}, Codex shows none of our questions."
+        yield TrustReport("warn", text, "Keep `mcp-augment review` or the page open, or set it to on-request.")
+
+
+_SHAPE = claude.CLIENT.shape._replace(
+    arguments={"Bash": "command", "apply_patch": "command", "view_image": "path detail"},
+    # It is never left to ask, but a new mode may change what else it does.
+    permission_modes=("default", "plan", "acceptEdits", "dontAsk", "bypassPermissions"),
+)
+_BLIND_SPOTS = (
+    "It tells no hook what it types into a running program (write_stdin). We judge only the start of that program.",
+    "It tells no hook of its web search.",
+)
+
 CLIENT = Client(
     "codex",
     "Codex",
     "0.177.3",
     checked_with="client",
+    blind_spots=_BLIND_SPOTS,
+    shape=_SHAPE,
     programs=("codex",),
     folders=(".codex",),
     settings_endings=(".codex/config.toml", ".codex/hooks.json"),
@@ -150,6 +170,7 @@ CLIENT = Client(
     after_upgrade="Codex skips them without a word, and is NOT GUARDED, until you approve them again under /hooks.",
     skips_changed_hooks=True,
     check_trust=_check_trust,
+    check_asking=_check_asking,
     json_comments="rejected",
     off_switches=("hooks=false",),
     tool_switches=(ToolSwitch("member", ("features", "shell_tool"), False),),

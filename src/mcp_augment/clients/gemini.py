@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mcp_augment.clients import claude, permissions, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
 from mcp_augment.clients.gemini_extension import EXTENSION, settings_files
 from mcp_augment.clients.records import (
     RegisteredHook,
@@ -140,11 +140,29 @@ def _check_folder_trust(project: Project, user_folder: str, user_settings: Json)
         yield trust.untrusted_folder(level, "Gemini skips its hooks", fix)
 
 
+_SEARCH_ARGUMENTS = """pattern dir_path include include_pattern exclude_pattern names_only case_sensitive fixed_strings
+    context after before no_ignore max_matches_per_file total_max_matches"""
+_ARGUMENTS = {
+    "run_shell_command": "command description dir_path is_background delay_ms",
+    "read_file": "file_path absolute_path start_line end_line",
+    "write_file": "file_path content",
+    "replace": "file_path instruction old_string new_string allow_multiple",
+    **dict.fromkeys(("grep_search", "search_file_content"), _SEARCH_ARGUMENTS),
+}
+_SHAPE = PayloadShape(
+    keys=("session_id", "cwd"),
+    arguments={tool: f"{names} wait_for_previous" for tool, names in _ARGUMENTS.items()},
+    output=lambda payload: value_at(payload, "tool_response", "llmContent"),
+)
+_BLIND_SPOTS = ("Its payloads do not say whether a person is there, so our questions never appear on its screen.",)
+
 CLIENT = Client(
     "gemini",
     "Gemini CLI",
     "0.72.0",
     checked_with="client",
+    blind_spots=_BLIND_SPOTS,
+    shape=_SHAPE,
     programs=("gemini",),
     folders=(".gemini/settings.json",),
     settings_endings=(".gemini/settings.json",),

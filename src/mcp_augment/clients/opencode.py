@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from mcp_augment.clients import permissions, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
 from mcp_augment.clients.records import (
     RegisteredHook,
     RuleList,
@@ -59,7 +59,8 @@ def _decode(payload: Json, registered_for: str) -> Event:
         return Event(AFTER if is_after else BEFORE, is_ours=True)
     arguments = given["args"] if is_after else output["args"]
     calls = tools.calls_of(_TOOLS, tool, arguments, ".")
-    event = Event(BEFORE, session, tool, arguments, calls, fields={"tool_use_id": given.get("callID", "")})
+    fields = {"tool_use_id": given.get("callID", "")}
+    event = Event(BEFORE, session, tool, arguments, calls, fields=fields, payload=payload)
     if not is_after:
         return event
     status = (output.get("metadata") or {}).get("exit")
@@ -135,11 +136,28 @@ def _shell_event(command: str, folder: str) -> Json:
     return {"input": {"tool": "bash", "sessionID": "doctor"}, "output": {"args": {"command": command}}}
 
 
+_SHAPE = PayloadShape(
+    # Some of these are Kilo's.
+    arguments={
+        "bash": "command timeout workdir description",
+        "background_process": "action command id workdir description ready inherit persistent",
+        "read": "filePath offset limit",
+        "write": "filePath content",
+        "edit": "filePath oldString newString replaceAll",
+        "apply_patch": "patchText",
+        "grep": "pattern path include context limit literal ignoreCase",
+    },
+    output=lambda payload: payload["output"].get("output", payload["output"].get("content")),
+)
+_BLIND_SPOTS = ("It tells our plugin nothing after a tool that failed, so that error is not masked.",)
+
 CLIENT = Client(
     "opencode",
     "OpenCode",
     "1.19.5",
     checked_with="client",
+    blind_spots=_BLIND_SPOTS,
+    shape=_SHAPE,
     programs=("opencode",),
     folders=(".opencode", ".config/opencode"),
     settings_endings=("opencode.json", "opencode.jsonc", "plugins/mcp-augment.js"),

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from mcp_augment.clients import load_all
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Json, Project, describe
-from mcp_augment.doctor import enforcement, features, machine, plugins, servers, wiring
+from mcp_augment.doctor import coverage, enforcement, features, machine, plugins, servers, wiring
 from mcp_augment.doctor.context import Check, DoctorContext, read_wiring
 from mcp_augment.doctor.policy import check_config, check_scripts
 from mcp_augment.doctor.report import as_data
@@ -28,6 +28,9 @@ _CHECKS: dict[str, Callable[[DoctorContext], Iterable[Check]]] = {
     "server": servers.check_servers,
     "trust": wiring.check_client_trust,
     "rules": wiring.check_client_rules,
+    "questions": coverage.check_questions,
+    "version": coverage.check_versions,
+    "unseen": coverage.check_blind_spots,
     "speed": machine.check_faster_tools,
 }
 

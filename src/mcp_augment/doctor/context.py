@@ -161,6 +161,7 @@ class Check(NamedTuple):
     client: str = ""
     is_skipping: bool = False
     """The client does not run our hook, however well that works."""
+    found_version: str = ""
 
 
 class DoctorContext(NamedTuple):

@@ -9,6 +9,7 @@ from mcp_augment.secrets.masking import mask
 
 _FORMAT = 1
 _ABILITIES = {"ask": "Asks", "rewrite": "Rewrites", "context": "Context", "replace_output": "Redacts"}
+_TESTED_ON = {"client": "{}", "runner": "its hook runner {}", "docs": "its docs only"}
 
 
 def _state(wiring: ClientRegistration, checks: Sequence[Check]) -> str:
@@ -26,7 +27,7 @@ def _check_data(check: Check, project: Project) -> Json:
     return about | {"text": mask(check.text, project.env), "fix": check.fix or None}
 
 
-def _client_data(client: Client, state: str) -> Json:
+def _client_data(client: Client, state: str, checks: Sequence[Check]) -> Json:
     supports = {
         "ask": client.can_ask,
         "rewrite": client.rewrite is not None,
@@ -34,8 +35,10 @@ def _client_data(client: Client, state: str) -> Json:
         "replace_output": client.replaces_output,
         "events": list(client.events),
     }
-    about = {"name": client.name, "title": client.title, "state": state}
-    return about | {"tested_version": client.tested_version or None, "supports": supports}
+    about: Json = {"name": client.name, "title": client.title, "state": state}
+    found = next((check.found_version for check in checks if check.client == client.name and check.found_version), None)
+    about |= {"found_version": found, "tested_version": client.tested_version or None}
+    return about | {"checked_with": client.checked_with, "blind_spots": list(client.blind_spots), "supports": supports}
 
 
 def as_data(context: DoctorContext, checks: Sequence[Check]) -> Json:
@@ -44,7 +47,7 @@ def as_data(context: DoctorContext, checks: Sequence[Check]) -> Json:
         "ok": not any(check.status == "fail" or check.is_skipping for check in checks),
         "project": None if context.project.is_none else context.project.root,
         "checks": [_check_data(check, context.project) for check in checks],
-        "clients": [_client_data(wiring.client, _state(wiring, checks)) for wiring in context.wirings],
+        "clients": [_client_data(wiring.client, _state(wiring, checks), checks) for wiring in context.wirings],
     }
 
 
@@ -70,12 +73,13 @@ def _check_lines(report: Json) -> Iterator[tuple[str, str]]:
 
 
 def _client_table(report: Json) -> Iterator[tuple[str, str]]:
-    row = "{:<13}{:<13}{:<6}{:<10}{:<9}{:<9}{}".format
-    yield row("Client", "State", *_ABILITIES.values(), "Tested on"), "heading"
+    row = "{:<13}{:<13}{:<6}{:<10}{:<9}{:<9}{:<12}{}".format
+    yield row("Client", "State", *_ABILITIES.values(), "Found", "Tested on"), "heading"
     present = [client for client in report["clients"] if client["state"] != "not found"] or report["clients"]
     for client in present:
         abilities = ("yes" if client["supports"][key] else "no" for key in _ABILITIES)
-        yield row(client["title"], client["state"], *abilities, client["tested_version"] or "its docs only"), ""
+        tested = _TESTED_ON[client["checked_with"]].format(client["tested_version"])
+        yield row(client["title"], client["state"], *abilities, client["found_version"] or "-", tested), ""
     if absent := [client["title"] for client in report["clients"] if client not in present]:
         yield f"Neither installed nor wired: {', '.join(absent)}.", ""
 

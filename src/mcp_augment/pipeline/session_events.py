@@ -44,16 +44,17 @@ def give_notices(context: CallContext, about_client: Sequence[str] = ()) -> None
 def warn_of_masking_limits(context: CallContext) -> None:
     """Tell the person, once a session, which secrets are not masked. The redactor must have looked at the files."""
     for warning in context.redactor.warnings if context.is_masking else ():
-        _say_once(context, "messages", warning)
+        say_once(context, "messages", warning)
 
 
 def warn_of_unread_code(context: CallContext, call: Call) -> None:
     """Say once a session that PowerShell is read only in part."""
     if not context.policy.off and (notice := notice_for(context.steps(call))):
-        _say_once(context, "warnings", notice)
+        say_once(context, "warnings", notice)
 
 
-def _say_once(context: CallContext, kind: str, text: str) -> None:
+def say_once(context: CallContext, kind: str, text: str) -> None:
+    """Add a note of that kind, unless the session has had it."""
     if text not in context.caller.warned_of:
         context.caller.warned_of.add(text)
         context.trace.note(kind, text)

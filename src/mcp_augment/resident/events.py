@@ -5,13 +5,13 @@ from contextlib import suppress
 from functools import partial
 
 from mcp_augment.audit import open_calls
-from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, EventOutcome
+from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, EventOutcome
 from mcp_augment.config.models.file import Features
 from mcp_augment.core import Call, CallError, Decision, in_force, strictest
 from mcp_augment.install.wired import drift
 from mcp_augment.pipeline import handover, session_events, undo_steps
 from mcp_augment.pipeline.parts import CallPart
-from mcp_augment.resident import before
+from mcp_augment.resident import before, unfamiliar
 from mcp_augment.resident.request import HookRequest
 from mcp_augment.undo import open_steps, recording
 from mcp_augment.undo.reports import WAY_BACK
@@ -21,6 +21,9 @@ _TURN_ENDS = ("Stop", "SessionEnd", PROMPT)
 
 def outcome_of(request: HookRequest) -> EventOutcome:
     event, context = request.event, request.context
+    unfamiliar.report(request)
+    if event.name == NOTHING:
+        return EventOutcome()
     try:
         calls = request.calls()
     except CallError as error:
@@ -80,6 +83,7 @@ def _after_tool(request: HookRequest, calls: list[Call]) -> EventOutcome:
     except StopIteration as done:
         changed = (new for old, new in zip(event.results, done.value, strict=True) if new.data != old.data)
         outcome.new_output = next(changed, None)
+    unfamiliar.report_unread_secrets(request, guarded)
     for line in (line for report in guarded.undo_reports for line in report.remarks(WAY_BACK)):
         request.context.trace.note("context", line)
     return outcome

@@ -75,7 +75,7 @@ def decode(argv: Sequence[str], data: bytes | None, relay: RelayProcess) -> Rela
         # A client that renames this event must not switch the guards off by that.
         unknown = RelayedEvent(client, Event(BEFORE, payload=payload), options, relay)
         return unknown.failure(f"does not know this event from {client.title}")
-    if event.name == NOTHING or (event.is_ours and not event.calls):
+    if event.is_ours and not event.calls:
         return client.encode(event, EventOutcome())
     return RelayedEvent(client, event, options, relay)
 
