@@ -52,7 +52,7 @@ SAYS_YES = {
     ],
     "gemini": [("Allow once", ["Enter"])],
     "opencode": [("Allow once", ["Enter"])],
-    "kilo": [("Allow once", ["Enter"])],
+    "kilo": [("Allow once", ["Enter"]), ("disable Snapshots", ["Down", "Enter"])],
     "cline": [("any other key to close", ["Space"]), (r"\[y\] Approve", ["y"])],
 }
 
@@ -67,7 +67,8 @@ class Measured(NamedTuple):
 def prepare(scratch, client):
     scratch.commit({"notes.txt": ""})
     scratch.configure({"rules": [{"ask": "Bash(touch *)", "reason": REASON}]})
-    done = scratch.cli("init", "--yes", "--client", client)
+    # Codex waits for a required server, which on a busy machine could else miss the call.
+    done = scratch.cli("init", "--yes", "--required", "--client", client)
     assert done.returncode == 0, done.stdout + done.stderr
     if client == "claude":
         # What a person has answered at its first start.

@@ -13,7 +13,7 @@ from tests.real_clients.questions import ASKS, INBOX, measure, prepare
 from tests.scratch import wait_until
 
 CHOOSES_ALWAYS = {
-    "claude": ("requests your input", ["Down", "Right", "Down", "Down", "Space", "Enter", "Down", "Enter"]),
+    "claude": ("requests your input", ["Down", "Right", "Down", "Down", "Enter", "Down", "Enter"]),
     "codex": ("Field 1/3", ["Down", "Down", "Enter"]),
 }
 

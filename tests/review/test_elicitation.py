@@ -141,3 +141,28 @@ def test_over_http_the_client_approves_a_call_and_never_a_policy_change(asking, 
         assert with_client(port, mode, work, elicitation_callback=accept).structured_content["blocked"]
     assert (asking / "ran").exists()
     assert (asking / CONFIG).read_text() == before
+
+
+@pytest.mark.parametrize("protocol", ERAS)
+@pytest.mark.parametrize("action", ["accept", "decline", "cancel"])
+def test_an_answer_that_a_coding_client_gives_by_itself_runs_nothing_and_reaches_the_inbox(scratch, protocol, action):
+    scratch.configure({"rules": [{"ask": "Bash(touch *)"}], "settings": {"ask_fallback": "warn"}})
+    with Wire(scratch, protocol, client="codex-mcp-client", capabilities=CAN_ASK) as wire:
+        exchange = Exchange(wire, "touch ran")
+        exchange.question()
+        exchange.answer(action, allow_for="always")
+        assert "answered by itself" in exchange.result().text
+    assert not (scratch / "ran").exists() and not (scratch.state / "grants.json").exists()
+    assert [entry.card["subject"] for entry in Inbox(scratch.project()).entries()] == ["touch ran"]
+
+
+def test_a_person_who_has_read_the_form_in_a_coding_client_is_taken_at_their_word(asking):
+    with Wire(asking, client="codex-mcp-client", capabilities=CAN_ASK) as wire:
+        exchange = Exchange(wire, "touch ran")
+        # Claude Code shows three lines of it.
+        assert "Sure?" in exchange.question()["message"].splitlines()[1]
+        asked = time.monotonic()
+        wait_until(lambda: time.monotonic() > asked + 1)
+        exchange.answer("decline")
+        assert "A person declined it" in exchange.result().text
+    assert Inbox(asking.project()).entries() == []
