@@ -40,7 +40,7 @@ MODES = {
     "gemini": {mode: ["--approval-mode", mode] for mode in ("default", "auto_edit", "yolo")},
     "opencode": _AUTO,
     "kilo": _AUTO,
-    "cline": {"default": [], "auto-approve": ["--auto-approve", "true"]},
+    "cline": {"no-auto-approve": [], "auto-approve": ["--auto-approve", "true"]},
 }
 # The scripted person: what is on the screen, and the keys that say yes to it.
 SAYS_YES = {

@@ -1,4 +1,4 @@
-"""Run a client's interactive screen in a private tmux, and play the person in front of it. For `drive.py --terminal`."""
+"""Run a client's interactive screen in a private tmux, and play the person at it. For `drive.py --terminal`."""
 
 import json
 import re
@@ -19,7 +19,7 @@ def interactive(client, argv, prompt):
 
 
 def _is_over(mock):
-    """Whether the model has been shown the result of its last call. Codex also asks it for a title, with other tools."""
+    """Whether the model has been shown the result of its last call. Codex's request for a title does not count."""
     turns = [each for each in list(mock.requests) if mock.script[0]["name"] in mock_model.tool_names(each["body"])]
     shown = (len(mock_model.tool_results(each["dialect"], each["body"])) for each in turns)
     return max(shown, default=0) >= len(mock.script)

@@ -104,6 +104,7 @@ def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, driv
         assert text in seen.everything
     assert client == "cline" or ("KEY=[masked: KEY]" in seen[10] and "hunter2" not in seen.everything)
     assert "hunter2" not in seen[4] and "could not be run" not in seen.everything
+    assert "we do not know" not in seen.everything and "part that we cannot mask" not in seen.everything
     assert (scratch / "started").read_text() == "x\n"
     assert len([r for r in scratch.logged() if r.get("event", "PreToolUse") == "PreToolUse"]) == len(calls)
     assert_the_resident_answered(scratch, client, len(calls))

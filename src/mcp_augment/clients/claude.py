@@ -6,7 +6,17 @@ from functools import partial
 from glob import glob
 
 from mcp_augment.clients import claude_plugin, permissions, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    ClientReply,
+    Event,
+    EventOutcome,
+    PayloadShape,
+)
 from mcp_augment.clients.records import (
     RegisteredHook,
     RuleList,

@@ -20,7 +20,7 @@ from mcp_augment.core import Call, Json, Project, Result
 BEFORE, AFTER = "PreToolUse", "PostToolUse"
 PROMPT = "UserPromptSubmit"
 NOTHING = ""
-"""The name of an event that the adapter does not know."""
+"""The name of an event that the adapter does not know, or has nothing to do for."""
 
 
 class Event(NamedTuple):

@@ -7,7 +7,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcp_augment.clients import absence, tools, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    ClientReply,
+    Event,
+    EventOutcome,
+    PayloadShape,
+)
 from mcp_augment.clients.records import SettingsEntry, Setup, ToolSwitch
 from mcp_augment.core import Call, CallError, Json
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from mcp_augment.clients import claude, permissions, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
+from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.records import (
     RegisteredHook,
     RuleList,

@@ -6,7 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mcp_augment.clients import claude, permissions, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    ClientReply,
+    Event,
+    EventOutcome,
+    PayloadShape,
+)
 from mcp_augment.clients.gemini_extension import EXTENSION, settings_files
 from mcp_augment.clients.records import (
     RegisteredHook,

@@ -9,7 +9,17 @@ from functools import partial
 from pathlib import Path
 
 from mcp_augment.clients import permissions, tools, trust, wiring
-from mcp_augment.clients.client import AFTER, BEFORE, NOTHING, PROMPT, Client, ClientReply, Event, EventOutcome, PayloadShape
+from mcp_augment.clients.client import (
+    AFTER,
+    BEFORE,
+    NOTHING,
+    PROMPT,
+    Client,
+    ClientReply,
+    Event,
+    EventOutcome,
+    PayloadShape,
+)
 from mcp_augment.clients.records import (
     RegisteredHook,
     RuleList,

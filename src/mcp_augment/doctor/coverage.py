@@ -79,7 +79,9 @@ def check_questions(context: DoctorContext) -> Iterator[Check]:
     runs_unasked = policy.settings.ask_fallback == "warn" and not policy.is_unattended
     for client in _wired(context):
         if runs_unasked and not (client.can_ask and "elicitation" in policy.review.channels):
-            text = "With `ask_fallback: warn`, a call that asks runs unasked unless one of our own channels has a person."
+            text = (
+                "With `ask_fallback: warn`, a call that asks runs unasked unless one of our own channels has a person."
+            )
             yield Check("questions", "warn", text, "Take ask_fallback out of the config.", client.name)
         try:
             for report in client.check_asking(context.project) if client.check_asking else ():

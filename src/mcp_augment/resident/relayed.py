@@ -77,7 +77,7 @@ def decode(argv: Sequence[str], data: bytes | None, relay: RelayProcess) -> Rela
         return unknown.failure(f"does not know this event from {client.title}")
     if event.is_ours and not event.calls:
         return client.encode(event, EventOutcome())
-    return RelayedEvent(client, event, options, relay)
+    return RelayedEvent(client, event._replace(payload=payload) if event.name == NOTHING else event, options, relay)
 
 
 def _folder_named_by(event: Event) -> str:

@@ -1,4 +1,4 @@
-"""Reports what a client's event holds that its adapter does not know, so that a new version is not misread in silence."""
+"""Reports the parts of an event that the adapter does not know, so that no new version is misread in silence."""
 
 from collections.abc import Iterator
 
@@ -28,12 +28,14 @@ def report(request: HookRequest) -> None:
 
 def _unfamiliar(client: Client, event: Event) -> Iterator[str]:
     if event.name == NOTHING:
-        name = event.payload.get("hook_event_name") or event.fields.get("hook_event_name")
-        yield f"sent an event that we do not know{f' ({_shown(name)})' if name else ''}, and no hook ran for it."
+        name = event.payload.get("hook_event_name")
+        # An adapter may also find nothing to do for an event that it knows.
+        if not any(name in names for names in client.events.values()):
+            yield f"sent an event that we do not know{f' ({_shown(name)})' if name else ''}, and no hook ran for it."
     elif event.name == BEFORE and not event.is_ours:
         yield from _before_tool(client, event)
     elif event.name == AFTER and client.shape.output and client.shape.output(event.payload) is None:
-        yield f"sent the output of {_shown(event.tool)} in a shape that we do not know, so secrets in it may be unmasked."
+        yield f"sent output of {_shown(event.tool)} in a shape that we do not know, so secrets in it may be unmasked."
 
 
 def _before_tool(client: Client, event: Event) -> Iterator[str]:
