@@ -1,3 +1,3 @@
 """Safety hooks for every AI coding tool."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

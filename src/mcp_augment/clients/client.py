@@ -20,7 +20,7 @@ from mcp_augment.core import Call, Json, Project, Result
 BEFORE, AFTER = "PreToolUse", "PostToolUse"
 PROMPT = "UserPromptSubmit"
 NOTHING = ""
-"""The name of an event that the adapter does not know."""
+"""The name of an event that the adapter does not know, or has nothing to do for."""
 
 
 class Event(NamedTuple):
@@ -78,6 +78,19 @@ class ClientReply(NamedTuple):
         return cls(json.dumps(kept) + "\n" if kept else "")
 
 
+class PayloadShape(NamedTuple):
+    """What a client's payloads are known to hold. Anything else is reported. A part that is left out is not checked."""
+
+    keys: tuple[str, ...] = ()
+    """Those that the event before a tool always has."""
+    arguments: Mapping[str, str] = {}
+    """For each of its shell and file tools, by its own name: all of that tool's arguments, parted by spaces."""
+    permission_modes: tuple[str, ...] = ()
+    """The values of `permission_mode`. In any other mode the client is not trusted to ask."""
+    output: Callable[[Json], object] | None = None
+    """After a tool: the part of the payload that the model is shown, or None if that is not where it should be."""
+
+
 class Client(NamedTuple):
     name: str
     title: str
@@ -112,7 +125,12 @@ class Client(NamedTuple):
     """What the adapter was checked against: the client itself, its maker's hook runner, or only its documentation."""
     blind_spots: tuple[str, ...] = ()
     """What its agent can do or see without our hook knowing, a sentence each. `doctor` prints them."""
+    shape: PayloadShape = PayloadShape()
     can_ask: bool = False
+    is_headless: Callable[[Mapping[str, str]], bool] = lambda env: False
+    """For a client that can ask: whether the hook's environment shows that it has no screen to ask on."""
+    check_asking: Callable[[Project], Iterable[TrustReport]] | None = None
+    """Finds the settings with which it answers our questions by itself. Raises ConfigError."""
     replaces_output: bool = False
     shows_messages: bool = False
     """It shows the user a hook's message. Otherwise the model is asked to pass that on."""

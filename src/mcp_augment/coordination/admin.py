@@ -74,7 +74,10 @@ class SessionAdmin:
             verb = "sessions resume" if left.repository else "sessions resume --user"
             return was_set, f"{said} Agents are still paused {left.where}; `mcp-augment {verb}` lifts that."
         others = " A project that was paused by itself stays paused." * is_for_all
-        return was_set, f"Resumed. {said} Tell any agent that stopped to go on.{others}" if was_set else "There was no pause."
+        return (
+            was_set,
+            f"Resumed. {said} Tell any agent that stopped to go on.{others}" if was_set else "There was no pause.",
+        )
 
     def broadcast(self, text: str) -> None:
         if not (self._sessions and self._sessions.broadcast):

@@ -186,7 +186,9 @@ def _files(turn: Turn) -> Iterator[Json]:
 def _turns_of(key: SessionKey, entries: dict[str, Entry], points: dict[Point, list[UndoStep]]) -> list[Turn]:
     steps = {step.id: step for each in points.values() for step in each}
     point_of = {step.id: point for point, each in points.items() for step in each}
-    rows = [CallRow(each.started, each.time, each, steps.pop(each.id[:STEP_ID_LENGTH], None)) for each in entries.values()]
+    rows = [
+        CallRow(each.started, each.time, each, steps.pop(each.id[:STEP_ID_LENGTH], None)) for each in entries.values()
+    ]
     rows += [CallRow(step.started, step.ended, None, step) for step in steps.values()]
     prompts = sorted((point for point in points if point.prompt), key=lambda point: point.time)
     turns = {point: Turn(key, point.id, point.time, point.client, point.prompt, point.id) for point in prompts}
