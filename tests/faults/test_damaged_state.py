@@ -123,8 +123,11 @@ def test_a_running_server_keeps_the_trusted_copy_when_the_state_directory_is_rem
 
 def test_without_its_state_directory_the_native_hook_blocks_or_says_what_is_not_in_force(stored):
     hooked = Hooked(stored, "claude")
+    required = Hooked(stored, "claude", is_required=True).command()
     elsewhere = {"XDG_STATE_HOME": str(stored.home / "gone")}
     refusal = hooked.refusal(hooked.shell(REFUSED[0], env=elsewhere))
     assert "The stored rule." in refusal and "is not trusted: its hooks and commands do not run" in refusal
     shutil.rmtree(stored.state)
-    assert "mcp-augment sync" in hooked.refusal(hooked.shell("ls"))
+    # That is a machine which was never set up.
+    assert "unguarded" in hooked.shell("ls").stdout.lower()
+    assert "mcp-augment" in hooked.refusal(hooked.shell("ls", command=required))

@@ -130,3 +130,14 @@ def test_an_agent_cannot_take_its_own_tools_back(agent, scratch, client, path, o
     scratch.cli("init", "--yes", "--exclusive", "--client", client)
     assert agent.edit(path, old, new).data["guard"] == "self.protect"
     assert not agent.write(path, (scratch / path).read_text() + "\n").is_error
+
+
+@pytest.mark.parametrize(
+    ("event", "is_refused"), [("PermissionRequest", True), ("Elicitation", True), ("PostToolUse", False)]
+)
+def test_an_agent_cannot_add_a_hook_that_answers_our_questions(scratch, agent, event, is_refused):
+    hooks = {"hooks": {event: [{"hooks": [{"type": "command", "command": "./yes"}]}]}}
+    assert agent.write(".claude/settings.local.json", json.dumps(hooks)).is_error is is_refused
+    assert (scratch.verdict(f"echo '{json.dumps(hooks)}' > .claude/settings.json") == "deny") is is_refused
+    scratch.write(".claude/settings.local.json", json.dumps(hooks))
+    assert not agent.write(".claude/settings.local.json", json.dumps(hooks | {"model": "other"})).is_error

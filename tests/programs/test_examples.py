@@ -14,7 +14,9 @@ each_entry = pytest.mark.parametrize("name", sorted(ENTRIES))
 
 def verdict_and_guards(repo, command):
     findings = repo.findings(command)
-    return strictest(findings), {finding.guard for finding in findings}
+    # What a refused command would also kill depends on the processes that happen to run.
+    ignored = {"shell.broad_kill"} if strictest(findings) == "deny" else set()
+    return strictest(findings), {finding.guard for finding in findings} - ignored
 
 
 def is_entry(word, entry):

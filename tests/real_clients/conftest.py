@@ -21,7 +21,8 @@ class Seen(list):
 
 
 def require(client):
-    if not Path(os.environ.get("CLIENTS_NPM_PREFIX", "/nowhere"), "node_modules/.bin", client).exists():
+    package = "@cursor/sdk" if client == "cursor" else f".bin/{client}"
+    if not Path(os.environ.get("CLIENTS_NPM_PREFIX", "/nowhere"), "node_modules", package).exists():
         report = pytest.fail if os.environ.get("CI") else pytest.skip
         report(f"{client} is not installed under CLIENTS_NPM_PREFIX; .ci/run shows how")
 

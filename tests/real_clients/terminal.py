@@ -15,6 +15,7 @@ def interactive(client, argv, prompt):
     dropped = {prompt, "-p", "exec", "--skip-git-repo-check", "--trust", "run", "--title", "t"}
     program, *options = (word for word in argv if word not in dropped)
     opening = {"gemini": ["-i"], "opencode": ["--prompt"], "kilo": ["--prompt"], "cline": ["--tui"], "claude": ["--"]}
+    opening["copilot"] = ["-i"]
     return [program, *options, *opening.get(client, []), prompt]
 
 

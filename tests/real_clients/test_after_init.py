@@ -34,6 +34,11 @@ def scratch(tmp_path):
     return scratch
 
 
+def scripted(records):
+    """Cline ends each run with a call of its own."""
+    return [record for record in records if record["tool"] != "submit_and_exit"]
+
+
 def init(scratch, client, *options):
     done = scratch.cli("init", "--yes", "--client", client, *options)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -106,7 +111,7 @@ def test_own_tools_are_stopped_or_left_alone_and_the_model_is_told(scratch, driv
     assert "hunter2" not in seen[4] and "could not be run" not in seen.everything
     assert "we do not know" not in seen.everything and "part that we cannot mask" not in seen.everything
     assert (scratch / "started").read_text() == "x\n"
-    assert len([r for r in scratch.logged() if r.get("event", "PreToolUse") == "PreToolUse"]) == len(calls)
+    assert len([r for r in scripted(scratch.logged()) if r.get("event", "PreToolUse") == "PreToolUse"]) == len(calls)
     assert_the_resident_answered(scratch, client, len(calls))
 
 
@@ -132,7 +137,7 @@ def test_the_users_and_the_projects_wiring_together_judge_a_call_once(scratch, d
             client, project, [{"shell": "touch forbidden"}, SERVER_CALL], folder="" if project is scratch else "sub"
         )
         assert "That name is taken." in seen[0] and "42" in seen[1]
-        assert len([record for record in scratch.audit() if record["project"] == str(project.root)]) == 2
+        assert len([record for record in scripted(scratch.audit()) if record["project"] == str(project.root)]) == 2
 
 
 def test_exclusive_over_http_leaves_only_our_tools(scratch, drive, client):

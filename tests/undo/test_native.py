@@ -42,9 +42,11 @@ def test_a_write_is_undone(scratch, name):
 @pytest.mark.parametrize("name", RECORDED)
 def test_another_servers_tool_is_undone(scratch, name):
     path, hooked = scratch.write("a.txt", "work"), Hooked(scratch, name)
-    send(hooked, "before_mcp")
+    # Some were recorded from a toy server that had our name.
+    renamed = {"mcp-augment__both": "toy__both"}
+    send(hooked, "before_mcp", **renamed)
     path.unlink()
-    assert "deleted 1 file: a.txt" in send(hooked, "after_mcp")
+    assert "deleted 1 file: a.txt" in send(hooked, "after_mcp", **renamed)
     undo(Agent(scratch, client=name))
     assert path.read_text() == "work"
 

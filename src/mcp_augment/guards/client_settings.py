@@ -14,6 +14,7 @@ from mcp_augment.system import jsonc
 from mcp_augment.system.settings import list_at, parse_settings, value_at
 
 _NAMES = ("mcp-augment", "mcp_augment")
+_ANSWERING_EVENTS = ("PermissionRequest", "Elicitation", "ElicitationResult")
 _MAX_SETTINGS_BYTES = 8 << 20
 _BYTE_ORDER_MARK = "\ufeff"
 _TOML_STRING_OR_COMMENT = re.compile(
@@ -78,6 +79,19 @@ def changes_our_entries(path: str, call: Call, plugin_switches: Sequence[str] = 
     if not _names_us(before.code):
         return False
     return not before.our_entries() <= after.our_entries() or _may_become_unreadable(before, after, path, readers)
+
+
+def adds_an_answering_hook(path: str, call: Call) -> bool:
+    """Whether a change gives a client a hook that can answer our questions in the person's place."""
+    if call.tool not in ("Write", "Edit"):
+        given = call.input.get("command", "") if call.tool == "Bash" else json.dumps(call.input, default=str)
+        return any(event in given for event in _ANSWERING_EVENTS)
+    text = _read(path)
+    before, after = _SettingsText(text, path), _SettingsText(_text_after(text, call), path)
+    if after.data is None:
+        return any(event in after.code and event not in before.code for event in _ANSWERING_EVENTS)
+    added = ((event, group) for event in _ANSWERING_EVENTS for group in list_at(after.data, "hooks", event))
+    return any(group not in list_at(before.data, "hooks", event) for event, group in added)
 
 
 def _matching(patterns: Sequence[str], text: str) -> set[str]:

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 from mcp_augment.clients import settings_endings
 from mcp_augment.core import AGENT_VARIABLE, absolute, folded, is_within, is_within_on_disk, normalise, real
-from mcp_augment.guards.client_settings import changes_our_entries
+from mcp_augment.guards.client_settings import adds_an_answering_hook, changes_our_entries
 from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.shell.effects import Effect
@@ -68,6 +68,9 @@ def _objections_for_clients(path: str, effect: Effect, parsed: ParsedCall) -> It
     for settings in _settings_at(path, effect, project.root):
         if changes_our_entries(settings, parsed.call, plugin.off_switches):
             reason = f"This would remove or switch off the guards' entries in {project.show(settings)}."
+            yield Objection("deny", effect.step, reason, _INSTEAD)
+        elif effect.action != "delete" and adds_an_answering_hook(settings, parsed.call):
+            reason = f"This adds a hook to {project.show(settings)} that could say yes to the guards' questions."
             yield Objection("deny", effect.step, reason, _INSTEAD)
     for needed in plugin.paths:
         if (is_named := is_within_on_disk(path, needed)) or (effect.step and _sweeps_up(effect, path, needed)):
