@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 import pytest
 
+from mcp_augment.clients.trust import for_nearest_folder
 from mcp_augment.config.trust import read_proposal, store
 from mcp_augment.core import ignores_case, real, resolve_parent
 from mcp_augment.guards.registry import GUARDS
@@ -171,6 +172,11 @@ def test_a_project_is_the_same_one_however_it_is_spelled(mac):
     for project in (find_project(shouted(mac), mac.env, "/"), find_project(None, mac.env, shouted(mac))):
         assert project.root == str(mac.root)
     assert mac.cli("check", "--project", shouted(mac), "sudo id").returncode == 0
+
+
+def test_a_client_trusts_the_project_by_whichever_spelling_it_stored(mac):
+    project = find_project(None, mac.env, str(mac.root))
+    assert for_nearest_folder(project, {str(mac.base): "untrusted", shouted(mac): "trusted"}) == "trusted"
 
 
 def test_what_was_stored_under_a_typed_spelling_follows(mac):

@@ -27,6 +27,7 @@ from mcp_augment.core import (
     in_force,
     is_within,
     one_line,
+    real,
     strictest,
 )
 from mcp_augment.core.arguments import PARAMETERS, described_call, make_call
@@ -63,7 +64,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         return _check_examples(project, as_json=arguments.json)
     policy = Loader(project, GUARDS).enforced()
     warn(*policy.notices)
-    here = os.path.realpath(os.getcwd())
+    here = real(os.getcwd())
     cwd = here if is_within(here, project.root) else project.root
     if arguments.jsonl:
         for line in sys.stdin.buffer:

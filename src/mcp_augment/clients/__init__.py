@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 from mcp_augment.clients.client import Client, Event
 from mcp_augment.config.tool_names import ANY_SERVER
-from mcp_augment.core import Json, is_within
+from mcp_augment.core import Json, is_within, real
 
 CLIENTS = tuple("claude codex gemini kilo opencode cline cursor devin windsurf copilot antigravity grok".split())
 
@@ -41,7 +41,7 @@ def read_event(client: Client, payload: Json, registered_for: str, env: Mapping[
     event = client.decode(payload, registered_for)
     if client.workspace_variable:
         event = event._replace(workspace=env.get(client.workspace_variable, ""))
-    if client.works_only_in_workspace and not is_within(cwd, os.path.realpath(os.path.join(cwd, event.workspace))):
+    if client.works_only_in_workspace and not is_within(real(cwd), real(os.path.join(cwd, event.workspace))):
         calls = (call._replace(cwd=os.path.normpath(os.path.join(event.workspace, call.cwd))) for call in event.calls)
         event = event._replace(calls=tuple(calls))
     return event

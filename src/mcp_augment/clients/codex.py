@@ -19,7 +19,7 @@ from mcp_augment.clients.records import (
     ToolSwitch,
     TrustReport,
 )
-from mcp_augment.core import TOKEN_VARIABLE, GitError, Json, Project
+from mcp_augment.core import TOKEN_VARIABLE, GitError, Json, Project, real
 from mcp_augment.git.queries import Git
 from mcp_augment.system.settings import object_at, read_settings, value_at
 
@@ -105,7 +105,7 @@ def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[
     with suppress(GitError):
         # A worktree is trusted if its main repository is.
         common = Git(project.env).ask(project.root, "rev-parse", "--git-common-dir", may_fail=True).removesuffix("\n")
-        folders += [os.path.dirname(os.path.realpath(os.path.join(project.root, common)))] if common else []
+        folders += [os.path.dirname(real(os.path.join(project.root, common)))] if common else []
     level = next(filter(None, (value_at(files[user], "projects", folder, "trust_level") for folder in folders)), None)
     reasons = [list(_why_skipped(project, hook, files[user], level)) for hook in hooks]
     # One hook that runs is enough.

@@ -1,10 +1,9 @@
 """Helps an adapter to read what its client has stored about whether to run our hook. Nothing here writes."""
 
-import os
 from typing import Any
 
 from mcp_augment.clients.records import TrustReport
-from mcp_augment.core import Json, Project, is_within
+from mcp_augment.core import Json, Project, is_within, real
 from mcp_augment.system.settings import value_at
 
 
@@ -35,5 +34,5 @@ def winning_value(files: dict[str, Json], *keys: str) -> tuple[str, Any]:
 
 def for_nearest_folder(project: Project, by_folder: Json) -> Any:
     """The value for the innermost folder that holds the project, or None."""
-    around = [folder for folder in by_folder if is_within(project.root, os.path.realpath(folder))]
+    around = [folder for folder in by_folder if is_within(project.root, real(folder))]
     return by_folder[max(around, key=len)] if around else None

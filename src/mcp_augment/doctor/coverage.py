@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from mcp_augment.clients.client import Client
-from mcp_augment.core import ConfigError, describe, is_within
+from mcp_augment.core import ConfigError, describe, is_within, real
 from mcp_augment.doctor.context import Check, DoctorContext, cause
 from mcp_augment.system import process
 
@@ -56,7 +56,7 @@ def _find_version(context: DoctorContext, client: Client) -> tuple[str, str]:
     # An agent may have put a program of that name on PATH, and this would run it outside any sandbox.
     if context.is_for_agent:
         return "", "only the user's own `mcp-augment doctor` starts a client"
-    if not project.is_none and is_within(os.path.realpath(program), project.root):
+    if not project.is_none and is_within(real(program), project.root):
         return "", f"{project.show(program)} is inside the project, and was not started"
     command = f"`{os.path.basename(program)} --version`"
     try:

@@ -5,7 +5,6 @@ records count, unless it has none. Damaged lines, unknown formats and compressed
 """
 
 import json
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mcp_augment.audit.open_calls import unfinished_records
-from mcp_augment.core import Json, Project, UsageError, describe, is_within
+from mcp_augment.core import Json, Project, UsageError, describe, is_within, real
 from mcp_augment.git.repository import checkout_of
 from mcp_augment.replay import claude, codex, gemini, log
 from mcp_augment.replay.calls import WRONG_SHAPE, FormatReader, PastCall
@@ -44,7 +43,7 @@ class PastCalls:
     def root_of(self, folder: str) -> str:
         """The project's folder in the worktree that holds this one. Empty if none does."""
         with suppress(ValueError):
-            resolved = os.path.realpath(folder) if folder.startswith("/") else ""
+            resolved = real(folder) if folder.startswith("/") else ""
             return max((root for root in self.roots if is_within(resolved, root)), key=len, default="")
         return ""
 
