@@ -13,7 +13,6 @@ import os
 import shlex
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.harness import cc_safety_net, stops
+from tests.conftest import outside_temp
 
 OUR_SET = Path(__file__).parent.parent / "tests/guards/commands.jsonl"
 SAVED = {
@@ -54,9 +54,7 @@ class Fixture(NamedTuple):
 @contextmanager
 def scratch_project() -> Iterator[Fixture]:
     """The project that the labels assume. It is in no temp folder, where guards allow any delete."""
-    cache = Path.home() / ".cache"
-    cache.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache, prefix="guard-score-") as base:
+    with outside_temp() as base:
         root, home = Path(base, "work/project").resolve(), Path(base, "home").resolve()
         home.mkdir()
         env = {"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TMPDIR": "/tmp"}
