@@ -175,7 +175,7 @@ def test_a_project_is_the_same_one_however_it_is_spelled(mac):
 
 
 def test_a_client_trusts_the_project_by_whichever_spelling_it_stored(mac):
-    project = find_project(None, mac.env, str(mac.root))
+    project = find_project(str(mac.root), mac.env, "/")
     assert for_nearest_folder(project, {str(mac.base): "untrusted", shouted(mac): "trusted"}) == "trusted"
 
 
