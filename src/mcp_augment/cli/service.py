@@ -13,7 +13,7 @@ from mcp_augment.install.service import DEFAULT_PORT, RunningServer, Service
 _NEXT = """
 Next, connect a client. With Claude Code, in the project's folder:
   claude --mcp-config {config}
-Other clients take the same URL and Authorization header; see docs/clients.md.
+Other clients take the same URL and Authorization header; see docs/reference/tools.md.
 
 See the guards at work:   {program} demo
 See what the agent did:   {program} log --project {root}

@@ -1,4 +1,8 @@
-"""Turns the checks' results into the report, as data and as lines to read."""
+"""Turns the checks' results into the report, as data and as lines to read.
+
+The data is what `doctor --json` and the `doctor` tool give, so its keys are a stable interface. A check's `status` is
+ok, note, warn or fail. A client's `checked_with` is client, runner or docs.
+"""
 
 from collections.abc import Iterator, Sequence
 

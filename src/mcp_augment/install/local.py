@@ -1,4 +1,8 @@
-"""For `init --local`, which wires one clone: it writes no tracked file, and hides the others from git."""
+"""For `init --local`, which wires one clone: it writes no tracked file, and hides the others from git.
+
+Git overwrites an ignored file when a pull brings one of the same name. If that takes a hook away, `sync` says so and
+`doctor` fails.
+"""
 
 import os
 from collections.abc import Iterable, Iterator

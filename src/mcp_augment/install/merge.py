@@ -1,4 +1,8 @@
-"""Works out one file's new content from the entries that it has and those that a scope wants. It writes nothing."""
+"""Works out one file's new content from the entries that it has and those that a scope wants. It writes nothing.
+
+A setting of the user's that equals ours stays theirs, and survives `uninstall`. One that ours replaces is put back
+then. An entry in the home folder that several projects need stays until the last of them uninstalls.
+"""
 
 import os
 from collections.abc import Collection, Sequence

@@ -2,6 +2,9 @@
 
 It is only a cache of imports and parsed files. All that matters is on disk, so it may end at any time, and it does so
 whenever anything is in doubt: the next hook judges by itself and starts another.
+
+The user's hooks are its children. They get the client's environment, but this process's priority and limit on open
+files, which are those of the client that started it. Times in its messages ignore a client's `TZ`.
 """
 
 import gc

@@ -1,6 +1,8 @@
 """Handles an event once, even if it reaches us through several registrations. Its *twins* get the same verdict.
 
 No registration can simply stand aside for another, since the client may be skipping that one as untrusted.
+
+A plugin that is only loaded with `claude --plugin-dir` is not on record, so beside `init` its calls are judged twice.
 """
 
 import hashlib
