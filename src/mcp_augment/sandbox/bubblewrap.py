@@ -1,4 +1,8 @@
-"""The sandbox on Linux."""
+"""The sandbox on Linux.
+
+Only what exists when a command starts can be hidden, so a secret file or a socket that appears later is not. Nor is a
+socket outside /run on which another network namespace listens.
+"""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Tells from a command's errors whether the sandbox stood in its way."""
+"""Tells from a command's errors whether the sandbox stood in its way.
+
+It goes by English error messages, so a program that swallows or rewords them gets no hint.
+"""
 
 import os
 import re

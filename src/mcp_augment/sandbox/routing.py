@@ -1,4 +1,7 @@
-"""Routes: picks one back end for a whole command, and builds the argv for one that is a prefix, such as `ssh box`."""
+"""Routes: picks one back end for a whole command, and builds the argv for one that is a prefix, such as `ssh box`.
+
+With `joins`, the login shell on the other side must quote as POSIX shells do.
+"""
 
 import os
 import shlex

@@ -1,4 +1,11 @@
-"""The sandbox on macOS. Paths reach the profile only as parameters, so no name can change its meaning."""
+"""The sandbox on macOS. Paths reach the profile only as parameters, so no name can change its meaning.
+
+No Mac has run it. Its names were compared with the profiles of Codex and of Anthropic's sandbox-runtime.
+
+Seatbelt only filters what a command asks for, and gives it no network of its own. A command's own ports cannot be told
+from the machine's, so loopback needs `network`. Likewise it can connect to its own Unix socket only if `sockets` lists
+that. Listing a whole temp folder there would open those of tmux and ssh-agent too.
+"""
 
 from importlib.resources import files
 

@@ -1,6 +1,9 @@
 """The secret files that git tracks.
 
 Git fails unless it can read them, and `git show` prints its own copy anyway, so the sandbox shows that copy.
+
+Git then sees no change to the file, and commits none. A changed file stays hidden under Seatbelt, as does one that is
+filtered, in conflict or added with `-N`. For those, `git diff` and `git add -A` fail until the file is `visible`.
 """
 
 import hashlib
