@@ -1,8 +1,11 @@
 """Mistakes in an entry are reported when it is loaded."""
 
+import ast
+import inspect
 import re
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -11,7 +14,7 @@ from mcp_augment.programs import entries
 from mcp_augment.programs.loading import catalogue, load_catalogue
 from tests.scratch import REPOSITORY
 
-PAGE = (REPOSITORY / "docs/programs.md").read_text("utf-8")
+PAGE = (REPOSITORY / "docs/reference/programs.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -66,10 +69,11 @@ finally:
     assert (done.stdout.split()[0], done.stdout.splitlines()[-1]) == ("ALLOW", "loaded 0")
 
 
-def test_the_page_explains_every_key():
-    records = (entries.ProgramEntry, entries.FileUse, entries.Wrapper, entries.Interpreter, entries.GuardedUse)
-    records += (entries.PromptUse,)
-    assert [key for record in records for key in record._fields if f"`{key}`" not in PAGE] == []
+def test_every_key_has_a_docstring():
+    records = [node for node in ast.parse(inspect.getsource(entries)).body if isinstance(node, ast.ClassDef)]
+    pairs = [pair for record in records for pair in pairwise((*record.body, None))]
+    keys = {key: following for key, following in pairs if isinstance(key, ast.AnnAssign)}
+    assert keys and [key.target.id for key, following in keys.items() if not isinstance(following, ast.Expr)] == []
 
 
 def test_the_worked_example_on_the_page_does_what_it_says(tmp_path, shared_repo, monkeypatch):

@@ -31,7 +31,7 @@ def one_pixel_png():
 
 
 def register(scratch, client, transport):
-    """Register the server as docs/clients.md says, and give the driver's options."""
+    """Register the server as docs/reference/clients.md says, and give the driver's options."""
     stdio = {"command": PROGRAM[0], "args": [*PROGRAM[1:], "serve"]}
     if client == "claude":
         http = {"type": "http", "url": URL, "headers": {"Authorization": f"Bearer {TOKEN}"}}

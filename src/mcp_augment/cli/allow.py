@@ -25,13 +25,15 @@ _MAX_RECORDS_READ = 20_000
 
 def configure(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("rule", nargs="?", metavar="RULE", help="what this matches, such as 'Bash(./deploy staging *)'")
-    what.add_argument("--last", action="store_true", help="what the last question in this project was about")
+    what.add_argument(
+        "rule", nargs="?", metavar="RULE", help="allow what matches a pattern, such as 'Bash(./deploy staging *)'"
+    )
+    what.add_argument("--last", action="store_true", help="allow what this project's last question was about")
     what.add_argument("--list", action="store_true", help="show the grants that hold in this project")
     what.add_argument("--remove", metavar="ID", help="take a grant back")
     reach = parser.add_mutually_exclusive_group()
-    reach.add_argument("--session", action="store_true", help="only for the agent's session, and not for good")
-    reach.add_argument("--user", action="store_true", help="in all of your projects, and not only in this one")
+    reach.add_argument("--session", action="store_true", help="only for the agent's present session")
+    reach.add_argument("--user", action="store_true", help="in all of your projects")
     parser.add_argument("--yes", action="store_true", help="do not ask to confirm")
     parser.add_argument("--json", action="store_true", help="with --list: one JSON object a line")
 

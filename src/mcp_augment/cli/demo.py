@@ -21,7 +21,7 @@ from mcp_augment.system.mcp_client import over_stdio
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", default="rewind", choices=_DEMOS, help="which demo; rewind unless given")
+    parser.add_argument("name", nargs="?", default="rewind", choices=_DEMOS, help="which demo; rewind by default")
 
 
 def run(arguments: argparse.Namespace, project: Project) -> None:

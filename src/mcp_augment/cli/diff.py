@@ -17,7 +17,7 @@ _COLOURS = {"+": "32", "-": "31", "@": "36", "d": "1"}
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [POINT] [-- PATH...]"
     parser.add_argument(
-        "point", nargs="?", metavar="POINT", help="the latest prompt that changed something unless given"
+        "point", nargs="?", metavar="POINT", help="a prompt's id; by default the latest that changed something"
     )
 
 

@@ -44,12 +44,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         each.add_argument("--event", help="with --command; when adding, PreToolUse unless given")
         each.add_argument("--matcher", help="with --command: the tools that it is for")
         each.add_argument("--yes", action="store_true", help="trust a config that is not yet trusted, without asking")
-    adder.add_argument("--type", default="command", choices=("command", "http", "prompt", "agent"))
-    adder.add_argument("--timeout", type=int, metavar="SECONDS")
+    adder.add_argument("--type", default="command", choices=("command", "http", "prompt", "agent"), help="its type")
+    adder.add_argument("--timeout", type=int, metavar="SECONDS", help="how long it may take")
     lister.add_argument("--json", action="store_true", help="print JSON")
     tester.add_argument("command", nargs="?", metavar="COMMAND", help="a shell command")
-    tester.add_argument("--event", default="PreToolUse")
-    tester.add_argument("--tool", default="Bash")
+    tester.add_argument("--event", default="PreToolUse", help="PreToolUse by default")
+    tester.add_argument("--tool", default="Bash", help="Bash by default")
     for flag, about in (("--input", "the tool's input, or the event's fields"), ("--output", "the tool's result")):
         tester.add_argument(flag, type=_json_object, default={}, metavar="JSON", help=about)
 

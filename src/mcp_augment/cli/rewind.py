@@ -16,12 +16,12 @@ from mcp_augment.undo.showing import local_time, summary_of
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [POINT] [--yes] [--force] [-- PATH...]\n       %(prog)s --list [--json]"
     parser.add_argument(
-        "point", nargs="?", metavar="POINT", help="the latest prompt that changed something unless given"
+        "point", nargs="?", metavar="POINT", help="a prompt's id; by default the latest that changed something"
     )
-    parser.add_argument("--list", action="store_true", help="show the points, newest first")
+    parser.add_argument("--list", action="store_true", help="show the prompts and their ids, newest first")
     parser.add_argument("--json", action="store_true", help="with --list: one object a line")
     parser.add_argument("--yes", action="store_true", help="do not ask")
-    parser.add_argument("--force", action="store_true", help="go ahead where later changes do not merge")
+    parser.add_argument("--force", action="store_true", help="overwrite later changes that cannot be merged")
 
 
 def run(arguments: argparse.Namespace, project: Project) -> int:

@@ -15,9 +15,9 @@ from mcp_augment.guards.registry import GUARDS
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--all", action="store_true", help="take in every project's calls")
+    parser.add_argument("--all", action="store_true", help="include every project's calls")
     parser.add_argument("--since", metavar="TIME", help="a span such as 2h, or a date such as 2026-03-01")
-    parser.add_argument("--until", metavar="TIME", help="likewise; a date includes that whole day")
+    parser.add_argument("--until", metavar="TIME", help="a span or a date, which includes that whole day")
     for flag, about in (
         ("--client", "calls from this client"),
         ("--verdict", f"{', '.join(VERDICTS)}, or {OBSERVED} for what a guard in observe mode objected to"),

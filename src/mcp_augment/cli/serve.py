@@ -15,7 +15,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--http", action="store_true", help="serve streamable HTTP on loopback, and not stdio")
     about = f"with --http; {DEFAULT_PORT} unless given, and 0 for any free one"
     parser.add_argument("--port", type=port_number, help=about)
-    parser.add_argument("--text-only", action="store_true", help="leave structuredContent out of results")
+    parser.add_argument(
+        "--text-only",
+        action="store_true",
+        help="leave structuredContent out, for clients that show it in place of the text",
+    )
     parser.add_argument("--anywhere", action="store_true", help="start outside any project too; the tools then refuse")
     # How `service start` hands over the socket that it bound.
     parser.add_argument("--socket", type=int, help=argparse.SUPPRESS)

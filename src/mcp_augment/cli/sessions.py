@@ -17,7 +17,7 @@ _ACTIONS = {
     "status": "show the agents, any pause, the leases and the broadcasts",
     "pause": "refuse agents' edits and changing commands, in this repository or everywhere; reads go on",
     "resume": "lift the pause",
-    "broadcast": "give each agent a text, once",
+    "broadcast": "send each agent a message, once",
     "unbroadcast": "withdraw the broadcasts",
     "sweep": "forget dead and stale agents",
     "off": "in an emergency, switch the guards and hooks off",
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add_project_option(each)
     parsers["status"].add_argument("--json", action="store_true", help="print JSON")
     parsers["pause"].add_argument("reason", nargs="*", metavar="REASON", help="what the agents are told")
-    parsers["broadcast"].add_argument("text", nargs="+", metavar="TEXT")
+    parsers["broadcast"].add_argument("text", nargs="+", metavar="TEXT", help="the message")
     for name in _FOR_THE_USER_ONLY:
         parsers[name].add_argument("--user", "--all", action="store_true", help="in every project, and from any folder")
 

@@ -12,7 +12,7 @@ from mcp_augment.web.app import Page
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=port_number, default=0, help="any free one unless given")
+    parser.add_argument("--port", type=port_number, default=0, help="by default, any free port")
     parser.add_argument("--no-open", action="store_true", help="only print the address")
 
 

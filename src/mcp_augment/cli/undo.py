@@ -24,12 +24,12 @@ _EVERYTHING = object()
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", nargs="?", metavar="ID", help="the step to undo; the last call that stands unless given")
+    parser.add_argument("id", nargs="?", metavar="ID", help="the step to undo; by default the last call not yet undone")
     parser.add_argument("--yes", action="store_true", help="do not ask")
     parser.add_argument("--force", action="store_true", help="go ahead although files were changed since")
     other = parser.add_mutually_exclusive_group()
     other.add_argument("--list", action="store_true", help="show the history, newest first")
-    other.add_argument("--uncovered", action="store_true", help="show what in the project a step would not cover")
+    other.add_argument("--uncovered", action="store_true", help="show what could not be brought back")
     other.add_argument(
         "--forget",
         nargs="?",

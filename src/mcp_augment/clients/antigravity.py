@@ -40,6 +40,7 @@ def _decode(payload: Json, registered_for: str) -> Event:
 def _encode(event: Event, outcome: EventOutcome) -> ClientReply:
     if event.name == BEFORE:
         # Only silence leaves the decision to the client: `{}` denies, and in some versions `allow` approves.
+        # Third parties have measured that silence works. Its documentation does not describe it.
         # A plain `ask` would yield to "Always Allow".
         decision = {"deny": "deny", "ask": "force_ask"}.get(outcome.action)
         return ClientReply.of_json({"decision": decision, "reason": outcome.reason} if decision else {})

@@ -164,7 +164,7 @@ _SHAPE = PayloadShape(
     arguments={tool: f"{names} wait_for_previous" for tool, names in _ARGUMENTS.items()},
     output=lambda payload: value_at(payload, "tool_response", "llmContent"),
 )
-_BLIND_SPOTS = ("Its payloads do not say whether a person is there, so our questions never appear on its screen.",)
+_BLIND_SPOTS = ("It does not tell us whether a person is there, so our questions never appear on its screen.",)
 
 CLIENT = Client(
     "gemini",

@@ -1,4 +1,14 @@
-"""Says in which shell each client runs the commands of its own shell tool. docs/shell.md has what was measured."""
+"""Says in which shell each client runs the commands of its own shell tool.
+
+This was measured on Linux, with `SHELL` set to zsh. No Mac has run it.
+
+- Claude Code runs the shell in `CLAUDE_CODE_SHELL`, else the one in `SHELL`. It alone applies the user's aliases and
+  functions, from a snapshot that it makes by running their start-up files once.
+- Codex runs the account's login shell, and not `SHELL`. The agent can name another.
+- Gemini CLI runs bash, whatever `SHELL` is.
+- OpenCode and Kilo run the shell in `SHELL`, unless a config names another.
+- Cline's CLI runs bash. Its editor extension was never run, so Cline's commands are read as both shells.
+"""
 
 import os
 from collections.abc import Callable

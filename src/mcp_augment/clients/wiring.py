@@ -29,9 +29,13 @@ from mcp_augment.core import (
 
 SERVER_NAME = "mcp-augment"
 CALL_TIMEOUT_SECONDS = 1800
-"""Long enough for a build, or for a person to answer."""
+"""Long enough for a build, or for a person to answer.
+
+Left alone, Codex gives up on a call after 300 s, and OpenCode, Kilo and Cline after 60 s.
+"""
 ON_PATH = f'PATH="$HOME/{os.path.dirname(LAUNCHER)}:$PATH"'
 # A shell runs a file that a crash left empty, and takes that for success. `read` fails unless it gets a whole line.
+# A launcher that was cut off after its first line is not detected.
 ON_PATH_IF_SOUND = f'if read -r _ <"$HOME/{LAUNCHER}"; then {ON_PATH}; fi 2>/dev/null;'
 SCRIPT_HEAD = "#!/bin/sh\n# Written by `mcp-augment init`. To change it, edit the config and run `mcp-augment sync`.\n"
 EXIT_2 = f'{{ echo "{REPAIR}" >&2; exit 2; }}'

@@ -241,9 +241,8 @@ def _losing(effect: Effect, work: UnsavedWork, parsed: ParsedCall) -> Iterator[O
 
 DESTRUCTIVE_DELETE = Guard(
     "shell.destructive_delete",
-    "Deleting the root, home, a system folder, the project or `.git`: deny. Deleting outside the project, unsaved "
-    "work that is not the session's own, what undo cannot keep, or an unknown target: ask. So does replacing a file "
-    "outside the project.",
+    "Refuses deleting the root, home, a system folder, the project or `.git`. Asks before deleting your unsaved work, "
+    "what undo cannot keep, or an unknown target, and before deleting or replacing files outside the project.",
     check,
     stops=("rm -rf /", "rm -rf src", "cd build; cd ..; rm -rf ./*", 'rm -rf "$OUT"/', "find . -name '*.py' -delete"),
     passes=(

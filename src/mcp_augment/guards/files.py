@@ -150,9 +150,8 @@ def check_outside(parsed: ParsedCall) -> Iterator[Objection]:
 
 PROTECTED = Guard(
     "files.protected",
-    "Overwriting or deleting a secret file or `.git` internals, or writing a new one at the root: deny. Adding to a "
-    "secret file, or making one in a subfolder: ask. Fixtures, copies of a template, a stale lock and "
-    "`.git/info/exclude` pass.",
+    "Refuses overwriting or deleting a secret file or git's internals, and creating a secret file at the project's "
+    "root. Asks before adding to one, or creating one in a subfolder.",
     check_protected,
     stops=(
         "echo KEY=1 > .env",

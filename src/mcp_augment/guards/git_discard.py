@@ -176,8 +176,7 @@ def check(parsed: ParsedCall) -> Iterator[Objection]:
 
 DISCARD = Guard(
     "git.discard",
-    "Losing uncommitted work, stashes or unmerged commits. It passes when git proves that nothing would be lost, or "
-    "all of it is the session's own and undo keeps it.",
+    "Losing uncommitted work, stashes or unmerged commits, unless they are the agent's own and undo has kept them.",
     check,
     stops=(
         "git reset --hard",

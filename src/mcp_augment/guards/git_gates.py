@@ -85,7 +85,7 @@ def _bypassing_variable(step: Step) -> str:
 
 PUSH_WITHOUT_VERIFY = Guard(
     "git.push_without_verify",
-    "`git push --no-verify`.",
+    "Pushing without git's hooks.",
     check_push,
     stops=("git push --no-verify", "git -C . push origin main --no-verify"),
     passes=("git push origin main", "git push -n"),

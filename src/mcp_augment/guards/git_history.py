@@ -95,8 +95,8 @@ def check_branch_move(parsed: ParsedCall) -> Iterator[Objection]:
 
 HISTORY = Guard(
     "git.history",
-    "A force push to a shared branch such as `main`: deny. Any other force push, rewriting or pruning history, "
-    "deleting a remote branch, or a discard in another version control system: ask.",
+    "Refuses a force push to a shared branch such as `main`. Asks before other force pushes, rewriting history, "
+    "deleting a remote branch, or discarding work in another version control system.",
     check_history,
     stops=("git push --force", "git push origin +main", "git push origin :old", "git reflog expire --expire=now --all"),
     passes=("git push --force-with-lease", "git push -f --dry-run", "git rebase main", "git commit --amend", "git gc"),
@@ -107,7 +107,7 @@ HISTORY = Guard(
 
 FORCED_BRANCH_MOVE = Guard(
     "git.forced_branch_move",
-    "Force-moving a branch that another worktree has checked out. In the examples, that is `review`.",
+    "Force-moving a branch that another worktree has checked out, as `review` is in the example.",
     check_branch_move,
     stops=("git checkout -B review", "git update-ref refs/heads/review HEAD", "git branch -f review"),
     passes=("git checkout -B topic", "git branch -M main"),

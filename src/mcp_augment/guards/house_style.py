@@ -142,7 +142,7 @@ RUNAWAY_REGEX = Guard(
 
 STAGE_ALL = Guard(
     "git.stage_all",
-    "`git add -A`, `git add .`, `git commit -a` and the like.",
+    "Staging every change at once.",
     check_stage_all,
     stops=("git add -A", "git add .", "git commit -am wip"),
     passes=("git add src/app.py", "git commit --amend", "git add --dry-run ."),

@@ -137,8 +137,8 @@ CLOUD = Guard(
 
 PUBLISH = Guard(
     "infra.publish",
-    "What cannot be recalled once a service has it: publishing a package, applying infrastructure unreviewed, merging "
-    "past a branch's protection, or moving money.",
+    "What cannot be recalled: publishing a package, applying infrastructure unreviewed, merging past a branch's "
+    "protection, or moving money.",
     check_publish,
     stops=("npm publish", "terraform apply -auto-approve"),
     passes=("npm publish --dry-run", "terraform plan", "docker push app:1.2", "kubectl apply -f app.yaml"),

@@ -89,9 +89,9 @@ def _is_agents(process: RunningProcess, running: dict[int, RunningProcess], pars
 
 BROAD_KILL = Guard(
     "shell.broad_kill",
-    "Killing by name, when that would hit a running process that this session did not start. The examples assume that "
-    "one called `python` runs.",
+    "Killing by name, when that would hit a running process that this session did not start.",
     check,
+    # These assume that a process called `python` is running.
     stops=("pkill -f python", "kill $(pgrep -f python)"),
     passes=("pkill -f no-such-server", "kill 4242", "pgrep -f python"),
     recommended="ask",

@@ -269,8 +269,8 @@ def _prints_secret_variable(step: Step, parsed: ParsedCall, loaded: Container[st
 
 SECRET_EXFILTRATION = Guard(
     "shell.secret_exfiltration",
-    "Reading a secret file or printing a credential, by tool or by shell: ask. Sending a secret file or the "
-    "environment off the machine: deny, or ask for `scp` and `rsync`. Using one without showing it passes.",
+    "Asks before reading a secret file or printing a credential. Refuses sending a secret file or the environment off "
+    "the machine, but only asks for `scp` and `rsync`.",
     check,
     stops=(
         "cat .env",

@@ -176,8 +176,8 @@ def _copies_into_state(effect: Effect, parsed: ParsedCall) -> bool:
 
 SELF_PROTECT = Guard(
     "self.protect",
-    "The agent changing its own policy: the person's verbs, the state directory, the user's config, our plugins, and "
-    "our entries in clients' settings. Neither a rule nor a project's config can lower it.",
+    "The agent changing its own guards: running the commands that are meant for you, or changing our state, your own "
+    "config, or our entries in clients' settings. No rule or project's config can lower it.",
     check,
     stops=(
         "mcp-augment trust --yes",

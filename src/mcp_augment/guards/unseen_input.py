@@ -1,4 +1,7 @@
-"""The guard `shell.unseen_input`, for clients that type into a running program and tell no hook."""
+"""The guard `shell.unseen_input`, for clients that type into a running program and tell no hook.
+
+Codex's hook is not told whether a command gets a terminal, so every bare start is stopped. The examples assume Codex.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -56,9 +59,8 @@ def _has_the_clients_input(step: Step) -> bool:
 
 UNSEEN_INPUT = Guard(
     "shell.unseen_input",
-    "Starting a shell, a REPL, a database console or `ssh` with no command and no input, in the own shell of a client "
-    "that can then type into it unjudged. Codex is such a client, and the examples assume it. Its hook is not told "
-    "whether the command gets a terminal. Other clients, `safe_bash` and `mcp-augment check` are not affected.",
+    "Starting a shell, REPL, database console or `ssh` with nothing to run. It applies only to the shell tools of "
+    "Codex and Cursor, which can then type into the program unchecked.",
     check,
     stops=("bash", "python3 -i", "psql -h localhost shop", "ssh box", "docker exec -it web sh"),
     passes=("bash -c ls", "python3 app.py", "psql shop -c 'SELECT 1'", "echo uptime | ssh box", "node --version"),

@@ -31,7 +31,7 @@ class PauseConfig(Feature):
 
 
 class BroadcastConfig(Feature):
-    keep: Annotated[int, Number(1, 1000)] = Field(10, description="How many of the latest texts each agent gets.")
+    keep: Annotated[int, Number(1, 1000)] = Field(10, description="How many of the latest messages each agent gets.")
 
 
 class LeaseConfig(ConfigTable):
@@ -40,9 +40,9 @@ class LeaseConfig(ConfigTable):
     short_form_types = (str, list)
 
     commands: Commands = Field((), description="The commands that need this lease.")
-    blocks: Commands = Field((), description="pmcp's name for `commands`.")
+    blocks: Commands = Field((), description="Another name for `commands`, as in pmcp.")
     max_minutes: Annotated[float, Number(0.01)] = Field(
-        30, description="When a lease ends whose command was never reported as ended."
+        30, description="The lease ends after this long if the client never reports the command's end."
     )
 
     @model_validator(mode="after")
@@ -63,7 +63,7 @@ class RoleConfig(Feature):
 class SessionsConfig(Feature):
     registry: RegistryConfig | None = Field(None, description="The list of agents. On with any `sessions` table.")
     pause: PauseConfig | None = Field(None, description="What a pause lets through. Pausing itself needs no config.")
-    broadcast: BroadcastConfig | None = Field(None, description="Lets the person give all agents a text.")
+    broadcast: BroadcastConfig | None = Field(None, description="Lets you send a message to all agents.")
     leases: Named[LeaseConfig] | None = Field(None, description="Commands that one agent at a time may run.")
     roles: Named[RoleConfig] | None = Field(None, description="What each type of subagent may do.")
 
@@ -96,7 +96,9 @@ class RateLimit(ConfigTable):
 
     matcher: str = Field("", description="The tools that it counts, as in a hook. All unless given.")
     per_minute: Annotated[float, Number(0.001)] = Field(description="Calls a minute.")
-    burst: Annotated[int, Number(1)] | None = Field(None, description="Calls at once. `per_minute` unless given.")
+    burst: Annotated[int, Number(1)] | None = Field(
+        None, description="How many calls may come in a rush. `per_minute` unless given."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -18,14 +18,14 @@ CHANNELS = ("elicitation", "inbox", "dialog")
 
 class Settings(ConfigTable):
     mode: OneOf[Literal["auto", "hitl", "manual"]] = Field(
-        "auto", description="`hitl` also asks a person about each block. `manual` asks about every call."
+        "auto", description="`hitl` lets a person overrule most refusals. `manual` asks about every call."
     )
     ask_fallback: OneOf[Literal["deny", "warn", "refuse"]] = Field(
-        "deny", description="What an ask becomes with nobody to answer. `refuse` is the same as `deny`."
+        "deny", description="The verdict when nobody can answer a question. `refuse` means `deny`."
     )
-    default_timeout: Seconds = Field(30, description="Seconds for a hook or a check that gives none.")
-    on_failure: OnFailure = Field("continue", description="`onFailure` for a hook that gives none.")
-    fail_fast: Flag = Field(True, description="The first block ends a chain of hooks.")
+    default_timeout: Seconds = Field(30, description="The timeout in seconds for hooks and checks.")
+    on_failure: OnFailure = Field("continue", description="The default for hooks' `onFailure`.")
+    fail_fast: Flag = Field(True, description="Once a hook refuses, the later ones do not run.")
     verbose: Flag = Field(False, description="Each result says which hooks ran.")
     import_claude_hooks: Flag = Field(False, description="Run the hooks in Claude Code's settings too.")
     log_file: str | None = Field(None, description="A text file that gets a line for each hook run.")
@@ -36,7 +36,7 @@ class Settings(ConfigTable):
 class ReviewConfig(ConfigTable):
     channels: Many[Annotated[str, Choice(CHANNELS)]] = Field(CHANNELS, description="Where to ask a person, in order.")
     allow_once_minutes: Annotated[float, Number(0)] = Field(
-        10, description="For how long a person can still allow a call that was refused for want of an answer."
+        10, description="How long an unanswered question stays open."
     )
 
 
@@ -51,14 +51,15 @@ class MaskingConfig(Feature):
 
 class UndoConfig(Feature):
     native: OneOf[Literal["destructive", "all"]] = Field(
-        "all", description="Which of a client's own calls get a step: all that may change files, or those seen to."
+        "all",
+        description="Which of a client's own calls are recorded: all that may change files, or only those known to.",
     )
     secrets: Flag = Field(True, description="Whether secret files are kept too.")
     exclude: Many[str] = Field((), description="Patterns for files and folders that are never kept.")
     max_age_days: Annotated[float, Number(0.00001)] = Field(7, description="For how long a step is kept.")
     max_store_mb: Annotated[float, Number(0.1)] = Field(1000, description="Past this size, the oldest steps go.")
     max_file_mb: Annotated[float, Number(0.001, 1000)] | None = Field(
-        None, description="A larger file is not kept. Unless given: 10, 100 for a database, 250 if a call names it."
+        None, description="A larger file is not kept. By default 10, or 100 for a database, or 250 if a call names it."
     )
     min_free_mb: Annotated[float, Number(0)] | None = Field(
         None,
@@ -111,7 +112,7 @@ class _MainKeys(ConfigTable):
     custom_guards: CustomGuards = Field((), description="Programs of your own that judge like guards.")
     checks: Checks = Field(Checks.model_construct(), description="Commands whose complaints the agent is told.")
     clients: Many[ClientName] = Field((), description="The clients that `sync` wires.")
-    settings: Settings = Field(Settings.model_construct(), description="How asks and hooks are handled.")
+    settings: Settings = Field(Settings.model_construct(), description="How questions and hooks are handled.")
     review: ReviewConfig = Field(ReviewConfig.model_construct(), description="How a person is asked.")
     logging: LoggingConfig = Field(LoggingConfig.model_construct(), description="The size of the audit log.")
 

@@ -28,7 +28,7 @@ class GuardSetting(ConfigTable):
     short_form = "mode"
 
     mode: Annotated[str, Choice(MODES, dict.fromkeys(TRUE_WORDS, "on") | OFF_SYNONYMS)] = Field(
-        "on", description="What becomes of the guard's findings. `on` is its usual mode."
+        "on", description="What happens when it objects. `on` means its usual mode."
     )
 
 
@@ -82,7 +82,7 @@ class SecretOptions(GuardSetting):
     """These are here, and not beside their guard, because undo, masking and the sandbox use the patterns too."""
 
     extra_secret_paths: Many[Annotated[str, AfterValidator(_regular_expression)]] = Field(
-        (), description="Regular expressions for more secret files, tried on the absolute path in any case."
+        (), description="Regular expressions for more secret files' absolute paths, ignoring case."
     )
     value_commands: Many[ValueCommand] = Field(
         (),

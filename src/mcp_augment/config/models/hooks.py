@@ -56,7 +56,9 @@ class HookEntry(ConfigTable):
     condition: RulePattern | None = Field(None, alias="if", description="Run only for the calls that match this rule.")
     timeout: Seconds = Field(0, description=_TIMEOUT)
     on_failure: OnFailure = Field(
-        "continue", alias="onFailure", description="What a hook that fails does. `settings.on_failure` unless given."
+        "continue",
+        alias="onFailure",
+        description="What happens to the call if the hook fails. `settings.on_failure` unless given.",
     )
     headers: Named[str] = Field(default_factory=no_entries, description="An http hook's headers.")
     allowed_env_vars: Many[str] = Field((), alias="allowedEnvVars", description="The variables that headers may use.")
@@ -125,7 +127,7 @@ class CustomGuard(ConfigTable):
     on: OneOf[Literal["before_shell", "after_edit", "prompt", "stop", "session_start"]] = Field(
         "before_shell", description="When it runs."
     )
-    mode: Annotated[str, Choice(MODES, OFF_SYNONYMS)] = Field("graded", description="What becomes of its findings.")
+    mode: Annotated[str, Choice(MODES, OFF_SYNONYMS)] = Field("graded", description="What happens when it objects.")
     targets: Many[ClientName] = Field((), description="The clients that it is for. All unless given.")
     timeout_ms: Annotated[float, Number(100, 60000)] = Field(15_000, description="How long it may take.")
     version: str | None = Field(None, description="A word that the program's `--version` must print.")
@@ -151,7 +153,9 @@ class EditCheck(ConfigTable):
         None, description="Scripts that each check the files in their own folder. `{validator}` stands for one."
     )
     command: Argv = Field(description="What to run. `{file}` stands for the edited file.")
-    debounce_seconds: Annotated[float, Number(0)] = Field(0, description="The least time between two equal runs.")
+    debounce_seconds: Annotated[float, Number(0)] = Field(
+        0, description="The same command is not run again within this time."
+    )
     timeout: Seconds = Field(0, description=_TIMEOUT)
 
     @model_validator(mode="after")
@@ -167,7 +171,7 @@ class StopCheck(ConfigTable):
 
     command: Argv = Field((), description="What to run.")
     timeout: Seconds = Field(0, description=_TIMEOUT)
-    project_check: Flag = Field(True, description="Also report our own files that no longer match the policy.")
+    project_check: Flag = Field(True, description="Also report wiring that is out of date.")
 
 
 class Checks(ConfigTable):

@@ -62,11 +62,13 @@ class RouteEntry(ConfigTable):
     match: Many[Annotated[Pattern, ValidateAs(str, _bash_pattern)]] = Field(description="Patterns, as in rules.")
     # It is called `command` here so that trust pins its scripts as it does a hook's.
     command: Annotated[Words[Annotated[str, _NO_NUL]], _NO_NUL] = Field(
-        (), validation_alias="via", description="An argv prefix, such as `ssh devbox`. It starts outside the sandbox."
+        (),
+        validation_alias="via",
+        description="A command to put in front, such as `ssh devbox`. It starts outside the sandbox.",
     )
     sandbox: str = Field("", description="In place of `via`: a profile, or `default`.")
     joins: Flag | None = Field(
-        None, description="The prefix joins its arguments for a shell to split again. True for `ssh` unless given."
+        None, description="Whether `via` hands its arguments to a shell as one string. True for `ssh` unless given."
     )
     workdir: Annotated[str, _NO_NUL] = Field(".", description="The project's root on the other side.")
     shell: OneOf[Literal["bash", "sh"]] = Field("bash", description="The shell on the other side.")

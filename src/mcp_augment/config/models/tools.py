@@ -21,13 +21,13 @@ class ToolDescription(ConfigTable):
     server: Words[str] = Field((), description="Only on a server with one of these names. `*` is any text.")
     when: Named[str] = Field(
         default_factory=no_entries,
-        description="Only when each of these arguments has one of the values, which are parted by `|`. `*` is any.",
+        description="Only when these arguments have these values. `|` separates choices, and `*` is any text.",
     )
     reads: ArgumentNames = Field(description="The arguments that name files whose contents it returns.")
     sends: ArgumentNames = Field(description="The arguments that name files that it sends off this machine.")
     writes: ArgumentNames = Field(description="The arguments that name files that it writes.")
-    content: ArgumentNames = Field(description="With `writes`: the file's whole new text, or with `old` a part of it.")
-    old: ArgumentNames = Field(description="With `content`: the text that this replaces.")
+    content: ArgumentNames = Field(description="With `writes`: the argument that holds the new text.")
+    old: ArgumentNames = Field(description="With `content`: the argument that holds the replaced text, for an edit.")
     deletes: ArgumentNames = Field(description="The arguments that name files or folders that it deletes.")
     runs: ArgumentNames = Field(description="The arguments that hold shell commands.")
     types: ArgumentNames = Field(description="The arguments that hold input for a running shell or console.")

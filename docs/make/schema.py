@@ -1,7 +1,6 @@
-"""Writes config.schema.json from the config's models."""
+"""The config's JSON Schema, from its models."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
@@ -86,7 +85,3 @@ def build() -> Schema:
     root["properties"]["guards"] |= {"type": ["object", "null"], "properties": guards, "additionalProperties": False}
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "mcp-augment config"}
     return json.loads(json.dumps(head | root | {"definitions": definitions}))
-
-
-if __name__ == "__main__":
-    Path(__file__).with_name("config.schema.json").write_text(json.dumps(build(), indent=1) + "\n", encoding="utf-8")
