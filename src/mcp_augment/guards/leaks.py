@@ -117,7 +117,7 @@ def _passes_text_on(step: Step) -> bool:
 
 def _talks_to_another_machine(step: Step) -> bool:
     entry, hosts = entry_for(step.program), hosts_in([*step.arguments, step.code])
-    if any(redirect.target.startswith(("/dev/tcp/", "/dev/udp/")) for redirect in step.redirects):
+    if step.uses_socket():
         return True
     if hosts:
         return not all(map(is_local, hosts)) and (bool(entry.uploads) or not (entry.read_only or _passes_text_on(step)))

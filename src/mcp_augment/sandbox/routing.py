@@ -102,8 +102,7 @@ def _unrouted_effect(step: Step, route: Route | None) -> str:
         return "a shell function"
     if step.env or not (step.argv or step.redirects):
         return "a variable"
-    uses_socket = any(each.target.startswith(("/dev/tcp/", "/dev/udp/")) for each in step.redirects)
-    if any(redirect_effects(step)) or uses_socket:
+    if any(redirect_effects(step)) or step.uses_socket():
         return "a redirection to or from a file"
     if route and "/" in step.argv[0]:
         # A pattern also matches by base name, and a sandboxed command can create a program of any name.

@@ -109,6 +109,10 @@ class Step:
         """The step that starts it, the one that starts that, and so on."""
         return [self.parent, *self.parent.wrappers()] if self.parent else []
 
+    def uses_socket(self) -> bool:
+        """Whether a redirection opens a network connection, as bash does for `/dev/tcp/HOST/PORT`."""
+        return any(redirect.target.startswith(("/dev/tcp/", "/dev/udp/")) for redirect in self.redirects)
+
     def inputs(self) -> str:
         """The step's arguments, its standard input and the known contents of the files that it names."""
         return "\n".join((*self.argv, self.stdin, self.file_input))
