@@ -58,7 +58,8 @@ def write_rules(machine, client):
 
 
 @pytest.mark.parametrize("client", ["claude-code", "opencode", "kilo", "gemini-cli-mcp-client", "codex-mcp-client"])
-def test_a_forbidden_command_is_refused_and_a_doubtful_one_asks(machine, client):
+def test_a_forbidden_command_is_refused_and_a_doubtful_one_asks(machine, client, monkeypatch):
+    monkeypatch.setattr("mcp_augment.review.asking._READING_SECONDS", 0)
     write_rules(machine, client)
     agent = Agent(machine, client=client, person=lambda question: Answer("accept"))
     for command in ("touch forbidden", "true && env A=1 touch forbidden", "sh -c 'touch forbidden'"):

@@ -43,7 +43,7 @@ def test_a_write_is_undone(scratch, name):
 def test_another_servers_tool_is_undone(scratch, name):
     path, hooked = scratch.write("a.txt", "work"), Hooked(scratch, name)
     # Some were recorded from a toy server that had our name.
-    renamed = {"mcp-augment__both": "toy__both"}
+    renamed = dict.fromkeys(("mcp-augment__both", "mcp_augment__both"), "toy__both")
     send(hooked, "before_mcp", **renamed)
     path.unlink()
     assert "deleted 1 file: a.txt" in send(hooked, "after_mcp", **renamed)

@@ -51,7 +51,10 @@ def client_settings(project: Project) -> list[str]:
     paths = [*_settings_under(project.root), *_settings_under(project.home)]
     for client in load_all():
         names = [ending for ending in client.settings_endings if not ending.startswith(".")]
-        paths += [f"{folder}/{name}" for folder in _user_folders(client, project) for name in names]
+        for folder in _user_folders(client, project):
+            paths += [f"{folder}/{name}" for name in names]
+            # An ending may also spell out the folder, as `Documents/Cline/Hooks/PreToolUse` does.
+            paths += [path for name in names if os.path.dirname(path := f"{project.home}/{name}") == folder]
     return list(dict.fromkeys(paths))
 
 
