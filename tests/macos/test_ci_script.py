@@ -28,7 +28,7 @@ def test_on_a_mac_it_uses_homebrew_and_leaves_the_real_clients_out(scratch):
     status, lines = started(scratch, "Darwin", 501)
     assert status == 0
     assert lines[0].startswith("brew install") and "ripgrep" in lines[0] and "bubblewrap" not in lines[0]
-    assert lines[1] == "setup.sh test --cov --ignore tests/real_clients [CI= clients=]"
+    assert lines[1] == "setup.sh test --slow --cov --ignore tests/real_clients [CI= clients=]"
     assert {line.split()[0] for line in lines[2:]} >= {"ruff", "mypy", "radon", "git"}
     assert not [line for line in lines if line.startswith(("npm", "sudo", "apt-get"))]
 
