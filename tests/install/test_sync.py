@@ -207,3 +207,17 @@ def test_only_init_takes_an_option_back(machine):
     assert machine.data("opencode.json")["permission"]["bash"] == "deny"
     machine.ok("init --yes --no-exclusive")
     assert machine.data("opencode.json")["permission"] == {"bash": "ask"}
+
+
+def test_a_config_without_clients_keeps_them_wired_and_an_empty_list_unwires_them(machine):
+    machine.init("claude")
+    wired = machine.data(".claude/settings.json")
+    machine.write(".mcp-augment/config.yaml", "rules: [{ask: 'Bash(./deploy *)'}]\n")
+    machine.ok("trust --yes")
+    machine.ok("sync")
+    machine.clone().ok("sync --check")
+    assert machine.data(".claude/settings.json") == wired != {}
+    machine.write(".mcp-augment/config.yaml", "clients: []\n")
+    machine.ok("trust --yes")
+    machine.ok("sync")
+    assert not (machine / ".claude/settings.json").exists()

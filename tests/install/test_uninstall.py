@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from tests.install.conftest import Machine
+
 THEIRS = {
     ".mcp.json": '\ufeff{\r\n\t"mcpServers": {\r\n\t\t"mcp-augment": { "command": "/opt/mine" }\r\n\t}\r\n}',
     ".claude/settings.json": '{\n    "permissions": {"deny": ["Bash"], "allow": []},\n    "hooks": {}\n}\n',
@@ -35,6 +37,40 @@ def test_the_original_bytes_come_back(used):
     assert (used / ".mcp-augment/config.yaml").exists()
     assert {path.stat().st_mode & 0o077 for path in (used.state / "backups").rglob("*")} == {0}
     assert "No client is wired" in used.ok("uninstall")
+
+
+@pytest.mark.parametrize("options", ["", "--local"])
+@pytest.mark.parametrize("names", [["moved"], ["moved", "moved again"]])
+@pytest.mark.parametrize("checks", [0, 1])
+def test_a_project_that_was_moved_is_still_unwired_whole(machine, options, names, checks):
+    machine.commit({})
+    before, first = machine.files(), machine.root
+    machine.init("claude codex", options)
+    for name in names:
+        machine.ok("check ls")
+        machine.root.rename(machine.root.with_name(name))
+        machine = Machine(machine.base, name)
+    for _ in range(checks):
+        machine.ok("check ls")
+    machine.ok("uninstall --yes")
+    # It hides the config, which is kept.
+    (machine / ".mcp-augment/.gitignore").unlink(missing_ok=True)
+    machine.root.rename(first)
+    assert machine.files() == before
+
+
+def test_a_new_project_does_not_take_over_the_records_of_one_that_has_gone(machine):
+    machine.init("claude")
+    machine.root.rename(machine.base / "elsewhere")
+    assert "No client is wired" in machine.neighbour().ok("uninstall --yes")
+
+
+def test_the_plan_says_when_the_team_would_lose_the_guards(machine):
+    machine.commit({})
+    machine.init("claude")
+    assert "teammates" not in machine.run("uninstall", answer="n").stdout
+    machine.commit({})
+    assert "Git tracks .claude/settings.json" in machine.run("uninstall", answer="n").stdout
 
 
 def test_later_changes_survive_and_only_ours_go(used):

@@ -17,7 +17,7 @@ from mcp_augment.system.folder_identity import FolderIdentity, identity_of
 from mcp_augment.system.storage import locked, make_private_folder, read_record, remove_file, write_record
 
 _FORMAT = 1
-_TRUSTED, _IDENTITY = "trusted.json", "checkout.json"
+_TRUSTED, _IDENTITY, _MOVES = "trusted.json", "checkout.json", "moved.json"
 
 
 def trust_path(project: Project) -> str:
@@ -60,6 +60,20 @@ def write_trusted(project: Project, sources: Sources, pins: Mapping[str, Pins]) 
     )
     _note_identity(project.own_state_folder, identity)
     kept_scripts.drop_unused(project, pins)
+
+
+def former_roots(project: Project) -> list[str]:
+    """Where this checkout lay before it was moved, the latest first. Raises StateError."""
+    # The state of a checkout that was moved just now is still stored under its old path.
+    if (folder := _folder_before_move(project, _identity_now(project))) and (record := _read(folder)):
+        return [record["project"], *_former_roots_in(folder)]
+    return _former_roots_in(project.own_state_folder)
+
+
+def _former_roots_in(folder: str) -> list[str]:
+    with suppress(StateError, TypeError):
+        return [str(root) for root in (read_record(f"{folder}/{_MOVES}", _FORMAT) or {}).get("from", ())]
+    return []
 
 
 def _read(folder: str) -> Json | None:
@@ -123,7 +137,7 @@ def _make_room(project: Project, identity: FolderIdentity) -> None:
         aside, former = f"{folder}-{os.urandom(4).hex()}", _identity_in(folder)
         try:
             make_private_folder(aside)
-            for name in (_TRUSTED, kept_scripts.FOLDER, _IDENTITY):
+            for name in (_TRUSTED, kept_scripts.FOLDER, _IDENTITY, _MOVES):
                 with suppress(FileNotFoundError):
                     os.rename(f"{folder}/{name}", f"{aside}/{name}")
         except OSError as error:
@@ -182,7 +196,8 @@ def _move(record: Json, folder: str, project: Project, identity: FolderIdentity)
             _move_undo_history(old, project)
     write_record(trust_path(project), _FORMAT, _relocated(record, old, project))
     _note_identity(target, identity)
-    for name in (_TRUSTED, _IDENTITY):
+    write_record(f"{target}/{_MOVES}", _FORMAT, {"from": list(dict.fromkeys((old.root, *_former_roots_in(folder))))})
+    for name in (_TRUSTED, _IDENTITY, _MOVES):
         remove_file(f"{folder}/{name}")
     shutil.rmtree(f"{folder}/{kept_scripts.FOLDER}", ignore_errors=True)
 

@@ -9,10 +9,12 @@ import os
 import re
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mcp_augment.clients.records import SettingsEntry
-from mcp_augment.core import Json, Project, StateError, checksum
+from mcp_augment.config.trust_record import former_roots
+from mcp_augment.core import Json, Project, StateError, checksum, is_within
 from mcp_augment.install.settings_file import canonical
 from mcp_augment.system.storage import make_private_folder, read_record, replace_file, write_record
 
@@ -129,7 +131,30 @@ def _tuples(record: Json, *names: str) -> Json:
 
 
 def read_ledger(project: Project) -> Ledger:
-    """Raises StateError."""
+    """If this project has been moved, its records have its present path. Raises StateError."""
+    ledger = _as_stored(project)
+    gone = set(ledger.scopes).difference(existing_scopes(ledger.scopes))
+    if gone and project.root not in ledger.scopes and not project.is_none:
+        # If the trust cannot be read, whatever needs it says so.
+        with suppress(StateError):
+            if old_root := next((root for root in former_roots(project) if root in gone), None):
+                return _moved(ledger, old_root, project.root)
+    return ledger
+
+
+def _moved(ledger: Ledger, old_root: str, new_root: str) -> Ledger:
+    def now(path: str) -> str:
+        return new_root + path.removeprefix(old_root) if is_within(path, old_root) else path
+
+    return Ledger(
+        {now(name): choices for name, choices in ledger.scopes.items()},
+        tuple(each._replace(path=now(each.path), owners=tuple(map(now, each.owners))) for each in ledger.entries),
+        {now(path): record for path, record in ledger.files.items()},
+        tuple(map(now, ledger.folders)),
+    )
+
+
+def _as_stored(project: Project) -> Ledger:
     path = ledger_path(project)
     advice = "; move it away, and run `mcp-augment init` again"
     try:

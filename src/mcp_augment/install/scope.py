@@ -103,7 +103,9 @@ def apply_policy(choices: Choices, layers: Sequence[Layer], *, keeps_old_form: b
     """
     shared = [layer for layer in layers if layer.source != CLAUDE_SETTINGS[1]]
     policy = build_policy(shared, ())
-    named = [*clients_in(shared), *choices.local_clients]
+    # A config that was rewritten without the key must not take the guards away. `clients: []` does that.
+    is_listed = any("clients" in layer.config.model_fields_set for layer in shared)
+    named = [*(clients_in(shared) if is_listed else choices.events), *choices.local_clients]
     events = {}
     for client in (clients.load(name) for name in CLIENTS if name in named):
         allowed = choices.events.get(client.name, client.events) if keeps_old_form else client.events

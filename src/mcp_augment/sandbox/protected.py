@@ -51,10 +51,8 @@ def client_settings(project: Project) -> list[str]:
     paths = [*_settings_under(project.root), *_settings_under(project.home)]
     for client in load_all():
         names = [ending for ending in client.settings_endings if not ending.startswith(".")]
-        for folder in _user_folders(client, project):
-            paths += [f"{folder}/{name}" for name in names]
-            # An ending may also spell out the folder, as `Documents/Cline/Hooks/PreToolUse` does.
-            paths += [path for name in names if os.path.dirname(path := f"{project.home}/{name}") == folder]
+        # An ending may also start at the home folder, as `Documents/Cline/Hooks/PreToolUse` does.
+        paths += [f"{folder}/{name}" for folder in (*_user_folders(client, project), project.home) for name in names]
     return list(dict.fromkeys(paths))
 
 
