@@ -83,6 +83,11 @@ def test_a_trial_of_guards_is_reported_from_both_doors(scratch):
     assert "custom.shell would deny: Not here." in scratch.cli("log", "--guard", "custom.shell").stdout
 
 
+def test_a_question_that_the_client_asked_is_listed_with_its_reason(scratch):
+    Hooked(scratch, "claude").shell("terraform destroy")
+    assert "infra.cloud: This destroys deployed infrastructure." in scratch.cli("log", "--verdict", "ask").stdout
+
+
 def test_percentiles_are_by_nearest_rank_and_a_guard_that_is_left_out_took_no_time(scratch):
     for ms in range(1, 101):
         runs = [{"event": "Stop", "hook": "h", "outcome": "ok", "ms": ms}]

@@ -27,6 +27,13 @@ def test_after_init_every_client_is_proved_and_nothing_is_changed(wire):
     assert settings() == before
 
 
+def test_nothing_is_called_guarded_while_the_guards_are_off(wire):
+    scratch = wire("claude")
+    assert ("Guarded: Claude Code.", "ok") in as_lines(scratch.doctor())
+    (scratch.state / "off").touch()
+    assert ("Wired, but see the failure above: Claude Code.", "warn") in as_lines(scratch.doctor())
+
+
 def test_it_exits_1_until_the_trust_step_is_taken(wire):
     scratch = wire("gemini")
     done = scratch.cli("doctor")

@@ -164,7 +164,7 @@ def _show(scope: InstallScope, choices: Choices, proposal: trust.ProposedConfig 
     unguarded = {gap.client for gap in local.gaps(scope, choices) if gap.is_unguarded}
     say(f"Guarding {_titles([name for name in choices.events if name not in unguarded])} {where}{''.join(options)}.")
     if not (scope.is_user or choices.is_local):
-        say(f"A teammate without mcp-augment {_without_us(choices)}.")
+        say(f"If you commit this, a teammate without mcp-augment {_without_us(choices)}.")
     if proposal:
         warn(*proposal.warnings)
         if unseen := list(trust.describe_changes(trust.in_force(project), proposal, project)):

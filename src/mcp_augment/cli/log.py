@@ -66,4 +66,6 @@ def _lines(record: Json, with_project: bool) -> str:
     for finding in record.get("findings", ()):
         if finding.get("observed"):
             details.append(f"{finding['guard']} would {finding['verdict']}: {finding.get('reason', '')}")
+        elif not record.get("reason") and not finding.get("granted"):
+            details.append(f"{finding['guard']}: {finding.get('reason', '')}")
     return "\n".join([line, *(" " * 21 + one_line(detail) for detail in details)])

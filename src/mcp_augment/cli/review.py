@@ -20,7 +20,7 @@ _COLOURS = {"    +": "32", "    -": "31", "! ": "33"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "It answers for all of your projects. While it runs, calls wait for you."
+    parser.epilog = "It answers for all of your projects. While it is open, a call that needs a yes waits for yours."
 
 
 def run(arguments: argparse.Namespace, project: Project) -> None:

@@ -20,7 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="leave structuredContent out, for clients that show it in place of the text",
     )
-    parser.add_argument("--anywhere", action="store_true", help="start outside any project too; the tools then refuse")
+    about = "do not exit when started outside a project; each tool then refuses"
+    parser.add_argument("--anywhere", action="store_true", help=about)
     # How `service start` hands over the socket that it bound.
     parser.add_argument("--socket", type=int, help=argparse.SUPPRESS)
 

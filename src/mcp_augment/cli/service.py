@@ -21,7 +21,7 @@ Stop the server:          {program} service stop --project {root}"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    about = "install starts the server now and at each login; run is what launchd or systemd then runs"
+    about = "install starts the server now and at each login; run is only for launchd and systemd"
     parser.add_argument("action", choices=("start", "stop", "status", "install", "uninstall", "run"), help=about)
     about = f"with start: the first port to try ({DEFAULT_PORT}); with install: the port"
     parser.add_argument("--port", type=port_number, help=about)

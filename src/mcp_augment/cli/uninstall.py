@@ -10,9 +10,11 @@ from mcp_augment.cli import planning
 from mcp_augment.cli.terminal import require_person, say
 from mcp_augment.clients import load_all
 from mcp_augment.clients.wiring import has_plugin
-from mcp_augment.core import Project, name_some
+from mcp_augment.core import GitError, Project, name_some
 from mcp_augment.install.ledger import USER, Choices, Ledger, existing_scopes
+from mcp_augment.install.local import tracked
 from mcp_augment.install.lock import lock_path
+from mcp_augment.install.plan import InstallPlan
 from mcp_augment.install.scope import InstallScope
 from mcp_augment.install.service import Service
 from mcp_augment.install.writing import carry_out, install_lock
@@ -35,6 +37,7 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
     if shown.writes:
         say("The plan:")
         planning.show(write.describe() for write in shown.writes)
+        _say_what_git_tracks(shown)
         say()
         if not planning.agrees(arguments):
             return 1
@@ -59,6 +62,14 @@ def run(arguments: argparse.Namespace, project: Project) -> int:
         say("The HTTP server is still running. `mcp-augment service stop` ends it.")
     _say_what_is_kept(project, shown.new)
     return 0
+
+
+def _say_what_git_tracks(plan: InstallPlan) -> None:
+    project = plan.scope.project
+    with suppress(GitError):
+        if not plan.scope.is_user and (paths := tracked(project, (write.path for write in plan.writes))):
+            names = name_some(sorted(map(project.show, paths)))
+            say(f"Git tracks {names}. If you commit this change, your teammates lose the guards too.")
 
 
 def _say_what_plugins_guard(project: Project) -> None:
@@ -89,5 +100,6 @@ def _say_what_is_kept(project: Project, ledger: Ledger) -> None:
     if wired := ["your home folder" if name == USER else name for name in existing_scopes(ledger.scopes)]:
         say(f"It is still needed by {name_some(wired)}. Run `mcp-augment uninstall` for each before you remove it.")
         return
-    say("No project is wired now. To remove it all, once any background server is stopped and uninstalled:")
+    say("No project is wired now. If you have used `service`, run `service uninstall` and `service stop` first.")
+    say("Then this removes it all:")
     say(f"  rm -rf {shlex.join(folders)}")

@@ -200,7 +200,8 @@ def _check_trust(project: Project, hooks: Sequence[RegisteredHook]) -> Iterator[
 def _check_folder_and_server(project: Project, by_folder: Json, settings: list[Json]) -> Iterator[TrustReport]:
     accepted = {folder: True for folder in by_folder if value_at(by_folder, folder, "hasTrustDialogAccepted")}
     if not project.is_none and not trust.for_nearest_folder(project, accepted):
-        yield TrustReport("warn", "The folder is not trusted yet.", "Start `claude` here, and accept the folder.")
+        text = "The folder is not trusted yet, so Claude Code will ask you about it when it starts."
+        yield TrustReport("warn", text, "Start `claude` here, and accept the folder.")
     sources = (*settings, by_folder.get(project.root))
     if any(wiring.SERVER_NAME in list_at(data, key) for data in sources for key in _DISABLED_SERVER_LISTS):
         yield TrustReport("warn", "Our server is switched off, so there are no safe_* tools.", "Enable it under /mcp.")

@@ -12,7 +12,7 @@ from mcp_augment.doctor.context import Check, ClientRegistration, DoctorContext
 from mcp_augment.secrets.masking import mask
 
 _FORMAT = 1
-_ABILITIES = {"ask": "Asks", "rewrite": "Rewrites", "context": "Context", "replace_output": "Redacts"}
+_ABILITIES = {"ask": "Asks", "rewrite": "Rewrites", "context": "Context", "replace_output": "Masks"}
 _TESTED_ON = {"client": "{}", "runner": "its hook runner {}", "docs": "its docs only"}
 
 
@@ -89,8 +89,9 @@ def _client_table(report: Json) -> Iterator[tuple[str, str]]:
 
 
 def _summary_lines(report: Json) -> Iterator[tuple[str, str]]:
+    is_sound = not any(check["status"] == "fail" and not check["client"] for check in report["checks"])
     for state, lead, status in (
-        ("guarded", "Guarded", "ok"),
+        ("guarded", "Guarded", "ok") if is_sound else ("guarded", "Wired, but see the failure above", "warn"),
         ("needs trust", "NOT GUARDED until you take the trust steps above", "fail"),
         ("not wired", "NOT GUARDED, and not wired", "warn"),
         ("failing", "FAILING", "fail"),

@@ -254,7 +254,7 @@ class _Planner:
         texts = (
             (unfinished, "{}: " * (len(steps) > 1) + UNFINISHED),
             (self._merged, "Later edits are kept, by merging, in {}."),
-            (overlaps, "It ran at the same time as {}, whose changes may be mixed with its own."),
+            (overlaps, "It may have run at the same time as {}, whose changes would be mixed with its own."),
             (unsure, "Someone else may have changed {}. That is left as it is; only the user's --force takes it back."),
             (self._open_databases(), "A program may have {} open. Restart it afterwards, or what it writes is lost."),
             (gaps, "Not all that these calls changed was recorded, and what is missing is left as it is: {}."),

@@ -18,7 +18,8 @@ CHANNELS = ("elicitation", "inbox", "dialog")
 
 class Settings(ConfigTable):
     mode: OneOf[Literal["auto", "hitl", "manual"]] = Field(
-        "auto", description="`hitl` lets a person overrule most refusals. `manual` asks about every call."
+        "auto",
+        description="`hitl` (human in the loop) turns most refusals into questions. `manual` asks about every call.",
     )
     ask_fallback: OneOf[Literal["deny", "warn", "refuse"]] = Field(
         "deny", description="The verdict when nobody can answer a question. `refuse` means `deny`."
@@ -29,12 +30,16 @@ class Settings(ConfigTable):
     verbose: Flag = Field(False, description="Each result says which hooks ran.")
     import_claude_hooks: Flag = Field(False, description="Run the hooks in Claude Code's settings too.")
     log_file: str | None = Field(None, description="A text file that gets a line for each hook run.")
-    state_file: str | None = Field(None, description="A JSON file that gets the last result of `pre_validate`.")
+    state_file: str | None = Field(
+        None, description="A JSON file that gets the last verdict of the `pre_validate` tool."
+    )
     model: HookModel | None = Field(None, description="The model for prompt and agent hooks.")
 
 
 class ReviewConfig(ConfigTable):
-    channels: Many[Annotated[str, Choice(CHANNELS)]] = Field(CHANNELS, description="Where to ask a person, in order.")
+    channels: Many[Annotated[str, Choice(CHANNELS)]] = Field(
+        CHANNELS, description="Where to ask a person, in order. `elicitation` is a form in the client."
+    )
     allow_once_minutes: Annotated[float, Number(0)] = Field(
         10, description="How long an unanswered question stays open."
     )
@@ -111,7 +116,9 @@ class _MainKeys(ConfigTable):
     hooks: HooksByEvent = Field(default_factory=no_entries, description="Hooks in Claude Code's format, by event.")
     custom_guards: CustomGuards = Field((), description="Programs of your own that judge like guards.")
     checks: Checks = Field(Checks.model_construct(), description="Commands whose complaints the agent is told.")
-    clients: Many[ClientName] = Field((), description="The clients that `sync` wires.")
+    clients: Many[ClientName] = Field(
+        (), description="The clients that `sync` wires. Without this key, it keeps those that are wired."
+    )
     settings: Settings = Field(Settings.model_construct(), description="How questions and hooks are handled.")
     review: ReviewConfig = Field(ReviewConfig.model_construct(), description="How a person is asked.")
     logging: LoggingConfig = Field(LoggingConfig.model_construct(), description="The size of the audit log.")

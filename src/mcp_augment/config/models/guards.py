@@ -28,7 +28,7 @@ class GuardSetting(ConfigTable):
     short_form = "mode"
 
     mode: Annotated[str, Choice(MODES, dict.fromkeys(TRUE_WORDS, "on") | OFF_SYNONYMS)] = Field(
-        "on", description="What happens when it objects. `on` means its usual mode."
+        "on", description="What happens when it objects; see the guards page. `on` keeps its usual mode."
     )
 
 

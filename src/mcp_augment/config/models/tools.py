@@ -36,7 +36,8 @@ class ToolDescription(ConfigTable):
     folder: ArgumentNames = Field(description="The argument that names the folder in which it works.")
     like: str = Field(
         "",
-        description="A command that does the same. `{NAME}` is an argument's value, `{NAME|TEXT}` is TEXT where that "
+        description="A shell command with the same effect, which is judged in its place. "
+        "`{NAME}` is an argument's value, `{NAME|TEXT}` is TEXT where that "
         "is missing, and `{NAME?TEXT}` is TEXT only where it is given and is not false or empty.",
     )
     destroys: str = Field("", description="What it does that cannot be taken back, as in `deletes the mailbox`.")
