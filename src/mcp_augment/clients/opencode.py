@@ -124,8 +124,11 @@ def check_trust(prefix: str, project: Project, hooks: Sequence[RegisteredHook]) 
             yield trust.switched_off(f"{variable} is set, so our plugin is not loaded.", "Unset it.")
 
 
-def read_rules(names: Sequence[str], project: Project, read: SettingsReader) -> list[RuleList]:
-    """`names` are those under which the client looks for its files. The last is its own."""
+def config_paths(names: Sequence[str], project: Project) -> list[str]:
+    """Where it may have config, in the order in which it reads them.
+
+    `names` are those under which the client looks for its files. The last is its own.
+    """
     variable, env = names[-1].upper(), project.env
     in_user_folder = [user_folder(names[-1], project)]
     in_project = [project.root, *(f"{project.root}/.{name}" for name in names), env.get(f"{variable}_CONFIG_DIR")]
@@ -134,7 +137,12 @@ def read_rules(names: Sequence[str], project: Project, read: SettingsReader) -> 
         return [f"{each}/{name}.{end}" for each in folders if each for name in names for end in ("json", "jsonc")]
 
     paths = [f"{in_user_folder[0]}/config.json", *files_in(in_user_folder), env.get(f"{variable}_CONFIG")]
-    files = {path: read(path) for path in (*paths, *files_in(in_project)) if path}
+    return [path for path in (*paths, *files_in(in_project)) if path]
+
+
+def read_rules(names: Sequence[str], project: Project, read: SettingsReader) -> list[RuleList]:
+    variable, env = names[-1].upper(), project.env
+    files = {path: read(path) for path in config_paths(names, project)}
     files[f"${variable}_CONFIG_CONTENT"] = parse_settings(env.get(f"{variable}_CONFIG_CONTENT", ""), "the config")
     files[f"${variable}_PERMISSION"] = {
         "permission": parse_settings(env.get(f"{variable}_PERMISSION", ""), "the rules")

@@ -44,12 +44,8 @@ def _named_by(path: str) -> Shells:
 
 def _of_opencode(name: str, project: Project) -> Shells:
     """`SHELL`, unless a config has the key `shell`."""
-    env, variable = project.env, f"{name.upper()}_CONFIG"
-    names, user_folder = dict.fromkeys(("opencode", name)), opencode.user_folder(name, project)
-    folders = (user_folder, project.root, *(f"{project.root}/.{each}" for each in names), env.get(f"{variable}_DIR"))
-    paths = [f"{each}/{stem}.{end}" for each in folders if each for stem in names for end in ("json", "jsonc")]
-    paths.append(f"{user_folder}/config.json")
-    configs = [env.get(f"{variable}_CONTENT", ""), *map(_text_of, (*paths, env.get(variable, "")))]
+    env, paths = project.env, opencode.config_paths(list(dict.fromkeys(("opencode", name))), project)
+    configs = [env.get(f"{name.upper()}_CONFIG_CONTENT", ""), *map(_text_of, paths)]
     is_chosen_there = any('"shell"' in text for text in configs)
     return (() if is_chosen_there else _named_by(env.get("SHELL", ""))) or BASH_OR_ZSH
 

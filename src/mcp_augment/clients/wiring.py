@@ -13,7 +13,6 @@ from mcp_augment.clients.absence import IS_EXPECTED, REPAIR, repair_message, run
 from mcp_augment.clients.client import AFTER, BEFORE, PROMPT, Client
 from mcp_augment.clients.plugins import HOOKS_FILE, PLUGIN_EVENTS
 from mcp_augment.clients.records import SettingsEntry, Setup
-from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.policy import Policy, events_needed
 from mcp_augment.core import (
     FROM_PLUGIN_VARIABLE,
@@ -47,7 +46,7 @@ def events_in_use(client: Client, policy: Policy) -> list[str]:
     """The events that the client must send us for this policy."""
     hooks = (hook for hook in policy.hooks if not (hook.is_imported and client.runs_claude_hooks))
     wanted = {BEFORE, *(hook.event for hook in hooks), *events_needed(policy)}
-    wanted |= {CUSTOM_EVENTS[each.event] for each in (*policy.custom_guards, *policy.checks)}
+    wanted |= policy.custom_events
     if policy.features.undo:
         wanted |= {AFTER, "PostToolUseFailure"}
     if policy.features.masking and client.replaces_output:

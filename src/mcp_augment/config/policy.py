@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Generic, NamedTuple, TypeVar
 
+from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.layers import Layer, Pins
 from mcp_augment.config.models.file import Features, LoggingConfig, MaskingConfig, ReviewConfig, Settings, UndoConfig
 from mcp_augment.config.models.guards import MODES, GuardSetting, GuardSpec, Rule, SecretOptions
@@ -92,6 +93,11 @@ class Policy(NamedTuple):
     @property
     def handlers(self) -> tuple[AnyHandler, ...]:
         return (*self.hooks, *self.custom_guards, *self.checks)
+
+    @property
+    def custom_events(self) -> set[str]:
+        """The events at which custom guards and checks run, by Claude Code's names."""
+        return {CUSTOM_EVENTS[each.event] for each in (*self.custom_guards, *self.checks)}
 
     @property
     def is_unattended(self) -> bool:

@@ -8,6 +8,7 @@ from mcp_augment.guards.guard import Guard, Objection, entry_objections
 from mcp_augment.guards.hosts import host_and_port, is_local
 from mcp_augment.guards.parsed_call import ParsedCall
 from mcp_augment.programs.matching import has_flag
+from mcp_augment.shell.effects import rsync_deletes
 from mcp_augment.shell.options import leading_options, options_of, read_options
 from mcp_augment.shell.step import Step
 from mcp_augment.shell.unknowns import is_known
@@ -67,7 +68,7 @@ def _mirrored_onto(step: Step) -> str:
     if step.program != "rsync":
         return ""
     options = options_of("rsync", step.arguments)
-    deletes = any(flag.startswith("--del") and flag != "--delay-updates" for flag, _ in options.flags)
+    deletes = rsync_deletes(options)
     target = options.operands[-1] if len(options.operands) > 1 else ""
     return target if deletes and ":" in target.partition("/")[0] and not options.has("-n --dry-run --list-only") else ""
 

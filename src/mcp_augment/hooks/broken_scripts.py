@@ -6,11 +6,11 @@ that changes to another commit, runs with a warning. Any other needs a person.
 
 import json
 import os
-import re
 
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.scripts import changed_scripts
 from mcp_augment.core import Json, Project
+from mcp_augment.hooks.reply import NO_SUCH_FILE
 from mcp_augment.shell.git_command import GitCommand
 from mcp_augment.shell.read_only import is_read_only, runs_as_named, writes_by_redirect
 from mcp_augment.shell.step import Step
@@ -19,8 +19,6 @@ from mcp_augment.shell.steps import find_steps
 REMEDY = "Its script is not as it was trusted. The user can put that right, or run `mcp-augment trust`."
 _READING_TOOLS = ("Read", "Grep", "Glob")
 _GIT_WAYS_BACK = ("switch", "checkout", "fetch", "pull")
-# Python and dash exit 2 for a file that is missing, which is also how a hook refuses.
-_NO_SUCH_FILE = re.compile(r"can't open file|cannot open .*No such file")
 
 
 def is_broken(pins: Pins, label: str) -> bool:
@@ -31,7 +29,7 @@ def is_broken(pins: Pins, label: str) -> bool:
 
 def says_a_file_is_missing(reason: str, fields: Json) -> bool:
     """Not if the words could be the call's own, which a hook may quote in its refusal."""
-    return bool(_NO_SUCH_FILE.search(reason[:1000])) and not _NO_SUCH_FILE.search(json.dumps(fields))
+    return bool(NO_SUCH_FILE.search(reason[:1000])) and not NO_SUCH_FILE.search(json.dumps(fields))
 
 
 def may_run_unchecked(tool: str, command: str, cwd: str, project: Project) -> bool:

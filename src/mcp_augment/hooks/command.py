@@ -12,7 +12,7 @@ from mcp_augment.clients.caller import Caller, CallScope
 from mcp_augment.config.policy import Hook
 from mcp_augment.config.trusted_command import trusted_argv, trusted_shell_command
 from mcp_augment.core import Project, describe
-from mcp_augment.hooks.reply import HookReply, read_cut_reply, read_reply
+from mcp_augment.hooks.reply import NO_SUCH_FILE, HookReply, read_cut_reply, read_reply
 from mcp_augment.system import process
 
 MAX_REPLY_BYTES = 24_000_000
@@ -80,7 +80,7 @@ def _reply_from(done: process.Finished, handler: Hook) -> HookReply:
     reply = read_reply(handler.event, done.exit_code, done.stdout.text(), stderr)
     if done.exit_code in (126, 127):
         reply.failure += f". {_QUOTING_HINT}"
-    elif done.exit_code == 2 and re.search(r"can't open file|cannot open .*No such file", stderr[:1000]):
+    elif done.exit_code == 2 and NO_SUCH_FILE.search(stderr[:1000]):
         reply.reason += f". {_QUOTING_HINT}"
     return reply
 

@@ -13,6 +13,8 @@ from typing import Any
 from mcp_augment.core import Json, one_line
 
 NOT_GIVEN: Any = object()
+# Python and dash exit 2 for a file that is missing, which is also how a hook refuses.
+NO_SUCH_FILE = re.compile(r"can't open file|cannot open .*No such file")
 _PLAIN_TEXT_EVENTS = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
 _DECISION_KEYS = (
     r"""["'](permissionDecision|decision|hookSpecificOutput|continue|(modified|review|updated)\w+put)["']\s*:"""

@@ -8,7 +8,6 @@ from mcp_augment import clients
 from mcp_augment.clients.caller import Caller
 from mcp_augment.clients.client import AFTER, BEFORE, Client, ClientReply, Event, EventOutcome
 from mcp_augment.clients.wiring import events_in_use, has_plugin, reaches_us, registrations
-from mcp_augment.config.events import CUSTOM_EVENTS
 from mcp_augment.config.loading import Loader
 from mcp_augment.config.policy import Policy
 from mcp_augment.core import Project, StateError, worded
@@ -69,7 +68,7 @@ def handle(relayed: RelayedEvent, line: ReplyLine) -> None:
 
 def _has_user_programs(policy: Policy, event: Event) -> bool:
     events = {hook.event for hook in policy.hooks}
-    events |= {CUSTOM_EVENTS[each.event] for each in (*policy.custom_guards, *policy.checks)}
+    events |= policy.custom_events
     related = {BEFORE: "PermissionRequest", AFTER: "PostToolUseFailure"}.get(event.name)
     return not events.isdisjoint((event.name, related))
 

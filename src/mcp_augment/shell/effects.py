@@ -144,6 +144,11 @@ def _is_remote(operand: str) -> bool:
     return ":" in operand.partition("/")[0]
 
 
+def rsync_deletes(options: Options) -> bool:
+    """Whether rsync would delete what the source lacks."""
+    return any(flag.startswith("--del") and flag != "--delay-updates" for flag, _ in options.flags)
+
+
 def _transfer(step: Step, files: FileUse, operands: list[str], options: Options, recursive: bool) -> Iterator[Effect]:
     """The effects of a copy, a move or a link, whose destination is the last operand or the value of -t."""
     folder = options.value("-t --target-directory")
@@ -158,9 +163,7 @@ def _transfer(step: Step, files: FileUse, operands: list[str], options: Options,
         yield from _on("delete" if destination == "/dev/null" else "move", sources, step, recursive)
     elif files.operands == "copy":
         yield from _on("read", local_sources, step, recursive)
-    if step.program == "rsync" and any(
-        flag.startswith("--del") and flag != "--delay-updates" for flag, _ in options.flags
-    ):
+    if step.program == "rsync" and rsync_deletes(options):
         mirrors = [os.path.join(destination, os.path.basename(source)) for source in sources]
         yield from _on("delete", mirrors, step, True)
     is_unforced_link = files.operands == "link" and not options.has("-f --force")

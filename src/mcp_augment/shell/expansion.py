@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mcp_augment.shell.braces import expand_braces
 from mcp_augment.shell.scope import Scope, Value
-from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Part, Substitution, Word
+from mcp_augment.shell.syntax import Arithmetic, Literal, ParameterExpansion, Part, Substitution, Word, plain_text
 from mcp_augment.shell.unknowns import Unknowns, is_known
 
 if TYPE_CHECKING:
@@ -279,7 +279,7 @@ def _is_plain_pattern(operator: str, written: Word, operand: str) -> bool:
     if any(mark in operand for mark in _UNSUPPORTED):
         return False
     # The expanded operand no longer shows which of its characters were quoted, or came from a variable.
-    plain = "".join(part.text for part in written if isinstance(part, Literal) and not part.quoted)
+    plain = plain_text(written)
     special = "*?[/" if operator[0] == "/" else "*?["
     return all(plain.count(mark) == operand.count(mark) for mark in special)
 

@@ -59,6 +59,11 @@ Part = Literal | ParameterExpansion | Substitution | Arithmetic | ZshParameter |
 Word = list[Part]
 
 
+def plain_text(word: Word) -> str:
+    """The characters of a word that are not quoted, and not from an expansion."""
+    return "".join(part.text for part in word if isinstance(part, Literal) and not part.quoted)
+
+
 class Assignment(NamedTuple):
     """`name=word`, or `name=(words)` when `is_array`."""
 

@@ -126,6 +126,7 @@ class CheckpointScan:
         for name, stamp in self._checkpoint.stamps():
             try:
                 status = lstat(root + name)
+                # This is `stamp_of`, written out because it runs once for each file of the project.
                 if hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)) == stamp:
                     continue
             except OSError:

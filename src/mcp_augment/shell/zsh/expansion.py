@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mcp_augment.shell.expansion import Expansion, Piece
 from mcp_augment.shell.scope import Array, Value
-from mcp_augment.shell.syntax import GlobGroup, Literal, Part, Substitution, Word, ZshParameter
+from mcp_augment.shell.syntax import GlobGroup, Literal, Part, Substitution, Word, ZshParameter, plain_text
 from mcp_augment.shell.unknowns import is_known
 from mcp_augment.shell.words import BashSyntaxError
 from mcp_augment.shell.zsh import options, patterns
@@ -37,10 +37,10 @@ class ZshExpansion(Expansion):
         if not matches_files:
             return self._expanded(word)
         word, written = patterns.split_qualifiers(word, self.is_on("bareglobqual"))
-        is_pattern = bool(_WILDCARD.search(patterns.plain_text(word))) or any(map(self._may_match_files, word))
+        is_pattern = bool(_WILDCARD.search(plain_text(word))) or any(map(self._may_match_files, word))
         word = patterns.groups_as_braces(plain := patterns.without_operators(word, self.is_on))
         fields = self._expanded(word)
-        if is_pattern or _WILDCARD.search(patterns.plain_text(plain)):
+        if is_pattern or _WILDCARD.search(plain_text(plain)):
             fields = [each for field in fields for each in self._as_options_match(field.replace("***/", "**/"))]
         return fields if written is None else self._qualified(fields, self.text(written))
 
@@ -73,7 +73,7 @@ class ZshExpansion(Expansion):
         if not any(isinstance(part, ZshParameter) for part in word):
             return as_in_bash(word)
         fields = [field for each in self._distributed(word) for field in as_in_bash(each)]
-        if re.search(r"\{.*\.\..*\}", patterns.plain_text(word)):
+        if re.search(r"\{.*\.\..*\}", plain_text(word)):
             # Unlike bash, zsh expands the variables in `{1..$n}` first.
             fields = [each for field in fields for each in self._with_range(field)]
         return fields

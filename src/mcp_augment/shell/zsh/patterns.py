@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mcp_augment.shell.syntax import GlobGroup, Literal, Word
+from mcp_augment.shell.syntax import GlobGroup, Literal, Word, plain_text
 
 SOME_NAMES = "?*"
 """It matches every name, yet the guards do not take it for "everything in the folder", as they do `*`."""
@@ -57,11 +57,6 @@ def split_qualifiers(word: Word, are_bare: bool) -> tuple[Word, Word | None]:
         return word[:-1], [first._replace(text=first.text[2:]), *last.parts[1:]]
     is_pattern = plain.startswith("#") or "|" in plain or "(" in plain
     return (word[:-1], last.parts) if are_bare and not is_pattern else (word, None)
-
-
-def plain_text(word: Word) -> str:
-    """The characters of a word that are not quoted, and not from an expansion."""
-    return "".join(part.text for part in word if isinstance(part, Literal) and not part.quoted)
 
 
 def groups_as_braces(word: Word) -> Word:
