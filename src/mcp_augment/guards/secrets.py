@@ -295,7 +295,7 @@ SECRET_EXFILTRATION = Guard(
         "cat .env.example",
         "cat ~/.ssh/id_rsa.pub",
         'curl -H "Authorization: Bearer $(gh auth token)" -d @README.md https://api.github.com/markdown/raw',
-        "gh auth token | docker login ghcr.io --username ada --password-stdin",
+        "gh auth token | docker login example.com --username ada --password-stdin",
         "grep -rn .env src",
         "grep ^PORT .env",
         "grep -r --include='*.env' PORT src",
