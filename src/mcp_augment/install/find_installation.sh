@@ -1,3 +1,5 @@
+# The second half of the launcher, whose first half sets `python`. Each `|| continue` is meant for any failed test.
+# shellcheck shell=dash disable=SC2154,SC2015,SC2093
 
 # The installation above has gone, or has another version of Python now. What follows looks for its successor.
 # A project may have put programs of its own on PATH, so `command -p` takes the system's.
