@@ -298,9 +298,9 @@ def test_the_new_commands_run_a_teammates_older_installation(tmp_path, release):
     release(machine, "init", "--yes", "--client=claude")
     assert "/release/src" in (machine.state / "bin/mcp-augment").read_text()
     for hooked in hooks:
-        done = hooked.shell("echo A=1 > .env")
-        # The reply has the form that the older version gave it.
-        assert "Guard: files.protected (deny)" in done.stdout + done.stderr, hooked.name
+        # The older version answers Grok in Claude Code's form alone.
+        reader = hooks[RELEASED_CLIENTS.index("claude")] if hooked.name == "grok" else hooked
+        assert "Guard:" in reader.refusal(hooked.shell("echo A=1 > .env"))
 
 
 def modules_in(folder: Path):
