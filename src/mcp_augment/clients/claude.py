@@ -32,6 +32,12 @@ from mcp_augment.system.settings import list_at, object_at, read_settings, value
 
 _OWN_TOOLS = ("Bash", "Write", "Edit", "Read", "NotebookEdit")
 _OTHER_SHELLS = ("Monitor", "PowerShell")
+ANSWERING_EVENTS = {
+    "PermissionRequest": "can approve a call that we ask about",
+    "Elicitation": "can answer our server's questions",
+    "ElicitationResult": "can change your answer to our server's questions",
+}
+"""The events whose hooks can stand in for the person, and what a hook on each can do."""
 _MANAGED_FOLDERS = claude_plugin.MANAGED_FOLDERS
 _DISABLED_SERVER_LISTS = ("disabledMcpjsonServers", "disabledMcpServers")
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response", "error", "cwd", "hook_event_name")
@@ -213,14 +219,9 @@ def shell_event(command: str, folder: str, tool: str = "Bash") -> Json:
 
 
 def _check_asking(project: Project) -> Iterator[TrustReport]:
-    effects = {
-        "PermissionRequest": "can approve a call that we ask about",
-        "Elicitation": "can answer our server's questions",
-        "ElicitationResult": "can change your answer to our server's questions",
-    }
     for path in (_user_files(project)[0], *(f"{project.root}/.claude/settings{part}.json" for part in ("", ".local"))):
         settings = read_settings(path)
-        for event, effect in effects.items():
+        for event, effect in ANSWERING_EVENTS.items():
             hooks = (hook for group in list_at(settings, "hooks", event) for hook in list_at(group, "hooks"))
             if any(HOOK_COMMAND not in str(value_at(hook, "command")) for hook in hooks):
                 text = f"A hook on {event} in {project.show(path)} {effect}, with no person involved."

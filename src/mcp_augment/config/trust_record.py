@@ -10,7 +10,17 @@ from contextlib import suppress
 from mcp_augment.config import kept_scripts
 from mcp_augment.config.layers import Pins
 from mcp_augment.config.sources import Sources, read_sources
-from mcp_augment.core import ConfigError, Json, Project, StateError, checksum_of_text, describe, is_within, spelled
+from mcp_augment.core import (
+    ConfigError,
+    Json,
+    Project,
+    StateError,
+    after_move,
+    checksum_of_text,
+    describe,
+    is_within,
+    spelled,
+)
 from mcp_augment.git.queries import find_top
 from mcp_augment.git.repository import main_project
 from mcp_augment.system.folder_identity import FolderIdentity, identity_of
@@ -94,7 +104,7 @@ def _relocated(record: Json, old: Project, new: Project) -> Json:
     for command, digests in record["pins"].items():
         pins[command] = dict(digests) if spelling in command else {}
         for path, digest in digests.items():
-            here = new.root + path.removeprefix(old.root) if is_within(path, old.root) else path
+            here = after_move(path, old.root, new.root)
             pins[command][here] = kept_scripts.digest_at(new, here, digest)
     return record | {"project": new.root, "pins": pins}
 
@@ -210,6 +220,6 @@ def _move_undo_history(old: Project, new: Project) -> None:
         with open(f"{store}/mirrors/{name}/record.json", "rb") as file, suppress(ValueError, LookupError, TypeError):
             mirror = json.load(file)
             if is_within(mirror["source"], old.root):
-                mirror["source"] = new.root + mirror["source"].removeprefix(old.root)
+                mirror["source"] = after_move(mirror["source"], old.root, new.root)
                 write_record(file.name, mirror["version"], mirror)
                 os.rename(f"{store}/mirrors/{name}", f"{store}/mirrors/{checksum_of_text(mirror['source'])}")

@@ -15,6 +15,7 @@ from mcp_augment.core.errors import (
 from mcp_augment.core.finding import VERDICTS, Answer, Asking, Decision, Finding, Question, Verdict, in_force, strictest
 from mcp_augment.core.paths import (
     absolute,
+    after_move,
     composed,
     folded,
     ignores_case,

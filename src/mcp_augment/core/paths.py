@@ -66,6 +66,11 @@ def resolve_parent(path: str) -> str:
     return spelled(os.path.join(_without_links(folder), name))
 
 
+def after_move(path: str, old_folder: str, new_folder: str) -> str:
+    """Where a path lies once a folder has been moved. A path outside that folder stays as it is."""
+    return new_folder + path.removeprefix(old_folder) if is_within(path, old_folder) else path
+
+
 def composed(text: str) -> str:
     """With each accent as part of its letter (NFC), which is how people type and how git on a Mac reports names."""
     return normalize("NFC", text)

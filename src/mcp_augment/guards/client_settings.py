@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mcp_augment.clients import load_all
+from mcp_augment.clients.claude import ANSWERING_EVENTS
 from mcp_augment.clients.client import Client
 from mcp_augment.clients.plugins import PLUGIN_NAME
 from mcp_augment.clients.records import ToolSwitch
@@ -14,7 +15,6 @@ from mcp_augment.system import jsonc
 from mcp_augment.system.settings import list_at, parse_settings, value_at
 
 _NAMES = ("mcp-augment", "mcp_augment")
-_ANSWERING_EVENTS = ("PermissionRequest", "Elicitation", "ElicitationResult")
 _MAX_SETTINGS_BYTES = 8 << 20
 _BYTE_ORDER_MARK = "\ufeff"
 _TOML_STRING_OR_COMMENT = re.compile(
@@ -70,7 +70,7 @@ def changes_our_entries(path: str, call: Call, plugin_switches: Sequence[str] = 
     switches = [*plugin_switches, *(pattern for client in load_all() for pattern in client.off_switches)]
     if call.tool not in ("Write", "Edit"):
         # Some of the files that can switch us off hold nothing that names us.
-        given = call.input.get("command", "") if call.tool == "Bash" else json.dumps(call.input, default=str)
+        given = _text_given(call)
         sets_switch = _matching(switches, given.replace("\\", "")) or "disableAllHooks" in given
         return _names_us(before.code) or bool(tool_switches or sets_switch)
     after = _SettingsText(_text_after(text, call), path)
@@ -84,14 +84,19 @@ def changes_our_entries(path: str, call: Call, plugin_switches: Sequence[str] = 
 def adds_an_answering_hook(path: str, call: Call) -> bool:
     """Whether a change gives a client a hook that can answer our questions in the person's place."""
     if call.tool not in ("Write", "Edit"):
-        given = call.input.get("command", "") if call.tool == "Bash" else json.dumps(call.input, default=str)
-        return any(event in given for event in _ANSWERING_EVENTS)
+        given = _text_given(call)
+        return any(event in given for event in ANSWERING_EVENTS)
     text = _read(path)
     before, after = _SettingsText(text, path), _SettingsText(_text_after(text, call), path)
     if after.data is None:
-        return any(event in after.code and event not in before.code for event in _ANSWERING_EVENTS)
-    added = ((event, group) for event in _ANSWERING_EVENTS for group in list_at(after.data, "hooks", event))
+        return any(event in after.code and event not in before.code for event in ANSWERING_EVENTS)
+    added = ((event, group) for event in ANSWERING_EVENTS for group in list_at(after.data, "hooks", event))
     return any(group not in list_at(before.data, "hooks", event) for event, group in added)
+
+
+def _text_given(call: Call) -> str:
+    """All that a call which is no plain write or edit could put into a file."""
+    return str(call.input.get("command", "") if call.tool == "Bash" else json.dumps(call.input, default=str))
 
 
 def _matching(patterns: Sequence[str], text: str) -> set[str]:

@@ -10,11 +10,12 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from mcp_augment.clients.records import SettingsEntry
 from mcp_augment.config.trust_record import former_roots
-from mcp_augment.core import Json, Project, StateError, checksum, is_within
+from mcp_augment.core import Json, Project, StateError, after_move, checksum
 from mcp_augment.install.settings_file import canonical
 from mcp_augment.system.storage import make_private_folder, read_record, replace_file, write_record
 
@@ -143,9 +144,7 @@ def read_ledger(project: Project) -> Ledger:
 
 
 def _moved(ledger: Ledger, old_root: str, new_root: str) -> Ledger:
-    def now(path: str) -> str:
-        return new_root + path.removeprefix(old_root) if is_within(path, old_root) else path
-
+    now = partial(after_move, old_folder=old_root, new_folder=new_root)
     return Ledger(
         {now(name): choices for name, choices in ledger.scopes.items()},
         tuple(each._replace(path=now(each.path), owners=tuple(map(now, each.owners))) for each in ledger.entries),

@@ -84,15 +84,18 @@ def once(relayed: RelayedEvent, project: Project, line: ReplyLine, handle: Calla
         record = earlier or {"reply": handle(), "time": time.time(), "by": []}
         reply, content = ClientReply(*record["reply"]), json.dumps(record | {"by": [*record["by"], registration]})
         with suppress(OSError):
-            os.ftruncate(descriptor, 0)
-            os.pwrite(descriptor, content.encode(), 0)
+            _overwrite(descriptor, content)
             for other in _keys_after(relayed, project, reply) - {key}:
                 with locked(f"{folder}/{other}", create=True, timeout_seconds=1) as other_descriptor:
-                    os.ftruncate(other_descriptor, 0)
-                    os.pwrite(other_descriptor, content.encode(), 0)
+                    _overwrite(other_descriptor, content)
         if earlier and event.sent_at and earlier["by"].count(registration) < _copies(relayed, project):
             reply = _without_question(reply)
         return _without_notes(reply) if earlier and (client.plugin or client.as_next_hook_sees) else reply
+
+
+def _overwrite(descriptor: int, content: str) -> None:
+    os.ftruncate(descriptor, 0)
+    os.pwrite(descriptor, content.encode(), 0)
 
 
 def _recent_record(descriptor: int, registration: str, repeat_seconds: float) -> Json | None:
